@@ -1,0 +1,1 @@
+"""What ./uav runs before anything is installed. It uses the standard library only."""

@@ -1,0 +1,63 @@
+"""Decide what a command needs, set that up, and become the command."""
+
+import argparse
+import fcntl
+import os
+import signal
+import sys
+
+from scripts.steps import SetupError
+from scripts.workspace import ROOT, Workspace
+
+_FLYING = ("run", "evaluate", "episode", "plan", "report", "benchmark", "test", "setup")
+_BAD_SETUP = 2
+
+
+def main(arguments: list[str]) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    parser = argparse.ArgumentParser(add_help=False, exit_on_error=False, allow_abbrev=False)
+    parser.add_argument("--engine", nargs="?")
+    engine = parser.parse_known_args(arguments)[0].engine
+    command = arguments[0] if arguments and not {"-h", "--help"} & set(arguments) else ""
+    insists_on_ros = command == "setup" or (engine == "ros" and command in _FLYING)
+    wants_ros = insists_on_ros or command == "test" or (command == "run" and engine is None)
+
+    workspace = Workspace()
+    try:
+        with (ROOT / ".setup.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            workspace.ensure_packages()
+            if command == "test":
+                workspace.ensure_extra("dev")
+            obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
+            if command in _FLYING:
+                workspace.ensure_kernels()
+    except SetupError as error:
+        print(f"{error.log_tail}\nuav: {error}", file=sys.stderr)
+        return _BAD_SETUP
+    if obstacle and insists_on_ros:
+        print(f"uav: ROS 2 is not available: {obstacle}", file=sys.stderr)
+        return _BAD_SETUP
+    if obstacle:
+        print(f"Using the direct engine without ROS 2: {obstacle}", file=sys.stderr)
+        arguments = [*arguments, "--engine=direct"] if command == "run" else arguments
+    if command == "setup":
+        print("Ready. For ros2 commands, first run: source install/setup.bash")
+        return 0
+
+    program = [str(workspace.python), *_module(arguments)]
+    if wants_ros and not obstacle:
+        script = 'COLCON_CURRENT_PREFIX="$0"; . "$0/local_setup.sh" && exec "$@"'
+        program = ["/bin/sh", "-c", script, str(ROOT / "install"), *program]
+    os.execve(program[0], program, workspace.environment)
+
+
+def _module(arguments: list[str]) -> list[str]:
+    """Return Python's arguments. `test` and `benchmark` live in the checkout, not the packages."""
+    if arguments[:1] == ["test"]:
+        os.chdir(ROOT)
+        return ["-m", "pytest", "--numprocesses=2", *arguments[1:]]
+    if arguments[:1] == ["benchmark"]:
+        return [str(ROOT / "benchmarks"), *arguments[1:]]
+    # -P: a user's own numpy.py or uav_sim/ in the present folder must not replace ours.
+    return ["-P", "-m", "uav_sim", *arguments]

@@ -1,0 +1,78 @@
+"""Set-up steps that show progress, run once, and may be interrupted at any point."""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+_LOG_LINES_SHOWN = 15
+_QUIET_REPORT_S = 15  # between progress lines when they cannot overwrite each other
+
+
+class SetupError(Exception):
+    def __init__(self, title: str, log: Path) -> None:
+        super().__init__(f"{title} failed; the whole log is {log}")
+        lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+        self.log_tail = "\n".join(lines[-_LOG_LINES_SHOWN:])
+
+
+def fingerprint(files: Iterable[Path], *texts: str) -> str:
+    contents = [file.name.encode() + file.read_bytes() for file in sorted(files)]
+    return hashlib.sha256(b"\0".join([*contents, *map(str.encode, texts)])).hexdigest()
+
+
+class Steps:
+    """A step counts as done only once it has finished, and only for the inputs it had."""
+
+    def __init__(self, folder: Path, cwd: Path, environment: Mapping[str, str]) -> None:
+        self._folder, self._cwd, self._environment = folder, cwd, environment
+
+    def is_done(self, name: str, inputs: str) -> bool:
+        stamp = self._folder / name
+        return stamp.exists() and stamp.read_text(encoding="utf-8") == inputs
+
+    def mark(self, name: str, inputs: str) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / name).write_text(inputs, encoding="utf-8")
+
+    def once(self, name: str, inputs: str, work: Callable[[], None]) -> None:
+        if not self.is_done(name, inputs):
+            self.mark(name, "")
+            work()
+            self.mark(name, inputs)
+
+    def run(self, title: str, command: Sequence[object]) -> None:
+        """Run a command with its output in a log, showing the time that it takes."""
+        log, began = self._folder / f"{title.lower().replace(' ', '-')}.log", time.monotonic()
+        is_terminal = sys.stderr.isatty()
+
+        def show(state: str, end: str) -> None:
+            print(f"{title}: {state}{time.monotonic() - began:.0f} s", end=end, file=sys.stderr)
+
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [str(word) for word in command],
+                cwd=self._cwd,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,  # so that its compilers can be ended with it
+            )
+        try:
+            while process.poll() is None:
+                show("", "\r" if is_terminal else "\n")
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(1 if is_terminal else _QUIET_REPORT_S)
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGTERM)
+                process.wait()
+        if process.returncode:
+            raise SetupError(title, log)
+        show("done in ", "\n")

@@ -1,0 +1,111 @@
+"""The checkout's virtual environment and colcon build."""
+
+import os
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+from scripts import ros_support
+from scripts.steps import SetupError, Steps, fingerprint
+
+ROOT = Path(__file__).resolve().parent.parent
+_SOURCES = ROOT / "src"
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self._distro = ros_support.sourced_distro()
+        # The wheels must never meet a sourced ROS, so each has an environment of its own.
+        self._venv = ROOT / (f".venv-{self._distro}" if self._distro else ".venv")
+        self.python = self._venv / "bin" / "python"
+        self.environment = ros_support.clean_environment()
+        self._prepend("PATH", self.python.parent)
+        if not self._distro:
+            self._prepend("AMENT_PREFIX_PATH", self._venv)
+            self._prepend("CMAKE_PREFIX_PATH", self._venv)
+        self._steps = Steps(self._venv / "setup", ROOT, self.environment)
+        self._project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+
+    def _prepend(self, variable: str, folder: Path) -> None:
+        folders = [str(folder), self.environment.get(variable, "")]
+        self.environment[variable] = os.pathsep.join(filter(None, folders))
+
+    def _install(self, name: str, title: str, inputs: str, *arguments: object) -> None:
+        command = [self.python, "-m", "pip", "install", *arguments]
+        # A package that pip was stopped halfway through can look installed.
+        if self._steps.is_done(name, "") and self._steps.is_done(f"{name}-ended", ""):
+            command.append("--force-reinstall")
+
+        def install() -> None:
+            self._steps.mark(f"{name}-ended", "")
+            try:
+                self._steps.run(title, command)
+            except SetupError:
+                self._steps.mark(f"{name}-ended", "failed")
+                raise
+
+        self._steps.once(name, inputs, install)
+
+    def ensure_packages(self) -> None:
+        if not (self._steps.is_done("venv", str(ROOT)) and self.python.exists()):
+            shutil.rmtree(self._venv, ignore_errors=True)  # unfinished, or moved with the checkout
+            self._steps.once("venv", str(ROOT), self._create_venv)
+        inputs = repr([self._project["project"], self._project["tool"]["hatch"]])
+        self._install("packages", "Installing the Python packages", inputs, "--editable", ROOT)
+
+    def _create_venv(self) -> None:
+        sharing = ["--system-site-packages"] if self._distro else []
+        self._steps.run(
+            f"Creating {self._venv.name}", [sys.executable, "-m", "venv", *sharing, self._venv]
+        )
+
+    def ensure_extra(self, extra: str) -> None:
+        packages = self._project["project"]["optional-dependencies"][extra]
+        self._install(extra, f"Installing the {extra} packages", repr(packages), *packages)
+
+    def ensure_kernels(self) -> None:
+        """Compile once here, rather than in every node's process at the same time."""
+        inputs = fingerprint(_SOURCES.glob("uav_*/uav_*/**/*.py"))
+        command = [self.python, "-m", "uav_sim.warm_up"]
+        self._steps.once("kernels", inputs, lambda: self._steps.run("Compiling kernels", command))
+
+    def ensure_ros(self, *, retry: bool) -> str:
+        """Build the workspace. Return what stands in the way of that, or nothing."""
+        definitions = ["*/package.xml", "*/setup.*", "uav_msgs/CMakeLists.txt", "uav_msgs/*/*"]
+        files = [file for pattern in definitions for file in _SOURCES.glob(pattern)]
+        inputs = fingerprint([*files, *ROOT.glob("requirements/*")], str(self._venv))
+        # The stamp lies in install/, so deleting that folder also brings a new build.
+        built = Steps(ROOT / "install", ROOT, self.environment)
+        if built.is_done(".built", inputs) and self._steps.is_done("built", inputs):
+            return ""
+        if obstacle := ros_support.obstacle_to_ros():
+            return obstacle
+        if retry or not self._steps.is_done("ros-failed", inputs):
+            try:
+                self._install_ros()
+                self._build()
+                built.mark(".built", inputs)
+                self._steps.mark("built", inputs)
+                self._steps.mark("ros-failed", "")
+                return ""
+            except SetupError as error:
+                self._steps.mark("ros-failed", inputs)
+                return f"{error} ('./uav setup' tries again)"
+        return "setting up ROS 2 failed earlier ('./uav setup' tries again)"
+
+    def _install_ros(self) -> None:
+        names = ["colcon.txt"] if self._distro else ["colcon.txt", "ros-wheels.txt"]
+        lists = [ROOT / "requirements" / name for name in names]
+        title = "Installing colcon" if self._distro else "Installing ROS 2 Jazzy"
+        self._install("ros", title, fingerprint(lists), *(f"--requirement={f}" for f in lists))
+        ros_support.mend_wheel_paths(self._venv)
+
+    def _build(self) -> None:
+        for folder in ("build", "install"):
+            shutil.rmtree(ROOT / folder, ignore_errors=True)
+        colcon = [self.python, "-m", "colcon", "build", "--base-paths", _SOURCES]
+        cmake = ["-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={self.python}"]
+        self._steps.run(
+            "Building the workspace", [*colcon, "--symlink-install", "--cmake-args", *cmake]
+        )

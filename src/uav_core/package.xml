@@ -1,0 +1,25 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>uav_core</name>
+  <version>0.1.0</version>
+  <description>Cities, scenarios, settings, the motion model and the bag format.</description>
+  <maintainer email="maintainers@example.org">The uav maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>uav_msgs</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pyproj</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-shapely</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

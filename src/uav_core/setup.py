@@ -1,0 +1,12 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="uav_core",
+    version="0.1.0",
+    packages=find_packages(exclude=["test"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/uav_core"]),
+        ("share/uav_core", ["package.xml"]),
+    ],
+    package_data={"uav_core": ["msg/*.msg", "city/data/*"]},
+)

@@ -1,0 +1,102 @@
+"""Writing a rosbag2 in MCAP, for both engines."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from rosbags.interfaces import (
+    Connection,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from uav_core import cdr, topics
+from uav_core.codec import encode_mission, encode_routes
+from uav_core.mission import Mission
+from uav_core.routes import Code, Route, RouteKey
+from uav_core.topics import Topic
+from uav_core.views import encode_path, whole_path_m
+
+
+BAG_FOLDER = "bag"  # inside a run's folder
+
+
+class BagWriter:
+    """Takes episodes in order, and each one's steps in order. The bag's time runs on across them."""
+
+    def __init__(self, path: Path, mission: Mission) -> None:
+        self._mission = mission
+        self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        self._writer.open()
+        self._connections: dict[Topic, Connection] = {}
+        self._episode = -1
+        self._ros_names: list[str] = []
+        self._written_routes: set[RouteKey] = set()
+        self._episode_start_s = self._time_s = 0.0
+        self._write(topics.MISSION, encode_mission(mission))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()  # also after an error: what was flown until then stays readable
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def write_routes(self, episode: int, routes: Mapping[RouteKey, Route]) -> None:
+        """Write those of an episode's routes that are new. Call it before the episode's steps."""
+        if episode != self._episode:
+            pause_s = self._mission.settings.world.step_s if self._episode >= 0 else 0.0
+            self._episode_start_s = self._time_s = self._time_s + pause_s
+            self._episode, self._written_routes = episode, set()
+            self._ros_names = self._mission.episodes[episode].ros_names()
+        if len(routes) == len(self._written_routes):
+            return
+        new = {key: route for key, route in routes.items() if key not in self._written_routes}
+        self._written_routes.update(new)
+        self._write(topics.ROUTES, encode_routes(episode, new))
+        for key, route in new.items():
+            if route.code == Code.OK and len(self._ros_names) <= topics.MOST_PATH_TOPICS:
+                points_m = whole_path_m(self._mission, key, route)
+                path = encode_path(points_m, self._time_s - self._episode_start_s)
+                self._write(topics.PATH.of(self._ros_names[key[1]]), path)
+
+    def write_step(self, step: int, state: bytes, conflicts: bytes, command: bytes | None) -> None:
+        self._time_s = self._episode_start_s + step * self._mission.settings.world.step_s
+        self._write(topics.STATE, state)
+        self._write(topics.CONFLICTS, conflicts)
+        if command:
+            self._write(topics.COMMAND, command)
+
+    def _write(self, topic: Topic, data: bytes) -> None:
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic.name,
+                topic.type,
+                typestore=cdr.typestore(),
+                offered_qos_profiles=[_qos(topic)],
+            )
+        self._writer.write(self._connections[topic], cdr.nanoseconds(self._time_s), data)
+
+
+def _qos(topic: Topic) -> Qos:
+    """Return the profile with which `ros2 bag play` will offer a topic."""
+    unset = QosTime(0, 0)
+    return Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=topic.depth,
+        reliability=QosReliability.RELIABLE,
+        durability=QosDurability.TRANSIENT_LOCAL if topic.is_latched else QosDurability.VOLATILE,
+        deadline=unset,
+        lifespan=unset,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=unset,
+        avoid_ros_namespace_conventions=False,
+    )

@@ -1,0 +1,52 @@
+"""ROS messages to and from bytes, with no ROS: the .msg files are registered with rosbags.
+
+Nodes publish and receive these same bytes, so both engines and every bag share one encoding.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from uav_core.frame import FRAME_ID
+from uav_core.topics import Topic
+
+
+@cache
+def typestore() -> Typestore:
+    store, types = get_typestore(Stores.ROS2_JAZZY), {}
+    for file in (Path(__file__).parent / "msg").glob("*.msg"):
+        types |= get_types_from_msg(file.read_text(encoding="utf-8"), f"uav_msgs/msg/{file.stem}")
+    store.register(types)
+    return store
+
+
+def field_names(type_name: str) -> list[str]:
+    return [name for name, _ in typestore().fielddefs[type_name][1]]
+
+
+def message(type_name: str, /, **fields: Any) -> Any:
+    return typestore().types[type_name](**fields)
+
+
+def encode(topic: Topic, /, **fields: Any) -> bytes:
+    return bytes(typestore().serialize_cdr(message(topic.type, **fields), topic.type))
+
+
+def decode(topic: Topic, data: bytes) -> Any:
+    return typestore().deserialize_cdr(data, topic.type)
+
+
+def nanoseconds(time_s: float) -> int:
+    return round(time_s * 1e9)
+
+
+def stamp(time_s: float) -> Any:
+    seconds, rest = divmod(nanoseconds(max(time_s, 0.0)), 10**9)
+    return message("builtin_interfaces/msg/Time", sec=seconds, nanosec=rest)
+
+
+def header(time_s: float) -> Any:
+    return message("std_msgs/msg/Header", stamp=stamp(time_s), frame_id=FRAME_ID)

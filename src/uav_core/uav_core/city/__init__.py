@@ -1,0 +1,1 @@
+"""Cities: their file format, and importing them from maps."""

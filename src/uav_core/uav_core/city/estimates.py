@@ -1,0 +1,53 @@
+"""Cautious heights for buildings that have none.
+
+Too low an estimate is a crash that nobody sees. Too high a one only closes some airspace.
+"""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from uav_core.arrays import Floats, Ints, Records
+
+_NEIGHBOURS = 30
+_HEADROOM_M = 3.0
+_METRES_PER_DOUBLING = 300.0  # so far apart is as unlike as twice the footprint, or another type
+_CANDIDATES = 3 * _NEIGHBOURS
+_BLOCK = 10_000  # buildings estimated at a time, which bounds the memory
+
+_FOOTPRINT_STEPS_M2 = (50, 150, 500, 1500)
+_FOOTPRINT_HEIGHTS_M = np.array([15.0, 22.0, 28.0, 35.0, 45.0])
+_SPIRED_TYPES = ("church", "cathedral", "mosque", "minaret", "tower", "bell_tower", "silo")
+_SPIRED_HEIGHT_M = 70.0
+
+
+def estimate_heights_m(
+    centres_m: Floats, areas_m2: Floats, types: Records, heights_m: Floats
+) -> Floats:
+    """Return `heights_m` with an estimate in place of each NaN."""
+    known, missing = np.flatnonzero(~np.isnan(heights_m)), np.flatnonzero(np.isnan(heights_m))
+    estimates_m = np.where(np.isin(types[missing], _SPIRED_TYPES), _SPIRED_HEIGHT_M, 0.0)
+    if len(known) < _NEIGHBOURS:
+        by_footprint = np.searchsorted(_FOOTPRINT_STEPS_M2, areas_m2[missing], side="right")
+        estimates_m = np.maximum(estimates_m, _FOOTPRINT_HEIGHTS_M[by_footprint])
+    if len(known) > 1:
+        traits = np.column_stack([centres_m / _METRES_PER_DOUBLING, np.log2(areas_m2.clip(1))])
+        type_codes = np.unique(types, return_inverse=True)[1]
+        tree = KDTree(traits[known])
+        for first in range(0, len(missing), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            alike = _most_alike(tree, known, missing[block], traits, type_codes)
+            second_tallest_m = np.sort(heights_m[alike], axis=1)[:, -2]
+            estimates_m[block] = np.maximum(estimates_m[block], second_tallest_m + _HEADROOM_M)
+    filled_m = heights_m.copy()
+    filled_m[missing] = estimates_m
+    return filled_m
+
+
+def _most_alike(tree: KDTree, known: Ints, missing: Ints, traits: Floats, types: Ints) -> Ints:
+    """Return, for each missing building, the known ones most like it in place, size and type."""
+    candidates = known[tree.query(traits[missing], k=min(_CANDIDATES, len(known)))[1]]
+    gaps = np.abs(traits[candidates] - traits[missing, None])
+    unlikeness = np.hypot(gaps[..., 0], gaps[..., 1]) + gaps[..., 2]
+    unlikeness += types[candidates] != types[missing, None]
+    nearest = np.argsort(unlikeness, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    return np.take_along_axis(candidates, nearest, axis=1)

@@ -1,0 +1,119 @@
+"""Heights as mappers write them. Where a value can be read two ways, the higher one wins."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+# 3 m a level, the usual figure for rendering, is below most measured buildings.
+LEVEL_M = 4.5
+BASE_AND_ROOF_M = 4.0
+LOWEST_LEVEL_M = 2.0  # a height below this for each level contradicts the levels
+TALLEST_M = 1100.0  # more than any building: a slip of the keyboard
+MOST_LEVELS = 250.0
+
+_FOOT_M, _INCH_M = 0.3048, 0.0254
+_UNITS_M = {
+    **dict.fromkeys(["m", "meter", "meters", "metre", "metres", "mts", "м"], 1.0),
+    **dict.fromkeys(["ft", "feet", "foot", "'"], _FOOT_M),
+    **dict.fromkeys(["in", "inch", "inches", '"'], _INCH_M),
+    "cm": 0.01,
+    "km": 1000.0,
+    "mi": 1609.344,
+}
+_NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e\+?\d{1,2})?"
+_AMOUNT = re.compile(rf"({_NUMBER})\s*([^\W\d]+|'|\")?\.?")
+_FEET_AND_INCHES = re.compile(rf"({_NUMBER})\s*(?:'|ft)[\s-]*({_NUMBER})\s*(?:\"|in\b|$|(?=;))")
+_DECIMAL_COMMA = re.compile(r"(?<![\d,.])(\d+),(\d+)(?![\d,.])")
+_SEPARATOR = re.compile(r"[;,/|–—-]|\bto\b")  # noqa: RUF001 - dashes as typed
+_TYPOGRAPHY = str.maketrans({"’": "'", "′": "'", "”": '"', "″": '"'})  # noqa: RUF001
+_LONGEST_VALUE = 500
+
+
+class MappedHeight(NamedTuple):
+    height_m: float | None  # None where it has to be estimated
+    min_height_m: float
+    source: str
+
+
+def _items(text: str) -> list[re.Match[str]]:
+    """Split a list or range into amounts. Return none if any part is free text."""
+    text = text.lstrip("~≈<>= ").rstrip("+")
+    if text.startswith("-") and not re.search("[;,]", text):
+        return []  # negative: below the ground, or a mark for "unknown"
+    parts = [part.strip() for part in _SEPARATOR.split(text) if part.strip()]
+    amounts = [match for part in parts if (match := _AMOUNT.fullmatch(part))]
+    return amounts if len(amounts) == len(parts) else []
+
+
+def _plain(text: str) -> str:
+    if len(text) > _LONGEST_VALUE:
+        return ""
+    return text.strip().lower().translate(_TYPOGRAPHY).replace("''", '"')
+
+
+def parse_length_m(text: str, pick: Callable[[list[float]], float] = max) -> float | None:
+    """Read a length, or pick from a list or range of them. Return None if it is no height."""
+    text = _DECIMAL_COMMA.sub(r"\1.\2", _plain(text))
+    text = _FEET_AND_INCHES.sub(lambda m: f"{float(m[1]) + float(m[2]) / 12:f} ft", text)
+    lengths_m, unit = [], "m"
+    for amount in reversed(_items(text)):
+        unit = amount[2] or unit  # "30-40 ft" is in feet throughout
+        if unit not in _UNITS_M:
+            return None
+        lengths_m.append(float(amount[1]) * _UNITS_M[unit])
+    return pick(lengths_m) if lengths_m and 0 < pick(lengths_m) <= TALLEST_M else None
+
+
+def parse_levels(text: str, pick: Callable[[list[float]], float] = max) -> float | None:
+    """Read a number of levels. A comma lists them; zero is mostly misused, so it counts as none."""
+    levels = [float(amount[1]) for amount in _items(_plain(text))]
+    return pick(levels) if levels and 0 < pick(levels) <= MOST_LEVELS else None
+
+
+def _highest(
+    tags: Mapping[str, str], parse: Callable[[str], float | None], *keys: str
+) -> float | None:
+    return max(filter(None, (parse(tags[key]) for key in keys if key in tags)), default=None)
+
+
+def tagged_height_m(tags: Mapping[str, str]) -> float | None:
+    keys = ("height_m", "height", "building:height", "building_height")
+    return _highest(tags, parse_length_m, *keys)
+
+
+def _levels(tags: Mapping[str, str]) -> float | None:
+    # Shapefiles cut field names to ten characters.
+    keys = ("building:levels", "building_levels", "building:l", "building_l", "levels")
+    return _highest(tags, parse_levels, *keys, "num_floors", "floors")
+
+
+def height_from_levels_m(tags: Mapping[str, str]) -> float | None:
+    levels = _levels(tags)
+    if levels is None:
+        return None
+    roof_levels = _highest(tags, parse_levels, "roof:levels", "roof_levels", "roof:level") or 0.0
+    roof_m = _highest(tags, parse_length_m, "roof:height", "roof_height", "roof:heigh") or 0.0
+    return levels * LEVEL_M + max(roof_levels * LEVEL_M, roof_m) + BASE_AND_ROOF_M
+
+
+def _min_height_m(tags: Mapping[str, str]) -> float:
+    """Return the underside of a raised part. Here it is the lower reading that is cautious."""
+    for key in ("min_height_m", "min_height", "building:min_height"):
+        if key in tags:
+            return parse_length_m(tags[key], min) or 0.0
+    return (parse_levels(tags.get("building:min_level", ""), min) or 0.0) * LOWEST_LEVEL_M
+
+
+def mapped_height(tags: Mapping[str, str]) -> MappedHeight:
+    height_m, source = tagged_height_m(tags), "height"
+    if height_m is None or height_m < (_levels(tags) or 0.0) * LOWEST_LEVEL_M:
+        height_m, source = height_from_levels_m(tags), "levels"
+    elif tags.get("height_source") in ("levels", "estimated"):
+        source = tags["height_source"]
+    min_height_m = _min_height_m(tags)
+    if height_m is None:
+        return MappedHeight(None, min_height_m, "estimated")
+    if min_height_m >= height_m:
+        # The mapper measured from the part's own underside, or swapped the two: cover both.
+        return MappedHeight(min(height_m + min_height_m, TALLEST_M), 0.0, source)
+    return MappedHeight(min(height_m, TALLEST_M), min_height_m, source)

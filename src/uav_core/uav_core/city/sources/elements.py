@@ -1,0 +1,107 @@
+"""Outlines from OpenStreetMap's nodes, ways and relations.
+
+Ready-made assemblers drop a building that is invalid, or cut by the extract's edge. To a UAV it
+is still there, so this one keeps whatever part of it is known.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import shapely
+
+from uav_core.city.model import OSM_CREDIT
+from uav_core.city.outlines import valid_area
+from uav_core.city.survey import NO_OUTLINE, ONLY_A_POINT, Footprint, Survey, is_building
+
+LonLat = tuple[float, float]
+_RING_ROLES = ("outer", "inner", "outline", "")
+
+
+class Way(NamedTuple):
+    tags: dict[str, str]
+    nodes: list[int | LonLat | None]  # ids, or positions where the source gives them in place
+
+
+class Relation(NamedTuple):
+    tags: dict[str, str]
+    members: list[tuple[int, str]]  # way id and role
+
+
+@dataclass
+class Elements:
+    nodes: dict[int, LonLat] = field(default_factory=dict)
+    ways: dict[int, Way] = field(default_factory=dict)
+    relations: dict[int, Relation] = field(default_factory=dict)
+    point_buildings: int = 0
+
+    def survey(self, name: str) -> Survey:
+        survey = Survey(name, credit=OSM_CREDIT)
+        survey.skipped[ONLY_A_POINT] = self.point_buildings
+        for kind, table in (("way", self.ways), ("relation", self.relations)):
+            for number, element in sorted(table.items()):
+                if not is_building(element.tags):
+                    continue
+                members = element.members if isinstance(element, Relation) else [(number, "")]
+                shape, is_cut = self._assemble(members)
+                if shape is None:
+                    survey.skipped[NO_OUTLINE] += 1
+                else:
+                    survey.add(Footprint(f"{kind}/{number}", shape, element.tags, is_cut))
+        return survey
+
+    def _corners(self, way_id: int) -> tuple[list[LonLat], bool]:
+        """Return a way's known corners, and whether that is all of them."""
+        nodes = self.ways[way_id].nodes if way_id in self.ways else [None]
+        found = (self.nodes.get(node) if isinstance(node, int) else node for node in nodes)
+        corners = [corner for corner in found if corner]
+        return corners, len(corners) == len(nodes)
+
+    def _assemble(self, members: list[tuple[int, str]]) -> tuple[Any, bool]:
+        shells, holes, is_cut = [], [], False
+        for way_id, role in members:
+            if role not in _RING_ROLES:
+                continue
+            corners, is_whole = self._corners(way_id)
+            is_cut |= not is_whole
+            if role == "inner" and is_whole:
+                holes.append(corners)
+            elif role != "inner" and corners:
+                shells.append(corners)
+        if not shells:
+            return None, True
+        rings = _joined(shells)
+        if len(rings) == 1 and not holes:
+            return _polygon(rings[0]), is_cut or not _is_closed(rings[0])
+        return _nested(rings, _joined(holes)), is_cut or not all(map(_is_closed, rings))
+
+
+def _is_closed(corners: list[LonLat]) -> bool:
+    return corners[0] == corners[-1]
+
+
+def _polygon(corners: list[LonLat]) -> Any:
+    return shapely.Polygon(corners) if len(set(corners)) > 2 else shapely.MultiPoint(corners)
+
+
+def _joined(lines: list[list[LonLat]]) -> list[list[LonLat]]:
+    """Join the lines that share an end into rings, as far as they go."""
+    rings = [line for line in lines if line and _is_closed(line)]
+    loose = [line for line in lines if line and not _is_closed(line)]
+    if not loose:
+        return rings
+    merged = shapely.line_merge(shapely.MultiLineString(loose))
+    return rings + [list(line.coords) for line in shapely.get_parts(merged)]
+
+
+def _nested(shells: list[list[LonLat]], holes: list[list[LonLat]]) -> Any:
+    """Lay rings down from the largest, so that a house within a courtyard stays."""
+    layers = [(valid_area(_polygon(ring)), False) for ring in shells if _is_closed(ring)]
+    if loose := [corner for ring in shells if not _is_closed(ring) for corner in ring]:
+        layers.append((valid_area(shapely.MultiPoint(loose).convex_hull), False))
+    layers += [(valid_area(_polygon(ring)), True) for ring in holes if _is_closed(ring)]
+    shape = shapely.Polygon()
+    for layer, is_hole in sorted(layers, key=lambda pair: (-pair[0].area, not pair[1])):
+        if not layer.is_empty:
+            shape = shape.difference(layer) if is_hole else shape.union(layer)
+    corners = [corner for ring in shells for corner in ring]
+    return shapely.MultiPoint(corners) if shape.is_empty else shape

@@ -1,0 +1,128 @@
+"""Points and segments against the true outlines.
+
+The distance to a prism is the greater of the horizontal and the vertical one. So a prism grown
+by a margin is its outline grown by that margin, with the base lowered and the roof raised.
+"""
+
+import math
+
+from uav_core.geometry import crosses_eastward_ray, flat_segments_meet, nearest_point
+from uav_core.kernels import kernel
+from uav_core.space import CELL_M, Space, find_prisms
+from uav_core.vectors import Vec, add_scaled, between, distance, dot, level, sub
+
+ROUNDING_M = 1e-6  # standing on a roof, or flying along the floor, breaks nothing
+NOTHING = -1
+
+
+@kernel
+def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
+    for axis in range(3):  # noqa: SIM110 - numba has no generator expressions
+        if not space.low_m[axis] - tolerance_m <= point[axis] <= space.high_m[axis] + tolerance_m:
+            return False
+    return True
+
+
+@kernel
+def _edge(space: Space, index: int) -> tuple[Vec, Vec]:
+    edges = space.edges_m
+    return (edges[index, 0], edges[index, 1], 0.0), (edges[index, 2], edges[index, 3], 0.0)
+
+
+@kernel
+def nearest_of_footprint(space: Space, prism: int, point: Vec) -> Vec:
+    """Return the point of a prism's footprint, at z = 0, that is nearest to a point."""
+    flat = level(point)
+    nearest, least, inside = flat, math.inf, False
+    for index in range(space.prisms[prism].first_edge, space.prisms[prism].end_edge):
+        a, b = _edge(space, index)
+        inside ^= crosses_eastward_ray(flat, a, b)
+        on_edge = nearest_point(flat, a, b)
+        gap = sub(on_edge, flat)
+        if dot(gap, gap) < least:
+            nearest, least = on_edge, dot(gap, gap)
+    return flat if inside else nearest
+
+
+@kernel
+def footprint_distance_m(space: Space, prism: int, point: Vec) -> float:
+    return distance(nearest_of_footprint(space, prism, point), level(point))
+
+
+@kernel
+def prism_distance_m(space: Space, prism: int, horizontal_m: float, z_m: float) -> float:
+    box = space.prisms[prism]
+    return max(horizontal_m, z_m - box.high_m[2], box.low_m[2] - z_m)
+
+
+@kernel
+def room_m(space: Space, point: Vec, at_most_m: float) -> float:
+    """Return the distance from a point to the nearest prism: 0 inside one."""
+    room = at_most_m
+    for index in range(find_prisms(space, point, point, at_most_m)):
+        prism = space.found[index]
+        horizontal_m = footprint_distance_m(space, prism, point)
+        room = min(room, prism_distance_m(space, prism, horizontal_m, point[2]))
+    return room
+
+
+@kernel
+def kept_margin_m(space: Space, point: Vec, margin_m: float) -> float:
+    """Return the margin that a segment from this point can keep: less, if it is inside it."""
+    return max(min(margin_m, room_m(space, point, 2.0 * margin_m) - 1e-9), 0.0)
+
+
+@kernel
+def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
+    box = space.prisms[prism]
+    base, roof = box.low_m[2] - margin_m, box.high_m[2] + margin_m - ROUNDING_M
+    low, high = (a, b) if a[2] <= b[2] else (b, a)
+    if low[2] >= roof or high[2] <= base:
+        return False
+    rise = high[2] - low[2]
+    a = level(between(low, high, (base - low[2]) / rise) if low[2] < base else low)
+    b = level(between(low, high, (roof - low[2]) / rise) if high[2] > roof else high)
+    west, east = min(a[0], b[0]) - margin_m, max(a[0], b[0]) + margin_m
+    south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
+    inside = False
+    for index in range(box.first_edge, box.end_edge):
+        c, d = _edge(space, index)
+        if max(c[1], d[1]) < south or min(c[1], d[1]) > north or max(c[0], d[0]) < west:
+            continue
+        if min(c[0], d[0]) <= east and flat_segments_meet(a, b, c, d, margin_m):
+            return True
+        inside ^= crosses_eastward_ray(a, c, d)
+    return inside
+
+
+@kernel
+def blocker(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
+    """Return a prism that the segment from a to b comes within a margin of, or NOTHING."""
+    # In pieces, since the bounding box of a long diagonal covers much of the city.
+    pieces = 1 + int(distance(a, b) / (1.5 * CELL_M))
+    for piece in range(pieces):
+        start, end = between(a, b, piece / pieces), between(a, b, (piece + 1) / pieces)
+        for index in range(find_prisms(space, start, end, margin_m)):
+            if _touches(space, space.found[index], start, end, margin_m):
+                return int(space.found[index])
+    return NOTHING
+
+
+@kernel
+def is_clear(space: Space, a: Vec, b: Vec, margin_m: float) -> bool:
+    return blocker(space, a, b, margin_m) == NOTHING
+
+
+@kernel
+def wall_distance_m(space: Space, point: Vec, direction: Vec, range_m: float) -> float:
+    """Return the distance to a prism along a unit direction, up to 0.1 m over; or infinity."""
+    if is_clear(space, point, add_scaled(point, direction, range_m), 0.0):
+        return math.inf
+    free_m, blocked_m = 0.0, range_m
+    while blocked_m - free_m > 0.1:
+        middle_m = (free_m + blocked_m) / 2.0
+        if is_clear(space, point, add_scaled(point, direction, middle_m), 0.0):
+            free_m = middle_m
+        else:
+            blocked_m = middle_m
+    return blocked_m

@@ -1,0 +1,41 @@
+"""The vertical columns in which UAVs take off and land.
+
+A column rises from a pad into the open airspace. It is checked once, when its flight is read,
+so inside it the floor and the margin above the pad's own roof are waived.
+"""
+
+from uav_core.arrays import Record
+from uav_core.kernels import kernel
+from uav_core.settings import Settings
+from uav_core.state import Phase, is_in_column
+from uav_core.vectors import Vec, level, norm, sub, vec
+
+OVERLAP_M = 1.0  # a column's top lies twice this deep in the open airspace, and it reaches past it
+
+
+@kernel
+def start_top(uav: Record) -> Vec:
+    return (uav.start_m[0], uav.start_m[1], uav.start_m[2] + uav.start_column_m)
+
+
+@kernel
+def goal_top(uav: Record) -> Vec:
+    return (uav.goal_m[0], uav.goal_m[1], uav.goal_m[2] + uav.goal_column_m)
+
+
+@kernel
+def held_column(uav: Record) -> tuple[Vec, Vec]:
+    """Return the pad and the top of the column that a climbing or landing UAV holds."""
+    if uav.phase == Phase.CLIMBING:
+        return vec(uav.start_m), start_top(uav)
+    return vec(uav.goal_m), goal_top(uav)
+
+
+@kernel
+def in_own_column(uav: Record, point: Vec, tolerance_m: float, settings: Settings) -> bool:
+    if not is_in_column(uav):
+        return False
+    pad, top = held_column(uav)
+    if not pad[2] - tolerance_m <= point[2] <= top[2] + OVERLAP_M + tolerance_m:
+        return False
+    return norm(level(sub(point, pad))) <= settings.column.radius_m + tolerance_m

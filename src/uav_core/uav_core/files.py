@@ -1,0 +1,53 @@
+"""Reading users' files, within limits and with errors that name the cause."""
+
+import bz2
+import gzip
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import webencodings
+
+from uav_core.errors import InputError
+from uav_core.limits import MEGABYTE, refuse_over
+
+_UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open}
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Turn a failure to read or write this file into a message."""
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def check_size(path: Path, limit_bytes: int) -> None:
+    """Refuse a file that is missing, or too large once unpacked."""
+    with naming(path):
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError(f"{path}: not a file")
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+        elif unpack := _UNPACKERS.get(path.suffix.lower()):
+            with unpack(path) as stream:
+                size = stream.seek(limit_bytes + 1)  # stops at the end, if that comes first
+    refuse_over(size / MEGABYTE, limit_bytes / MEGABYTE, "MB", path)
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    check_size(path, limit_bytes)
+    with naming(path):
+        try:
+            return str(webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0])
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{path}, line {line}: the text is not UTF-8, and the file does not say which "
+                "encoding it is in. Save it as UTF-8 (in Excel: 'CSV UTF-8', or .xlsx)."
+            ) from error

@@ -1,0 +1,40 @@
+"""The east-north-up frame `map`, tied to the globe at a city's origin."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from pyproj import Proj
+
+from uav_core.arrays import Floats
+
+FRAME_ID = "map"
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A transverse Mercator projection. Distances are true to 0.01% within 90 km of the origin."""
+
+    lat: float
+    lon: float
+
+    @cached_property
+    def _projection(self) -> Proj:
+        return Proj(proj="tmerc", lat_0=self.lat, lon_0=self.lon, datum="WGS84")
+
+    def to_map(self, lon_lat: Floats) -> Floats:
+        """Turn (n, 2) longitudes and latitudes into metres east and north."""
+        return np.column_stack(self._projection(*np.array(lon_lat.T).tolist())).reshape(-1, 2)
+
+    def to_globe(self, east_north_m: Floats) -> Floats:
+        """Turn (n, 2) metres east and north into longitudes and latitudes."""
+        coordinates = np.array(east_north_m.T).tolist()
+        return np.column_stack(self._projection(*coordinates, inverse=True)).reshape(-1, 2)
+
+    def shapes_to_map(self, shapes: Any) -> Any:
+        return shapely.transform(shapes, self.to_map)
+
+    def shapes_to_globe(self, shapes: Any) -> Any:
+        return shapely.transform(shapes, self.to_globe)

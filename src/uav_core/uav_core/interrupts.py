@@ -1,0 +1,41 @@
+"""Ctrl-C and SIGTERM without tracebacks.
+
+KeyboardInterrupt can land inside numba, DDS or a half-written bag, so it is never raised. A
+signal ends the process at once, or, inside `deferred`, is noted for the next `check`.
+"""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+EXIT_STATUS = 130
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_received: list[int] = []
+
+
+class Interrupted(Exception):  # noqa: N818 - a request, not an error
+    """The user asked to stop."""
+
+
+def exit_on_signal(status: int = EXIT_STATUS) -> None:
+    """End the process quietly on a signal, for as long as it has nothing to save."""
+    for number in _SIGNALS:
+        signal.signal(number, lambda *_: os._exit(status))
+
+
+@contextmanager
+def deferred() -> Iterator[None]:
+    """Note signals in this block, and leave it to `check` to act on them."""
+    handlers = [signal.signal(n, lambda number, _: _received.append(number)) for n in _SIGNALS]
+    try:
+        yield
+    finally:
+        for number, handler in zip(_SIGNALS, handlers, strict=True):
+            signal.signal(number, handler)
+
+
+def check() -> None:
+    """Raise Interrupted if a signal has come."""
+    if _received:
+        raise Interrupted

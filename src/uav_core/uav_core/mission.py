@@ -1,0 +1,164 @@
+"""A mission: all that decides a run, with every name and coordinate resolved."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import shapely
+
+from uav_core import __version__
+from uav_core.city.model import City
+from uav_core.settings import Model, Settings
+from uav_core.space import Space, build_space
+from uav_core.vectors import Vec
+
+SPEC_FILE = "mission.json"
+CITY_FILE = "city.geojson"
+
+Ring = tuple[tuple[float, float], ...]
+Bounds = tuple[float, float, float, float]  # west, south, east, north, in metres
+
+
+class Place(Model):
+    """One end of a flight."""
+
+    point_m: Vec
+    column_m: float = 0.0  # length of the take-off or landing column above it
+    vertiport: str = ""
+
+    @property
+    def top_m(self) -> Vec:
+        """Where the planned route meets this place."""
+        x, y, z = self.point_m
+        return (x, y, z + self.column_m)
+
+
+class Flight(Model):
+    id: str
+    start: Place
+    goal: Place
+    max_speed_mps: float
+    depart_s: float = 0.0
+    arrive_by_s: float | None = None
+    max_flight_s: float | None = None
+    aircraft: str = ""
+    extra: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
+
+
+class Episode(Model):
+    number: int = 0
+    seed: int = 0
+    flights: tuple[Flight, ...]
+
+    def ros_names(self) -> list[str]:
+        """Return a different valid ROS name for each flight: its id, wherever that is one."""
+        ids = [flight.id for flight in self.flights]
+        names = [_ros_token(text) for text in ids]
+        taken = {name for name, text in zip(names, ids, strict=True) if name == text}
+        clashes: Counter[str] = Counter()
+        for index, name in enumerate(names):
+            if name != ids[index]:
+                while names[index] in taken:
+                    clashes[name] += 1
+                    names[index] = f"{name}_{clashes[name] + 1}"
+                taken.add(names[index])
+        return names
+
+
+def _ros_token(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    token = re.sub(r"[^A-Za-z0-9]+", "_", plain)[:64].strip("_")
+    return token if token[:1].isalpha() else f"uav_{token}".rstrip("_")
+
+
+class Zone(Model):
+    """A no-fly prism."""
+
+    name: str
+    rings_m: tuple[Ring, ...]  # the outline, then any holes
+    floor_m: float
+    ceiling_m: float
+
+    @property
+    def outline(self) -> shapely.Polygon:
+        return shapely.Polygon(self.rings_m[0], self.rings_m[1:])
+
+
+class MissionSpec(Model):
+    """The part of a mission that is stored as JSON."""
+
+    format_version: Literal[1] = 1
+    software_version: str = __version__
+    title: str = ""
+    engine: str = "direct"
+    controller: str = "reference"
+    shield: bool = True
+    settings: Settings = Settings()
+    bounds_m: Bounds
+    zones: tuple[Zone, ...] = ()
+    clock_start: str = ""  # t = 0 on the user's clock, in ISO 8601, with or without a date
+    episodes: tuple[Episode, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mission:
+    spec: MissionSpec
+    city: City
+
+    @property
+    def settings(self) -> Settings:
+        return self.spec.settings
+
+    @cached_property
+    def packed_settings(self) -> Settings:
+        return self.settings.packed()
+
+    @cached_property
+    def space(self) -> Space:
+        airspace = self.settings.airspace
+        west, south, east, north = self.spec.bounds_m
+        low_m, high_m = (west, south, airspace.floor_m), (east, north, airspace.ceiling_m)
+        return _space(self.city, self.spec.zones, low_m, high_m)
+
+    @cached_property
+    def episodes(self) -> dict[int, Episode]:
+        """The episodes by number."""
+        return {episode.number: episode for episode in self.spec.episodes}
+
+    def but(self, **changes: Any) -> "Mission":
+        """Return the same mission with these fields of its spec changed."""
+        return replace(self, spec=self.spec.model_copy(update=changes))
+
+    def save(self, folder: Path) -> None:
+        (folder / SPEC_FILE).write_text(self.spec.model_dump_json(indent=1), encoding="utf-8")
+        (folder / CITY_FILE).write_bytes(self.city.geojson)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Mission":
+        spec = MissionSpec.model_validate_json((folder / SPEC_FILE).read_bytes())
+        return cls(spec, City.from_geojson((folder / CITY_FILE).read_bytes()))
+
+
+def empty_mission(city: City, settings: Settings, **fields: Any) -> Mission:
+    """Return a mission with no flights yet, whose airspace surrounds the city's buildings."""
+    bounds_m = bounds_around(city.outlines_m, settings)
+    return Mission(MissionSpec(settings=settings, bounds_m=bounds_m, **fields), city)
+
+
+def bounds_around(shapes: Any, settings: Settings) -> Bounds:
+    west, south, east, north = shapely.total_bounds(shapes).tolist() if len(shapes) else [0.0] * 4
+    margin_m = settings.airspace.margin_m
+    return (west - margin_m, south - margin_m, east + margin_m, north + margin_m)
+
+
+@lru_cache(maxsize=2)
+def _space(city: City, zones: tuple[Zone, ...], low_m: Vec, high_m: Vec) -> Space:
+    outlines = np.array([*city.outlines_m, *(zone.outline for zone in zones)], dtype=object)
+    bases_m = np.append(city.min_heights_m, [zone.floor_m for zone in zones])
+    tops_m = np.append(city.heights_m, [zone.ceiling_m for zone in zones])
+    return build_space(outlines, bases_m, tops_m, len(zones), low_m, high_m)

@@ -1,0 +1,123 @@
+"""The point-mass model, and how far it needs to stop.
+
+An action is an acceleration along x, y and z, as a share (-1 to 1) of that axis's limit.
+"""
+
+import math
+
+from uav_core.arrays import Record
+from uav_core.kernels import kernel
+from uav_core.settings import Settings
+from uav_core.vectors import (
+    TINY,
+    Vec,
+    add,
+    add_scaled,
+    at_most,
+    clamp,
+    is_finite,
+    norm,
+    scale,
+    sub,
+    vec,
+)
+
+
+@kernel
+def as_action(accel_mps2: Vec, settings: Settings) -> Vec:
+    """Express an acceleration in shares of the limits, without clipping it."""
+    level_mps2, vertical_mps2 = _limits_mps2(settings)
+    return (accel_mps2[0] / level_mps2, accel_mps2[1] / level_mps2, accel_mps2[2] / vertical_mps2)
+
+
+@kernel
+def _limits_mps2(settings: Settings) -> tuple[float, float]:
+    return settings.vehicle.max_accel_mps2, settings.vehicle.max_vertical_accel_mps2
+
+
+@kernel
+def weakest_accel_mps2(settings: Settings) -> float:
+    """Return the acceleration that is available in every direction."""
+    return min(_limits_mps2(settings))
+
+
+@kernel
+def clipped(action: Vec, bound: float) -> Vec:
+    x, y, z = action
+    return (clamp(x, -bound, bound), clamp(y, -bound, bound), clamp(z, -bound, bound))
+
+
+@kernel
+def _largest_share(action: Vec) -> float:
+    return max(abs(action[0]), abs(action[1]), abs(action[2]))
+
+
+@kernel
+def braking_action(velocity_mps: Vec, settings: Settings) -> Vec:
+    """Return the hardest braking straight against the velocity; axis by axis, it would curve."""
+    to_stop = as_action(scale(velocity_mps, -1.0 / settings.world.step_s), settings)
+    return scale(to_stop, 1.0 / max(_largest_share(to_stop), 1.0))
+
+
+@kernel
+def next_velocity(uav: Record, action: Vec, settings: Settings) -> Vec:
+    """Return the velocity after one step of an action. An action that is not finite brakes."""
+    velocity, step_s = vec(uav.velocity_mps), settings.world.step_s
+    x, y, z = clipped(action, 1.0) if is_finite(action) else braking_action(velocity, settings)
+    level_mps2, vertical_mps2 = _limits_mps2(settings)
+    free = add_scaled(velocity, (x * level_mps2, y * level_mps2, z * vertical_mps2), step_s)
+    is_flat = settings.airspace.floor_m == settings.airspace.ceiling_m
+    climb_mps = 0.0 if is_flat else settings.vehicle.max_climb_mps
+    allowed = at_most((free[0], free[1], clamp(free[2], -climb_mps, climb_mps)), uav.max_speed_mps)
+    # Capping the speed can ask too much of one axis, so the whole change is shortened to fit.
+    change = sub(allowed, velocity)
+    excess = _largest_share(as_action(scale(change, 1.0 / step_s), settings))
+    return add_scaled(velocity, change, 1.0 / max(excess, 1.0))
+
+
+@kernel
+def next_position(uav: Record, new_velocity_mps: Vec, settings: Settings) -> Vec:
+    return add_scaled(vec(uav.position_m), new_velocity_mps, settings.world.step_s)
+
+
+@kernel
+def previous_position(uav: Record, settings: Settings) -> Vec:
+    return add_scaled(vec(uav.position_m), vec(uav.velocity_mps), -settings.world.step_s)
+
+
+@kernel
+def stopping_point(position_m: Vec, velocity_mps: Vec, settings: Settings) -> Vec:
+    """Return exactly where repeated `braking_action` comes to rest."""
+    steps = _largest_share(as_action(velocity_mps, settings)) / settings.world.step_s
+    if steps < TINY:
+        return position_m
+    whole = math.floor(steps)
+    coasted_steps = whole - whole * (whole + 1) / (2.0 * steps)
+    return add(position_m, scale(velocity_mps, coasted_steps * settings.world.step_s))
+
+
+@kernel
+def claim(uav: Record, settings: Settings) -> tuple[Vec, Vec]:
+    """Return the segment from a UAV to where it would stop."""
+    position = vec(uav.position_m)
+    return position, stopping_point(position, vec(uav.velocity_mps), settings)
+
+
+@kernel
+def reach_m(speed_mps: float, settings: Settings) -> float:
+    """Return a bound on the way flown in one step of any action, and the braking after it."""
+    level_mps2, vertical_mps2 = _limits_mps2(settings)
+    step_s = settings.world.step_s
+    speed_mps += norm((level_mps2, level_mps2, vertical_mps2)) * step_s
+    return speed_mps * step_s + speed_mps**2 / (2.0 * weakest_accel_mps2(settings))
+
+
+@kernel
+def stoppable_speed_mps(distance_m: float, braking_mps2: float) -> float:
+    return math.sqrt(2.0 * braking_mps2 * max(distance_m, 0.0))
+
+
+@kernel
+def kept_separation_m(settings: Settings) -> float:
+    """Return the distance kept between claims: the hard separation, and a little for rounding."""
+    return settings.separation.hard_m + 0.01

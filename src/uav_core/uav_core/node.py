@@ -1,0 +1,182 @@
+"""What every node shares: raw topics, a mirror of the fleet, and the loop that runs them."""
+
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, ClassVar
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.experimental import EventsExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from uav_core import interrupts, topics
+from uav_core.codec import Snapshot, decode_mission, decode_routes, decode_snapshot
+from uav_core.errors import BAD_INPUT_STATUS, InputError
+from uav_core.fleet import Fleet
+from uav_core.mission import Mission
+from uav_core.routes import Route, RouteKey
+from uav_core.settings import Settings
+from uav_core.topics import Topic
+
+_WAKE_S = 0.1  # how soon a signal is noticed
+
+
+def _message_class(topic: Topic) -> Any:
+    module, _, name = topic.type.rpartition("/")
+    return getattr(importlib.import_module(module.replace("/", ".")), name)
+
+
+def _qos(topic: Topic) -> QoSProfile:
+    durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.is_latched else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=topic.depth, durability=durability)
+
+
+class SuiteNode(Node):
+    """A node that publishes and receives the bytes of `uav_core.codec`."""
+
+    shown_sections: ClassVar[tuple[str, ...]] = ()  # of the settings
+
+    def __init__(self, name: str, parameters: dict[str, Any] | None = None, **options: Any) -> None:
+        overrides = [Parameter(key, value=value) for key, value in (parameters or {}).items()]
+        super().__init__(name, parameter_overrides=overrides, **options)
+        self.is_done = False
+        self.failure: Exception | None = None
+
+    def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
+        """Hand a callback's exception to the loop, rather than to the executor's own log."""
+
+        def call(*arguments: Any) -> None:
+            try:
+                callback(*arguments)
+            except Exception as error:
+                self.failure = self.failure or error
+
+        return call
+
+    def advertise(self, topic: Topic) -> Any:
+        return self.create_publisher(_message_class(topic), topic.name, _qos(topic))
+
+    def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> Any:
+        call = self.guarded(callback)
+        return self.create_subscription(
+            _message_class(topic), topic.name, lambda data: call(data), _qos(topic), raw=True
+        )
+
+    def fixed_parameter(self, name: str, default: Any, meaning: str) -> Any:
+        descriptor = ParameterDescriptor(description=meaning, read_only=True)
+        return self.declare_parameter(name, default, descriptor).value
+
+    def show_settings(self, settings: Settings) -> None:
+        """Declare the node's settings. They are read-only: a mission decides its whole flight."""
+        for name in self.shown_sections:
+            section = getattr(settings, name)
+            for key, field in type(section).model_fields.items():
+                descriptor = ParameterDescriptor(description=field.description, read_only=True)
+                value = getattr(section, key)
+                self.declare_parameter(f"{name}.{key}", value, descriptor, ignore_override=True)
+
+    def close(self) -> None:
+        """Finish whatever must outlive the node."""
+
+
+class FleetNode(SuiteNode):
+    """A node that follows the world: it waits for the mission, then mirrors each state."""
+
+    needs_routes: ClassVar[bool] = False
+    mission: Mission
+
+    def __init__(self, name: str, parameters: dict[str, Any] | None = None) -> None:
+        super().__init__(name, parameters)
+        self.fleet: Fleet | None = None
+        self.ros_names: list[str] = []
+        self._has_mission = False
+        self._early_routes: dict[RouteKey, Route] = {}  # of an episode that has not begun here
+        self.listen(topics.MISSION, self._receive_mission)
+
+    def on_mission(self) -> None:
+        """Prepare for the mission, before any state comes."""
+
+    def on_episode(self, fleet: Fleet) -> None:
+        """Prepare for an episode, before its first state is handled."""
+
+    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+        """Handle a state, which the fleet already mirrors."""
+
+    def on_routes(self, fleet: Fleet) -> None:
+        """Handle new routes, which the fleet already holds."""
+
+    def _receive_mission(self, data: bytes) -> None:
+        if self._has_mission:
+            return
+        self.mission, self._has_mission = decode_mission(data), True
+        self.show_settings(self.mission.settings)
+        self.on_mission()
+        self.listen(topics.STATE, self._receive_state)
+        if self.needs_routes:
+            self.listen(topics.ROUTES, self._receive_routes)
+
+    def _receive_state(self, data: bytes) -> None:
+        state = decode_snapshot(topics.STATE, data)
+        if self.fleet is None or self.fleet.tick[0] != state.episode:
+            episode = self.mission.episodes[state.episode]
+            self.fleet, self.ros_names = Fleet(self.mission, [episode]), episode.ros_names()
+            self._take_routes(self.fleet)
+            self.on_episode(self.fleet)
+        self.fleet.mirror(state.step, state.rows)
+        self.on_state(self.fleet, state)
+
+    def _receive_routes(self, data: bytes) -> None:
+        self._early_routes |= decode_routes(data)
+        if self.fleet:
+            self._take_routes(self.fleet)
+            self.on_routes(self.fleet)
+
+    def _take_routes(self, fleet: Fleet) -> None:
+        episode, routes = fleet.tick[0], self._early_routes
+        fleet.routes.routes |= {key: route for key, route in routes.items() if key[0] == episode}
+        self._early_routes = {key: route for key, route in routes.items() if key[0] > episode}
+
+
+def run_nodes(
+    makers: Sequence[Callable[[], SuiteNode]],
+    arguments: list[str] | None = None,
+    domain_id: int | None = None,
+) -> None:
+    """Run nodes in this process until one is done. A signal raises `interrupts.Interrupted`."""
+    with interrupts.deferred(), ExitStack() as cleanup:
+        rclpy.init(
+            args=arguments or [],
+            domain_id=domain_id,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        cleanup.callback(rclpy.try_shutdown)
+        executor, nodes = EventsExecutor(), []
+        for make in makers:
+            nodes.append(node := make())
+            cleanup.callback(node.destroy_node)
+            cleanup.callback(node.close)
+            executor.add_node(node)
+        cleanup.callback(executor.shutdown)
+        while not any(node.is_done or node.failure for node in nodes):
+            interrupts.check()
+            executor.spin_once(timeout_sec=_WAKE_S)
+        for node in nodes:
+            if node.failure:
+                raise node.failure
+
+
+def run_as_process(make: Callable[[], SuiteNode]) -> None:
+    """Be a node's `main`."""
+    interrupts.exit_on_signal(0)
+    try:
+        run_nodes([make], sys.argv)
+    except interrupts.Interrupted:
+        pass
+    except InputError as error:
+        print(f"uav: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT_STATUS)

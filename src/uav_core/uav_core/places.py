@@ -1,0 +1,171 @@
+"""Checking the two ends of a flight, and giving a column to those that need one."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from uav_core.clearance import (
+    NOTHING,
+    blocker,
+    footprint_distance_m,
+    in_airspace,
+    is_clear,
+    room_m,
+)
+from uav_core.columns import OVERLAP_M
+from uav_core.mission import Mission, Place
+from uav_core.space import find_prisms
+from uav_core.vectors import Vec
+
+_HIGHEST_LIFT_M = 60.0
+_SEARCH_RADII_M = np.geomspace(0.5, 5000.0, 90).tolist()
+_SEARCH_BEARINGS = np.linspace(0.0, math.tau, 32, endpoint=False).tolist()
+_SPARE_M = 0.5  # so that a suggested point is still free once it is rounded
+
+
+class PlaceError(Exception):
+    """Its text continues a sentence, such as "The goal ..."."""
+
+
+class OutsideError(PlaceError):
+    pass
+
+
+class BlockedError(PlaceError):
+    pass
+
+
+def as_metres(point_m: Vec) -> str:
+    return "[{:.1f}, {:.1f}, {:.1f}]".format(*point_m)
+
+
+def locate(
+    mission: Mission, point_m: Vec, vertiport: str = "", show: Callable[[Vec], str] = as_metres
+) -> Place:
+    """Return the place at a point. `show` words a point as the user would type it."""
+    _check_inside(mission, point_m)
+    if _is_open_air(mission, point_m, 0.0) and not (vertiport and _has_columns(mission)):
+        return Place(point_m=point_m, vertiport=vertiport)
+    if _column_blocker(mission, point_m, 0.0) != NOTHING or not _fits_column(mission, point_m):
+        raise BlockedError(_why_blocked(mission, point_m, vertiport, show))
+    foot_m = (point_m[0], point_m[1], _lowest_top_m(mission, point_m))
+    column_m = lifted(mission, foot_m, _column_reach_m(mission))[2] - point_m[2]
+    return Place(point_m=point_m, column_m=column_m, vertiport=vertiport)
+
+
+def surface_height_m(mission: Mission, x_m: float, y_m: float) -> float:
+    """Return the height of the highest roof at a spot, or 0 for the ground."""
+    space, ground_m = mission.space, (x_m, y_m, 0.0)
+    found = space.found[: find_prisms(space, ground_m, (x_m, y_m, math.inf), 0.0)].tolist()
+    roofs_m = [
+        float(mission.city.heights_m[prism])
+        for prism in found
+        if prism < len(mission.city) and footprint_distance_m(space, prism, ground_m) == 0.0
+    ]
+    return max(roofs_m, default=0.0)
+
+
+def lifted(mission: Mission, point_m: Vec, margin_m: float) -> Vec:
+    """Return the lowest point straight above that has the planner's clearance, or this one."""
+    x, y, z = point_m
+    clearance_m = mission.settings.planner.clearance_m
+    highest_m = min(z + _HIGHEST_LIFT_M, mission.settings.airspace.ceiling_m - 2 * OVERLAP_M)
+    for height_m in np.arange(z, highest_m, 1.0).tolist():
+        if height_m > z and not is_clear(
+            mission.space, point_m, (x, y, height_m + OVERLAP_M), margin_m
+        ):
+            break
+        if room_m(mission.space, (x, y, height_m), clearance_m) >= clearance_m:
+            return (x, y, height_m)
+    return point_m
+
+
+def _has_columns(mission: Mission) -> bool:
+    airspace = mission.settings.airspace
+    return airspace.ceiling_m - airspace.floor_m >= 4 * OVERLAP_M
+
+
+def _check_inside(mission: Mission, point_m: Vec) -> None:
+    airspace, (x, y, z) = mission.settings.airspace, point_m
+    if not all(map(math.isfinite, point_m)):
+        raise OutsideError("is not a finite point")
+    if not is_over_airspace(mission, x, y):
+        west, south, east, north = mission.spec.bounds_m
+        raise OutsideError(
+            f"is outside the airspace, which spans x from {west:.0f} to {east:.0f} m and y from "
+            f"{south:.0f} to {north:.0f} m (airspace.margin_m widens it)"
+        )
+    if z > airspace.ceiling_m:
+        raise OutsideError(f"is outside the airspace, above its {airspace.ceiling_m:g} m ceiling")
+    if z < 0:
+        raise OutsideError("is outside the airspace, below the ground")
+    if z < airspace.floor_m and not _has_columns(mission):
+        raise OutsideError(f"is outside the flat airspace, below its {airspace.floor_m:g} m floor")
+
+
+def is_over_airspace(mission: Mission, x_m: float, y_m: float) -> bool:
+    return in_airspace(mission.space, (x_m, y_m, mission.settings.airspace.floor_m), 0.0)
+
+
+def _is_open_air(mission: Mission, point_m: Vec, spare_m: float) -> bool:
+    margin_m = mission.settings.shield.wall_margin_m + spare_m
+    is_high_enough = point_m[2] >= mission.settings.airspace.floor_m
+    return is_high_enough and room_m(mission.space, point_m, margin_m) >= margin_m
+
+
+def _column_reach_m(mission: Mission) -> float:
+    return mission.settings.column.radius_m + mission.settings.shield.wall_margin_m
+
+
+def _lowest_top_m(mission: Mission, pad_m: Vec) -> float:
+    above_pad_m = pad_m[2] + _column_reach_m(mission)
+    return max(mission.settings.airspace.floor_m, above_pad_m) + 2 * OVERLAP_M
+
+
+def _fits_column(mission: Mission, pad_m: Vec) -> bool:
+    highest_top_m = mission.settings.airspace.ceiling_m - OVERLAP_M
+    return _has_columns(mission) and _lowest_top_m(mission, pad_m) <= highest_top_m
+
+
+def _column_blocker(mission: Mission, pad_m: Vec, spare_m: float) -> int:
+    """Return a prism in the way of the shortest column. Roofs at or below the pad are not."""
+    (x, y, z), reach_m = pad_m, _column_reach_m(mission) + spare_m
+    top_m = (x, y, _lowest_top_m(mission, pad_m) + OVERLAP_M)
+    return blocker(mission.space, (x, y, z + reach_m), top_m, reach_m)
+
+
+def _why_blocked(mission: Mission, point_m: Vec, vertiport: str, show: Callable[[Vec], str]) -> str:
+    inside = blocker(mission.space, point_m, point_m, 0.0)
+    prism = inside if inside != NOTHING else _column_blocker(mission, point_m, 0.0)
+    if prism == NOTHING:
+        return "is too near the ceiling for a take-off or landing column (see airspace.ceiling_m)"
+    city = mission.city
+    if prism < len(city):
+        estimated = ", estimated" if city.is_estimated[prism] else ""
+        obstacle = f"building {city.ids[prism]} ({city.heights_m[prism]:g} m high{estimated})"
+    else:
+        obstacle = f"no-fly zone '{mission.spec.zones[prism - len(city)].name}'"
+    reason = f"is {'inside' if inside != NOTHING else 'too near'} {obstacle}"
+    candidates = _points_around(mission, point_m)
+    free_m = next((p for p in candidates if _is_free(mission, p, bool(vertiport))), None)
+    return reason + (f"; the nearest free point is {show(free_m)}" if free_m else "")
+
+
+def _is_free(mission: Mission, point_m: Vec, is_pad: bool) -> bool:
+    if not is_over_airspace(mission, *point_m[:2]):
+        return False
+    if not is_pad and _is_open_air(mission, point_m, _SPARE_M):
+        return point_m[2] <= mission.settings.airspace.ceiling_m
+    return _fits_column(mission, point_m) and _column_blocker(mission, point_m, _SPARE_M) == NOTHING
+
+
+def _points_around(mission: Mission, point_m: Vec) -> Iterator[Vec]:
+    """Yield points ever further away: at the same height, and on the roof above."""
+    x, y, z = point_m
+    roof_m = math.ceil(surface_height_m(mission, x, y) * 10) / 10
+    for radius_m in _SEARCH_RADII_M:
+        if z < roof_m <= z + radius_m:
+            yield (x, y, roof_m)
+        for bearing in _SEARCH_BEARINGS:
+            yield (x + radius_m * math.cos(bearing), y + radius_m * math.sin(bearing), z)

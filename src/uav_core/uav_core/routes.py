@@ -1,0 +1,112 @@
+"""Planned routes, and points along them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+
+from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.kernels import allocating_kernel, kernel
+from uav_core.mission import Place
+from uav_core.vectors import TINY, Vec, between, clamp, store
+
+RouteKey = tuple[int, int, int]  # episode, UAV, revision
+
+
+class Code(IntEnum):
+    """The planner's verdicts."""
+
+    OK = 0
+    OUTSIDE_AIRSPACE = 1
+    START_BLOCKED = 2
+    GOAL_BLOCKED = 3
+    NO_PATH = 4
+    SEARCH_LIMIT = 5
+
+
+@dataclass(frozen=True)
+class Route:
+    code: Code
+    message: str
+    points_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
+
+    @property
+    def arcs_m(self) -> Floats:
+        """The distance along the route to each waypoint."""
+        legs_m = np.diff(self.points_m, axis=0, prepend=self.points_m[:1])
+        return np.cumsum(np.linalg.norm(legs_m, axis=1))
+
+    @property
+    def length_m(self) -> float:
+        return float(self.arcs_m.max(initial=0.0))
+
+    def with_columns(self, start: Place | None, goal: Place) -> Floats:
+        """Return the waypoints from pad to pad."""
+        if self.code != Code.OK:
+            return self.points_m
+        before = [start.point_m] if start and start.column_m else []
+        after = [goal.point_m] if goal.column_m else []
+        return np.array([*before, *self.points_m, *after])
+
+
+class RouteTable:
+    """Every route received, with those in force packed into one array for kernels."""
+
+    def __init__(self) -> None:
+        self.routes: dict[RouteKey, Route] = {}
+        self.waypoints = np.empty((256, 4))  # x, y, z and distance along the route, in metres
+        self._used = 0
+
+    def load(self, uavs: Records, rows: Iterable[int]) -> bool:
+        """Point each row at its route in force. Return False if one has not come yet."""
+        for row in rows:
+            uav = uavs[row]
+            route = self.routes.get(route_key(uav, "route_revision"))
+            if route is None:
+                return False
+            end = self._used + len(route.points_m)
+            if end > len(self.waypoints):
+                self.waypoints = np.resize(self.waypoints, (2 * end, 4))
+            self.waypoints[self._used : end] = np.column_stack([route.points_m, route.arcs_m])
+            uav["first_waypoint"], uav["last_waypoint"] = self._used, end - 1
+            uav["loaded_revision"] = uav["route_revision"]
+            self._used = end
+        return True
+
+
+def route_key(uav: Record, revision_field: str) -> RouteKey:
+    return (int(uav["episode"]), int(uav["uav"]), int(uav[revision_field]))
+
+
+@kernel
+def waypoint(waypoints: Floats, index: int) -> Vec:
+    return (waypoints[index, 0], waypoints[index, 1], waypoints[index, 2])
+
+
+@kernel
+def leg_at(uav: Record, waypoints: Floats, arc_m: float) -> int:
+    """Return the waypoint that begins the leg at this distance along the UAV's route."""
+    low, high = uav.first_waypoint, uav.last_waypoint
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if waypoints[middle, 3] <= arc_m else (low, middle)
+    return int(low)
+
+
+@kernel
+def point_at(uav: Record, waypoints: Floats, arc_m: float) -> Vec:
+    """Return the point at this distance along the UAV's route, or the nearer end."""
+    leg = leg_at(uav, waypoints, arc_m)
+    share = (arc_m - waypoints[leg, 3]) / max(waypoints[leg + 1, 3] - waypoints[leg, 3], TINY)
+    return between(waypoint(waypoints, leg), waypoint(waypoints, leg + 1), clamp(share, 0.0, 1.0))
+
+
+@allocating_kernel
+def points_ahead(uavs: Records, rows: Ints, waypoints: Floats, arcs_m: Floats) -> Floats:
+    """Return (rows, k, 3) points at the (rows, k) distances along each row's route."""
+    points = np.empty((arcs_m.shape[0], arcs_m.shape[1], 3))
+    for index, row in enumerate(rows):
+        for k in range(arcs_m.shape[1]):
+            store(points[index, k], point_at(uavs[row], waypoints, arcs_m[index, k]))
+    return points

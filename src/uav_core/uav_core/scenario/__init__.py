@@ -1,0 +1,1 @@
+"""Reading what users write: scenarios, settings files, timetables and no-fly zones."""

@@ -1,0 +1,187 @@
+"""What a scenario file may hold, besides the sections of settings."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AliasChoices,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PlainValidator,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from uav_core import limits
+from uav_core.scenario.checking import FORM_MARK
+from uav_core.scenario.clock import ClockTime, parse_clock
+from uav_core.settings import TOP_SPEED_RANGE_MPS, Model
+
+FORMAT_VERSION = 1
+OPEN_AIR = "none"
+
+_LIST, _MAPPING, _TEXT = (FORM_MARK + form for form in ("list", "mapping", "text"))
+
+
+def _either(expected: str) -> Discriminator:
+    forms = {list: _LIST, dict: _MAPPING, str: _TEXT}
+    return Discriminator(
+        lambda value: forms.get(type(value)),
+        custom_error_type="form",
+        custom_error_message=f"it should be {expected}",
+    )
+
+
+def _moment(value: Any) -> float | ClockTime:
+    try:
+        seconds = float(value)
+    except (TypeError, ValueError):
+        return parse_clock(str(value))
+    if not 0 <= seconds <= limits.DURATION_S:
+        raise ValueError(f"seconds must be from 0 to {limits.DURATION_S:,}")
+    return seconds
+
+
+def _of_length(*lengths: int) -> BeforeValidator:
+    def check(value: list[Any]) -> list[Any]:
+        if len(value) not in lengths:
+            raise ValueError(f"it should have {lengths[-1]} numbers, not {len(value)}")
+        return value
+
+    return BeforeValidator(check)
+
+
+Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
+Height = Annotated[float, Field(ge=0, le=1e5)]
+Moment = Annotated[float | ClockTime, PlainValidator(_moment)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Geo(Model):
+    lat: float
+    lon: float
+    alt_m: Metres | None = None
+
+    @model_validator(mode="after")
+    def _on_the_globe(self) -> Self:
+        if abs(self.lat) > 90 or abs(self.lon) > 180:
+            is_swapped = abs(self.lon) <= 90 and abs(self.lat) <= 180
+            cause = "they look swapped" if is_swapped else "they are not on the globe"
+            raise ValueError(f"latitude {self.lat:g} and longitude {self.lon:g}: {cause}")
+        return self
+
+
+Spot = Annotated[
+    Annotated[list[Metres], _of_length(3, 2), Tag(_LIST)] | Annotated[Geo, Tag(_MAPPING)],
+    _either("[x, y] or {lat: ..., lon: ...}"),
+]
+End = Annotated[
+    Annotated[list[Metres], _of_length(3), Tag(_LIST)]
+    | Annotated[Geo, Tag(_MAPPING)]
+    | Annotated[str, Tag(_TEXT)],
+    _either("[x, y, z], {lat: ..., lon: ..., alt_m: ...} or a vertiport's name"),
+]
+
+
+class FlightEntry(Model):
+    id: Name
+    start: End
+    goal: End
+    depart_s: Moment | None = Field(None, validation_alias=AliasChoices("depart_s", "depart"))
+    arrive_by: Moment | None = None
+    max_speed_mps: float | None = Field(None, ge=TOP_SPEED_RANGE_MPS[0], le=TOP_SPEED_RANGE_MPS[1])
+    max_flight_s: float | None = Field(None, gt=0)
+    aircraft: str = ""
+
+
+class Shape(Model):
+    """A circle or a polygon on the map."""
+
+    name: str = ""
+    center: Spot | None = Field(None, validation_alias=AliasChoices("center", "centre"))
+    radius_m: float | None = Field(None, gt=0, le=limits.ZONE_RADIUS_M)
+    polygon: list[Spot] | None = Field(None, min_length=3)
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        circle = (self.center is not None, self.radius_m is not None)
+        if circle != (self.polygon is None,) * 2:
+            raise ValueError("give either center and radius_m, or polygon")
+        return self
+
+
+class ZoneLimits(Model):
+    floor_m: Height = 0
+    ceiling_m: Height = 1e5
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.floor_m >= self.ceiling_m:
+            raise ValueError("floor_m must be below ceiling_m")
+        return self
+
+
+class ZoneEntry(Shape, ZoneLimits):
+    pass
+
+
+class ObstacleEntry(Shape):
+    height_m: Height
+    min_height_m: Height = 0
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_height_m >= self.height_m:
+            raise ValueError("min_height_m must be below height_m")
+        return self
+
+
+class Disturbance(Model):
+    delay_s: float = 0
+    message_loss: float = 0
+    position_error_m: float = 0
+    wind_accel_mps2: float = 0
+
+    @model_validator(mode="after")
+    def _calm(self) -> Self:
+        if any(value for _, value in self):
+            raise ValueError("this release flies in calm air only, so every value must be 0")
+        return self
+
+
+class ScenarioFile(Model):
+    version: int = FORMAT_VERSION
+    city: str | None = None
+    seed: int = Field(0, ge=0, le=limits.SEED)
+    obstacles: list[ObstacleEntry] = Field([])
+    no_fly: Annotated[
+        list[
+            Annotated[
+                Annotated[ZoneEntry, Tag(_MAPPING)] | Annotated[str, Tag(_TEXT)],
+                _either("a circle, a polygon or a GeoJSON file"),
+            ]
+        ],
+        BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    ] = Field([])
+    vertiports: dict[Name, Spot] = Field({})
+    flights: Annotated[
+        Annotated[list[FlightEntry], Field(min_length=1), Tag(_LIST)] | Annotated[str, Tag(_TEXT)],
+        _either("a list of flights, or the name of a timetable"),
+    ]
+    disturbance: Disturbance = Disturbance()
+    plan_departures: bool = False
+
+    @field_validator("version")
+    @classmethod
+    def _known(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(f"this release reads version {FORMAT_VERSION}")
+        return version
+
+    @field_validator("plan_departures")
+    @classmethod
+    def _unplanned(cls, is_planned: bool) -> bool:
+        if is_planned:
+            raise ValueError("this release does not plan departures, so it must be false")
+        return is_planned

@@ -1,0 +1,140 @@
+"""No-fly zones and inline obstacles, from circles, polygons and GeoJSON."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from uav_core import limits
+from uav_core.city.model import City
+from uav_core.city.outlines import stored_outlines, valid_area
+from uav_core.errors import InputError
+from uav_core.frame import Frame
+from uav_core.geojson import read_features, read_json
+from uav_core.mission import Bounds, Zone
+from uav_core.scenario.checking import checked
+from uav_core.scenario.schema import Geo, ObstacleEntry, Shape, ZoneEntry, ZoneLimits
+from uav_core.scenario.yaml_file import YamlFile
+
+_CIRCLE_EXCESS_M = 0.25
+_ZONE_OVERHANG_M = 200.0  # how much of a zone is kept beyond the airspace
+_REGION_M = float(limits.ZONE_RADIUS_M)
+_LONGEST_EDGE_DEGREES = 0.01  # a straight line in degrees is a curve on the map
+
+
+def spot_m(spot: list[float] | Geo, frame: Frame) -> tuple[float, float]:
+    x, y = frame.to_map(np.array([[spot.lon, spot.lat]]))[0] if isinstance(spot, Geo) else spot[:2]
+    return float(x), float(y)
+
+
+def _circle(centre_m: Any, radius_m: float) -> Any:
+    """Return a polygon that holds the whole circle, and little more."""
+    half_angle = math.acos(radius_m / (radius_m + _CIRCLE_EXCESS_M))
+    quarter_edges = min(max(math.ceil(math.pi / 4 / half_angle), 8), 128)
+    return centre_m.buffer(radius_m / math.cos(math.pi / 4 / quarter_edges), quarter_edges)
+
+
+def _outline_m(shape: Shape, frame: Frame, where: str) -> Any:
+    corners_m = [spot_m(spot, frame) for spot in shape.polygon or [shape.center or []]]
+    if not np.isfinite(corners_m).all():
+        raise InputError(f"{where}: it is on the far side of the globe. Are lat and lon swapped?")
+    if shape.radius_m:
+        return _circle(shapely.Point(corners_m[0]), shape.radius_m)
+    outline_m = valid_area(shapely.Polygon(corners_m))
+    if outline_m.is_empty:
+        raise InputError(f"{where}: the polygon encloses nothing")
+    return outline_m
+
+
+def with_obstacles(city: City, obstacles: list[ObstacleEntry], file: YamlFile) -> City:
+    """Return the city with a scenario's own obstacles as further buildings."""
+    if not obstacles:
+        return city
+    outlines_m = [
+        _outline_m(obstacle, city.frame, file.where(("obstacles", index)))
+        for index, obstacle in enumerate(obstacles)
+    ]
+    reach_m = np.abs(shapely.total_bounds(outlines_m)).max()
+    limits.refuse_over(reach_m, limits.EXTENT_M, "m to an obstacle", file.where(("obstacles",)))
+    outlines = stored_outlines(city.frame.shapes_to_globe(outlines_m))[0]
+    return replace(
+        city,
+        ids=[*city.ids, *(o.name or f"obstacle {n}" for n, o in enumerate(obstacles, start=1))],
+        outlines=np.concatenate([city.outlines, outlines]),
+        heights_m=np.append(city.heights_m, [obstacle.height_m for obstacle in obstacles]),
+        min_heights_m=np.append(city.min_heights_m, [o.min_height_m for o in obstacles]),
+        height_sources=[*city.height_sources, *["height"] * len(obstacles)],
+    )
+
+
+def read_zones(
+    entries: list[ZoneEntry | str], file: YamlFile, frame: Frame, bounds_m: Bounds
+) -> tuple[Zone, ...]:
+    """Return the zones that reach into the airspace, cut to it."""
+    reader = _ZoneReader(frame, bounds_m)
+    for index, entry in enumerate(entries):
+        if isinstance(entry, str):
+            reader.add_file(file.path.parent / entry)
+        else:
+            reader.add_entry(entry, file.where(("no_fly", index)))
+    boxes_km2 = sum(zone.outline.envelope.area for zone in reader.zones) / 1e6
+    limits.refuse_over(boxes_km2, limits.ZONE_KM2, "km² of no-fly zones", file.path)
+    return tuple(reader.zones)
+
+
+class _ZoneReader:
+    def __init__(self, frame: Frame, bounds_m: Bounds) -> None:
+        self.zones: list[Zone] = []
+        self._frame = frame
+        self._area_m = shapely.box(*bounds_m).buffer(_ZONE_OVERHANG_M, join_style="mitre")
+        # A national file reaches further than the projection holds, so it is cut in degrees first.
+        self._region = frame.shapes_to_globe(self._area_m.buffer(_REGION_M)).envelope
+
+    def add_entry(self, entry: ZoneEntry, where: str) -> None:
+        spots = entry.polygon or [entry.center]
+        degrees = shapely.MultiPoint([(s.lon, s.lat) for s in spots if isinstance(s, Geo)])
+        self._refuse_swapped(degrees, where)
+        self._add(entry.name, _outline_m(entry, self._frame, where), entry, where)
+
+    def add_file(self, path: Path) -> None:
+        shapes, all_tags = read_features(read_json(path), path)
+        for number, (shape, tags) in enumerate(zip(shapes, all_tags, strict=True), start=1):
+            self._add_feature(shape, tags, f"{path}, feature {number}")
+
+    def _add_feature(self, shape: Any, tags: dict[str, str], where: str) -> None:
+        given: dict[str, Any] = {key: tags[key] for key in ZoneLimits.model_fields if key in tags}
+        name, radius_m = tags.get("name", ""), tags.get("radius_m", tags.get("radius"))
+        is_circle = bool(shape and shape.geom_type == "Point" and radius_m)
+        if not is_circle and not (shape and valid_area(shape).area):
+            raise InputError(f"{where}: a zone must be a polygon, or a point with radius_m")
+        self._refuse_swapped(shape, where)
+        if not shape.envelope.intersects(self._region):
+            return
+        if is_circle:
+            given |= {"center": {"lat": shape.y, "lon": shape.x}, "radius_m": radius_m}
+            self.add_entry(checked(ZoneEntry, given | {"name": name}, lambda _: where), where)
+        else:
+            outline = valid_area(shape).intersection(self._region)
+            outline_m = self._frame.shapes_to_map(outline.segmentize(_LONGEST_EDGE_DEGREES))
+            self._add(name, outline_m, checked(ZoneLimits, given, lambda _: where), where)
+
+    def _refuse_swapped(self, shape: Any, where: str) -> None:
+        """Refuse a zone that misses the city only by its order of axes: it would ban nothing."""
+        box = shape.envelope
+        swapped = shapely.transform(box, lambda degrees: degrees[:, ::-1])
+        if swapped.intersects(self._region) and not box.intersects(self._region):
+            raise InputError(f"{where}: the zone's latitude and longitude look swapped")
+
+    def _add(self, name: str, outline_m: Any, heights: ZoneLimits, where: str) -> None:
+        name = name or f"zone {len(self.zones) + 1}"
+        floor_m, ceiling_m = heights.floor_m, heights.ceiling_m
+        for part in shapely.get_parts(valid_area(outline_m).intersection(self._area_m)):
+            if part.area > 0:
+                rings = tuple(tuple(ring.coords) for ring in (part.exterior, *part.interiors))
+                self.zones.append(
+                    Zone(name=name, rings_m=rings, floor_m=floor_m, ceiling_m=ceiling_m)
+                )
+        limits.refuse_over(len(self.zones), limits.ZONES, "no-fly zones", where)

@@ -1,0 +1,180 @@
+"""Every gain, weight and limit: its default, its range and its meaning."""
+
+from collections.abc import Mapping
+from typing import Any, Self, cast
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+
+TOP_SPEED_RANGE_MPS = (0.1, 100.0)
+
+
+class Model(BaseModel):
+    """Checked, unchangeable data that refuses unknown keys and NaN."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
+    )
+
+
+def _setting(default: float, low: float, high: float, meaning: str) -> Any:
+    return Field(default, ge=low, le=high, description=meaning)
+
+
+class WorldSettings(Model):
+    step_s: float = _setting(0.1, 0.01, 1, "Length of a step")
+    arrival_m: float = _setting(5, 0.1, 100, "A flight arrives this near to a goal in the air")
+    max_steps: int = _setting(0, 0, 10**9, "An episode ends at this step; 0 for no such limit")
+    patience_s: float = _setting(
+        300, 0, 10**6, "A flight times out after this plus three times its route at top speed"
+    )
+    replan_delay_s: float = _setting(0.5, 0, 10, "From asking for a route until it takes effect")
+    sensing_m: float = _setting(150, 0, 10**4, "Controllers see at least the UAVs this near")
+
+
+class AirspaceSettings(Model):
+    floor_m: float = _setting(10, 0, 2000, "Lowest height outside a take-off or landing column")
+    ceiling_m: float = _setting(120, 0, 2000, "Greatest height; equal to the floor for flat flight")
+    margin_m: float = _setting(100, 0, 10**5, "How far it reaches past the outermost building")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.floor_m > self.ceiling_m:
+            raise ValueError("floor_m is above ceiling_m")
+        return self
+
+
+class VehicleSettings(Model):
+    max_speed_mps: float = _setting(
+        20, *TOP_SPEED_RANGE_MPS, "Top speed, for flights that give none"
+    )
+    max_climb_mps: float = _setting(6, 0.1, 100, "Top speed up or down")
+    max_accel_mps2: float = _setting(5, 0.1, 100, "Limit on each horizontal axis")
+    max_vertical_accel_mps2: float = _setting(
+        5, 0.1, 100, "Limit on the vertical axis; follows max_accel_mps2 unless set"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _vertical_follows(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "max_accel_mps2" in given:
+            return {"max_vertical_accel_mps2": given["max_accel_mps2"], **given}
+        return given
+
+
+class SeparationSettings(Model):
+    collision_m: float = _setting(4, 0.01, 500, "Two UAVs nearer than this have collided")
+    hard_m: float = _setting(8, 0.01, 500, "The separation that the shield keeps")
+    soft_m: float = _setting(25, 0.01, 1000, "The monitor reports pairs nearer than this")
+    prediction_s: float = _setting(5, 0, 60, "How far ahead the monitor predicts conflicts")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not self.collision_m <= self.hard_m <= self.soft_m:
+            raise ValueError("collision_m, hard_m and soft_m must rise in that order")
+        return self
+
+
+class ColumnSettings(Model):
+    radius_m: float = _setting(1, 0.2, 20, "Radius of a take-off or landing column")
+    touchdown_m: float = _setting(0.05, 0.01, 1, "A landing ends this near above the pad")
+    queue_m: float = _setting(35, 0, 1000, "A UAV waits this far before a column that is taken")
+
+
+class PlannerSettings(Model):
+    cell_m: float = _setting(5, 1, 100, "Spacing of the grid")
+    clearance_m: float = _setting(
+        5, 0.1, 100, "Kept from walls, roofs and zones; halved where no such route exists"
+    )
+    altitude_weight: float = _setting(1, 0, 100, "Cost of a metre up or down, in metres flown")
+    turn_weight: float = _setting(0.5, 0, 100, "Cost of a turn of one radian, in cells flown")
+    proximity_weight: float = _setting(0.3, 0, 100, "Extra cost of a metre right at the clearance")
+    proximity_m: float = _setting(5, 0.1, 100, "That cost fades to nothing this much further out")
+    heuristic_weight: float = _setting(1.3, 1, 10, "1 finds the cheapest grid path; more is faster")
+    max_expansions: int = _setting(4_000_000, 1, 10**8, "The search limit")
+
+
+class TrackerSettings(Model):
+    ablation: int = _setting(
+        0, 0, 4, "0 the full tracker; undamped: 1 recapture, 2 monotonic, 3 global, 4 naive"
+    )
+    position_gain: float = _setting(4, 0.01, 100, "Kp, in 1/s^2")
+    damping_gain: float = _setting(4, 0.01, 100, "Kd, in 1/s. The look-ahead is Kd / Kp seconds")
+    window_m: float = _setting(20, 1, 1000, "How far ahead of its progress a UAV is looked for")
+    recapture_m: float = _setting(15, 0.1, 1000, "Further off its path, a UAV heads straight back")
+    braking_share: float = _setting(0.7, 0.05, 1, "Share of the acceleration planned for slowing")
+    turning_share: float = _setting(0.6, 0.05, 1, "Share of the acceleration planned for corners")
+    sight_margin_m: float = _setting(2, 0, 50, "The line to the aim point keeps this from walls")
+    stall_s: float = _setting(3, 0.1, 600, "So long without headway is a deadlock")
+    escape_s: float = _setting(3, 0, 60, "Longest escape from a deadlock")
+    escape_m: float = _setting(30, 1, 500, "An escape aims 40% to 100% of this away")
+    replan_m: float = _setting(25, 1, 10**4, "Further off its path, a UAV is lost")
+    replan_after_s: float = _setting(1, 0.01, 600, "A UAV lost for so long asks for a new route")
+
+
+class ResidualSettings(Model):
+    bound: float = _setting(2, 0, 2, "Largest correction to the reference action, on each axis")
+
+
+class TeacherSettings(Model):
+    horizon_s: float = _setting(5, 0.1, 60, "It reacts to closest approaches this soon")
+    buffer_m: float = _setting(4, 0.1, 100, "It wants to pass this far outside the hard separation")
+    sidestep_mps: float = _setting(7, 0, 100, "Largest change to the reference velocity")
+    right_m: float = _setting(2, 0, 100, "Bias towards passing on the right")
+    vertical_m: float = _setting(6, 0, 100, "Bias towards passing above or below, by priority")
+
+
+class OrcaSettings(Model):
+    horizon_s: float = _setting(5, 0.1, 60, "Velocities stay clear of other UAVs for so long")
+    buffer_m: float = _setting(3, 0, 100, "Added to the hard separation")
+    wall_horizon_s: float = _setting(1.5, 0.1, 60, "Velocities stay clear of walls for so long")
+    wall_margin_m: float = _setting(2, 0, 100, "Kept from walls")
+    max_neighbours: int = _setting(15, 1, 1000, "How many of the nearest UAVs count")
+    keep_right_mps: float = _setting(0.5, 0, 10, "Bias that breaks symmetric encounters")
+
+
+class ShieldSettings(Model):
+    wall_margin_m: float = _setting(1, 0.01, 50, "Kept from walls, roofs and no-fly zones")
+
+
+class Settings(Model):
+    world: WorldSettings = WorldSettings()
+    airspace: AirspaceSettings = AirspaceSettings()
+    vehicle: VehicleSettings = VehicleSettings()
+    separation: SeparationSettings = SeparationSettings()
+    column: ColumnSettings = ColumnSettings()
+    planner: PlannerSettings = PlannerSettings()
+    tracker: TrackerSettings = TrackerSettings()
+    residual: ResidualSettings = ResidualSettings()
+    teacher: TeacherSettings = TeacherSettings()
+    orca: OrcaSettings = OrcaSettings()
+    shield: ShieldSettings = ShieldSettings()
+
+    def flat(self) -> dict[str, float]:
+        """Return every value under its dotted name, such as `vehicle.max_speed_mps`."""
+        return {f"{name}.{key}": value for name, section in self for key, value in section}
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """Return a checked copy with the given dotted names changed."""
+        sections = self.model_dump()
+        for dotted, value in changes.items():
+            section, key = dotted.split(".")
+            sections[section][key] = value
+        return Settings.model_validate(sections)
+
+    def packed(self) -> "Settings":
+        """Return the values as one NumPy record, which kernels read by the same names."""
+        values = tuple(tuple(value for _, value in section) for _, section in self)
+        return cast("Settings", np.rec.array([values], dtype=_PACKED)[0])
+
+
+def _record_type(model: type[BaseModel]) -> np.dtype[Any]:
+    kinds: dict[str, Any] = {name: field.annotation for name, field in model.model_fields.items()}
+    return np.dtype(
+        [(name, _record_type(k) if issubclass(k, BaseModel) else k) for name, k in kinds.items()],
+        align=True,
+    )
+
+
+_PACKED = _record_type(Settings)

@@ -1,0 +1,153 @@
+"""The records that the stages pass each other. The .msg files explain the shared fields."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from uav_core.arrays import Record
+from uav_core.kernels import kernel
+
+NEVER = -1
+NOBODY = -1
+
+
+class Phase(IntEnum):
+    SCHEDULED = 0
+    WAITING = 1
+    CLIMBING = 2
+    CRUISING = 3
+    APPROACHING = 4
+    LANDING = 5
+    ARRIVED = 6
+    UAV_COLLISION = 7
+    BUILDING_COLLISION = 8
+    LEFT_AIRSPACE = 9
+    ENTERED_NO_FLY = 10
+    TIMED_OUT = 11
+    NO_PATH = 12
+    CANCELLED = 13
+
+
+class Hold(IntEnum):
+    NONE = 0
+    AIRCRAFT = 1
+    VERTIPORT = 2
+    TRAFFIC = 3
+    LANDING = 4
+
+
+class Shield(IntEnum):
+    NONE = 0
+    NO_ACTION = 1
+    SEPARATION = 2
+    BUILDING = 3
+    NO_FLY = 4
+    AIRSPACE = 5
+
+
+class Kind(IntEnum):
+    PREDICTED = 0
+    SOFT = 1
+    HARD = 2
+    COLLISION = 3
+    BUILDING = 4
+    AIRSPACE = 5
+    NO_FLY = 6
+
+
+_TRACKER_MEMORY = [
+    ("progress_m", "f8"),
+    ("stall_from_m", "f8"),
+    ("escape_to_m", "f8", 3),
+    ("stall_steps", "u4"),
+    ("lost_steps", "u4"),
+    ("escape_steps", "u4"),
+]
+
+UAV = np.dtype(
+    [
+        ("phase", "u1"),
+        ("hold", "u1"),
+        ("uav", "u4"),
+        ("episode", "u4"),
+        ("step", "i8"),
+        ("position_m", "f8", 3),
+        ("velocity_mps", "f8", 3),
+        ("departed_step", "i8"),
+        ("ended_step", "i8"),
+        ("route_revision", "u4"),
+        ("asked_revision", "u4"),
+        ("route_due_step", "i8"),
+        ("replan_from_m", "f8", 3),
+        *_TRACKER_MEMORY,
+        # From the mission.
+        ("seed", "i8"),
+        ("start_m", "f8", 3),
+        ("goal_m", "f8", 3),
+        ("start_column_m", "f8"),  # length of the take-off column; 0 for none
+        ("goal_column_m", "f8"),
+        ("max_speed_mps", "f8"),
+        ("depart_step", "i8"),
+        ("follows_row", "i8"),  # the same aircraft's flight before, or NOBODY
+        # Where this process keeps the route in force.
+        ("loaded_revision", "i8"),
+        ("first_waypoint", "i8"),
+        ("last_waypoint", "i8"),
+        # The world's own.
+        ("steps_left", "i8"),
+    ],
+    align=True,
+)
+
+COMMAND = np.dtype(
+    [
+        ("uav", "u4"),
+        ("shield_neighbour", "i4"),
+        ("reference_action", "f8", 3),
+        ("reference_velocity_mps", "f8", 3),
+        ("course_mps", "f8", 3),
+        ("wanted_action", "f8", 3),
+        ("executed_action", "f8", 3),
+        ("deviation_m", "f8"),
+        ("remaining_m", "f8"),
+        *_TRACKER_MEMORY,
+        ("wants_route", "?"),
+        ("shield", "u1"),
+    ],
+    align=True,
+)
+
+CONFLICT = np.dtype(
+    [("kind", "u1"), ("uav", "u4"), ("other", "i4"), ("distance_m", "f8"), ("in_s", "f8")],
+    align=True,
+)
+
+
+@kernel
+def is_airborne(uav: Record) -> bool:
+    return bool(Phase.CLIMBING <= uav.phase <= Phase.LANDING)
+
+
+@kernel
+def is_in_column(uav: Record) -> bool:
+    return bool(Phase.CLIMBING == uav.phase or Phase.LANDING == uav.phase)
+
+
+@kernel
+def has_ended(uav: Record) -> bool:
+    return bool(uav.phase >= Phase.ARRIVED)
+
+
+@kernel
+def is_present(uav: Record) -> bool:
+    """Tell whether a UAV is airborne, or was until the end of the step just flown."""
+    return is_airborne(uav) or bool(uav.ended_step == uav.step and uav.departed_step != NEVER)
+
+
+@kernel
+def copy_tracker_memory(source: Record, target: Record) -> None:
+    target.progress_m, target.stall_from_m = source.progress_m, source.stall_from_m
+    target.stall_steps, target.lost_steps = source.stall_steps, source.lost_steps
+    target.escape_steps = source.escape_steps
+    for axis in range(3):
+        target.escape_to_m[axis] = source.escape_to_m[axis]

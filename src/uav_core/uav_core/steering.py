@@ -1,0 +1,54 @@
+"""From a wanted velocity to an action: the damped law that trackers and controllers share."""
+
+from uav_core.arrays import Record
+from uav_core.kernels import kernel
+from uav_core.motion import as_action, stoppable_speed_mps
+from uav_core.settings import Settings
+from uav_core.vectors import Vec, clamp, scale, sub, vec
+
+
+@kernel
+def damping_gain(settings: Settings) -> float:
+    """Return Kd. With long steps a higher gain would overshoot."""
+    return min(settings.tracker.damping_gain, 1.0 / settings.world.step_s)
+
+
+@kernel
+def look_ahead_s(settings: Settings) -> float:
+    gains = settings.tracker
+    return max(gains.damping_gain / gains.position_gain, 2.0 * settings.world.step_s)
+
+
+@kernel
+def within_limits(accel_mps2: Vec, settings: Settings) -> Vec:
+    """Limit the horizontal and the vertical part separately. The first keeps its direction."""
+    x, y, z = as_action(accel_mps2, settings)
+    excess = max(abs(x), abs(y), 1.0)
+    return (x / excess, y / excess, clamp(z, -1.0, 1.0))
+
+
+@kernel
+def steer(uav: Record, velocity_mps: Vec, settings: Settings) -> Vec:
+    """Return the action Kp e - Kd v, for the error e that settles at this velocity."""
+    change_mps = sub(velocity_mps, vec(uav.velocity_mps))
+    return within_limits(scale(change_mps, damping_gain(settings)), settings)
+
+
+@kernel
+def approach_speed_mps(distance_m: float, accel_mps2: float, settings: Settings) -> float:
+    """Return the speed at which `steer` closes a distance without overshooting it."""
+    braking_mps2 = settings.tracker.braking_share * accel_mps2
+    lag_s = 1.0 / damping_gain(settings)
+    # The velocity lags its command, so the command brakes that much earlier.
+    lag_mps = braking_mps2 * lag_s
+    braked_mps = stoppable_speed_mps(distance_m + lag_mps * lag_s / 2.0, braking_mps2) - lag_mps
+    return max(min(braked_mps, distance_m / (3.0 * lag_s)), 0.0)
+
+
+@kernel
+def between_floor_and_ceiling(uav: Record, velocity_mps: Vec, settings: Settings) -> Vec:
+    """Ease a climb or descent so that it levels off inside the airspace."""
+    z_m, accel_mps2 = uav.position_m[2], settings.vehicle.max_vertical_accel_mps2
+    down_mps = approach_speed_mps(z_m - settings.airspace.floor_m, accel_mps2, settings)
+    up_mps = approach_speed_mps(settings.airspace.ceiling_m - z_m, accel_mps2, settings)
+    return (velocity_mps[0], velocity_mps[1], clamp(velocity_mps[2], -down_mps, up_mps))

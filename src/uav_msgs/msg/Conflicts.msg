@@ -1,0 +1,19 @@
+# What the monitor found over the step that led to one state, on /conflicts.
+# It is published for every step. A pair appears once, with its gravest kind.
+
+uint8 KIND_PREDICTED=0   # at their present velocities they will break the hard separation
+uint8 KIND_SOFT=1
+uint8 KIND_HARD=2
+uint8 KIND_COLLISION=3
+uint8 KIND_BUILDING=4
+uint8 KIND_AIRSPACE=5
+uint8 KIND_NO_FLY=6
+
+uint32 episode
+int64 step
+
+uint8[] kind
+uint32[] uav
+int32[] other            # -1 where only one UAV is involved
+float64[] distance_m     # the least over the step, or the predicted least
+float64[] in_s           # time until the predicted closest approach; else 0

@@ -1,0 +1,50 @@
+# The true state at one step, on /fleet/state.
+# Each array has an entry for every UAV that is due, is airborne, or ended at this step.
+# Arrays marked xyz have three numbers for each UAV, in the east-north-up frame "map".
+
+uint8 PHASE_SCHEDULED=0       # not yet due
+uint8 PHASE_WAITING=1         # due, but held; see hold
+uint8 PHASE_CLIMBING=2        # in its take-off column
+uint8 PHASE_CRUISING=3
+uint8 PHASE_APPROACHING=4     # cleared to land
+uint8 PHASE_LANDING=5         # in its landing column
+uint8 PHASE_ARRIVED=6
+uint8 PHASE_UAV_COLLISION=7
+uint8 PHASE_BUILDING_COLLISION=8
+uint8 PHASE_LEFT_AIRSPACE=9
+uint8 PHASE_ENTERED_NO_FLY=10
+uint8 PHASE_TIMED_OUT=11
+uint8 PHASE_NO_PATH=12
+uint8 PHASE_CANCELLED=13      # its aircraft did not arrive from the flight before
+
+uint8 HOLD_NONE=0
+uint8 HOLD_AIRCRAFT=1         # its aircraft is still on the flight before
+uint8 HOLD_VERTIPORT=2        # its take-off column is taken
+uint8 HOLD_TRAFFIC=3          # taking off would break the hard separation
+uint8 HOLD_LANDING=4          # its landing column is taken
+
+std_msgs/Header header        # the stamp is the episode's time
+uint32 episode
+int64 step                    # -1 announces an episode, so that its routes get planned
+bool finished                 # the episode's last state; no command follows it
+
+uint32[] uav                  # index into the episode's flights
+uint8[] phase
+uint8[] hold
+float64[] position_m          # xyz
+float64[] velocity_mps        # xyz
+int64[] departed_step         # -1 before take-off
+int64[] ended_step            # -1 before the flight ends
+
+uint32[] route_revision       # the route in force
+uint32[] asked_revision       # the last route asked of the planner
+int64[] route_due_step        # when that route takes effect; -1 if none is pending
+float64[] replan_from_m       # xyz, where that route starts
+
+# The tracker's memory, as in Reference.
+float64[] progress_m
+float64[] stall_from_m
+uint32[] stall_steps
+uint32[] lost_steps
+uint32[] escape_steps
+float64[] escape_to_m         # xyz

@@ -1,0 +1,1 @@
+"""Grid A* and smoothing, with the planner node."""

@@ -1,0 +1,45 @@
+"""The 26 moves and the paper's four costs: distance, altitude, turning and nearness (eq. 20)."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from uav_core.kernels import kernel
+from uav_core.settings import PlannerSettings
+from uav_core.vectors import Vec
+from uav_planner.grid import Grid
+
+# A move's number is 9 (dx + 1) + 3 (dy + 1) + (dz + 1).
+MOVES = np.array(list(product((-1, 0, 1), repeat=3)))
+STAY = 13
+_LENGTHS = np.linalg.norm(MOVES, axis=1)
+_DIRECTIONS = MOVES / np.maximum(_LENGTHS, 1)[:, None]
+_TURNS_RAD = np.arccos(np.einsum("ik,jk->ij", _DIRECTIONS, _DIRECTIONS).round(12))
+_TURNS_RAD[STAY] = 0.0
+
+
+@kernel
+def move_length_m(grid: Grid, move: int) -> float:
+    return _LENGTHS[move] * grid.cell_m
+
+
+@kernel
+def move_cost(grid: Grid, last: int, move: int, room_m: float, weights: PlannerSettings) -> float:
+    """Return the cost of a move, after the move `last`, to a node with this much room."""
+    nearness = (grid.comfort_m - room_m) / (grid.comfort_m - grid.clearance_m)
+    return grid.cell_m * (
+        _LENGTHS[move] * (1.0 + weights.proximity_weight * nearness)
+        + weights.altitude_weight * abs(MOVES[move, 2])
+        + weights.turn_weight * _TURNS_RAD[last, move]
+    )
+
+
+@kernel
+def least_cost(gap_m: Vec, weights: PlannerSettings) -> float:
+    """Return the cost of crossing a gap in open air, with 26 moves and no charge for turning."""
+    x, y, z = abs(gap_m[0]), abs(gap_m[1]), abs(gap_m[2])
+    most, least = max(x, y, z), min(x, y, z)
+    middle = x + y + z - most - least
+    octile = most + (math.sqrt(2.0) - 1.0) * middle + (math.sqrt(3.0) - math.sqrt(2.0)) * least
+    return octile + weights.altitude_weight * z

@@ -1,0 +1,120 @@
+"""The search grid. Tiles are made where a search first reaches, and measured column by column."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_core.arrays import Records
+from uav_core.clearance import footprint_distance_m, in_airspace, prism_distance_m
+from uav_core.kernels import kernel
+from uav_core.space import Space, find_prisms
+from uav_core.vectors import Vec
+
+Cell = tuple[int, int, int]
+
+TILE_CELLS = 16  # along each side
+NO_COLUMN = -1
+_FIRST_TILES = 256
+
+NODE = np.dtype(
+    [("cost", "f8"), ("room_m", "f4"), ("search", "u2"), ("move", "u1"), ("is_closed", "?")],
+    align=True,
+)
+
+
+class Grid(NamedTuple):
+    corner_m: Vec  # the node of the cell (0, 0, 0)
+    cell_m: float
+    shape: Cell
+    clearance_m: float  # a node with less room is blocked
+    comfort_m: float  # room is measured up to this
+    slots: Records  # for each tile, 1 + its place in `nodes`; 0 until it is made
+    is_measured: Records  # for each column of each tile
+    nodes: Records  # by tile, column and level
+    counts: Records  # the tiles made, and the searches run
+
+
+def make_grid(space: Space, cell_m: float, clearance_m: float, comfort_m: float) -> Grid:
+    """Lay nodes over the airspace. The lowest and highest lie half a cell or more inside it."""
+    (west, south, floor_m), (east, north, ceiling_m) = space.low_m, space.high_m
+    levels = max(int((ceiling_m - floor_m) / cell_m), 1)
+    lowest_m = (floor_m + ceiling_m - (levels - 1) * cell_m) / 2
+    first_x, first_y = math.floor(west / cell_m), math.floor(south / cell_m)
+    shape = (
+        math.ceil(east / cell_m) - first_x + 1,
+        math.ceil(north / cell_m) - first_y + 1,
+        levels,
+    )
+    return Grid(
+        corner_m=(first_x * cell_m, first_y * cell_m, lowest_m),
+        cell_m=cell_m,
+        shape=shape,
+        clearance_m=clearance_m,
+        comfort_m=comfort_m,
+        # The system gives zeroed pages no memory until they are written.
+        slots=np.zeros((shape[0] // TILE_CELLS + 1, shape[1] // TILE_CELLS + 1), np.int32),
+        is_measured=np.zeros(_FIRST_TILES * TILE_CELLS**2, bool),
+        nodes=np.zeros(_FIRST_TILES * TILE_CELLS**2 * levels, NODE),
+        counts=np.zeros(2, np.int64),
+    )
+
+
+def enlarged(grid: Grid) -> Grid:
+    """Return the same grid with room for twice the tiles."""
+
+    def doubled(array: Records) -> Records:
+        larger = np.zeros(2 * len(array), array.dtype)
+        larger[: len(array)] = array
+        return larger
+
+    return grid._replace(is_measured=doubled(grid.is_measured), nodes=doubled(grid.nodes))
+
+
+@kernel
+def has_spare_tiles(grid: Grid) -> bool:
+    """Tell whether the tiles around any one spot can still be made."""
+    return bool((grid.counts[0] + 8) * TILE_CELLS**2 <= len(grid.is_measured))
+
+
+@kernel
+def position_m(grid: Grid, cell: Cell) -> Vec:
+    corner, cell_m = grid.corner_m, grid.cell_m
+    return (
+        corner[0] + cell[0] * cell_m,
+        corner[1] + cell[1] * cell_m,
+        corner[2] + cell[2] * cell_m,
+    )
+
+
+@kernel
+def column_of(grid: Grid, space: Space, x: int, y: int) -> int:
+    """Return the index of the lowest node at (x, y), or NO_COLUMN off the grid."""
+    if not (0 <= x < grid.shape[0] and 0 <= y < grid.shape[1]):
+        return NO_COLUMN
+    tile_x, tile_y = x // TILE_CELLS, y // TILE_CELLS
+    if grid.slots[tile_x, tile_y] == 0:
+        grid.counts[0] += 1
+        grid.slots[tile_x, tile_y] = grid.counts[0]
+    in_tile = x % TILE_CELLS * TILE_CELLS + y % TILE_CELLS
+    column = (grid.slots[tile_x, tile_y] - 1) * TILE_CELLS**2 + in_tile
+    if not grid.is_measured[column]:
+        _measure(grid, space, x, y, column * grid.shape[2])
+        grid.is_measured[column] = True
+    return int(column * grid.shape[2])
+
+
+@kernel
+def _measure(grid: Grid, space: Space, x: int, y: int, first_node: int) -> None:
+    """Write how much room each node of a column has."""
+    bottom, top = position_m(grid, (x, y, 0)), position_m(grid, (x, y, grid.shape[2] - 1))
+    is_inside = in_airspace(space, bottom, 0.0)
+    for level in range(grid.shape[2]):
+        grid.nodes[first_node + level].room_m = grid.comfort_m if is_inside else 0.0
+    for index in range(find_prisms(space, bottom, top, grid.comfort_m)):
+        prism = space.found[index]
+        horizontal_m = footprint_distance_m(space, prism, bottom)
+        for level in range(grid.shape[2]):
+            node = grid.nodes[first_node + level]
+            z_m = bottom[2] + level * grid.cell_m
+            node.room_m = min(node.room_m, prism_distance_m(space, prism, horizontal_m, z_m))

@@ -1,0 +1,61 @@
+"""The planner node: the fleet's routes, each UAV's path, and the /plan service."""
+
+from typing import Any
+
+from nav_msgs.msg import Path
+from rclpy.serialization import deserialize_message
+from uav_msgs.srv import Plan
+
+from uav_core import topics
+from uav_core.codec import Snapshot, encode_routes
+from uav_core.fleet import Fleet
+from uav_core.node import FleetNode, run_as_process
+from uav_core.routes import Code, RouteKey
+from uav_core.views import encode_path, whole_path_m
+from uav_planner.planner import Planner
+from uav_planner.requests import answer_requests, first_routes
+
+
+class PlannerNode(FleetNode):
+    shown_sections = ("planner",)
+
+    def on_mission(self) -> None:
+        self._planner = Planner(self.mission)
+        self._routes = self.advertise(topics.ROUTES)
+        self._paths: dict[str, Any] = {}
+        self.create_service(Plan, topics.PLAN_SERVICE, self._plan)
+
+    def on_episode(self, fleet: Fleet) -> None:
+        self._shown: set[RouteKey] = set()
+        fleet.routes.routes |= first_routes(self._planner, fleet.episodes)
+        self._publish(fleet)
+
+    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+        if answer_requests(self._planner, fleet):
+            self._publish(fleet)
+
+    def _publish(self, fleet: Fleet) -> None:
+        # All of the episode's routes each time, so that the one latched message is enough.
+        self._routes.publish(encode_routes(fleet.tick[0], fleet.routes.routes))
+        if len(self.ros_names) > topics.MOST_PATH_TOPICS:
+            return
+        for key, route in fleet.routes.routes.items():
+            if key not in self._shown and route.code == Code.OK:
+                self._shown.add(key)
+                name = self.ros_names[key[1]]
+                if name not in self._paths:
+                    self._paths[name] = self.advertise(topics.PATH.of(name))
+                points_m = whole_path_m(self.mission, key, route)
+                self._paths[name].publish(encode_path(points_m, fleet.time_s))
+
+    def _plan(self, request: Any, response: Any) -> Any:
+        start, goal = request.start, request.goal
+        route = self._planner.plan((start.x, start.y, start.z), (goal.x, goal.y, goal.z))
+        path = encode_path(route.points_m, self.fleet.time_s if self.fleet else 0.0)
+        response.path = deserialize_message(path, Path)
+        response.code, response.message = int(route.code), route.message
+        return response
+
+
+def main() -> None:
+    run_as_process(lambda: PlannerNode("planner"))

@@ -1,0 +1,150 @@
+"""Routes through a mission's space."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from uav_core.arrays import Floats, Ints
+from uav_core.clearance import is_clear, kept_margin_m
+from uav_core.mission import Mission, Place
+from uav_core.places import OutsideError, PlaceError, lifted, locate
+from uav_core.routes import Code, Route
+from uav_core.vectors import Vec
+from uav_planner.grid import Grid, enlarged, has_spare_tiles, make_grid
+from uav_planner.heap import ENTRY
+from uav_planner.search import Verdict, search, traced_path, visible_cells
+from uav_planner.smoothing import smoothed
+
+_FIRST_EXPANSIONS = 100_000
+_KEPT_NODES = 30_000_000  # a larger grid is dropped between searches, to bound the memory
+
+_NO_PATH = Route(Code.NO_PATH, "No path joins the start and the goal: one of them is walled in.")
+_SEARCH_LIMIT = Route(
+    Code.SEARCH_LIMIT,
+    "The search reached its limit before it found a path. Raise planner.max_expansions or "
+    "planner.cell_m.",
+)
+
+
+class Planner:
+    """Its answers depend on the mission and the two points alone, never on earlier questions."""
+
+    def __init__(self, mission: Mission) -> None:
+        self._mission, self._space = mission, mission.space
+        self._settings = mission.settings.planner
+        self._weights = mission.packed_settings.planner
+        self._grids: dict[float, Grid] = {}
+        self._heap = np.empty(1 << 18, ENTRY)
+
+    def plan(self, start_m: Vec, goal_m: Vec) -> Route:
+        """Check two points, and return the whole way between them, columns included."""
+        places: list[Place] = []
+        for name, point_m, blocked in (
+            ("start", start_m, Code.START_BLOCKED),
+            ("goal", goal_m, Code.GOAL_BLOCKED),
+        ):
+            try:
+                places.append(locate(self._mission, point_m))
+            except PlaceError as error:
+                code = Code.OUTSIDE_AIRSPACE if isinstance(error, OutsideError) else blocked
+                return Route(code, f"The {name} {error}.")
+        route = self.route(places[0].top_m, places[1].top_m)
+        return _found(route.with_columns(*places)) if route.code == Code.OK else route
+
+    def route(self, start_m: Vec, goal_m: Vec) -> Route:
+        """Return the way between two free points in the airspace."""
+        if is_clear(self._space, start_m, goal_m, self._clearance_m(1.0)):
+            return _found(np.array([start_m, goal_m]))
+        for scale, first_m, last_m in self._attempts(start_m, goal_m):
+            verdict, nodes_m = self._search_both_ways(scale, first_m, last_m)
+            if verdict == Verdict.AT_LIMIT:
+                return _SEARCH_LIMIT
+            if verdict == Verdict.FOUND:
+                grid = self._grids[scale]
+                points_m = _distinct(np.array([start_m, first_m, *nodes_m, last_m, goal_m]))
+                return _found(smoothed(self._space, points_m, grid.clearance_m, grid.comfort_m))
+        margin_m = self._mission.settings.shield.wall_margin_m
+        if is_clear(self._space, start_m, goal_m, margin_m):  # both ends in one tight spot
+            return _found(np.array([start_m, goal_m]))
+        return _NO_PATH
+
+    def _attempts(self, start_m: Vec, goal_m: Vec) -> Iterator[tuple[float, Vec, Vec]]:
+        """Yield ever more laborious tries: the grid's scale, and where the search begins and ends."""
+        yield 1.0, start_m, goal_m
+        raised = (self._lifted(start_m), self._lifted(goal_m))
+        if raised != (start_m, goal_m):
+            yield 1.0, *raised
+        yield 0.5, start_m, goal_m
+        if raised != (start_m, goal_m):
+            yield 0.5, *raised
+
+    def _lifted(self, point_m: Vec) -> Vec:
+        margin_m = kept_margin_m(self._space, point_m, self._clearance_m(0.5))
+        return lifted(self._mission, point_m, margin_m)
+
+    def _search_both_ways(self, scale: float, start_m: Vec, goal_m: Vec) -> tuple[Verdict, Floats]:
+        """Search from each end in turn: a walled-in one is soon exhausted, the other never."""
+        limit = self._settings.max_expansions
+        tries = [(1, min(_FIRST_EXPANSIONS, limit))]
+        if limit > _FIRST_EXPANSIONS:
+            tries += [(-1, min(4 * _FIRST_EXPANSIONS, limit)), (1, limit)]
+        for direction, expansions in tries:
+            first_m, last_m = (start_m, goal_m)[::direction]
+            verdict, nodes_m = self.search(scale, (first_m, last_m), expansions)
+            if verdict != Verdict.AT_LIMIT:
+                break
+        return verdict, nodes_m[::direction]
+
+    def search(
+        self,
+        scale: float,
+        ends_m: tuple[Vec, Vec],
+        max_expansions: int,
+        cells: tuple[Ints, Ints] | None = None,
+    ) -> tuple[Verdict, Floats]:
+        """Run A* and return its nodes. By default it joins the cells that the ends can see."""
+        grid = self._grid(scale)
+        while True:
+            if has_spare_tiles(grid):
+                start_m, goal_m = ends_m
+                cells = cells or (
+                    visible_cells(grid, self._space, start_m),
+                    visible_cells(grid, self._space, goal_m),
+                )
+                if not len(cells[1]):
+                    return Verdict.EXHAUSTED, np.empty((0, 3))
+                verdict, last = search(
+                    grid, self._space, self._heap, ends_m, cells, self._weights, max_expansions
+                )
+            else:
+                verdict = Verdict.GRID_FULL
+            if verdict == Verdict.GRID_FULL:
+                grid = self._grids[scale] = enlarged(grid)
+            elif verdict == Verdict.HEAP_FULL:
+                self._heap = np.empty(4 * len(self._heap), ENTRY)
+            elif verdict == Verdict.FOUND:
+                return verdict, traced_path(grid, self._space, last)
+            else:
+                return verdict, np.empty((0, 3))
+
+    def _grid(self, scale: float) -> Grid:
+        if scale not in self._grids or len(self._grids[scale].nodes) > _KEPT_NODES:
+            cell_m = scale * self._settings.cell_m
+            comfort_m = self._clearance_m(1.0) + self._settings.proximity_m
+            self._grids[scale] = make_grid(self._space, cell_m, self._clearance_m(scale), comfort_m)
+        return self._grids[scale]
+
+    def _clearance_m(self, scale: float) -> float:
+        """A route must also leave the shield some play."""
+        margin_m = self._mission.settings.shield.wall_margin_m
+        return max(scale * self._settings.clearance_m, 1.25 * margin_m)
+
+
+def _distinct(points_m: Floats) -> Floats:
+    is_new = np.diff(points_m, axis=0, prepend=np.nan).any(axis=1)
+    return points_m[is_new] if is_new.sum() > 1 else points_m[[0, -1]]
+
+
+def _found(points_m: Floats) -> Route:
+    length_m = Route(Code.OK, "", points_m).length_m
+    return Route(Code.OK, f"Found a path of {length_m:.0f} m.", points_m)

@@ -1,0 +1,39 @@
+"""Answering a fleet's requests for routes, the same way on both engines."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from uav_core import interrupts
+from uav_core.fleet import Fleet
+from uav_core.mission import Episode
+from uav_core.routes import Route, RouteKey, route_key
+from uav_core.state import NEVER
+from uav_core.vectors import Vec, as_vec
+from uav_planner.planner import Planner
+
+
+def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey, Route]:
+    """Plan each flight's route from its start. Flights between the same places share one."""
+    by_ends: dict[tuple[Vec, Vec], Route] = {}
+    routes = {}
+    for episode in episodes:
+        for uav, flight in enumerate(episode.flights):
+            interrupts.check()
+            ends_m = (flight.start.top_m, flight.goal.top_m)
+            if ends_m not in by_ends:
+                by_ends[ends_m] = planner.route(*ends_m)
+            routes[episode.number, uav, 0] = by_ends[ends_m]
+    return routes
+
+
+def answer_requests(planner: Planner, fleet: Fleet) -> bool:
+    """Plan the routes that UAVs in flight have asked for. Tell whether there were any."""
+    known = len(fleet.routes.routes)
+    for row in np.flatnonzero(fleet.uavs["route_due_step"] != NEVER):
+        uav = fleet.uavs[row]
+        key = route_key(uav, "asked_revision")
+        if key not in fleet.routes.routes:
+            goal = fleet.mission.episodes[key[0]].flights[key[1]].goal
+            fleet.routes.routes[key] = planner.route(as_vec(uav["replan_from_m"]), goal.top_m)
+    return len(fleet.routes.routes) > known

@@ -1,0 +1,1 @@
+"""Avoidance controllers and the safety shield, with the policy node."""

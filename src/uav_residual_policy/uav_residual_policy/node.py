@@ -1,0 +1,69 @@
+"""The policy node: once every reference for a step has come, the controller and then the shield."""
+
+from typing import Any
+
+from uav_core import topics
+from uav_core.codec import Snapshot, Tick, decode_snapshot, encode_commands
+from uav_core.fleet import ANNOUNCING, Fleet, copy_fields
+from uav_core.node import FleetNode, run_as_process
+from uav_core.perception import Perception
+from uav_residual_policy.policy import Policy
+
+
+class PolicyNode(FleetNode):
+    shown_sections = ("residual", "teacher", "orca", "shield")
+    needs_routes = True
+
+    def on_mission(self) -> None:
+        self._policy = Policy(self.mission)
+        self._commands = self.advertise(topics.COMMAND)
+        self._listeners: dict[int, Any] = {}
+        self._references: dict[int, Snapshot] = {}  # the latest of each UAV
+        self._awaited: set[int] | None = None  # None when no state is unanswered
+        self._tick: Tick = (0, ANNOUNCING)
+
+    def on_episode(self, fleet: Fleet) -> None:
+        self._policy.reset()
+        self._listen_to([])
+
+    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+        rows = fleet.airborne_rows().tolist()
+        self._listen_to(rows)
+        self._tick, self._awaited = state.tick, None
+        if state.step != ANNOUNCING and not state.is_last:
+            early = {row for row, known in self._references.items() if known.tick == state.tick}
+            self._awaited = set(rows) - early
+            self.on_routes(fleet)
+
+    def on_routes(self, fleet: Fleet) -> None:
+        if self._awaited is None or self._awaited:
+            return
+        seen = Perception(fleet, fleet.airborne_rows())
+        if not fleet.load_routes(seen.rows):
+            return
+        for row in seen.rows.tolist():
+            copy_fields(self._references[row].rows, fleet.commands)
+        self._awaited = None
+        self._policy.decide(seen)
+        self._commands.publish(encode_commands(fleet))
+
+    def _receive_reference(self, data: bytes) -> None:
+        reference = decode_snapshot(topics.REFERENCE, data)
+        row = int(reference.rows["uav"][0])
+        self._references[row] = reference
+        if self.fleet and self._awaited and reference.tick == self._tick:
+            self._awaited.discard(row)
+            self.on_routes(self.fleet)
+
+    def _listen_to(self, rows: list[int]) -> None:
+        for row in self._listeners.keys() - rows:
+            self.destroy_subscription(self._listeners.pop(row))
+            self._references.pop(row, None)
+        for row in rows:
+            if row not in self._listeners:
+                topic = topics.REFERENCE.of(self.ros_names[row])
+                self._listeners[row] = self.listen(topic, self._receive_reference)
+
+
+def main() -> None:
+    run_as_process(lambda: PolicyNode("policy"))

@@ -1,0 +1,34 @@
+"""The policy stage: the controller, then the shield."""
+
+import numpy as np
+
+from uav_core.controller import Batch, Controller, load_controller
+from uav_core.errors import InputError
+from uav_core.mission import Mission
+from uav_core.perception import Perception
+from uav_residual_policy.shield import shield
+
+
+class Policy:
+    def __init__(self, mission: Mission, controller: Controller | None = None) -> None:
+        self._name, self._is_shielded = mission.spec.controller, mission.spec.shield
+        self._controller = controller or load_controller(self._name)
+
+    def reset(self) -> None:
+        if reset := getattr(self._controller, "reset", None):
+            reset()
+
+    def decide(self, seen: Perception) -> None:
+        """Write the wanted and executed actions of each UAV's command."""
+        if not len(seen.rows):
+            return
+        answer, shape = self._controller.act(Batch(seen)), (len(seen.rows), 3)
+        wanted = np.full(shape, np.nan) if answer is None else np.asarray(answer, dtype=float)
+        if wanted.shape != shape:
+            raise InputError(f"controller '{self._name}' returned {wanted.shape}, not {shape}")
+        commands = seen.fleet.commands
+        commands["wanted_action"][seen.rows] = wanted
+        if self._is_shielded:
+            shield(seen)
+        else:
+            commands["executed_action"][seen.rows] = wanted

@@ -1,0 +1,135 @@
+"""The shield: it lets an action through only if the UAV can still stop safely after it.
+
+It only filters. docs/safety.md gives the argument and its assumptions.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.clearance import NOTHING, blocker, in_airspace, is_clear, kept_margin_m
+from uav_core.columns import in_own_column
+from uav_core.kernels import allocating_kernel, kernel
+from uav_core.motion import braking_action, clipped, next_position, next_velocity, stopping_point
+from uav_core.neighbours import Neighbours
+from uav_core.perception import Perception
+from uav_core.settings import Settings
+from uav_core.space import Space
+from uav_core.state import NOBODY, Shield
+from uav_core.vectors import Vec, between, dot, is_finite, store, sub, vec
+from uav_residual_policy.separation import PLANE, crossed_neighbour, fill_planes
+
+_FIXED_CANDIDATES = np.unique(
+    [np.multiply(size, way) for size in (0.4, 1.0) for way in product((-1, 0, 1), repeat=3)], axis=0
+)
+_BLENDS = 7  # further candidates, on the way from the wanted action to braking
+_CANDIDATES = len(_FIXED_CANDIDATES) + _BLENDS
+_EDGE_M = 1e-9  # rounding must not hold back a UAV that flies along the airspace's edge
+
+
+def shield(seen: Perception) -> None:
+    """Turn each UAV's wanted action into its executed one, and note why they differ."""
+    fleet, mission = seen.fleet, seen.fleet.mission
+    settings = mission.packed_settings
+    _shield_rows(seen.uavs, fleet.commands, seen.rows, seen.neighbours, mission.space, settings)
+
+
+@allocating_kernel
+def _shield_rows(
+    uavs: Records,
+    commands: Records,
+    rows: Ints,
+    neighbours: Neighbours,
+    space: Space,
+    settings: Settings,
+) -> None:
+    planes, costs = np.empty(len(uavs), PLANE), np.empty(_CANDIDATES)
+    _filter_rows(uavs, commands, rows, neighbours, space, settings, planes, costs)
+
+
+@kernel
+def _filter_rows(
+    uavs: Records,
+    commands: Records,
+    rows: Ints,
+    neighbours: Neighbours,
+    space: Space,
+    settings: Settings,
+    planes: Records,
+    costs: Floats,
+) -> None:
+    for index, row in enumerate(rows):
+        uav, command = uavs[row], commands[row]
+        action, reason, neighbour = vec(command.wanted_action), Shield.NO_ACTION, NOBODY
+        if is_finite(action):
+            others = neighbours.rows[neighbours.starts[index] : neighbours.starts[index + 1]]
+            count = fill_planes(uavs, uav, others, settings, planes)
+            tip = _tip(uav, action, settings)
+            neighbour = crossed_neighbour(tip, planes, count)
+            reason = (
+                Shield.SEPARATION if neighbour != NOBODY else _hazard(uav, tip, space, settings)
+            )
+            if reason != Shield.NONE:
+                action = _nearest_safe(uav, action, planes[:count], space, settings, costs)
+        else:
+            action = braking_action(vec(uav.velocity_mps), settings)
+        store(command.executed_action, action)
+        command.shield, command.shield_neighbour = reason.value, neighbour
+
+
+@kernel
+def _tip(uav: Record, action: Vec, settings: Settings) -> Vec:
+    """Return where one step of an action, and braking after it, would end."""
+    velocity_mps = next_velocity(uav, action, settings)
+    return stopping_point(next_position(uav, velocity_mps, settings), velocity_mps, settings)
+
+
+@kernel
+def _hazard(uav: Record, tip: Vec, space: Space, settings: Settings) -> Shield:
+    """Return what, other than a UAV, is wrong with the claim from the UAV to this tip."""
+    position = vec(uav.position_m)
+    if in_own_column(uav, position, _EDGE_M, settings) and in_own_column(uav, tip, 0.0, settings):
+        return Shield.NONE
+    if not (in_airspace(space, tip, _EDGE_M) and in_airspace(space, position, 2.0 * _EDGE_M)):
+        return Shield.AIRSPACE
+    margin_m = settings.shield.wall_margin_m
+    prism = blocker(space, position, tip, margin_m)
+    if prism == NOTHING:
+        return Shield.NONE
+    # A UAV that has stopped right on the margin must still be able to leave it.
+    kept_m = kept_margin_m(space, position, margin_m)
+    if margin_m / 2.0 < kept_m < margin_m and is_clear(space, position, tip, kept_m):
+        return Shield.NONE
+    return Shield.NO_FLY if space.prisms[prism].is_zone else Shield.BUILDING
+
+
+@kernel
+def _candidate(index: int, wanted: Vec, brake: Vec) -> Vec:
+    if index < _BLENDS:
+        return between(wanted, brake, (index + 1) / (_BLENDS + 1))
+    fixed = index - _BLENDS
+    return (_FIXED_CANDIDATES[fixed, 0], _FIXED_CANDIDATES[fixed, 1], _FIXED_CANDIDATES[fixed, 2])
+
+
+@kernel
+def _nearest_safe(
+    uav: Record, wanted: Vec, planes: Records, space: Space, settings: Settings, costs: Floats
+) -> Vec:
+    """Return the safe candidate nearest to the wanted action. Braking is always safe."""
+    wanted, brake = clipped(wanted, 1.0), braking_action(vec(uav.velocity_mps), settings)
+    for index in range(_CANDIDATES):
+        change = sub(_candidate(index, wanted, brake), wanted)
+        costs[index] = dot(change, change)
+    while True:
+        best, least = -1, dot(sub(brake, wanted), sub(brake, wanted))
+        for index in range(_CANDIDATES):
+            if costs[index] < least:
+                best, least = index, costs[index]
+        if best < 0:
+            return brake
+        costs[best], action = np.inf, _candidate(best, wanted, brake)
+        tip = _tip(uav, action, settings)
+        is_apart = crossed_neighbour(tip, planes, len(planes)) == NOBODY
+        if is_apart and _hazard(uav, tip, space, settings) == Shield.NONE:
+            return action

@@ -1,0 +1,89 @@
+"""The rule-based teacher: sidestep early, with right of way by priority.
+
+Like the paper's, it does not look at walls.
+"""
+
+import numpy as np
+
+from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.controller import Batch
+from uav_core.geometry import closest_time
+from uav_core.kernels import kernel
+from uav_core.neighbours import Neighbours, offset_m
+from uav_core.settings import Settings
+from uav_core.state import is_airborne, is_in_column
+from uav_core.steering import between_floor_and_ceiling, steer
+from uav_core.vectors import (
+    ZERO,
+    Vec,
+    add,
+    add_scaled,
+    at_most,
+    clamp,
+    norm,
+    right_of,
+    scale,
+    store,
+    sub,
+    unit,
+    vec,
+)
+
+_LEVEL_M = 0.5  # UAVs nearer in height than this count as level
+
+
+class Teacher:
+    def act(self, batch: Batch) -> Floats:
+        return batch.fuse(teacher_residuals(batch))
+
+
+def teacher_residuals(batch: Batch) -> Floats:
+    """Return the (n, 3) corrections to the reference action. They are zero away from conflict."""
+    seen, residuals = batch.perception, np.zeros((len(batch), 3))
+    settings = batch.mission.packed_settings
+    _fill_residuals(seen.uavs, seen.fleet.commands, seen.rows, seen.neighbours, settings, residuals)
+    return residuals
+
+
+@kernel
+def _fill_residuals(
+    uavs: Records,
+    commands: Records,
+    rows: Ints,
+    neighbours: Neighbours,
+    settings: Settings,
+    residuals: Floats,
+) -> None:
+    for index, row in enumerate(rows):
+        uav, command = uavs[row], commands[row]
+        if is_in_column(uav):
+            continue  # it cannot move aside, so it has the right of way
+        push = ZERO
+        for near in range(neighbours.starts[index], neighbours.starts[index + 1]):
+            other = uavs[neighbours.rows[near]]
+            if is_airborne(other):
+                push = add(push, _sidestep(uav, vec(command.course_mps), other, settings))
+        if push != ZERO:
+            sidestep_mps = scale(at_most(push, 1.0), settings.teacher.sidestep_mps)
+            velocity_mps = add(vec(command.reference_velocity_mps), sidestep_mps)
+            velocity_mps = between_floor_and_ceiling(uav, velocity_mps, settings)
+            action = steer(uav, at_most(velocity_mps, uav.max_speed_mps), settings)
+            store(residuals[index], sub(action, vec(command.reference_action)))
+
+
+@kernel
+def _sidestep(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> Vec:
+    """Return the way out of another UAV's path, with a length from 0 to 1 for its urgency."""
+    teacher = settings.teacher
+    gap_m, closing_mps = offset_m(uav, other), sub(vec(other.velocity_mps), course_mps)
+    in_s = closest_time(gap_m, closing_mps, teacher.horizon_s)
+    away_m = scale(add_scaled(gap_m, closing_mps, in_s), -1.0)
+    shortfall_m = settings.separation.hard_m + teacher.buffer_m - norm(away_m)
+    if shortfall_m <= 0.0:
+        return ZERO
+    # The higher UAV climbs; of two level ones, the one listed first does.
+    climbs = gap_m[2] < 0.0 if abs(gap_m[2]) > _LEVEL_M else uav.uav < other.uav
+    away_m = add(away_m, (0.0, 0.0, teacher.vertical_m if climbs else -teacher.vertical_m))
+    # Right of the relative motion, so that both UAVs widen the same gap.
+    away_m = add_scaled(away_m, right_of(scale(closing_mps, -1.0)), teacher.right_m)
+    return scale(unit(away_m), clamp(2.0 * shortfall_m / teacher.buffer_m, 0.0, 1.0))

@@ -1,0 +1,5 @@
+"""The world, monitor and recorder, both engines, suites, reports and the uav command."""
+
+from pathlib import Path
+
+DEFAULT_SCENARIO = Path(__file__).parent / "scenarios" / "five_uav.yaml"

@@ -1,0 +1,192 @@
+"""The `uav` command line. Each command's module is imported only when it runs."""
+
+import argparse
+import importlib
+import math
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from uav_core import __version__, interrupts, limits
+from uav_core.errors import BAD_INPUT_STATUS, InputError
+from uav_sim import DEFAULT_SCENARIO
+
+_CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
+    test      run the tests; further arguments go to pytest
+    benchmark regenerate the measured figures
+    setup     install and build everything, without flying"""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, allow_abbrev=False, **options)
+        # Otherwise "--start -420,310,25" would be taken for an option.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see '{self.prog} --help')")
+
+
+def _numbers(names: str) -> Callable[[str], tuple[float, ...]]:
+    def parse(text: str) -> tuple[float, ...]:
+        try:
+            numbers = tuple(float(part) for part in text.strip("[]() ").split(","))
+        except ValueError:
+            numbers = ()
+        if len(numbers) != len(names.split(",")) or not all(map(math.isfinite, numbers)):
+            raise argparse.ArgumentTypeError(f"'{text}' should be the finite numbers {names}")
+        return numbers
+
+    return parse
+
+
+def ranged(kind: type, low: float, high: float) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            if low <= kind(text) <= high:
+                return kind(text)
+        except ValueError:
+            pass
+        noun = "whole number" if kind is int else "number"
+        raise argparse.ArgumentTypeError(f"'{text}' should be a {noun} from {low:,} to {high:,}")
+
+    return parse
+
+
+def _add_settings(parser: Parser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting"
+    )
+
+
+def _add_out(parser: Parser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder under runs/")
+
+
+def _add_flying(parser: Parser, engine: str | None) -> None:
+    _add_out(parser)
+    default = engine or "ros, where it is installed"
+    parser.add_argument(
+        "--engine", choices=("ros", "direct"), default=engine, help=f"default: {default}"
+    )
+    parser.add_argument("--no-shield", action="store_true", help="fly without the safety shield")
+    parser.add_argument("--seed", type=ranged(int, 0, limits.SEED), metavar="N")
+    _add_settings(parser)
+
+
+def _add_one_flight(parser: Parser, engine: str | None) -> None:
+    _add_flying(parser, engine)
+    parser.add_argument("--controller", metavar="C", help="a built-in name, or module:Class")
+    parser.add_argument(
+        "--rate",
+        type=ranged(float, 0, 10**6),
+        default=0.0,
+        metavar="X",
+        help="multiple of real time; 0, the default, is flat out",
+    )
+
+
+def _add_city(parser: Parser) -> None:
+    parser.add_argument("--city", help="astana (the default), downtown, or a map file")
+
+
+def _add_suite(parser: Parser) -> None:
+    parser.add_argument(
+        "suite",
+        metavar="SUITE",
+        help="tracking, speed, nominal, stress, crowd, or a scenario file",
+    )
+    _add_city(parser)
+    parser.add_argument(
+        "--split",
+        choices=("test", "validation", "training"),
+        default="test",
+        help="which tasks to draw; tune on validation, never on test (the default)",
+    )
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="uav",
+        description="Fly many UAVs safely through real cities.",
+        epilog=_CHECKOUT_COMMANDS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    run = commands.add_parser("run", help="fly a scenario, and record and report it")
+    run.add_argument("scenario", nargs="?", type=Path, default=DEFAULT_SCENARIO)
+    _add_one_flight(run, None)
+
+    city = commands.add_parser("city", help="import a city from a map")
+    importing = city.add_subparsers(required=True, metavar="import").add_parser("import")
+    importing.add_argument(
+        "file", nargs="?", type=Path, help="OSM XML, PBF or JSON, GeoJSON, GeoPackage or Shapefile"
+    )
+    importing.add_argument("--place", metavar="NAME", help="download this place")
+    importing.add_argument(
+        "--bbox",
+        type=_numbers("W,S,E,N"),
+        metavar="W,S,E,N",
+        help="download this box, or crop the file or place to it; in degrees",
+    )
+    importing.add_argument("--out", type=Path, required=True, metavar="CITY.geojson")
+    importing.add_argument("--cuboids", action="store_true", help="use bounding boxes as outlines")
+
+    plan = commands.add_parser("plan", help="plan one path")
+    _add_city(plan)
+    for name in ("--start", "--goal"):
+        plan.add_argument(name, type=_numbers("X,Y,Z"), required=True, metavar="X,Y,Z")
+    plan.add_argument("--json", action="store_true", help="answer in JSON")
+    _add_settings(plan)
+
+    evaluate = commands.add_parser("evaluate", help="compare controllers on a suite of tasks")
+    _add_suite(evaluate)
+    _add_flying(evaluate, "direct")
+    evaluate.add_argument(
+        "--controller", action="append", metavar="C", help="give it once for each controller"
+    )
+    evaluate.add_argument("--case", action="append", help="fly only this case of the suite")
+    evaluate.add_argument(
+        "--episodes", type=ranged(int, 1, limits.EPISODES), metavar="N", help="for each case"
+    )
+    evaluate.add_argument("--record", action="store_true", help="keep bags of all episodes")
+
+    episode = commands.add_parser("episode", help="fly one episode of an evaluation again")
+    _add_suite(episode)
+    episode.add_argument("case", metavar="CASE")
+    episode.add_argument("number", type=ranged(int, 0, limits.EPISODES), metavar="NUMBER")
+    _add_one_flight(episode, "direct")
+
+    report = commands.add_parser("report", help="write a run's folder from its bag")
+    report.add_argument("bag", type=Path)
+    report.add_argument(
+        "--episode", type=ranged(int, 0, limits.EPISODES), metavar="N", help="of a bag of several"
+    )
+    _add_out(report)
+    return parser
+
+
+def exit_status(command: Callable[[], int]) -> int:
+    """Run a command, and turn the failures that are no bug into a message and a status."""
+    interrupts.exit_on_signal()
+    try:
+        return command()
+    except (InputError, OSError) as error:
+        print(f"uav: {error}", file=sys.stderr)
+        return BAD_INPUT_STATUS
+    except interrupts.Interrupted:
+        print("Interrupted.", file=sys.stderr)
+        return interrupts.EXIT_STATUS
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    def command() -> int:
+        options = build_parser().parse_args(arguments)
+        return importlib.import_module(f"uav_sim.commands.{options.command}").main(options)
+
+    return exit_status(command)

@@ -1,0 +1,80 @@
+"""`uav city import`."""
+
+from argparse import Namespace
+from collections import Counter
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import shapely
+
+from uav_core import interrupts
+from uav_core.city.importer import Imported, import_city, read_survey
+from uav_core.city.survey import Survey
+from uav_core.errors import InputError
+from uav_core.files import naming
+from uav_sim.report.maps import city_picture
+
+
+def main(options: Namespace) -> int:
+    out: Path = options.out
+    if out.suffix.lower() not in (".geojson", ".json"):
+        raise InputError(f"--out {out}: a city is GeoJSON, so its name must end in .geojson")
+    if out.exists():
+        raise InputError(f"{out} already exists. Choose another --out, or delete it.")
+    box = _box(*options.bbox) if options.bbox else None
+    imported = import_city(_survey(options, box), box, cuboids=options.cuboids)
+    text, picture = imported.city.geojson, city_picture(imported.city)
+    with interrupts.deferred(), naming(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with out.open("xb") as file:
+            file.write(text)
+        picture_path = _unused_picture_path(out)
+        picture_path.write_bytes(picture)
+    print(_summary(imported))
+    print(f"Wrote {out}, and {picture_path}, which shows the estimated heights.")
+    return 0
+
+
+def _box(west: float, south: float, east: float, north: float) -> Any:
+    if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
+        raise InputError("--bbox: give west,south,east,north in degrees, with the lower two first")
+    return shapely.box(west, south, east, north)
+
+
+def _survey(options: Namespace, box: Any) -> Survey:
+    if options.file and options.place:
+        raise InputError("give a file or --place, not both")
+    if options.file:
+        return read_survey(options.file)
+    if not (options.place or box):
+        raise InputError("give a map file, --place NAME or --bbox W,S,E,N")
+    from uav_core.city.sources.download import download_area, download_place
+
+    print("Asking OpenStreetMap; a large area can take minutes.", flush=True)
+    return download_place(options.place, box) if options.place else download_area(box, "--bbox")
+
+
+def _unused_picture_path(out: Path) -> Path:
+    names = (f"{out.stem}{f'_{n}' if n > 1 else ''}.png" for n in count(1))
+    return next(out.with_name(name) for name in names if not out.with_name(name).exists())
+
+
+def _summary(imported: Imported) -> str:
+    city, sources = imported.city, Counter(imported.city.height_sources)
+
+    def by_reason(counts: Counter[str]) -> str:
+        reasons = "; ".join(f"{number:,} {reason}" for reason, number in counts.most_common())
+        return f"{counts.total():,}" + (reasons and f" ({reasons})")
+
+    return "\n".join(
+        [
+            f"Read       {len(city) - imported.parts:,} buildings and {imported.parts:,} parts, "
+            f"the tallest {city.heights_m.max():g} m",
+            f"Heights    {sources['height']:,} as tagged, {sources['levels']:,} from levels, "
+            f"{sources['estimated']:,} estimated (no usable height or levels)",
+            f"Mended     {by_reason(imported.mended)}",
+            f"Skipped    {by_reason(imported.skipped)}",
+            f"Origin     latitude {city.frame.lat}, longitude {city.frame.lon}",
+        ]
+    )

@@ -1,0 +1,32 @@
+"""`uav report`."""
+
+import shutil
+from argparse import Namespace
+
+from uav_core.bag_reader import Bag
+from uav_core.bag_writer import BAG_FOLDER
+from uav_core.errors import InputError
+from uav_sim.output import check_free, new_folder, write_settings
+from uav_sim.report.folder import write_episode
+from uav_sim.report.replay import replays
+
+
+def main(options: Namespace) -> int:
+    check_free(options.out)
+    bag = Bag(options.bag)
+    numbers = list(bag.mission.episodes)
+    if options.episode is not None and options.episode not in numbers:
+        raise InputError(f"{bag.path}: it holds episodes {numbers[0]} to {numbers[-1]} only")
+    if options.out and bag.path.resolve() in options.out.resolve().parents:
+        raise InputError(f"--out {options.out}: it lies inside the bag")
+    folder = new_folder(options.out, "report")
+    write_settings(folder, bag.mission.settings, bag.mission.spec.episodes[0].seed)
+    if bag.path.is_dir():
+        shutil.copytree(bag.path, folder / BAG_FOLDER)
+    is_one = len(numbers) == 1 or options.episode is not None
+    for replay in replays(bag):
+        if options.episode in (None, replay.episode.number):
+            target = folder if is_one else folder / f"episode-{replay.episode.number}"
+            target.mkdir(exist_ok=True)
+            print(write_episode(replay, target).summary())
+    return 0

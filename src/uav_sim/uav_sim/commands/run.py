@@ -1,0 +1,68 @@
+"""`uav run`."""
+
+from argparse import Namespace
+from contextlib import suppress
+
+import numpy as np
+from tqdm import tqdm
+
+from uav_core import interrupts
+from uav_core.controller import DEFAULT_CONTROLLER, load_controller
+from uav_core.mission import Mission
+from uav_core.scenario.loading import load_scenario
+from uav_core.scenario.overrides import Overrides
+from uav_core.state import NEVER
+from uav_sim.engines import choose_engine, record, reserved
+from uav_sim.output import check_free, new_folder
+from uav_sim.report.folder import write_results
+from uav_sim.world.world import World
+
+_FLIGHT_FAILED_STATUS = 1
+_SHOW_EVERY_STEPS = 10
+
+
+def main(options: Namespace) -> int:
+    return fly_and_report(prepare(options, choose_engine(options.engine)), options)
+
+
+def prepare(options: Namespace, engine: str) -> Mission:
+    """Check everything that the user gave, and return the mission to fly."""
+    check_free(options.out)
+    mission = load_scenario(options.scenario, Overrides(options.config, options.set), options.seed)
+    return piloted(mission, options, engine)
+
+
+def piloted(mission: Mission, options: Namespace, engine: str) -> Mission:
+    controller = options.controller or DEFAULT_CONTROLLER
+    load_controller(controller)
+    return mission.but(engine=engine, controller=controller, shield=not options.no_shield)
+
+
+def fly_and_report(mission: Mission, options: Namespace) -> int:
+    spec, flights = mission.spec, len(mission.spec.episodes[0].flights)
+    with interrupts.deferred():
+        with reserved(spec.engine) as domain_id:
+            folder = new_folder(options.out, spec.title)
+            where = f"ROS 2, domain {domain_id}" if spec.engine == "ros" else "the direct engine"
+            print(f"Flying {spec.title} with {spec.controller} on {where}", flush=True)
+            layout = "{percentage:3.0f}%|{bar}| {desc}"
+            with (
+                tqdm(total=flights, bar_format=layout, leave=False, disable=None) as bar,
+                suppress(interrupts.Interrupted),  # what was flown is still reported
+            ):
+                record(mission, folder, domain_id, options.rate, lambda world: _show(bar, world))
+        results = write_results(folder)
+        print(results.summary())
+        interrupts.check()
+    return 0 if results.is_success else _FLIGHT_FAILED_STATUS
+
+
+def _show(bar: "tqdm[object]", world: World) -> None:
+    if bar.disable or world.step % _SHOW_EVERY_STEPS:
+        return
+    fleet = world.fleet
+    rows, ended = fleet.airborne_rows(), np.count_nonzero(fleet.uavs["ended_step"] != NEVER)
+    flown_m, left_m = fleet.commands["progress_m"][rows], fleet.commands["remaining_m"][rows]
+    status = f"t = {fleet.time_s:.0f} s, {len(rows)} airborne, {ended} of {bar.total} ended"
+    bar.set_description_str(status, refresh=False)
+    bar.update(max(ended + (flown_m / (flown_m + left_m + 1.0)).sum() - bar.n, 0))

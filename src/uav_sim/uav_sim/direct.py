@@ -1,0 +1,77 @@
+"""The direct engine: the same stages as the ROS nodes run, called over many episodes at once."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from uav_core import interrupts
+from uav_core.bag_writer import BagWriter
+from uav_core.codec import encode_commands, encode_conflicts, encode_state
+from uav_core.controller import Controller
+from uav_core.fleet import Fleet
+from uav_core.mission import Episode, Mission
+from uav_core.perception import Perception
+from uav_core.routes import Route, RouteKey
+from uav_planner.planner import Planner
+from uav_planner.requests import answer_requests, first_routes
+from uav_residual_policy.policy import Policy
+from uav_sim.monitor import find_conflicts
+from uav_sim.tally import Tally
+from uav_sim.world.world import World
+from uav_tracker.tracker import track
+
+Routes = Mapping[RouteKey, Route]
+Watcher = Callable[[World], None]
+
+
+class DirectEngine:
+    def __init__(
+        self, mission: Mission, planner: Planner | None = None, controller: Controller | None = None
+    ) -> None:
+        self._mission = mission
+        self._planner = planner or Planner(mission)
+        self._policy = Policy(mission, controller)
+
+    def fly(
+        self,
+        episodes: Sequence[Episode],
+        routes: Routes | None = None,
+        watch: Watcher | None = None,
+    ) -> Tally:
+        """Fly episodes side by side. `watch` sees each state together with its commands."""
+        fleet = Fleet(self._mission, episodes)
+        fleet.routes.routes.update(routes or first_routes(self._planner, episodes))
+        world, tally = World(fleet), Tally(fleet)
+        self._policy.reset()
+        while not world.is_finished:
+            interrupts.check()
+            world.advance()
+            answer_requests(self._planner, fleet)
+            seen = Perception(fleet, fleet.airborne_rows())
+            fleet.load_routes(seen.rows)
+            track(seen)
+            self._policy.decide(seen)
+            tally.add_state()
+            tally.add_commands(seen.rows)
+            if watch:
+                watch(world)
+        return tally
+
+    def record(self, bag: Path, routes: Routes | None = None, watch: Watcher | None = None) -> None:
+        """Fly the mission's episodes one after another, into a bag."""
+
+        def write(world: World) -> None:
+            fleet, is_finished = world.fleet, world.is_finished
+            writer.write_routes(fleet.episodes[0].number, fleet.routes.routes)
+            writer.write_step(
+                world.step,
+                encode_state(fleet, is_finished),
+                encode_conflicts(fleet, find_conflicts(fleet)),
+                None if is_finished else encode_commands(fleet),
+            )
+            if watch:
+                watch(world)
+
+        with BagWriter(bag, self._mission) as writer:
+            for episode in self._mission.spec.episodes:
+                own = {key: r for key, r in (routes or {}).items() if key[0] == episode.number}
+                self.fly([episode], own, write)

@@ -1,0 +1,1 @@
+"""Suites of seeded tasks, and comparing controllers on them."""

@@ -1,0 +1,70 @@
+"""One row of figures for each episode flown."""
+
+import numpy as np
+
+from uav_core.arrays import Floats, Ints, Records
+from uav_core.state import Phase
+from uav_sim.tally import Tally
+
+SCORE = np.dtype(
+    [
+        ("episode", "i8"),
+        ("all_success", "f8"),
+        ("uav_success", "f8"),
+        ("collision", "f8"),
+        ("uav_collision", "f8"),
+        ("building_collision", "f8"),
+        ("airspace_violation", "f8"),
+        ("uav_crashed", "f8"),
+        ("hard_safe", "f8"),
+        ("min_separation_m", "f8"),
+        ("final_error_m", "f8"),
+        ("deviation_m", "f8"),
+        ("flight_time_s", "f8"),
+        ("added_time", "f8"),
+        ("speed_mps", "f8"),
+        ("control_effort", "f8"),
+        ("shield_share", "f8"),
+    ]
+)
+
+
+def score_episodes(tally: Tally, alone_steps: Ints) -> Records:
+    """Return each episode's figures. One that does not apply, such as a lone UAV's separation, is NaN."""
+    fleet, totals, uavs = tally.fleet, tally.totals, tally.fleet.uavs
+    settings, phase = fleet.mission.settings, uavs["phase"]
+
+    def summed(values: Records) -> Floats:
+        return np.add.reduceat(values.astype(float), fleet.episode_starts[:-1])
+
+    def ratio(above: Records, below: Records) -> Floats:
+        divisor = summed(below)
+        return summed(above) / np.where(divisor > 0, divisor, np.nan)
+
+    everyone, arrived = np.ones(len(uavs)), phase == Phase.ARRIVED
+    strayed = np.isin(phase, (Phase.LEFT_AIRSPACE, Phase.ENTERED_NO_FLY))
+    crashed = np.isin(phase, (Phase.UAV_COLLISION, Phase.BUILDING_COLLISION)) | strayed
+    # From the scheduled departure, so that waiting on the ground counts.
+    steps = np.where(arrived, uavs["ended_step"] - uavs["depart_step"], 0)
+    least_m = tally.least_separations_m
+
+    scores = np.zeros(len(fleet.episodes), SCORE)
+    scores["episode"] = [episode.number for episode in fleet.episodes]
+    scores["uav_success"] = ratio(arrived, everyone)
+    scores["all_success"] = summed(~arrived) == 0
+    scores["uav_collision"] = summed(totals["collisions"]) > 0
+    scores["building_collision"] = summed(phase == Phase.BUILDING_COLLISION) > 0
+    scores["collision"] = np.maximum(scores["uav_collision"], scores["building_collision"])
+    scores["airspace_violation"] = summed(strayed) > 0
+    scores["uav_crashed"] = ratio(crashed, everyone)
+    scores["hard_safe"] = least_m >= settings.separation.hard_m
+    scores["min_separation_m"] = np.where(np.isfinite(least_m), least_m, np.nan)
+    errors_m = np.linalg.norm(uavs["position_m"] - uavs["goal_m"], axis=1)
+    scores["final_error_m"] = ratio(errors_m, everyone)
+    scores["deviation_m"] = ratio(totals["deviation_sum_m"], totals["steps"])
+    scores["flight_time_s"] = ratio(steps, arrived) * settings.world.step_s
+    scores["added_time"] = ratio(steps, alone_steps * arrived) - 1.0
+    scores["speed_mps"] = ratio(totals["distance_m"], totals["steps"]) / settings.world.step_s
+    scores["control_effort"] = ratio(totals["effort_sum"], totals["steps"])
+    scores["shield_share"] = ratio(totals["shielded_steps"], totals["steps"])
+    return scores

@@ -1,0 +1,80 @@
+"""The suites and their cases."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from numpy.random import Generator
+
+from uav_sim.evaluation import crowds, stress
+from uav_sim.evaluation.trips import Terrain, Trip
+from uav_tracker.ablations import Ablation
+
+PAPER_MAX_STEPS = 4000
+
+
+@dataclass(frozen=True)
+class Family:
+    """A kind of task. Cases of one family fly the very same episodes."""
+
+    name: str
+    draw: Callable[[Terrain, Generator], list[Trip]] | None  # None for a scenario's own flights
+    size: int
+    pictured: int  # how many of its first UAVs an overlay shows
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    family: Family
+    episodes: int
+    changes: Mapping[str, float] = field(default_factory=dict)  # to the settings
+
+
+def _random_trips(count: int, terrain: Terrain, chance: Generator) -> list[Trip]:
+    return terrain.filled(chance, [], count)
+
+
+_SINGLE = Family("single", partial(_random_trips, 1), 1, 1)
+_NOMINAL = Family("nominal", partial(_random_trips, stress.FLEET), stress.FLEET, 1)
+_SPEEDS_MPS = (10, 15, 20)
+
+
+def _own_family(
+    name: str,
+    draw: Callable[[Terrain, Generator], list[Trip]],
+    size: int,
+    pictured: int,
+    count: int,
+) -> Case:
+    return Case(name, Family(name, draw, size, pictured), count)
+
+
+def _speed(speed_mps: int, ablation: Ablation = Ablation.FULL) -> dict[str, float]:
+    return {"vehicle.max_speed_mps": speed_mps, "tracker.ablation": ablation.value}
+
+
+SUITES: dict[str, list[Case]] = {
+    "tracking": [
+        *(
+            Case(ablation.name.lower(), _NOMINAL, 200, {"tracker.ablation": ablation.value})
+            for ablation in reversed(Ablation)
+        ),
+        *(Case(f"single-{speed}", _SINGLE, 1000, _speed(speed)) for speed in _SPEEDS_MPS),
+    ],
+    "speed": [
+        *(Case(f"{speed}", _NOMINAL, 200, _speed(speed)) for speed in _SPEEDS_MPS),
+        *(Case(f"naive-{s}", _NOMINAL, 200, _speed(s, Ablation.NAIVE)) for s in _SPEEDS_MPS),
+    ],
+    "nominal": [Case("nominal", _NOMINAL, 1000)],
+    "stress": [
+        _own_family("head-on", stress.head_on, stress.FLEET, 2, 1000),
+        _own_family("crossing", stress.crossing, stress.FLEET, 2, 1000),
+    ],
+    "crowd": [
+        _own_family("ring-16", partial(crowds.ring, 16), 16, 16, 100),
+        _own_family("ring-32", partial(crowds.ring, 32), 32, 32, 100),
+        _own_family("canyon", crowds.canyon, 8, 8, 100),
+        _own_family("dense-200", crowds.dense, 200, 8, 25),
+    ],
+}

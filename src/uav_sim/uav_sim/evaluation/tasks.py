@@ -1,0 +1,83 @@
+"""A case's episodes. Each depends on the split, the seed and its own number alone."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from uav_core import interrupts
+from uav_core.arrays import Ints
+from uav_core.mission import Episode, Mission
+from uav_core.routes import Route, RouteKey
+from uav_core.settings import Settings
+from uav_planner.planner import Planner
+from uav_planner.requests import first_routes
+from uav_sim.evaluation.solo import fly_alone
+from uav_sim.evaluation.suites import Case
+from uav_sim.evaluation.trips import NoPlaceError, Terrain, Trip
+from uav_tracker.ablations import Ablation
+
+SPLITS = ("test", "validation", "training")
+
+
+@dataclass(frozen=True)
+class Tasks:
+    mission: Mission  # with the episodes
+    routes: dict[RouteKey, Route]
+    alone_steps: Ints  # for each flight in turn, how long it takes with the sky to itself
+
+
+class TaskSource:
+    """Draws tasks in one city. `base` is a mission with no flights, or a scenario's."""
+
+    def __init__(self, base: Mission, seed: int, split: str) -> None:
+        self._base, self._key = base, (SPLITS.index(split), seed)
+        self.planner = Planner(base)
+        self._terrains: dict[Settings, Terrain] = {}
+
+    def draw(self, case: Case, numbers: Sequence[int]) -> Tasks:
+        mission = self._base.but(settings=self._base.settings.changed(case.changes))
+        # Tasks are drawn and timed with the full tracker, whichever one then flies them.
+        yardstick = mission.settings.changed({"tracker.ablation": Ablation.FULL.value})
+        terrain = self._terrain(mission.but(settings=yardstick))
+        episodes, routes, alone_steps = [], {}, []
+        for number in numbers:
+            interrupts.check()
+            family_key = zlib.crc32(case.family.name.encode())
+            chance = np.random.default_rng([family_key, number, *self._key])
+            seed, trips = int(chance.integers(2**31)), self._trips(case, terrain, chance)
+            flights = tuple(
+                trip.flight.model_copy(update={"id": trip.flight.id or f"uav{uav + 1}"})
+                for uav, trip in enumerate(trips)
+            )
+            episodes.append(Episode(number=number, seed=seed, flights=flights))
+            routes |= {(number, uav, 0): trip.route for uav, trip in enumerate(trips)}
+            alone_steps += [len(trip.alone_m) - 1 for trip in trips]
+        title = f"{self._base.spec.title}-{case.name}"
+        return Tasks(
+            mission.but(episodes=tuple(episodes), title=title), routes, np.array(alone_steps)
+        )
+
+    def _terrain(self, mission: Mission) -> Terrain:
+        if mission.settings not in self._terrains:
+            self._terrains[mission.settings] = Terrain(mission, self.planner)
+        return self._terrains[mission.settings]
+
+    def _trips(self, case: Case, terrain: Terrain, chance: np.random.Generator) -> list[Trip]:
+        if case.family.draw is None:
+            return self._scenario_trips(terrain.mission)
+        try:
+            return case.family.draw(terrain, chance)
+        except NoPlaceError as error:
+            raise NoPlaceError(
+                f"the city has no place for the case '{case.name}', which needs {error}"
+            ) from error
+
+    def _scenario_trips(self, mission: Mission) -> list[Trip]:
+        episode = mission.spec.episodes[0]
+        routes = first_routes(self.planner, [episode]).values()
+        return [
+            Trip(flight, route, fly_alone(mission, flight, route))
+            for flight, route in zip(episode.flights, routes, strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""The ROS nodes of the world, the monitor and the recorder."""

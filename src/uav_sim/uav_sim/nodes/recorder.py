@@ -1,0 +1,97 @@
+"""The recorder node. It writes whole steps in order, and tells the world how far it has got."""
+
+from collections import deque
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from uav_core import cdr, topics
+from uav_core.bag_writer import BAG_FOLDER, BagWriter
+from uav_core.codec import Tick, decode_mission, decode_routes, decode_tick
+from uav_core.fleet import ANNOUNCING
+from uav_core.node import SuiteNode, run_as_process
+from uav_core.routes import Route, RouteKey
+from uav_core.topics import Topic
+
+_REPORT_EVERY_STEPS = topics.MAX_UNRECORDED_STEPS // 4
+
+
+class RecorderNode(SuiteNode):
+    def __init__(self, name: str, parameters: dict[str, Any] | None = None) -> None:
+        super().__init__(name, parameters)
+        self._folder = Path(self.fixed_parameter("folder", "", "The run's folder"))
+        self._reports = self.fixed_parameter("report", True, "Write the results at the end")
+        self._recorded = self.advertise(topics.RECORDED)
+        self._writer: BagWriter | None = None
+        self._states: deque[tuple[Any, bytes]] = deque()
+        self._answers: dict[Topic, dict[Tick, bytes]] = {topics.COMMAND: {}, topics.CONFLICTS: {}}
+        self._routes: dict[int, dict[RouteKey, Route]] = {}
+        self._last_episode = self._unreported_steps = -1
+        self.listen(topics.MISSION, self._receive_mission)
+
+    def _receive_mission(self, data: bytes) -> None:
+        if self._last_episode >= 0:
+            return
+        mission = decode_mission(data)
+        self._writer = BagWriter(self._folder / BAG_FOLDER, mission)
+        self._last_episode = mission.spec.episodes[-1].number
+        self.listen(topics.STATE, self._receive_state)
+        self.listen(topics.ROUTES, self._receive_routes)
+        for topic in self._answers:
+            self.listen(topic, partial(self._receive_answer, topic))
+
+    def _receive_state(self, data: bytes) -> None:
+        self._states.append((cdr.decode(topics.STATE, data), data))
+        self._write_whole_steps()
+
+    def _receive_routes(self, data: bytes) -> None:
+        for key, route in decode_routes(data).items():
+            self._routes.setdefault(key[0], {})[key] = route
+        self._write_whole_steps()
+
+    def _receive_answer(self, topic: Topic, data: bytes) -> None:
+        self._answers[topic][decode_tick(topic, data)] = data
+        self._write_whole_steps()
+
+    def _write_whole_steps(self) -> None:
+        commands, conflicts = self._answers[topics.COMMAND], self._answers[topics.CONFLICTS]
+        while self._writer and self._states and self._is_whole(self._states[0][0]):
+            state, data = self._states.popleft()
+            tick = (state.episode, state.step)
+            self._writer.write_routes(state.episode, self._routes[state.episode])
+            found = conflicts.pop(tick)
+            if state.step != ANNOUNCING:
+                self._writer.write_step(state.step, data, found, commands.pop(tick, None))
+            if state.finished:
+                del self._routes[state.episode]
+                if state.episode == self._last_episode:
+                    self.close()
+            self._unreported_steps += 1
+            if state.finished or state.step < 0 or self._unreported_steps >= _REPORT_EVERY_STEPS:
+                self._unreported_steps = 0
+                self._recorded.publish(cdr.encode(topics.RECORDED, episode=tick[0], step=tick[1]))
+
+    def _is_whole(self, state: Any) -> bool:
+        tick, routes = (state.episode, state.step), self._routes.get(state.episode, {})
+        needs_command = state.step != ANNOUNCING and not state.finished
+        revised = state.route_revision.nonzero()[0]
+        return (
+            tick in self._answers[topics.CONFLICTS]
+            and (tick in self._answers[topics.COMMAND] or not needs_command)
+            and bool(routes)
+            and all((tick[0], state.uav[i], state.route_revision[i]) in routes for i in revised)
+        )
+
+    def close(self) -> None:
+        if not self._writer:
+            return
+        self._writer.close()
+        self._writer = None
+        if self._reports:
+            from uav_sim.report.folder import write_results
+
+            print(write_results(self._folder).summary(), flush=True)
+
+
+def main() -> None:
+    run_as_process(lambda: RecorderNode("recorder"))

@@ -1,0 +1,54 @@
+"""Output folders and files that never overwrite earlier results."""
+
+import time
+from itertools import count
+from pathlib import Path
+
+import yaml
+
+from uav_core import __version__
+from uav_core.errors import InputError
+from uav_core.files import naming
+from uav_core.settings import Settings
+
+SETTINGS_FILE = "settings.yaml"
+
+
+def check_free(out: Path | None) -> None:
+    """Refuse early, before any long work, a folder that `new_folder` would refuse."""
+    if out is None:
+        return
+    with naming(out):
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise InputError(f"{out} already holds something. Choose another --out, or delete it.")
+
+
+def new_folder(out: Path | None, title: str) -> Path:
+    """Take the given folder, or a new one under runs/."""
+    if out is None:
+        return _dated_folder(f"{time.strftime('%Y-%m-%d_%H%M%S')}_{title}")
+    check_free(out)
+    with naming(out):
+        out.mkdir(parents=True, exist_ok=True)
+        (out / SETTINGS_FILE).touch(exist_ok=False)  # of two runs that race, only one gets here
+    return out
+
+
+def _dated_folder(name: str) -> Path:
+    with naming(Path("runs")):
+        Path("runs").mkdir(exist_ok=True)
+        for attempt in count(1):
+            folder = Path("runs", name if attempt == 1 else f"{name}_{attempt}")
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                continue
+            break
+    return folder
+
+
+def write_settings(folder: Path, settings: Settings, seed: int) -> None:
+    """Write the resolved settings, in the form that --config reads."""
+    heading = f"# Version {__version__}, seed {seed}\n"
+    body = yaml.safe_dump(settings.model_dump(), sort_keys=False)
+    (folder / SETTINGS_FILE).write_text(heading + body, encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Results, tables and pictures, all made from a bag."""

@@ -1,0 +1,94 @@
+"""A run's conflicts and shield actions, with those of consecutive steps joined into one event."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from uav_core.bag_reader import Step
+from uav_core.state import NOBODY, Kind, Shield
+
+_CONFLICTS = {
+    Kind.PREDICTED: "predicted conflict",
+    Kind.SOFT: "inside the soft separation",
+    Kind.HARD: "hard separation lost",
+    Kind.COLLISION: "collision",
+    Kind.BUILDING: "hit a building",
+    Kind.AIRSPACE: "left the airspace",
+    Kind.NO_FLY: "entered a no-fly zone",
+}
+_SHIELDINGS = {
+    Shield.NO_ACTION: "shield: braked, for want of an action",
+    Shield.SEPARATION: "shield: kept the separation",
+    Shield.BUILDING: "shield: kept off a building",
+    Shield.NO_FLY: "shield: kept out of a no-fly zone",
+    Shield.AIRSPACE: "shield: kept inside the airspace",
+}
+_JOINED_WITHIN_STEPS = 10
+_MOST_KEPT = 300
+
+
+@dataclass
+class Event:
+    what: str
+    uav: int
+    other: int
+    first_step: int
+    last_step: int
+    gravity: float  # a Kind; the shield's actions rank between a soft and a hard conflict
+    distance_m: float | None = None
+
+    @property
+    def is_fault(self) -> bool:
+        return self.gravity >= Kind.HARD
+
+
+class Events:
+    """Counts every event, and keeps the gravest."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[int, int, int], Event] = {}
+        self._kept: list[Event] = []
+        self.counts: Counter[str] = Counter()
+
+    def add(self, step: Step) -> None:
+        now = step.state.step
+        for kind, uav, other, distance_m, _ in (
+            step.conflicts.rows.tolist() if step.conflicts else ()
+        ):
+            event = self._event(
+                (0, uav, other), Event(_CONFLICTS[kind], uav, other, now, now, kind)
+            )
+            if kind > event.gravity:
+                event.what, event.gravity, event.distance_m = _CONFLICTS[kind], kind, None
+            if other != NOBODY and kind == event.gravity:
+                event.distance_m = min(distance_m, event.distance_m or distance_m)
+        if step.command:
+            rows = step.command.rows
+            for uav, why, other in rows[["uav", "shield", "shield_neighbour"]][
+                rows["shield"] > 0
+            ].tolist():
+                event = Event(_SHIELDINGS[why], uav, other, now, now, Kind.SOFT + 0.5)
+                self._event((why, uav, other), event)
+        for key in [k for k, e in self._open.items() if now - e.last_step > _JOINED_WITHIN_STEPS]:
+            self._close(key)
+
+    def _event(self, key: tuple[int, int, int], new: Event) -> Event:
+        event = self._open.setdefault(key, new)
+        event.last_step = new.last_step
+        return event
+
+    def _close(self, key: tuple[int, int, int]) -> None:
+        self._kept.append(self._open.pop(key))
+        self.counts[self._kept[-1].what] += 1
+        if len(self._kept) > 2 * _MOST_KEPT:
+            self._trim()
+
+    def _trim(self) -> None:
+        self._kept.sort(key=lambda event: (-event.gravity, event.distance_m or 0.0))
+        del self._kept[_MOST_KEPT:]
+
+    def finish(self) -> list[Event]:
+        """Return the gravest events, in order of time."""
+        for key in list(self._open):
+            self._close(key)
+        self._trim()
+        return sorted(self._kept, key=lambda event: event.first_step)

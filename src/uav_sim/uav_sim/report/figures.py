@@ -1,0 +1,67 @@
+"""What all pictures share, and the plots over time."""
+
+import base64
+import io
+import warnings
+from collections.abc import Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from uav_core.settings import Settings
+from uav_sim.report.history import SEPARATION_RANGE_SOFTS
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DANGER = "#B2182B"
+
+_SAVING = {"svg.fonttype": "none", "svg.hashsalt": "uav"}
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def new_figure(width_in: float, height_in: float) -> Figure:
+    return Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def rendered(figure: Figure, file_format: str) -> bytes:
+    content = io.BytesIO()
+    metadata = {"Date": None} if file_format == "svg" else None
+    # An SVG's text is drawn by the browser, with fonts that have the glyphs that ours lack.
+    with matplotlib.rc_context(_SAVING), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(content, format=file_format, dpi=130, metadata=metadata)
+    return content.getvalue()
+
+
+def data_uri(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(rendered(figure, "svg")).decode()
+
+
+def label(text: str) -> str:
+    """Return users' text as Matplotlib shows it unchanged, and as XML can hold it."""
+    return "".join(c if c.isprintable() else " " for c in text[:40]).replace("$", r"\$")
+
+
+def draw_separation(
+    axes: Axes, times_s: Sequence[float], separations_m: ArrayLike, **style: object
+) -> None:
+    shown_m = np.nan_to_num(np.asarray(separations_m, float), posinf=np.nan)
+    axes.plot(times_s, shown_m, **style)  # type: ignore[arg-type]
+
+
+def frame_separation(axes: Axes, settings: Settings) -> None:
+    separation = settings.separation
+    for name, limit_m, line_colour, dashes in (
+        ("soft", separation.soft_m, "grey", ":"),
+        ("hard", separation.hard_m, "black", "--"),
+        ("collision", separation.collision_m, DANGER, "-"),
+    ):
+        axes.axhline(limit_m, color=line_colour, ls=dashes, lw=0.9, label=f"{name}, {limit_m:g} m")
+    axes.set_ylim(0, SEPARATION_RANGE_SOFTS * separation.soft_m * 0.6)
+    axes.set(xlabel="time (s)", ylabel="least separation (m)")

@@ -1,0 +1,77 @@
+"""What a report draws: tracks, the separation over time, and the nearness of estimated roofs."""
+
+import numpy as np
+
+from uav_core.arrays import Floats, Ints, Records
+from uav_core.clearance import room_m
+from uav_core.fleet import Fleet
+from uav_core.kernels import allocating_kernel, kernel
+from uav_core.neighbours import least_distance_m, neighbours_along_step
+from uav_core.settings import Settings
+from uav_core.space import Space, build_space
+from uav_core.state import has_ended
+from uav_core.vectors import vec
+
+ESTIMATE_RANGE_M = 100.0
+SEPARATION_RANGE_SOFTS = 4  # the plot reaches this many times the soft separation
+
+_SAMPLE_S = 0.5
+
+
+class History:
+    """Follows a fleet of one episode."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        mission, city = fleet.mission, fleet.mission.city
+        self._fleet = fleet
+        self._stride = max(round(_SAMPLE_S / mission.settings.world.step_s), 1)
+        self._samples: list[Floats] = [np.empty((0, 5))]
+        self.times_s: list[float] = []
+        self.separations_m: list[float] = []  # the least of each step; infinite when far
+        self.estimate_distances_m = np.full(len(fleet.uavs), ESTIMATE_RANGE_M)
+        chosen, space = city.is_estimated, mission.space
+        prisms = city.outlines_m[chosen], city.min_heights_m[chosen], city.heights_m[chosen]
+        self._estimated = build_space(*prisms, 0, space.low_m, space.high_m)
+
+    def add(self, rows: Ints) -> None:
+        fleet, uavs = self._fleet, self._fleet.uavs
+        self.times_s.append(fleet.time_s)
+        self.separations_m.append(_least_separation_m(uavs, rows, fleet.mission.packed_settings))
+        _note_estimates(uavs, rows, self._estimated, self.estimate_distances_m)
+        if len(sampled := _sampled_rows(uavs, rows, self._stride)):
+            times_s = np.full(len(sampled), fleet.time_s)
+            self._samples.append(np.column_stack([sampled, times_s, uavs["position_m"][sampled]]))
+
+    def tracks(self) -> list[Floats]:
+        """Return each flight's samples as rows of t, x, y and z."""
+        samples = np.vstack(self._samples)
+        samples = samples[np.argsort(samples[:, 0], kind="stable")]
+        ends = np.searchsorted(samples[:, 0], np.arange(1, len(self._fleet.uavs)))
+        return np.split(samples[:, 1:], ends)
+
+
+@allocating_kernel
+def _least_separation_m(uavs: Records, present: Ints, settings: Settings) -> float:
+    range_m = SEPARATION_RANGE_SOFTS * settings.separation.soft_m
+    starts, rows = neighbours_along_step(uavs, present, range_m, settings)
+    least_m = np.inf
+    for index, row in enumerate(present):
+        for near in range(starts[index], starts[index + 1]):
+            least_m = min(least_m, least_distance_m(uavs[row], uavs[rows[near]], settings))
+    return least_m
+
+
+@kernel
+def _note_estimates(uavs: Records, rows: Ints, estimated: Space, distances_m: Floats) -> None:
+    for row in rows:
+        distances_m[row] = room_m(estimated, vec(uavs[row].position_m), distances_m[row])
+
+
+@allocating_kernel
+def _sampled_rows(uavs: Records, rows: Ints, stride: int) -> Ints:
+    sampled = [
+        row
+        for row in rows
+        if (uavs[row].step - uavs[row].departed_step) % stride == 0 or has_ended(uavs[row])
+    ]
+    return np.array(sampled, np.int64)

@@ -1,0 +1,22 @@
+"""HTML pages: one file each, which opens offline. Every value is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from uav_core import __version__
+
+PAGE_FILE = "report.html"
+
+
+def write_page(folder: Path, template: str, **values: Any) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template(template).render(version=__version__, **values)
+    (folder / PAGE_FILE).write_text(page, encoding="utf-8")

@@ -1,0 +1,147 @@
+"""A run's verdict: result.json, flights.csv and the terminal's summary."""
+
+import math
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from uav_core import __version__
+from uav_core.arrays import Floats
+from uav_core.routes import Code
+from uav_core.scenario.clock import clock_text
+from uav_core.state import NEVER, Hold, Phase
+from uav_sim.report.history import ESTIMATE_RANGE_M
+from uav_sim.report.replay import Replay
+
+_UNFINISHED = "unfinished"
+_MOST_FAILURES_LISTED = 10
+
+
+def rounded(value: float | None, digits: int = 2) -> float | None:
+    return None if value is None or not math.isfinite(value) else round(float(value), digits)
+
+
+class Results:
+    def __init__(self, replay: Replay, estimate_distances_m: Floats, folder: Path) -> None:
+        self._replay, self._spec, self._folder = replay, replay.fleet.mission.spec, folder
+        self._estimate_distances_m = estimate_distances_m
+        self.flights = [self._flight(row) for row in range(len(replay.episode.flights))]
+        self.outcomes = Counter(flight["outcome"] for flight in self.flights)
+        self.is_success = self.outcomes["arrived"] == len(self.flights)
+
+    def _seconds(self, steps: int) -> float | None:
+        return None if steps == NEVER else round(int(steps) * self._spec.settings.world.step_s, 6)
+
+    def _flight(self, row: int) -> dict[str, Any]:
+        replay = self._replay
+        flight, uav = replay.episode.flights[row], replay.fleet.uavs[row]
+        total, route = replay.tally.totals[row], self._first_route(row)
+        departed_s, ended_s = self._seconds(uav["departed_step"]), self._seconds(uav["ended_step"])
+        outcome = _UNFINISHED if ended_s is None else Phase(uav["phase"]).name.lower()
+        flight_s = None if departed_s is None else self._seconds(total["steps"])
+        known_s = replay.fleet.time_s if ended_s is None else ended_s
+        has_failed = outcome not in ("arrived", _UNFINISHED)
+        deadline_s, estimate_m = flight.arrive_by_s, self._estimate_distances_m[row]
+        times_s = {
+            "scheduled": flight.depart_s,
+            "departed": departed_s,
+            "ended": ended_s,
+            "arrive_by": deadline_s,
+        }
+        return {
+            "id": flight.id,
+            "outcome": outcome,
+            "from": flight.start.vertiport,
+            "to": flight.goal.vertiport,
+            "aircraft": flight.aircraft,
+            **self._on_clock(times_s),
+            **{f"{name}_s": time_s for name, time_s in times_s.items()},
+            "flight_s": flight_s,
+            "late": deadline_s is not None and (has_failed or known_s > deadline_s),
+            "overlong": (flight_s or 0.0) > (flight.max_flight_s or math.inf),
+            "distance_m": rounded(total["distance_m"], 1),
+            "planned_m": rounded(route.length_m + flight.start.column_m + flight.goal.column_m, 1)
+            if route and route.code == Code.OK
+            else None,
+            **{
+                f"delay_{cause.name.lower()}_s": self._seconds(total["held_steps"][cause])
+                for cause in Hold
+                if cause != Hold.NONE
+            },
+            "shielded_s": self._seconds(total["shielded_steps"]),
+            "new_routes": int(uav["route_revision"]),
+            "nearest_estimated_m": rounded(estimate_m, 1)
+            if estimate_m < ESTIMATE_RANGE_M
+            else None,
+        }
+
+    def _first_route(self, row: int) -> Any:
+        return self._replay.fleet.routes.routes.get((self._replay.episode.number, row, 0))
+
+    def _on_clock(self, times_s: dict[str, float | None]) -> dict[str, str | None]:
+        start = self._spec.clock_start
+        return {
+            name: None if time_s is None else clock_text(start, time_s)
+            for name, time_s in times_s.items()
+            if start
+        }
+
+    def table(self) -> list[dict[str, Any]]:
+        """Return the rows of flights.csv: ours, then the user's own columns."""
+        flights = self._replay.episode.flights
+        headings: dict[str, str] = {}
+        for title in flights[0].extra:
+            heading = title
+            while heading.casefold() in self.flights[0] or heading in headings.values():
+                heading = f"timetable_{heading}"
+            headings[title] = heading
+        return [
+            row | {headings[title]: cell for title, cell in flight.extra.items()}
+            for row, flight in zip(self.flights, flights, strict=True)
+        ]
+
+    def document(self) -> dict[str, Any]:
+        """Return the content of result.json."""
+        spec, tally = self._spec, self._replay.tally
+        return {
+            "version": __version__,
+            "engine": spec.engine,
+            "controller": spec.controller,
+            "shield": spec.shield,
+            "seed": self._replay.episode.seed,
+            "cut_short": not self._replay.is_whole,
+            "all_success": self.is_success,
+            "uav_collisions": int(tally.totals["collisions"].sum()),
+            "building_collisions": self.outcomes["building_collision"],
+            "airspace_violations": self.outcomes["left_airspace"] + self.outcomes["entered_no_fly"],
+            "min_separation_m": rounded(tally.least_separations_m[0], 4),
+            "flights": self.flights,
+        }
+
+    def headline(self) -> list[str]:
+        result, count = self.document(), len(self.flights)
+        kilometres = sum(flight["distance_m"] for flight in self.flights) / 1000
+        lines = [
+            f"{self.outcomes['arrived']} of {count} flights arrived, with {kilometres:.1f} km "
+            f"flown in {max(self._replay.fleet.time_s, 0):.0f} s.",
+            f"Collisions: {result['uav_collisions']} between UAVs, {result['building_collisions']} "
+            f"with buildings. Airspace violations: {result['airspace_violations']}.",
+        ]
+        if (least_m := result["min_separation_m"]) is not None:
+            hard_m = self._spec.settings.separation.hard_m
+            lines.append(f"Least separation: {least_m:.2f} m (the hard limit is {hard_m:g} m).")
+        late, overlong = (sum(f[flag] for f in self.flights) for flag in ("late", "overlong"))
+        if late or overlong:
+            lines.append(f"Late flights: {late}. Overlong flights: {overlong}.")
+        return (["The run was cut short."] if result["cut_short"] else []) + lines
+
+    def summary(self) -> str:
+        failures = [
+            f"  {flight['id']!r}: {flight['outcome'].replace('_', ' ')} at {flight['ended_s']:g} s"
+            + (f". {self._first_route(row).message}" if flight["outcome"] == "no_path" else "")
+            for row, flight in enumerate(self.flights)
+            if flight["outcome"] not in ("arrived", _UNFINISHED)
+        ]
+        if (more := len(failures) - _MOST_FAILURES_LISTED) > 0:
+            failures[_MOST_FAILURES_LISTED:] = [f"  and {more} more; see flights.csv"]
+        return "\n".join([*self.headline(), *failures, f"Report: {self._folder / 'report.html'}"])

@@ -1,0 +1,1 @@
+"""The truth: time, motion, crashes and clearances."""

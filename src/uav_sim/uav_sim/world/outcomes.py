@@ -1,0 +1,88 @@
+"""Moving the UAVs, and how a step can end a flight. Contact is tested along the whole step."""
+
+from uav_core.arrays import Ints, Record, Records
+from uav_core.clearance import NOTHING, ROUNDING_M, blocker, in_airspace
+from uav_core.columns import OVERLAP_M, goal_top, in_own_column, start_top
+from uav_core.kernels import allocating_kernel, kernel
+from uav_core.motion import next_position, next_velocity
+from uav_core.neighbours import least_distance_m, neighbours_along_step
+from uav_core.settings import Settings
+from uav_core.space import Space
+from uav_core.state import NEVER, Hold, Phase, has_ended, is_airborne
+from uav_core.vectors import Vec, distance, level, norm, store, sub, vec
+
+_LANDING_SPEED_MPS = 1.5  # slow enough to be sure of staying inside the column
+
+
+@kernel
+def end_flight(uav: Record, outcome: Phase) -> None:
+    uav.phase, uav.hold = outcome.value, Hold.NONE.value
+    uav.ended_step, uav.route_due_step = uav.step, NEVER
+
+
+@kernel
+def move(uav: Record, action: Vec, space: Space, settings: Settings) -> None:
+    """Fly one step, and settle all that it brings about for this UAV alone."""
+    before, velocity_mps = vec(uav.position_m), next_velocity(uav, action, settings)
+    after = next_position(uav, velocity_mps, settings)
+    store(uav.velocity_mps, velocity_mps)
+    store(uav.position_m, after)
+    uav.steps_left -= uav.hold != Hold.LANDING
+    prism = blocker(space, before, after, 0.0)
+    is_in_column = in_own_column(uav, after, ROUNDING_M, settings)
+    if prism != NOTHING:
+        is_zone = space.prisms[prism].is_zone
+        end_flight(uav, Phase.ENTERED_NO_FLY if is_zone else Phase.BUILDING_COLLISION)
+    elif not is_in_column and not in_airspace(space, after, ROUNDING_M):
+        end_flight(uav, Phase.LEFT_AIRSPACE)
+    elif _has_arrived(uav, is_in_column, settings):
+        end_flight(uav, Phase.ARRIVED)
+    elif uav.steps_left <= 0:
+        end_flight(uav, Phase.TIMED_OUT)
+    else:
+        _pass_column_ends(uav, is_in_column, settings)
+
+
+@kernel
+def _has_arrived(uav: Record, is_in_column: bool, settings: Settings) -> bool:
+    if uav.goal_column_m == 0.0:
+        is_near = distance(vec(uav.position_m), vec(uav.goal_m)) <= settings.world.arrival_m
+        return is_near and bool(uav.phase == Phase.CRUISING)
+    is_down = uav.position_m[2] <= uav.goal_m[2] + settings.column.touchdown_m
+    return is_in_column and bool(uav.phase == Phase.LANDING and is_down)
+
+
+@kernel
+def _pass_column_ends(uav: Record, is_in_column: bool, settings: Settings) -> None:
+    position = vec(uav.position_m)
+    if uav.phase == Phase.CLIMBING:
+        is_out = position[2] >= start_top(uav)[2] - OVERLAP_M and uav.velocity_mps[2] >= 0.0
+        uav.phase = Phase.CRUISING.value if is_out or not is_in_column else uav.phase
+    elif uav.phase == Phase.LANDING and not is_in_column:
+        uav.phase = Phase.APPROACHING.value
+    elif uav.phase == Phase.APPROACHING:
+        to_top_m = sub(goal_top(uav), position)
+        is_on_axis = norm(level(to_top_m)) <= settings.column.radius_m / 2.0
+        is_slow = norm(level(vec(uav.velocity_mps))) <= _LANDING_SPEED_MPS
+        if is_on_axis and is_slow and abs(to_top_m[2]) <= OVERLAP_M:
+            uav.phase = Phase.LANDING.value
+
+
+@allocating_kernel
+def crash_colliding(uavs: Records, present: Ints, settings: Settings) -> None:
+    """End the flights of all UAVs that came within the collision distance along the step."""
+    collision_m = settings.separation.collision_m
+    starts, rows = neighbours_along_step(uavs, present, collision_m, settings)
+    for index, row in enumerate(present):
+        uav = uavs[row]
+        for near in range(starts[index], starts[index + 1]):
+            has_collided = least_distance_m(uav, uavs[rows[near]], settings) < collision_m
+            if has_collided and (is_airborne(uav) or uav.phase == Phase.ARRIVED):
+                end_flight(uav, Phase.UAV_COLLISION)
+
+
+@kernel
+def time_out_all(uavs: Records, first: int, end: int) -> None:
+    for row in range(first, end):
+        if not has_ended(uavs[row]):
+            end_flight(uavs[row], Phase.TIMED_OUT)

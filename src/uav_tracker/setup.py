@@ -1,0 +1,12 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="uav_tracker",
+    version="0.1.0",
+    packages=find_packages(exclude=["test"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/uav_tracker"]),
+        ("share/uav_tracker", ["package.xml"]),
+    ],
+    entry_points={"console_scripts": ["trackers = uav_tracker.node:main"]},
+)

@@ -1,0 +1,1 @@
+"""The damped path tracker and its ablations, with the tracker nodes."""

@@ -1,0 +1,74 @@
+"""The tracker nodes: one for each airborne UAV, inside a host that receives the state for them."""
+
+from typing import Any
+
+import numpy as np
+
+from uav_core import topics
+from uav_core.codec import Snapshot, Tick, encode_reference
+from uav_core.fleet import Fleet
+from uav_core.node import FleetNode, SuiteNode, run_as_process
+from uav_core.perception import Perception
+from uav_tracker.tracker import track
+
+
+class TrackerNode(SuiteNode):
+    """Publishes one UAV's references. Its memory travels in them, so it keeps none."""
+
+    def __init__(self, ros_name: str) -> None:
+        super().__init__(
+            "tracker",
+            namespace=f"/{ros_name}",
+            use_global_arguments=False,
+            enable_rosout=False,
+            start_parameter_services=False,
+        )
+        self._references = self.advertise(topics.REFERENCE.of(ros_name))
+
+    def publish(self, fleet: Fleet, row: int) -> None:
+        self._references.publish(encode_reference(fleet, row))
+
+
+class TrackerHost(FleetNode):
+    """Creates a UAV's node when it takes off, and destroys it when its flight ends."""
+
+    shown_sections = ("tracker",)
+    needs_routes = True
+
+    def __init__(self, name: str, parameters: dict[str, Any] | None = None) -> None:
+        super().__init__(name, parameters)
+        self._index = self.fixed_parameter("index", 0, "It tracks the flights with this remainder")
+        self._count = self.fixed_parameter("count", 1, "How many hosts share the fleet")
+        self._trackers: dict[int, TrackerNode] = {}
+        self._answered: Tick | None = None
+
+    def on_episode(self, fleet: Fleet) -> None:
+        self.close()
+
+    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+        self.on_routes(fleet)
+
+    def on_routes(self, fleet: Fleet) -> None:
+        rows = fleet.airborne_rows()
+        rows = np.ascontiguousarray(rows[rows % self._count == self._index])
+        if self._answered == fleet.tick or not fleet.load_routes(rows):
+            return
+        self._answered = fleet.tick
+        self._keep_only(rows.tolist())
+        track(Perception(fleet, rows))
+        for row, tracker in self._trackers.items():
+            tracker.publish(fleet, row)
+
+    def close(self) -> None:
+        self._keep_only([])
+
+    def _keep_only(self, rows: list[int]) -> None:
+        for row in self._trackers.keys() - rows:
+            self._trackers.pop(row).destroy_node()
+        for row in rows:
+            if row not in self._trackers:
+                self._trackers[row] = TrackerNode(self.ros_names[row])
+
+
+def main() -> None:
+    run_as_process(lambda: TrackerHost("trackers"))

@@ -1,0 +1,32 @@
+"""Where on its route a UAV is (eq. 22 and 23)."""
+
+from uav_core.arrays import Floats, Record
+from uav_core.geometry import nearest_share
+from uav_core.kernels import kernel
+from uav_core.routes import leg_at, point_at, waypoint
+from uav_core.vectors import between, distance, vec
+
+
+@kernel
+def route_length_m(uav: Record, waypoints: Floats) -> float:
+    return waypoints[uav.last_waypoint, 3]
+
+
+@kernel
+def project(uav: Record, waypoints: Floats, from_m: float, to_m: float) -> tuple[float, float]:
+    """Return the distance along the route of its nearest point in a window, and how far that is."""
+    position = vec(uav.position_m)
+    begin, begin_m = point_at(uav, waypoints, from_m), from_m
+    best_m, least_m = from_m, distance(begin, position)
+    for leg in range(leg_at(uav, waypoints, from_m), uav.last_waypoint):
+        end, end_m = waypoint(waypoints, leg + 1), waypoints[leg + 1, 3]
+        if end_m > to_m:
+            end, end_m = point_at(uav, waypoints, to_m), to_m
+        share = nearest_share(position, begin, end)
+        away_m = distance(between(begin, end, share), position)
+        if away_m < least_m:
+            best_m, least_m = begin_m + share * (end_m - begin_m), away_m
+        if end_m >= to_m:
+            break
+        begin, begin_m = end, end_m
+    return best_m, least_m

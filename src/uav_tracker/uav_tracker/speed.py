@@ -1,0 +1,73 @@
+"""The speed profile: the top speed, lowered for corners, climbs and the route's end."""
+
+import math
+
+from uav_core.arrays import Floats, Record
+from uav_core.kernels import kernel
+from uav_core.motion import weakest_accel_mps2
+from uav_core.routes import leg_at, point_at, waypoint
+from uav_core.settings import Settings
+from uav_core.steering import approach_speed_mps, look_ahead_s
+from uav_core.vectors import TINY, Vec, add, norm, sub, unit
+
+_SLOWEST_CORNER_MPS = 2.0
+_LONGEST_CUT_M = 1.5
+
+
+@kernel
+def profile_speed_mps(
+    uav: Record, waypoints: Floats, progress_m: float, stop_m: float, settings: Settings
+) -> float:
+    """Return the speed to fly now, so as to be slow enough for all that lies before `stop_m`."""
+    accel_mps2 = weakest_accel_mps2(settings)
+    braking_mps2 = settings.tracker.braking_share * accel_mps2
+    speed_mps = min(
+        uav.max_speed_mps, approach_speed_mps(stop_m - progress_m, accel_mps2, settings)
+    )
+    lead_s = look_ahead_s(settings)
+    own_leg = leg_at(uav, waypoints, progress_m)
+    for leg in range(own_leg, uav.last_waypoint):
+        ahead_m = waypoints[leg, 3] - progress_m
+        if ahead_m > speed_mps * lead_s + speed_mps**2 / (2.0 * braking_mps2):
+            break
+        limit_mps = _climb_speed_mps(waypoints, leg, settings)
+        if leg > uav.first_waypoint and (leg > own_leg or -ahead_m < speed_mps * lead_s):
+            corner_mps = _corner_speed_mps(uav, waypoints, leg, settings)
+            # Past a corner, the UAV speeds up again once it has swung onto the new leg.
+            past_m = max(-ahead_m - corner_mps * lead_s / 2.0, 0.0)
+            limit_mps = min(limit_mps, math.sqrt(corner_mps**2 + 4.0 * accel_mps2 * past_m))
+        # The aim point meets a leg one look-ahead before the UAV does.
+        free_m = max(ahead_m - min(limit_mps, speed_mps) * lead_s, 0.0)
+        speed_mps = min(speed_mps, math.sqrt(limit_mps**2 + 2.0 * braking_mps2 * free_m))
+    return speed_mps
+
+
+@kernel
+def _climb_speed_mps(waypoints: Floats, leg: int, settings: Settings) -> float:
+    rise_m = abs(waypoints[leg + 1, 2] - waypoints[leg, 2])
+    length_m = waypoints[leg + 1, 3] - waypoints[leg, 3]
+    return settings.vehicle.max_climb_mps * max(length_m, TINY) / max(rise_m, TINY**2)
+
+
+@kernel
+def _corner_speed_mps(uav: Record, waypoints: Floats, corner: int, settings: Settings) -> float:
+    """Return the speed at which the arc that begins one look-ahead before a corner can be flown."""
+    lead_s, here = look_ahead_s(settings), waypoint(waypoints, corner)
+    turning_mps2 = settings.tracker.turning_share * weakest_accel_mps2(settings)
+    before, after = waypoint(waypoints, corner - 1), waypoint(waypoints, corner + 1)
+    # Corners close together add up, so the turn is also measured across a wider span.
+    span_m, arc_m = uav.max_speed_mps * lead_s, waypoints[corner, 3]
+    wide = _half_turn_tangent(
+        point_at(uav, waypoints, arc_m - span_m), here, point_at(uav, waypoints, arc_m + span_m)
+    )
+    tangent = max(_half_turn_tangent(before, here, after), wide, TINY)
+    turnable_mps = turning_mps2 * lead_s / tangent
+    # That arc misses the corner by about a half of its tangent's length times this tangent.
+    close_mps = 2.0 * _LONGEST_CUT_M / (lead_s * tangent)
+    return max(min(turnable_mps, close_mps), min(_SLOWEST_CORNER_MPS, turning_mps2 * lead_s))
+
+
+@kernel
+def _half_turn_tangent(before: Vec, corner: Vec, after: Vec) -> float:
+    inward, outward = unit(sub(corner, before)), unit(sub(after, corner))
+    return norm(sub(outward, inward)) / max(norm(add(outward, inward)), TINY)

@@ -1,0 +1,178 @@
+"""The damped tracker (eq. 22 to 28): from a UAV's state and route to its reference action."""
+
+import math
+
+from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.clearance import is_clear, kept_margin_m
+from uav_core.columns import held_column
+from uav_core.kernels import kernel
+from uav_core.motion import stoppable_speed_mps, weakest_accel_mps2
+from uav_core.perception import Perception
+from uav_core.routes import point_at
+from uav_core.settings import Settings
+from uav_core.space import Space
+from uav_core.state import NEVER, Phase, copy_tracker_memory, is_in_column
+from uav_core.steering import approach_speed_mps, between_floor_and_ceiling, look_ahead_s, steer
+from uav_core.vectors import TINY, Vec, add, at_most, level, norm, scale, store, sub, unit, vec
+from uav_tracker.ablations import Ablation, track_undamped
+from uav_tracker.escape import update_escape
+from uav_tracker.projection import project, route_length_m
+from uav_tracker.speed import profile_speed_mps
+
+_SHORTEST_LOOK_AHEAD_M = 3.0
+_SIGHT_TRIES = 5
+
+
+def track(seen: Perception) -> None:
+    """Write the reference part of each UAV's command."""
+    fleet, mission = seen.fleet, seen.fleet.mission
+    waypoints = fleet.routes.waypoints
+    track_rows(
+        seen.uavs, fleet.commands, seen.rows, waypoints, mission.space, mission.packed_settings
+    )
+
+
+@kernel
+def track_rows(
+    uavs: Records,
+    commands: Records,
+    rows: Ints,
+    waypoints: Floats,
+    space: Space,
+    settings: Settings,
+) -> None:
+    for row in rows:
+        uav, command = uavs[row], commands[row]
+        copy_tracker_memory(uav, command)
+        command.wants_route = False
+        if is_in_column(uav):
+            _follow_column(uav, command, waypoints, settings)
+        elif settings.tracker.ablation == Ablation.FULL:
+            _follow_route(uav, command, waypoints, space, settings)
+        else:
+            track_undamped(uav, command, waypoints, settings)
+
+
+@kernel
+def _set_reference(
+    uav: Record, command: Record, velocity_mps: Vec, course_mps: Vec, settings: Settings
+) -> None:
+    store(command.reference_velocity_mps, velocity_mps)
+    store(command.course_mps, course_mps)
+    store(command.reference_action, steer(uav, velocity_mps, settings))
+
+
+@kernel
+def _velocity_to(uav: Record, point: Vec, settings: Settings) -> Vec:
+    """Return the velocity that flies straight to a point and stops there."""
+    gap_m = sub(point, vec(uav.position_m))
+    speed_mps = approach_speed_mps(norm(gap_m), weakest_accel_mps2(settings), settings)
+    return _within_climb(scale(unit(gap_m), min(speed_mps, uav.max_speed_mps)), settings)
+
+
+@kernel
+def _within_climb(velocity_mps: Vec, settings: Settings) -> Vec:
+    """Slow down, keeping the direction, until the climb rate is possible."""
+    share = settings.vehicle.max_climb_mps / max(abs(velocity_mps[2]), TINY)
+    return scale(velocity_mps, min(share, 1.0))
+
+
+@kernel
+def _follow_column(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
+    pad, top = held_column(uav)
+    position, is_climbing = vec(uav.position_m), uav.phase == Phase.CLIMBING
+    end_m = top[2] if is_climbing else pad[2]
+    to_axis_m = level(sub(pad, position))
+    centring_mps = at_most(scale(to_axis_m, 1.0 / look_ahead_s(settings)), uav.max_speed_mps)
+    vertical_mps = _velocity_to(uav, (position[0], position[1], end_m), settings)
+    command.deviation_m = norm(to_axis_m)
+    command.remaining_m = route_length_m(uav, waypoints) if is_climbing else 0.0
+    _set_reference(uav, command, add(centring_mps, vertical_mps), vertical_mps, settings)
+
+
+@kernel
+def _follow_route(
+    uav: Record, command: Record, waypoints: Floats, space: Space, settings: Settings
+) -> None:
+    tracker, position = settings.tracker, vec(uav.position_m)
+    window_m = max(tracker.window_m, 2.0 * uav.max_speed_mps * settings.world.step_s)
+    progress_m, deviation_m = project(uav, waypoints, uav.progress_m, uav.progress_m + window_m)
+    length_m = route_length_m(uav, waypoints)
+    command.progress_m, command.deviation_m = progress_m, deviation_m
+    command.remaining_m = length_m - progress_m
+
+    # Until it is cleared to land, a UAV stops short of its column.
+    is_uncleared = uav.goal_column_m > 0.0 and uav.phase == Phase.CRUISING
+    stop_m = max(length_m - settings.column.queue_m, progress_m) if is_uncleared else length_m
+    is_queueing = is_uncleared and stop_m - progress_m < settings.column.queue_m
+    if update_escape(uav, command, is_queueing, space, settings):
+        escape_mps = _velocity_to(uav, vec(command.escape_to_m), settings)
+        _set_reference(uav, command, escape_mps, escape_mps, settings)
+        return
+
+    speed_mps = profile_speed_mps(uav, waypoints, progress_m, stop_m, settings)
+    aim_m = _aim_m(uav, progress_m, deviation_m, speed_mps, stop_m, settings)
+    seen_m = _visible_aim_m(uav, waypoints, progress_m, aim_m, space, settings)
+    _note_if_lost(uav, command, seen_m < 0.0 or deviation_m > tracker.replan_m, settings)
+    if 0.0 <= seen_m < aim_m:
+        # Something hides the way ahead, so be ready to turn at what can be seen.
+        speed_mps *= max((seen_m - progress_m) / (aim_m - progress_m), 0.3)
+    aim_m = max(seen_m, progress_m)
+    aim, on_path = point_at(uav, waypoints, aim_m), point_at(uav, waypoints, progress_m)
+    if aim_m >= stop_m or aim_m == progress_m:
+        velocity_mps = at_most(_velocity_to(uav, aim, settings), max(speed_mps, deviation_m))
+    else:
+        velocity_mps = _within_climb(scale(unit(sub(aim, position)), speed_mps), settings)
+    velocity_mps = between_floor_and_ceiling(uav, velocity_mps, settings)
+    course_mps = scale(unit(sub(aim, on_path)), speed_mps) if aim_m > progress_m else velocity_mps
+    _set_reference(uav, command, velocity_mps, course_mps, settings)
+
+
+@kernel
+def _aim_m(
+    uav: Record,
+    progress_m: float,
+    deviation_m: float,
+    speed_mps: float,
+    stop_m: float,
+    settings: Settings,
+) -> float:
+    """Return how far along the route to aim (eq. 24)."""
+    braking_mps2 = settings.tracker.braking_share * weakest_accel_mps2(settings)
+    # Recapture waits until the UAV is slow: at speed it would only swing past the path.
+    is_slow = norm(vec(uav.velocity_mps)) < stoppable_speed_mps(deviation_m, braking_mps2)
+    if deviation_m > settings.tracker.recapture_m and is_slow:
+        return progress_m
+    # Far off the path, a longer look-ahead keeps the way back gentle enough to level out.
+    lead_s = max(look_ahead_s(settings), math.sqrt(deviation_m / braking_mps2))
+    return min(progress_m + max(speed_mps * lead_s, _SHORTEST_LOOK_AHEAD_M), stop_m)
+
+
+@kernel
+def _visible_aim_m(
+    uav: Record,
+    waypoints: Floats,
+    progress_m: float,
+    aim_m: float,
+    space: Space,
+    settings: Settings,
+) -> float:
+    """Return the furthest point up to `aim_m` that a straight line reaches, or -1."""
+    position, margin_m = vec(uav.position_m), settings.tracker.sight_margin_m
+    if is_clear(space, position, point_at(uav, waypoints, aim_m), margin_m):
+        return aim_m
+    on_path = point_at(uav, waypoints, progress_m)
+    for point in (position, on_path, point_at(uav, waypoints, aim_m)):
+        margin_m = kept_margin_m(space, point, margin_m)
+    for attempt in range(_SIGHT_TRIES):
+        nearer_m = aim_m - (aim_m - progress_m) * attempt / (_SIGHT_TRIES - 1)
+        if is_clear(space, position, point_at(uav, waypoints, nearer_m), margin_m):
+            return nearer_m
+    return -1.0
+
+
+@kernel
+def _note_if_lost(uav: Record, command: Record, is_lost: bool, settings: Settings) -> None:
+    command.lost_steps = uav.lost_steps + 1 if is_lost and uav.route_due_step == NEVER else 0
+    if command.lost_steps * settings.world.step_s >= settings.tracker.replan_after_s:
+        command.wants_route, command.lost_steps = True, 0
