@@ -19,6 +19,7 @@
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <test_depend>python3-pytest</test_depend>
 

@@ -25,6 +25,7 @@ from uav_sim.engines import record, reserved
 from uav_sim.evaluation.scores import score_episodes
 from uav_sim.evaluation.suites import Case
 from uav_sim.evaluation.tasks import Tasks, TaskSource
+from uav_sim.evaluation.trips import NoPlaceError
 from uav_sim.report.replay import replays
 
 _CHUNK_UAVS = 400
@@ -43,7 +44,7 @@ class Variant(NamedTuple):
 Scores = dict[tuple[str, Variant], Records]  # by case and variant, in order of episode
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evaluation:
     base: Mission
     cases: Sequence[Case]
@@ -55,6 +56,17 @@ class Evaluation:
     @cached_property
     def source(self) -> TaskSource:
         return TaskSource(self.base, self.seed, self.split)
+
+    def drop_impossible_cases(self) -> list[str]:
+        """Leave out each case that the city has no place for, and say why."""
+        reasons = {}
+        for case in self.cases:
+            try:
+                self.source.draw(case, [0])
+            except NoPlaceError as error:
+                reasons[case.name] = str(error)
+        self.cases = [case for case in self.cases if case.name not in reasons]
+        return list(reasons.values())
 
     def run(self) -> Scores:
         parts: dict[tuple[str, Variant], list[Records]] = defaultdict(list)

@@ -1,0 +1,17 @@
+"""`uav episode`."""
+
+from argparse import Namespace
+
+from uav_sim.commands.run import fly_and_report, piloted
+from uav_sim.engines import choose_engine
+from uav_sim.evaluation.choosing import choose
+from uav_sim.evaluation.tasks import TaskSource
+from uav_sim.output import check_free
+
+
+def main(options: Namespace) -> int:
+    check_free(options.out)
+    base, (case,) = choose(options, [options.case])
+    base = piloted(base, options, choose_engine(options.engine))
+    tasks = TaskSource(base, options.seed or 0, options.split).draw(case, [options.number])
+    return fly_and_report(tasks.mission, options)

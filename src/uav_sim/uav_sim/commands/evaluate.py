@@ -1,0 +1,73 @@
+"""`uav evaluate`."""
+
+import shlex
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from uav_core.city.catalogue import BUNDLED, DEFAULT_CITY
+from uav_core.controller import DEFAULT_CONTROLLER, load_controller
+from uav_core.errors import InputError
+from uav_sim.engines import choose_engine
+from uav_sim.evaluation.choosing import choose
+from uav_sim.evaluation.runner import Evaluation, Variant
+from uav_sim.evaluation.suites import SUITES
+from uav_sim.output import SETTINGS_FILE, check_free, new_folder, write_settings
+from uav_sim.report.evaluation import Again, summary, write_evaluation
+
+
+def main(options: Namespace) -> int:
+    check_free(options.out)
+    engine = choose_engine(options.engine)
+    base, cases = choose(options, options.case)
+    controllers = list(dict.fromkeys(options.controller or [DEFAULT_CONTROLLER]))
+    for controller in controllers:
+        load_controller(controller)
+    shields = (False,) if options.no_shield else (False, True)
+    evaluation = Evaluation(
+        base.but(engine=engine),
+        [replace(case, episodes=options.episodes or case.episodes) for case in cases],
+        [Variant(controller, shield) for controller in controllers for shield in shields],
+        options.seed or 0,
+        options.split,
+    )
+    left_out = evaluation.drop_impossible_cases()
+    city = f"{options.city or DEFAULT_CITY}: " if options.suite in SUITES else ""
+    if not evaluation.cases:
+        raise InputError(*(f"{city}{reason}" for reason in left_out))
+    for reason in left_out:
+        print(f"uav: {city}{reason}. The case is left out.", file=sys.stderr)
+
+    folder = new_folder(options.out, base.spec.title)
+    write_settings(folder, base.settings, evaluation.seed)
+    evaluation.bags = folder / "bags" if options.record else None
+    episodes = sum(case.episodes for case in evaluation.cases)
+    print(f"Flying {episodes:,} episodes of {base.spec.title}, each in every variant", flush=True)
+    scores = evaluation.run()
+    title = f"{base.spec.title} in {Path(city[:-2]).name}" if city else base.spec.title
+    write_evaluation(folder, title, evaluation, scores, _again(options, folder), left_out)
+    print(summary(scores))
+    print(f"Report: {folder / 'report.html'}")
+    return 0
+
+
+def _again(options: Namespace, folder: Path) -> Again:
+    """Return what writes the command that flies one of these episodes alone."""
+    suite = options.suite if options.suite in SUITES else str(Path(options.suite).resolve())
+    shared = []
+    if options.city:
+        is_bundled = options.city in BUNDLED
+        shared += ["--city", options.city if is_bundled else str(Path(options.city).resolve())]
+    if options.seed:
+        shared += ["--seed", str(options.seed)]
+    if options.split != "test":
+        shared += ["--split", options.split]
+    if options.config or options.set:
+        shared += ["--config", str((folder / SETTINGS_FILE).resolve())]
+
+    def command(case: str, number: int, variant: Variant) -> str:
+        pilot = ["--controller", variant.controller, *([] if variant.shield else ["--no-shield"])]
+        return shlex.join(["./uav", "episode", suite, case, str(number), *pilot, *shared])
+
+    return command

@@ -1,0 +1,46 @@
+"""From the name of a suite or scenario, and a city, to what an evaluation flies."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from uav_core.city.catalogue import DEFAULT_CITY, load_city
+from uav_core.errors import InputError, suggest
+from uav_core.mission import Mission, empty_mission
+from uav_core.scenario.loading import load_scenario
+from uav_core.scenario.overrides import Overrides
+from uav_core.settings import Settings
+from uav_sim.evaluation.suites import PAPER_MAX_STEPS, SUITES, Case, Family
+
+_SCENARIO_EPISODES = 10
+_MOST_PICTURED = 8
+
+
+def suite_mission(city: str, settings: Settings, suite: str) -> Mission:
+    """Return the mission, with no flights yet, in which a suite's tasks are drawn."""
+    if not settings.world.max_steps:
+        settings = settings.changed({"world.max_steps": PAPER_MAX_STEPS})
+    return empty_mission(load_city(city), settings, title=suite)
+
+
+def choose(options: Namespace, case_names: list[str] | None) -> tuple[Mission, list[Case]]:
+    name, overrides = options.suite, Overrides(options.config, options.set)
+    if name in SUITES:
+        mission = suite_mission(options.city or DEFAULT_CITY, overrides.settings(), name)
+        cases = SUITES[name]
+    elif not Path(name).suffix and not Path(name).is_file():
+        raise InputError(
+            f"'{name}' is neither a scenario file nor one of the suites {', '.join(SUITES)}."
+            + suggest(name, SUITES)
+        )
+    elif options.city:
+        raise InputError(f"{name}: a scenario names its own city, so --city cannot be used")
+    else:
+        mission = load_scenario(Path(name), overrides)
+        size = len(mission.spec.episodes[0].flights)
+        family = Family("scenario", None, size, min(size, _MOST_PICTURED))
+        cases = [Case("scenario", family, _SCENARIO_EPISODES)]
+    known = [case.name for case in cases]
+    for case_name in case_names or ():
+        if case_name not in known:
+            raise InputError(f"{name} has no case '{case_name}'; it has {', '.join(known)}")
+    return mission, [case for case in cases if case.name in (case_names or known)]

@@ -1,0 +1,129 @@
+"""An evaluation's folder, and its summary for the terminal."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tabulate import tabulate
+
+from uav_core import __version__
+from uav_core.arrays import Records
+from uav_sim.evaluation.runner import Evaluation, Scores, Variant
+from uav_sim.evaluation.statistics import METRICS, Estimate, differences, estimates, shown
+from uav_sim.report.figures import data_uri
+from uav_sim.report.overlay import overlay
+from uav_sim.report.pages import write_page
+from uav_sim.report.tables import write_csv, write_json
+
+Again = Callable[[str, int, Variant], str]  # the command for a case, an episode and a variant
+
+_SAFETY = list(METRICS)[: list(METRICS).index("final_error_m")]
+_QUALITY = list(METRICS)[len(_SAFETY) :]
+_COMPARED = ("all_success", "collision", "hard_safe", "added_time", "control_effort", "shield_share")
+_SUMMARISED = ("all_success", "uav_collision", "building_collision", "hard_safe", "added_time")
+
+
+def _known(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _flat(figures: dict[str, Estimate]) -> dict[str, float | None]:
+    return {
+        name + suffix: _known(value)
+        for name, estimate in figures.items()
+        for suffix, value in zip(("", "_low", "_high"), estimate, strict=True)
+    }
+
+
+def _rows(scores: Scores) -> list[dict[str, Any]]:
+    return [
+        {**variant._asdict(), "case": case, "episodes": len(own), **_flat(estimates(own))}
+        for (case, variant), own in scores.items()
+    ]
+
+
+def _pairs(scores: Scores) -> Iterator[tuple[str, Variant, Variant]]:
+    """Yield each pair of one case's variants that differ in one way only."""
+    for (case, baseline), (other_case, variant) in combinations(scores, 2):
+        is_alike = baseline.controller == variant.controller or baseline.shield == variant.shield
+        if case == other_case and is_alike:
+            yield case, variant, baseline
+
+
+def _comparisons(scores: Scores) -> list[dict[str, Any]]:
+    comparisons = []
+    for case, variant, baseline in _pairs(scores):
+        own, other = scores[case, variant], scores[case, baseline]
+        comparisons.append(
+            {
+                "case": case,
+                "variant": str(variant),
+                "against": str(baseline),
+                "episodes_won": int((own["all_success"] > other["all_success"]).sum()),
+                "episodes_lost": int((own["all_success"] < other["all_success"]).sum()),
+                **_flat(differences(own, other)),
+            }
+        )
+    return comparisons
+
+
+def _worst_episode(scores: Records) -> int:
+    keys = (-np.nan_to_num(scores["added_time"]), scores["hard_safe"], scores["uav_success"])
+    return int(scores["episode"][np.lexsort(keys)[0]])
+
+
+def write_evaluation(
+    folder: Path,
+    title: str,
+    evaluation: Evaluation,
+    scores: Scores,
+    again: Again,
+    left_out: list[str],
+) -> None:
+    rows, comparisons = _rows(scores), _comparisons(scores)
+    write_csv(folder / "table.csv", rows)
+    write_csv(
+        folder / "episodes.csv",
+        (
+            {**variant._asdict(), "case": case, "episode": int(score["episode"])}
+            | {name: _known(score[name]) for name in METRICS}
+            for (case, variant), own in scores.items()
+            for score in own
+        ),
+    )
+    families = dict.fromkeys(case.family for case in evaluation.cases)
+    groups = [[case for case in evaluation.cases if case.family == family] for family in families]
+    write_page(
+        folder,
+        "evaluation.html",
+        title=title,
+        evaluation=evaluation,
+        credit=evaluation.base.city.credit,
+        left_out=left_out,
+        rows=rows,
+        comparisons=comparisons,
+        metrics=METRICS,
+        columns={"safety": _SAFETY, "quality": _QUALITY, "compared": _COMPARED},
+        shown=lambda name, value, sign="": shown(name, math.nan if value is None else value, sign),
+        overlays=[(cases[0].family, data_uri(overlay(evaluation, cases, 0))) for cases in groups],
+        commands=[
+            (case, variant, again(case, _worst_episode(own), variant))
+            for (case, variant), own in scores.items()
+        ],
+    )
+    about = {"version": __version__, "title": title, "engine": evaluation.base.spec.engine}
+    drawn = {"seed": evaluation.seed, "split": evaluation.split, "left_out": left_out}
+    write_json(folder / "result.json", about | drawn | {"rows": rows, "comparisons": comparisons})
+
+
+def summary(scores: Scores) -> str:
+    rows = [
+        [case, str(variant), *(shown(name, figures[name].value) for name in _SUMMARISED)]
+        for (case, variant), figures in ((key, estimates(own)) for key, own in scores.items())
+    ]
+    headings = ["Case", "Controller", *(METRICS[name].heading for name in _SUMMARISED)]
+    alignments = ("left", "left", *["right"] * len(_SUMMARISED))
+    return tabulate(rows, headings, disable_numparse=True, colalign=alignments)
