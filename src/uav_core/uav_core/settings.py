@@ -102,7 +102,7 @@ class TrackerSettings(Model):
     position_gain: float = _setting(4, 0.01, 100, "Kp, in 1/s^2")
     damping_gain: float = _setting(4, 0.01, 100, "Kd, in 1/s. The look-ahead is Kd / Kp seconds")
     window_m: float = _setting(20, 1, 1000, "How far ahead of its progress a UAV is looked for")
-    recapture_m: float = _setting(15, 0.1, 1000, "Further off its path, a UAV heads straight back")
+    recapture_m: float = _setting(20, 0.1, 1000, "Further off its path, a UAV heads straight back")
     braking_share: float = _setting(0.7, 0.05, 1, "Share of the acceleration planned for slowing")
     turning_share: float = _setting(0.6, 0.05, 1, "Share of the acceleration planned for corners")
     sight_margin_m: float = _setting(2, 0, 50, "The line to the aim point keeps this from walls")
@@ -118,11 +118,12 @@ class ResidualSettings(Model):
 
 
 class TeacherSettings(Model):
-    horizon_s: float = _setting(5, 0.1, 60, "It reacts to closest approaches this soon")
+    horizon_s: float = _setting(14, 0.1, 60, "It reacts to closest approaches this soon")
     buffer_m: float = _setting(4, 0.1, 100, "It wants to pass this far outside the hard separation")
-    sidestep_mps: float = _setting(7, 0, 100, "Largest change to the reference velocity")
-    right_m: float = _setting(2, 0, 100, "Bias towards passing on the right")
-    vertical_m: float = _setting(6, 0, 100, "Bias towards passing above or below, by priority")
+    sidestep_mps: float = _setting(5, 0, 100, "Change to the reference velocity for one conflict")
+    largest_mps: float = _setting(14, 0, 100, "Largest change for all conflicts together")
+    right_m: float = _setting(5.6, 0, 100, "Bias towards passing on the right")
+    vertical_m: float = _setting(3, 0, 100, "Bias towards passing above or below, by priority")
 
 
 class OrcaSettings(Model):

@@ -64,7 +64,8 @@ def _fill_residuals(
             if is_airborne(other):
                 push = add(push, _sidestep(uav, vec(command.course_mps), other, settings))
         if push != ZERO:
-            sidestep_mps = scale(at_most(push, 1.0), settings.teacher.sidestep_mps)
+            teacher = settings.teacher
+            sidestep_mps = at_most(scale(push, teacher.sidestep_mps), teacher.largest_mps)
             velocity_mps = add(vec(command.reference_velocity_mps), sidestep_mps)
             velocity_mps = between_floor_and_ceiling(uav, velocity_mps, settings)
             action = steer(uav, at_most(velocity_mps, uav.max_speed_mps), settings)

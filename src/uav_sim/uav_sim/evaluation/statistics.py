@@ -93,6 +93,6 @@ def shown(name: str, value: float, sign: str = "") -> str:
     if METRICS[name].kind == "amount":
         return f"{value:{sign}.{1 if abs(value) >= 10 else 2}f}"
     digits = 1
-    while digits < 4 and value not in (0, 1) and round(abs(value) * 100, digits) in (0, 100):
+    while digits < 4 and abs(value) not in (0, 1) and round(abs(value) * 100, digits) in (0, 100):
         digits += 1
     return f"{value * 100:{sign}.{digits}f}%"

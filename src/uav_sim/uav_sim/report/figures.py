@@ -63,5 +63,5 @@ def frame_separation(axes: Axes, settings: Settings) -> None:
         ("collision", separation.collision_m, DANGER, "-"),
     ):
         axes.axhline(limit_m, color=line_colour, ls=dashes, lw=0.9, label=f"{name}, {limit_m:g} m")
-    axes.set_ylim(0, SEPARATION_RANGE_SOFTS * separation.soft_m * 0.6)
+    axes.set_ylim(0, SEPARATION_RANGE_SOFTS * separation.soft_m)
     axes.set(xlabel="time (s)", ylabel="least separation (m)")

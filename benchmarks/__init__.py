@@ -1,0 +1,1 @@
+"""The measurements behind the docs. They need a checkout: run ./uav benchmark --help."""
