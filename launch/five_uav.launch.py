@@ -1,7 +1,6 @@
 """Five UAVs cross Astana, with each node in a process of its own."""
 
 from launch import LaunchDescription
-
 from uav_sim import DEFAULT_SCENARIO
 from uav_sim.launching import describe_launch
 

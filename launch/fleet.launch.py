@@ -1,7 +1,6 @@
 """Fly the scenario given as scenario:=FILE, with each node in a process of its own."""
 
 from launch import LaunchDescription
-
 from uav_sim.launching import describe_launch
 
 

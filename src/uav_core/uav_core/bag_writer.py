@@ -22,12 +22,11 @@ from uav_core.routes import Code, Route, RouteKey
 from uav_core.topics import Topic
 from uav_core.views import encode_path, whole_path_m
 
-
 BAG_FOLDER = "bag"  # inside a run's folder
 
 
 class BagWriter:
-    """Takes episodes in order, and each one's steps in order. The bag's time runs on across them."""
+    """Takes episodes in order, and each one's steps in order. Bag time runs on across them."""
 
     def __init__(self, path: Path, mission: Mission) -> None:
         self._mission = mission

@@ -17,7 +17,7 @@ NOTHING = -1
 
 @kernel
 def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
-    for axis in range(3):  # noqa: SIM110 - numba has no generator expressions
+    for axis in range(3):
         if not space.low_m[axis] - tolerance_m <= point[axis] <= space.high_m[axis] + tolerance_m:
             return False
     return True

@@ -32,6 +32,14 @@ def held_column(uav: Record) -> tuple[Vec, Vec]:
 
 
 @kernel
+def has_right_of_way(uav: Record, settings: Settings) -> bool:
+    """Tell whether a UAV is in its column, or lining up with it, and so cannot move aside."""
+    to_top_m = norm(sub(goal_top(uav), vec(uav.position_m)))
+    is_lining_up = uav.phase == Phase.APPROACHING and to_top_m < settings.column.queue_m / 2.0
+    return is_in_column(uav) or bool(is_lining_up)
+
+
+@kernel
 def in_own_column(uav: Record, point: Vec, tolerance_m: float, settings: Settings) -> bool:
     if not is_in_column(uav):
         return False

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from uav_core.arrays import Floats, Ints
 from uav_core.errors import InputError, suggest
@@ -28,7 +28,7 @@ class Nearby(NamedTuple):
     uav: Ints  # (m,)
     position_m: Floats  # (m, 3)
     velocity_mps: Floats  # (m, 3)
-    is_waiting: ArrayLike  # (m,), still on its pad, where nothing can hit it
+    is_waiting: NDArray[np.bool_]  # (m,), still on its pad, where nothing can hit it
 
 
 class Batch:

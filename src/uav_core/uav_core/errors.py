@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Iterable
 
-
 BAD_INPUT_STATUS = 2
 
 

@@ -6,7 +6,6 @@ from typing import Any, Self, cast
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-
 TOP_SPEED_RANGE_MPS = (0.1, 100.0)
 
 
@@ -118,8 +117,10 @@ class ResidualSettings(Model):
 
 
 class TeacherSettings(Model):
-    horizon_s: float = _setting(14, 0.1, 60, "It reacts to closest approaches this soon")
-    buffer_m: float = _setting(4, 0.1, 100, "It wants to pass this far outside the hard separation")
+    horizon_s: float = _setting(10, 0.1, 60, "It reacts to closest approaches this soon")
+    buffer_m: float = _setting(
+        2.8, 0.1, 100, "It wants to pass this far outside the hard separation"
+    )
     sidestep_mps: float = _setting(5, 0, 100, "Change to the reference velocity for one conflict")
     largest_mps: float = _setting(14, 0, 100, "Largest change for all conflicts together")
     right_m: float = _setting(5.6, 0, 100, "Bias towards passing on the right")
@@ -130,8 +131,8 @@ class OrcaSettings(Model):
     horizon_s: float = _setting(5, 0.1, 60, "Velocities stay clear of other UAVs for so long")
     buffer_m: float = _setting(3, 0, 100, "Added to the hard separation")
     wall_horizon_s: float = _setting(1.5, 0.1, 60, "Velocities stay clear of walls for so long")
-    wall_margin_m: float = _setting(2, 0, 100, "Kept from walls")
-    max_neighbours: int = _setting(15, 1, 1000, "How many of the nearest UAVs count")
+    wall_margin_m: float = _setting(4, 0, 100, "Kept from walls")
+    max_neighbours: int = _setting(30, 1, 1000, "How many of the nearest UAVs count")
     keep_right_mps: float = _setting(0.5, 0, 10, "Bias that breaks symmetric encounters")
 
 

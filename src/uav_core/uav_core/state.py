@@ -130,7 +130,7 @@ def is_airborne(uav: Record) -> bool:
 
 @kernel
 def is_in_column(uav: Record) -> bool:
-    return bool(Phase.CLIMBING == uav.phase or Phase.LANDING == uav.phase)
+    return bool(uav.phase == Phase.CLIMBING or uav.phase == Phase.LANDING)
 
 
 @kernel

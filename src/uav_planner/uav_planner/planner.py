@@ -69,7 +69,7 @@ class Planner:
         return _NO_PATH
 
     def _attempts(self, start_m: Vec, goal_m: Vec) -> Iterator[tuple[float, Vec, Vec]]:
-        """Yield ever more laborious tries: the grid's scale, and where the search begins and ends."""
+        """Yield ever more laborious tries: the grid's scale, and the two ends of the search."""
         yield 1.0, start_m, goal_m
         raised = (self._lifted(start_m), self._lifted(goal_m))
         if raised != (start_m, goal_m):

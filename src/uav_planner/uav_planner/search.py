@@ -106,7 +106,7 @@ def _estimate(grid: Grid, cell: Cell, goal: Vec, weights: PlannerSettings) -> fl
 def _is_target(grid: Grid, cell: Cell, goal: Vec, targets: Ints) -> bool:
     if distance(position_m(grid, cell), goal) > 3 * _LINK_CELLS * grid.cell_m:
         return False
-    for index in range(len(targets)):  # noqa: SIM110 - numba has no generator expressions
+    for index in range(len(targets)):
         if (targets[index, 0], targets[index, 1], targets[index, 2]) == cell:
             return True
     return False

@@ -9,12 +9,13 @@ import numpy as np
 
 from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import nearest_of_footprint
+from uav_core.columns import has_right_of_way
 from uav_core.controller import Batch
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.neighbours import Neighbours, offset_m
 from uav_core.settings import Settings
 from uav_core.space import Space, find_prisms
-from uav_core.state import is_airborne, is_in_column
+from uav_core.state import is_airborne
 from uav_core.steering import between_floor_and_ceiling, look_ahead_s, steer
 from uav_core.vectors import (
     ZERO,
@@ -67,7 +68,7 @@ def _fill_actions(
     ranges_m = np.empty(settings.orca.max_neighbours)
     for index, row in enumerate(rows):
         uav, preferred = uavs[row], vec(commands[row].reference_velocity_mps)
-        if is_in_column(uav):
+        if has_right_of_way(uav, settings):
             continue
         others = neighbours.rows[neighbours.starts[index] : neighbours.starts[index + 1]]
         count = _uav_planes(uavs, uav, others, settings, planes, ranges_m)
@@ -106,7 +107,7 @@ def _uav_planes(
                 continue
         ranges_m[slot] = range_m
         normal, change_mps = _way_out(uav, other, settings)
-        own_share = 1.0 if is_in_column(other) else 0.5
+        own_share = 1.0 if has_right_of_way(other, settings) else 0.5
         offset_mps = dot(normal, vec(uav.velocity_mps)) + own_share * change_mps
         set_row(planes, slot, normal, offset_mps, _UAV_STRENGTH_MPS)
     return count

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Record, Records
-from uav_core.clearance import NOTHING, blocker, in_airspace, is_clear, kept_margin_m
+from uav_core.clearance import NOTHING, blocker, in_airspace
 from uav_core.columns import in_own_column
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.motion import braking_action, clipped, next_position, next_velocity, stopping_point
@@ -17,7 +17,7 @@ from uav_core.perception import Perception
 from uav_core.settings import Settings
 from uav_core.space import Space
 from uav_core.state import NOBODY, Shield
-from uav_core.vectors import Vec, between, dot, is_finite, store, sub, vec
+from uav_core.vectors import Vec, add, at_most, between, dot, is_finite, store, sub, vec
 from uav_residual_policy.separation import PLANE, crossed_neighbour, fill_planes
 
 _FIXED_CANDIDATES = np.unique(
@@ -25,6 +25,7 @@ _FIXED_CANDIDATES = np.unique(
 )
 _BLENDS = 7  # further candidates, on the way from the wanted action to braking
 _CANDIDATES = len(_FIXED_CANDIDATES) + _BLENDS
+_JUST_AHEAD_M = 1e-4
 _EDGE_M = 1e-9  # rounding must not hold back a UAV that flies along the airspace's edge
 
 
@@ -93,13 +94,10 @@ def _hazard(uav: Record, tip: Vec, space: Space, settings: Settings) -> Shield:
         return Shield.NONE
     if not (in_airspace(space, tip, _EDGE_M) and in_airspace(space, position, 2.0 * _EDGE_M)):
         return Shield.AIRSPACE
-    margin_m = settings.shield.wall_margin_m
-    prism = blocker(space, position, tip, margin_m)
+    # Tested from just ahead, so that a UAV which has stopped right on the margin can leave it.
+    just_ahead = add(position, at_most(sub(tip, position), _JUST_AHEAD_M))
+    prism = blocker(space, just_ahead, tip, settings.shield.wall_margin_m)
     if prism == NOTHING:
-        return Shield.NONE
-    # A UAV that has stopped right on the margin must still be able to leave it.
-    kept_m = kept_margin_m(space, position, margin_m)
-    if margin_m / 2.0 < kept_m < margin_m and is_clear(space, position, tip, kept_m):
         return Shield.NONE
     return Shield.NO_FLY if space.prisms[prism].is_zone else Shield.BUILDING
 

@@ -6,14 +6,16 @@ Like the paper's, it does not look at walls.
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.columns import has_right_of_way
 from uav_core.controller import Batch
 from uav_core.geometry import closest_time
 from uav_core.kernels import kernel
 from uav_core.neighbours import Neighbours, offset_m
 from uav_core.settings import Settings
-from uav_core.state import is_airborne, is_in_column
+from uav_core.state import is_airborne
 from uav_core.steering import between_floor_and_ceiling, steer
 from uav_core.vectors import (
+    TINY,
     ZERO,
     Vec,
     add,
@@ -56,13 +58,17 @@ def _fill_residuals(
 ) -> None:
     for index, row in enumerate(rows):
         uav, command = uavs[row], commands[row]
-        if is_in_column(uav):
-            continue  # it cannot move aside, so it has the right of way
-        push = ZERO
+        if has_right_of_way(uav, settings):
+            continue
+        # What lies beyond the route's end is no conflict.
+        course_mps, push = vec(command.course_mps), ZERO
+        horizon_s = min(
+            settings.teacher.horizon_s, 2.0 * command.remaining_m / (norm(course_mps) + TINY)
+        )
         for near in range(neighbours.starts[index], neighbours.starts[index + 1]):
             other = uavs[neighbours.rows[near]]
             if is_airborne(other):
-                push = add(push, _sidestep(uav, vec(command.course_mps), other, settings))
+                push = add(push, _sidestep(uav, course_mps, other, horizon_s, settings))
         if push != ZERO:
             teacher = settings.teacher
             sidestep_mps = at_most(scale(push, teacher.sidestep_mps), teacher.largest_mps)
@@ -73,11 +79,13 @@ def _fill_residuals(
 
 
 @kernel
-def _sidestep(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> Vec:
+def _sidestep(
+    uav: Record, course_mps: Vec, other: Record, horizon_s: float, settings: Settings
+) -> Vec:
     """Return the way out of another UAV's path, with a length from 0 to 1 for its urgency."""
     teacher = settings.teacher
     gap_m, closing_mps = offset_m(uav, other), sub(vec(other.velocity_mps), course_mps)
-    in_s = closest_time(gap_m, closing_mps, teacher.horizon_s)
+    in_s = closest_time(gap_m, closing_mps, horizon_s)
     away_m = scale(add_scaled(gap_m, closing_mps, in_s), -1.0)
     shortfall_m = settings.separation.hard_m + teacher.buffer_m - norm(away_m)
     if shortfall_m <= 0.0:
@@ -86,5 +94,8 @@ def _sidestep(uav: Record, course_mps: Vec, other: Record, settings: Settings) -
     climbs = gap_m[2] < 0.0 if abs(gap_m[2]) > _LEVEL_M else uav.uav < other.uav
     away_m = add(away_m, (0.0, 0.0, teacher.vertical_m if climbs else -teacher.vertical_m))
     # Right of the relative motion, so that both UAVs widen the same gap.
-    away_m = add_scaled(away_m, right_of(scale(closing_mps, -1.0)), teacher.right_m)
+    right = right_of(scale(closing_mps, -1.0))
+    if right == ZERO:  # one is straight above the other
+        right = (1.0 if uav.uav < other.uav else -1.0, 0.0, 0.0)
+    away_m = add_scaled(away_m, right, teacher.right_m)
     return scale(unit(away_m), clamp(2.0 * shortfall_m / teacher.buffer_m, 0.0, 1.0))

@@ -45,6 +45,8 @@ def _pick_point(uav: Record, command: Record, space: Space, settings: Settings) 
     for attempt in range(_TRIES):
         bearing = uniform(uav, 3 * attempt + 1, 0.0, 2.0 * math.pi)
         rise = uniform(uav, 3 * attempt + 2, -0.9, 0.9)
+        if attempt >= _TRIES - 2:
+            rise = math.copysign(1.0, rise)  # in a slot, the only room is above or below
         length_m = uniform(uav, 3 * attempt + 3, 0.4, 1.0) * settings.tracker.escape_m
         run = math.sqrt(1.0 - rise * rise)
         direction = (run * math.cos(bearing), run * math.sin(bearing), rise)

@@ -103,17 +103,24 @@ def _follow_route(
 
     # Until it is cleared to land, a UAV stops short of its column.
     is_uncleared = uav.goal_column_m > 0.0 and uav.phase == Phase.CRUISING
-    stop_m = max(length_m - settings.column.queue_m, progress_m) if is_uncleared else length_m
+    stop_m = max(length_m - settings.column.queue_m, 0.0) if is_uncleared else length_m
     is_queueing = is_uncleared and stop_m - progress_m < settings.column.queue_m
     if update_escape(uav, command, is_queueing, space, settings):
         escape_mps = _velocity_to(uav, vec(command.escape_to_m), settings)
         _set_reference(uav, command, escape_mps, escape_mps, settings)
         return
+    if is_uncleared and progress_m >= stop_m:
+        # Pushed on by the queue behind it, it backs off to leave the column's top free.
+        back_mps = _velocity_to(uav, point_at(uav, waypoints, stop_m), settings)
+        _set_reference(uav, command, back_mps, back_mps, settings)
+        return
 
     speed_mps = profile_speed_mps(uav, waypoints, progress_m, stop_m, settings)
     aim_m = _aim_m(uav, progress_m, deviation_m, speed_mps, stop_m, settings)
     seen_m = _visible_aim_m(uav, waypoints, progress_m, aim_m, space, settings)
-    _note_if_lost(uav, command, seen_m < 0.0 or deviation_m > tracker.replan_m, settings)
+    # A new route from within the queue would end the queue's distance short of the column.
+    is_lost = not is_queueing and (seen_m < 0.0 or deviation_m > tracker.replan_m)
+    _note_if_lost(uav, command, is_lost, settings)
     if 0.0 <= seen_m < aim_m:
         # Something hides the way ahead, so be ready to turn at what can be seen.
         speed_mps *= max((seen_m - progress_m) / (aim_m - progress_m), 0.3)

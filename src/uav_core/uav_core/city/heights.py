@@ -24,7 +24,7 @@ _NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e\+?\d{1,2})?"
 _AMOUNT = re.compile(rf"({_NUMBER})\s*([^\W\d]+|'|\")?\.?")
 _FEET_AND_INCHES = re.compile(rf"({_NUMBER})\s*(?:'|ft)[\s-]*({_NUMBER})\s*(?:\"|in\b|$|(?=;))")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.])(\d+),(\d+)(?![\d,.])")
-_SEPARATOR = re.compile(r"[;,/|–—-]|\bto\b")  # noqa: RUF001 - dashes as typed
+_SEPARATOR = re.compile(r"[;,/|–—-]|\bto\b")
 _TYPOGRAPHY = str.maketrans({"’": "'", "′": "'", "”": '"', "″": '"'})  # noqa: RUF001
 _LONGEST_VALUE = 500
 

@@ -30,7 +30,7 @@ SCORE = np.dtype(
 
 
 def score_episodes(tally: Tally, alone_steps: Ints) -> Records:
-    """Return each episode's figures. One that does not apply, such as a lone UAV's separation, is NaN."""
+    """Return each episode's figures. One that does not apply to the episode is NaN."""
     fleet, totals, uavs = tally.fleet, tally.totals, tally.fleet.uavs
     settings, phase = fleet.mission.settings, uavs["phase"]
 

@@ -61,7 +61,7 @@ def crossing(terrain: Terrain, chance: Generator) -> list[Trip]:
 
 
 def _shrinking(is_possible: bool) -> Iterator[float]:
-    """Yield a factor for each try's length. Where long trips avoid the spot, shorter ones cannot."""
+    """Yield a factor for each try's length. Long trips may avoid the spot; short ones cannot."""
     return (0.97**attempt for attempt in range(_TRIES * is_possible))
 
 

@@ -22,7 +22,14 @@ Again = Callable[[str, int, Variant], str]  # the command for a case, an episode
 
 _SAFETY = list(METRICS)[: list(METRICS).index("final_error_m")]
 _QUALITY = list(METRICS)[len(_SAFETY) :]
-_COMPARED = ("all_success", "collision", "hard_safe", "added_time", "control_effort", "shield_share")
+_COMPARED = (
+    "all_success",
+    "collision",
+    "hard_safe",
+    "added_time",
+    "control_effort",
+    "shield_share",
+)
 _SUMMARISED = ("all_success", "uav_collision", "building_collision", "hard_safe", "added_time")
 
 

@@ -20,7 +20,9 @@ _CLOSE_UP_M = 130.0
 _CLOSE_UP_S = 15.0
 
 
-def _flown(evaluation: Evaluation, case: Case, number: int, variant: Variant) -> tuple[History, Records]:
+def _flown(
+    evaluation: Evaluation, case: Case, number: int, variant: Variant
+) -> tuple[History, Records]:
     tasks, histories = evaluation.source.draw(case, [number]), []
 
     def watch(world: World) -> None:
@@ -83,5 +85,7 @@ def _meeting(tracks: list[Floats]) -> Floats | None:
     first, second = tracks
     if not len(first) or not len(second):
         return None
-    beside_m = np.column_stack([np.interp(first[:, 0], second[:, 0], axis) for axis in second.T[1:]])
+    beside_m = np.column_stack(
+        [np.interp(first[:, 0], second[:, 0], axis) for axis in second.T[1:]]
+    )
     return first[np.linalg.norm(first[:, 1:] - beside_m, axis=1).argmin()]

@@ -1,5 +1,6 @@
 """Buildings from Nominatim and Overpass, through osmnx, which caches the answers."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,6 @@ import osmnx
 import platformdirs
 import pyproj
 import requests
-import shapely
 from osmnx._errors import InsufficientResponseError
 
 from uav_core import __version__, limits
@@ -21,6 +21,7 @@ from uav_core.city.sources.overpass import check_complete
 from uav_core.city.survey import BUILDING_KEYS, Survey, plain_tags
 from uav_core.errors import InputError
 
+_NO_BUILDINGS = "OpenStreetMap has no buildings there"
 _BUSY = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 
 
@@ -46,7 +47,7 @@ def download_area(area: Any, name: str) -> Survey:
         try:
             found = osmnx.features_from_polygon(area, dict.fromkeys(BUILDING_KEYS, True))
         except InsufficientResponseError as error:
-            raise InputError(f"{name}: OpenStreetMap has no buildings there") from error
+            raise InputError(f"{name}: {_NO_BUILDINGS}") from error
     all_tags = [
         plain_tags({**dict(zip(found.columns, row, strict=True)), "@id": f"{kind}/{number}"})
         for (kind, number), *row in found.assign(geometry=None).itertuples(name=None)
@@ -62,6 +63,7 @@ def _asking(name: str) -> Iterator[None]:
     settings.cache_folder = platformdirs.user_cache_path("uav") / "downloads"
     settings.nominatim_url = os.environ.get("UAV_NOMINATIM_URL", settings.nominatim_url)
     settings.overpass_url = os.environ.get("UAV_OVERPASS_URL", settings.overpass_url)
+    settings.max_query_area_size = math.inf  # one query, so that an empty answer means all is empty
     settings.http_user_agent = f"uav/{__version__} (osmnx/{osmnx.__version__})"
     settings.doh_url_template = None  # offline, it would ask a third party for the address
     # Left to itself, osmnx waits for a busy or unreachable server in silence, without end.
@@ -90,3 +92,6 @@ def _check(answer: requests.Response, name: str) -> None:
         raise InputError(f"{name}: {host} did not answer with map data") from error
     if isinstance(content, dict):
         check_complete(content, name)
+        # An overloaded server may answer with nothing; raising here keeps that out of the cache.
+        if not content.get("elements"):
+            raise InputError(f"{name}: {_NO_BUILDINGS}")

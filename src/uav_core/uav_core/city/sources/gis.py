@@ -13,7 +13,6 @@ from uav_core.errors import InputError
 from uav_core.files import check_size
 from uav_core.geojson import check_degrees
 
-
 # GDAL goes by content, and some of its formats fetch other files or addresses.
 _SIGNATURES = {".gpkg": b"SQLite format 3", ".shp": b"\x00\x00\x27\x0a", ".zip": b"PK"}
 _OTHER_TAG = re.compile(r'"([^"]+)"=>"((?:[^"\\]|\\.)*)"')

@@ -1,0 +1,1 @@
+"""Run ./uav benchmark --help."""

@@ -1,0 +1,22 @@
+"""A controller of your own: PYTHONPATH=examples ./uav run --controller keep_right:KeepRight"""
+
+import numpy as np
+
+from uav_core.arrays import Floats
+from uav_core.controller import Batch
+
+ALERT_M = 90.0
+
+
+class KeepRight:
+    """Veers to the right while another UAV is near and ahead."""
+
+    def act(self, batch: Batch) -> Floats:
+        residual = np.zeros((len(batch), 3))
+        states = zip(batch.position_m, batch.velocity_mps, strict=True)
+        for index, (position_m, velocity_mps) in enumerate(states):
+            near = batch.nearby(index)
+            gaps_m = near.position_m[~near.is_waiting] - position_m
+            if any((np.linalg.norm(gaps_m, axis=1) < ALERT_M) & (gaps_m @ velocity_mps > 0)):
+                residual[index, :2] = 0.07 * velocity_mps[1], -0.07 * velocity_mps[0]
+        return batch.fuse(residual)

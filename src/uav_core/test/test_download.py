@@ -1,0 +1,122 @@
+"""Downloads, against a loopback server that answers as Nominatim and Overpass do."""
+
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import pytest
+import shapely
+
+from uav_core.city.importer import import_city
+from uav_core.city.sources.download import download_area, download_place
+from uav_core.errors import InputError
+
+AREA = shapely.box(10.0, 50.0, 10.01, 50.01)
+CORNERS = [(10.001, 50.001), (10.002, 50.001), (10.002, 50.002), (10.001, 50.002)]
+ELEMENTS = [
+    *({"type": "node", "id": n, "lon": x, "lat": y} for n, (x, y) in enumerate(CORNERS, 1)),
+    {
+        "type": "way",
+        "id": 7,
+        "nodes": [1, 2, 3, 4, 1],
+        "tags": {"building": "yes", "height": "21 m"},
+    },
+    {
+        "type": "way",
+        "id": 8,
+        "nodes": [1, 2, 3, 1],
+        "tags": {"building:part": "yes", "height": "60"},
+    },
+]
+
+
+def match(shape):
+    place = {"osm_type": "relation", "osm_id": 1, "lat": "50", "lon": "10", "importance": 0.5}
+    return place | {
+        "boundingbox": ["50", "50.01", "10", "10.01"],
+        "geojson": shape.__geo_interface__,
+    }
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    state = SimpleNamespace(
+        places=[match(AREA)], answer={"elements": ELEMENTS}, status=200, asked=0
+    )
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.reply(state.places)
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.reply(state.answer)
+
+        def reply(self, content):
+            state.asked += 1
+            self.send_response(state.status)
+            self.end_headers()
+            self.wfile.write(json.dumps(content).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as http:
+        for name in ("UAV_NOMINATIM_URL", "UAV_OVERPASS_URL"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{http.server_port}")
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        yield state
+        http.shutdown()
+
+
+def test_a_place_is_downloaded_once_and_then_cached(server):
+    cities = [import_city(download_place("Testheim")).city for _ in range(2)]
+    assert (cities[0].ids, list(cities[0].heights_m)) == (["way/7", "way/8"], [21, 60])
+    assert (cities[1].geojson, server.asked) == (cities[0].geojson, 2)
+
+
+@pytest.mark.parametrize(
+    ("places", "cause"),
+    [([], "no match"), ([match(AREA.centroid)], "not an area"), ([match(AREA.buffer(2))], "limit")],
+)
+def test_a_place_that_gives_no_usable_area(server, places, cause):
+    server.places = places
+    with pytest.raises(InputError, match=f"Testheim.*{cause}"):
+        download_place("Testheim")
+
+
+@pytest.mark.parametrize(
+    ("status", "answer", "cause"),
+    [
+        (200, {"elements": []}, "no buildings"),
+        (429, {}, "busy"),
+        (504, {}, "busy"),
+        (403, {}, "refused"),
+        (200, {"elements": ELEMENTS, "remark": "runtime error: out of memory"}, "did not finish"),
+    ],
+)
+def test_a_bad_answer_is_explained_at_once(server, status, answer, cause):
+    server.status, server.answer = status, answer
+    with pytest.raises(InputError, match=cause):
+        download_area(AREA, "--bbox")
+    assert server.asked == 1
+
+
+def test_an_empty_answer_is_not_remembered(server):
+    server.answer = {"elements": []}
+    with pytest.raises(InputError):
+        download_area(AREA, "--bbox")
+    server.answer = {"elements": ELEMENTS}
+    assert len(download_area(AREA, "--bbox").footprints) == 2
+
+
+def test_no_network(server, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("UAV_OVERPASS_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        with pytest.raises(InputError, match=r"cannot reach 127\.0\.0\.1"):
+            download_area(AREA, "--bbox")

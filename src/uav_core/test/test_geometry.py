@@ -1,0 +1,105 @@
+"""The geometry kernels against shapely and brute force, on seeded shapes."""
+
+import numpy as np
+import pytest
+import shapely
+
+from uav_core.clearance import is_clear, room_m, wall_distance_m
+from uav_core.geometry import closest_points
+from uav_core.neighbours import find_neighbours
+from uav_core.space import build_space, find_prisms
+from uav_core.state import UAV
+from uav_core.vectors import as_vec
+
+
+def random_prisms(rng, count=25):
+    """Return concave outlines, some with courtyards and some raised."""
+    outlines = []
+    for centre in rng.uniform(-200, 200, (count, 2)):
+        angles = np.linspace(0, 2 * np.pi, 9, endpoint=False) + rng.uniform(0, 0.5, 9)
+        ring = centre + rng.uniform(8, 60, (9, 1)) * np.column_stack(
+            [np.cos(angles), np.sin(angles)]
+        )
+        hole = shapely.Point(centre).buffer(rng.choice([0, 6]), 2)
+        outlines.append(shapely.Polygon(ring).difference(hole))
+    tops = rng.uniform(30, 90, count)
+    bases = np.where(rng.random(count) < 0.3, tops / 2, 0.0)
+    outlines = np.array(outlines, object)
+    space = build_space(outlines, bases, tops, 0, (-300.0, -300.0, 0.0), (300.0, 300.0, 120.0))
+    return space, outlines, np.where(bases > 0, bases, -np.inf), tops
+
+
+def plain_room(points, outlines, bases, tops):
+    flat = shapely.distance(shapely.points(points[:, None, :2]), outlines[None])
+    z = points[:, 2:]
+    return np.maximum(flat, np.maximum(z - tops, bases - z)).min(axis=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_room_is_the_distance_to_the_nearest_prism(seed):
+    rng = np.random.default_rng(seed)
+    space, *prisms = random_prisms(rng)
+    points = rng.uniform((-260, -260, 0), (260, 260, 120), (400, 3))
+    expected = np.minimum(plain_room(points, *prisms), 50.0)
+    assert [room_m(space, as_vec(p), 50.0) for p in points] == pytest.approx(expected, abs=1e-9)
+    assert (expected == 0).sum() > 10
+
+
+@pytest.mark.parametrize("margin", [0.0, 1.0, 5.0])
+def test_a_segment_is_clear_exactly_when_all_its_points_are(margin):
+    rng = np.random.default_rng(7)
+    space, *prisms = random_prisms(rng, 12)
+    verdicts = []
+    for a in rng.uniform((-200, -200, 0), (200, 200, 110), (150, 3)):
+        b = a + rng.normal(0, (50, 50, 20))
+        spacing = np.linalg.norm(b - a) / 399
+        least = plain_room(np.linspace(a, b, 400), *prisms).min()
+        verdicts.append(is_clear(space, as_vec(a), as_vec(b), margin))
+        assert least > margin - 1e-5 and least > 0 if verdicts[-1] else least <= margin + spacing
+    assert 20 < sum(verdicts) < 130
+
+
+def test_each_nearby_prism_is_found_once():
+    rng = np.random.default_rng(1)
+    space, outlines, _, _ = random_prisms(rng, 60)
+    for a, b in rng.uniform(-280, 280, (200, 2, 2)):
+        found = space.found[: find_prisms(space, (*a, 0.0), (*b, 120.0), 3.0)]
+        box = shapely.MultiPoint([a, b]).envelope.buffer(3, join_style="mitre")
+        assert sorted(found) == list(
+            np.flatnonzero(shapely.intersects(shapely.envelope(outlines), box))
+        )
+
+
+def test_a_thin_wall_between_two_free_points_blocks():
+    wall = np.array([shapely.box(10, -5, 10.01, 5)])
+    space = build_space(wall, np.zeros(1), np.array([30.0]), 0, (-50.0,) * 3, (50.0,) * 3)
+    assert not is_clear(space, (9.0, 0.0, 20.0), (11.0, 0.0, 20.0), 0.0)
+    assert is_clear(space, (9.0, 0.0, 30.0), (11.0, 0.0, 30.0), 0.0)
+    assert 10 <= wall_distance_m(space, (0.0, 0.0, 20.0), (1.0, 0.0, 0.0), 30.0) <= 10.1
+
+
+def test_closest_points_are_no_further_apart_than_any_sampled_pair():
+    rng = np.random.default_rng(2)
+    for case in range(400):
+        a, b, c, d = rng.normal(0, 20, (4, 3))
+        d = [d, c, c + (b - a) * rng.normal(), c + (b - a) + rng.normal(0, 1e-7, 3)][case % 4]
+        b = a if case % 7 == 0 else b
+        first, second = np.array(closest_points(*map(as_vec, (a, b, c, d))))
+        sampled = np.linalg.norm(np.linspace(a, b, 60)[:, None] - np.linspace(c, d, 60), axis=2)
+        assert sampled.min() - 2.0 < np.linalg.norm(first - second) <= sampled.min() + 1e-5
+
+
+@pytest.mark.parametrize("range_m", [15.0, 90.0, np.inf])
+def test_neighbours_are_those_of_the_same_episode_in_range_and_in_id_order(range_m):
+    rng = np.random.default_rng(3)
+    uavs = np.zeros(260, UAV)
+    uavs["episode"] = np.repeat([0, 4, 5, 9], [5, 150, 5, 100])
+    uavs["position_m"] = rng.uniform(-120, 120, (260, 3))
+    seekers, others = (np.flatnonzero(rng.random(260) < 0.8) for _ in range(2))
+    starts, rows = find_neighbours(uavs, seekers, others, range_m)
+    for index, row in enumerate(seekers):
+        apart = np.linalg.norm(uavs["position_m"][others] - uavs["position_m"][row], axis=1)
+        near = (
+            (apart <= range_m) & (uavs["episode"][others] == uavs["episode"][row]) & (others != row)
+        )
+        assert list(rows[starts[index] : starts[index + 1]]) == list(others[near])

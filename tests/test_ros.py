@@ -1,0 +1,282 @@
+"""Real nodes over real DDS: in one process, in separate ones, and through the launch files."""
+
+import importlib.util
+import json
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from support import (
+    DEADLINE_S,
+    ROOT,
+    UAV,
+    box,
+    environment,
+    needs_ros,
+    result_of,
+    started,
+    uav,
+    wait_until,
+    write_scenario,
+)
+from uav_core.bag_reader import Bag
+from uav_core.routes import Code
+from uav_sim.domain import claim_domain
+from uav_sim.node_table import NodeSpec, discovery_environment
+
+pytestmark = needs_ros
+
+
+def executable(package, name):
+    from ament_index_python.packages import get_package_prefix
+
+    return Path(get_package_prefix(package), "lib", package, name)
+
+
+@pytest.fixture
+def domain():
+    """A domain for a world in another process. Other tests' runs take theirs from the top."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    with claim_domain(40 + worker) as domain_id:
+        pass
+    return domain_id
+
+
+@contextmanager
+def client(domain_id):
+    """Be a user's own node, with the generated message classes."""
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.qos import DurabilityPolicy, QoSProfile
+
+    os.environ.update(discovery_environment())
+    context = rclpy.Context()
+    context.init(domain_id=domain_id)
+    node, executor = (
+        rclpy.create_node("user", context=context),
+        SingleThreadedExecutor(context=context),
+    )
+    executor.add_node(node)
+
+    def until(condition):
+        wait_until(condition, lambda: executor.spin_once(timeout_sec=0.05))
+
+    def call(kind, name, **fields):
+        service = node.create_client(kind, name)
+        until(service.service_is_ready)
+        answer = service.call_async(kind.Request(**fields))
+        until(answer.done)
+        return answer.result()
+
+    def collect(kind, name, is_latched=True):
+        messages, qos = [], QoSProfile(depth=10)
+        qos.durability = (
+            DurabilityPolicy.TRANSIENT_LOCAL if is_latched else DurabilityPolicy.VOLATILE
+        )
+        node.create_subscription(kind, name, lambda message: messages.append(message), qos)
+        return messages
+
+    try:
+        yield SimpleNamespace(node=node, until=until, call=call, collect=collect)
+    finally:
+        executor.shutdown()
+        node.destroy_node()
+        context.shutdown()
+
+
+def plan(user, goal):
+    from geometry_msgs.msg import Point
+    from uav_msgs.srv import Plan
+
+    x, y, z = map(float, goal)
+    return user.call(Plan, "/plan", start=Point(x=0.0, y=0.0, z=110.0), goal=Point(x=x, y=y, z=z))
+
+
+def trajectories(folder):
+    return (folder / "trajectories.csv").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def direct(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("direct")
+    assert uav("run", "--engine", "direct", "--out", folder).returncode == 0
+    return trajectories(folder)
+
+
+def test_two_runs_at_once_and_at_different_rates_both_match_the_direct_engine(tmp_path, direct):
+    with ExitStack() as stack:
+        runs = [
+            stack.enter_context(
+                started([*UAV, "run", "--rate", r, "--out", tmp_path / r], tmp_path / f"{r}.log")
+            )
+            for r in ("0", "40")
+        ]
+        assert [run.wait(DEADLINE_S) for run in runs] == [0, 0]
+    for rate in ("0", "40"):
+        assert (result_of(tmp_path / rate)["engine"], trajectories(tmp_path / rate)) == (
+            "ros",
+            direct,
+        )
+
+
+def test_engines_agree_through_columns_escapes_new_routes_and_idle_time(tmp_path):
+    flights = [
+        ("pad", [150, 0, 30], {"id": "Süd 2"}),
+        ("pad", [150, 0, 30], {"id": "007"}),
+        ([150, 0, 30], "pad", {"id": "fleet"}),
+        ([150, 40, 30], [-99, 0, 30], {"depart_s": 5000}),
+    ]
+    keys = {"vertiports": {"pad": [0, 0]}, "no_fly": [box(-60, -999, -50, 999)]}
+    flights.append(([150, 0, 30], "pad", {"depart_s": 4000}))
+    scenario = write_scenario(tmp_path, flights, tracker={"replan_m": 2, "stall_s": 0.5}, **keys)
+    for engine in ("ros", "direct"):
+        done = uav("run", scenario, "--engine", engine, "--out", tmp_path / engine)
+        assert done.returncode == 1, done.stderr
+    assert trajectories(tmp_path / "ros") == trajectories(tmp_path / "direct")
+    flown = result_of(tmp_path / "ros")["flights"]
+    assert flown == result_of(tmp_path / "direct")["flights"]
+    assert [flight["outcome"] for flight in flown] == ["arrived"] * 3 + ["no_path", "arrived"]
+    assert sum(flight["new_routes"] for flight in flown) > 0
+
+
+@pytest.mark.parametrize("engine", ["ros", "direct"])
+def test_ctrl_c_leaves_no_traceback_no_process_and_a_readable_bag(tmp_path, engine):
+    command = [*UAV, "run", "--engine", engine, "--rate", 1, "--out", tmp_path / "r"]
+    with started(command, tmp_path / "log") as process:
+        wait_until((tmp_path / "r/bag").exists)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(DEADLINE_S) == 130
+        with pytest.raises(ProcessLookupError):
+            os.killpg(process.pid, 0)
+    assert "Traceback" not in (tmp_path / "log").read_text()
+    assert len(Bag(tmp_path / "r").mission.city) == 745
+    assert result_of(tmp_path / "r")["cut_short"]
+
+
+def test_a_controllers_mistake_ends_the_run_with_its_message(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class Flat:\n    def act(self, batch):\n        return [0, 0]"
+    )
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    done = uav("run", "--controller", "mine:Flat", "--out", tmp_path / "r", PYTHONPATH=path)
+    assert (done.returncode, done.stderr) == (
+        2,
+        "uav: controller 'mine:Flat' returned (2,), not (3, 3)\n",
+    )
+
+
+def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
+    from nav_msgs.msg import Odometry
+    from nav_msgs.msg import Path as PathMessage
+    from rcl_interfaces.srv import GetParameters
+    from std_srvs.srv import SetBool
+    from uav_msgs.msg import FleetState, Reference
+    from uav_msgs.srv import Plan
+
+    variables = {"ROS_DOMAIN_ID": str(domain), **discovery_environment()}
+    given = dict.fromkeys(["controller", "seed", "config", "set"], "") | {
+        "scenario": str(ROOT / "src/uav_sim/uav_sim/scenarios/five_uav.yaml"),
+        "out": str(tmp_path / "r"),
+        "rate": "0",
+        "shield": "true",
+        "paused": "true",
+        "exit_when_done": "false",
+    }
+    preflight = [executable("uav_sim", "preflight"), json.dumps(given)]
+    answer = subprocess.check_output(preflight, env=environment(**variables))
+    table = {fields["name"]: NodeSpec(**fields) for fields in json.loads(answer)}
+    assert sum(spec.package == "uav_tracker" for spec in table.values()) == 5
+
+    with ExitStack() as stack, client(domain) as user:
+
+        def start(name):
+            spec = table[name]
+            values = [f"{key}:={json.dumps(value)}" for key, value in spec.parameters.items()]
+            words = ["-r", f"__node:={name}", *(word for v in values for word in ("-p", v))]
+            command = [executable(spec.package, spec.executable), "--ros-args", *words]
+            return stack.enter_context(started(command, tmp_path / f"{name}.log", **variables))
+
+        late = ["recorder", "monitor", "policy", "trackers_2"]
+        processes = [start(name) for name in table if name not in late]
+        states = user.collect(FleetState, "/fleet/state")
+        assert len(plan(user, (500, 300, 110)).path.poses) == 2
+        user.until(lambda: states)
+        assert states[-1].step == -1  # nothing flies until the recorder is there
+        processes += [start(name) for name in late]
+
+        second = subprocess.run(
+            preflight, env=environment(**variables), capture_output=True, check=False
+        )
+        assert (second.returncode, b"already running" in second.stderr) == (2, True)
+        paths, references = (
+            user.collect(PathMessage, "/uav3/path"),
+            user.collect(Reference, "/uav3/reference"),
+        )
+        odometry = user.collect(Odometry, "/uav4/odom", is_latched=False)
+        user.until(lambda: paths and references)
+        assert (paths[0].poses[0].pose.position.x, references[0].step, states[-1].step) == (
+            -740,
+            0,
+            0,
+        )
+        assert ("tracker", "/uav3") in user.node.get_node_names_and_namespaces()
+        cell = user.call(GetParameters, "/planner/get_parameters", names=["planner.cell_m"])
+        assert cell.values[0].double_value == 5
+
+        assert user.call(SetBool, "/pause", data=False).success
+        assert plan(user, (500, 300, 999)).code == Plan.Response.CODE_OUTSIDE_AIRSPACE
+        user.until((tmp_path / "r/result.json").exists)
+        assert plan(user, (-500, 300, 20)).code == Code.OK
+        assert {code.name: getattr(Plan.Response, f"CODE_{code.name}") for code in Code} == {
+            code.name: code.value for code in Code
+        }
+        assert odometry[-1].child_frame_id == "uav4/base_link"
+        for process in processes:
+            process.send_signal(signal.SIGINT)
+        assert [process.wait(DEADLINE_S) for process in processes] == [0] * 10
+    assert trajectories(tmp_path / "r") == direct
+    assert not any("Traceback" in log.read_text() for log in tmp_path.glob("*.log"))
+
+
+needs_launch = pytest.mark.skipif(
+    not (importlib.util.find_spec("launch_ros") and shutil.which("ros2")),
+    reason="launch_ros and the ros2 command are not installed",
+)
+
+
+def launch(tmp_path, domain, name, *arguments):
+    command = [
+        "ros2",
+        "launch",
+        "uav_sim",
+        f"{name}.launch.py",
+        f"out:={tmp_path / 'r'}",
+        *arguments,
+    ]
+    return started(command, tmp_path / "log", ROS_DOMAIN_ID=str(domain))
+
+
+@needs_launch
+def test_the_five_uav_launch_file(tmp_path, domain, direct):
+    with launch(tmp_path, domain, "five_uav", "rate:=0", "exit_when_done:=true") as process:
+        assert process.wait(DEADLINE_S) == 0
+    assert trajectories(tmp_path / "r") == direct
+
+
+@needs_launch
+def test_the_fleet_launch_file_passes_its_arguments_on_and_fails_on_bad_ones(tmp_path, domain):
+    scenario = f"scenario:={write_scenario(tmp_path, [([0, 0, 20], [99, 0, 20])])}"
+    with launch(tmp_path, domain, "fleet", scenario, "controller:=orka") as process:
+        assert process.wait(DEADLINE_S) == 1
+    assert "Did you mean 'orca'" in (tmp_path / "log").read_text()
+    given = ["controller:=orca", "shield:=false", "seed:=7", "rate:=10", "exit_when_done:=true"]
+    with launch(tmp_path, domain, "fleet", scenario, *given) as process:
+        assert process.wait(DEADLINE_S) == 0
+    result = result_of(tmp_path / "r")
+    assert (result["controller"], result["shield"], result["seed"]) == ("orca", False, 7)
