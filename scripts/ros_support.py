@@ -41,10 +41,10 @@ def clean_environment() -> dict[str, str]:
 
 def obstacle_to_ros() -> str:
     """Say what keeps ROS from being set up here, or nothing."""
-    has_wheels = (
-        (platform.system(), platform.machine()) == ("Linux", "x86_64")
-        and sys.version_info[:2] <= _NEWEST_WHEELS_PYTHON
-    )
+    has_wheels = (platform.system(), platform.machine()) == (
+        "Linux",
+        "x86_64",
+    ) and sys.version_info[:2] <= _NEWEST_WHEELS_PYTHON
     if not (has_wheels or sourced_distro()):
         return "no ROS 2 Jazzy or later is sourced, and this platform has no ROS wheels"
     missing = [tool for tool in ("c++", "make", "cmake") if not shutil.which(tool)]

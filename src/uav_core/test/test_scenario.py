@@ -107,7 +107,7 @@ def test_bad_input_names_the_file_and_the_cause(load, text, message):
 
 
 def test_every_bad_flight_is_listed_and_each_suggested_point_works(load):
-    template = "flights:\n- {{id: a, start: {}, goal: [90, 9, 20]}}"
+    template = "origin: {{lat: 0, lon: 0}}\nflights:\n- {{id: a, start: {}, goal: [90, 9, 20]}}"
     template += "\n- {{id: b, start: {}, goal: [90, 9, 20]}}"
     with pytest.raises(InputError) as caught:
         load(TOWER + template.format("[5, 20, 20]", "{lat: 0.0001, lon: 0.0001}"))
@@ -115,6 +115,21 @@ def test_every_bad_flight_is_listed_and_each_suggested_point_works(load):
     assert flights_of(load(TOWER + template.format(*points)))[0].start.point_m[0] == pytest.approx(
         -2, abs=0.6
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TOWER + "flights: [{id: a, start: {lat: 0, lon: -0.001}, goal: {lat: 0, lon: 0.001}}]",
+        "city: none\n" + ONE + "no_fly: {center: {lat: 0.0002, lon: 0.0002}, radius_m: 9}",
+        "city: none\n" + ONE + "no_fly: z.geojson",
+    ],
+)
+def test_open_air_needs_an_origin_to_mix_metres_and_degrees(load, tmp_path, text):
+    (tmp_path / "z.geojson").write_text('{"type": "FeatureCollection", "features": []}')
+    with pytest.raises(InputError, match="add origin"):
+        load(text)
+    assert load(text + "\norigin: {lat: 0, lon: 0.0001}").city.frame.lon == 0.0001
 
 
 def test_pads_on_roofs_and_addresses_get_columns(load):

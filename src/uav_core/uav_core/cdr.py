@@ -16,7 +16,8 @@ from uav_core.topics import Topic
 
 @cache
 def typestore() -> Typestore:
-    store, types = get_typestore(Stores.ROS2_JAZZY), {}
+    store = get_typestore(Stores.ROS2_JAZZY)
+    types: dict[str, Any] = {}
     for file in (Path(__file__).parent / "msg").glob("*.msg"):
         types |= get_types_from_msg(file.read_text(encoding="utf-8"), f"uav_msgs/msg/{file.stem}")
     store.register(types)

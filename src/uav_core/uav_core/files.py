@@ -7,13 +7,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import webencodings
 
 from uav_core.errors import InputError
 from uav_core.limits import MEGABYTE, refuse_over
 
-_UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open}
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 
 
 @contextmanager

@@ -30,8 +30,8 @@ class Frame:
 
     def to_globe(self, east_north_m: Floats) -> Floats:
         """Turn (n, 2) metres east and north into longitudes and latitudes."""
-        coordinates = np.array(east_north_m.T).tolist()
-        return np.column_stack(self._projection(*coordinates, inverse=True)).reshape(-1, 2)
+        east_m, north_m = np.array(east_north_m.T).tolist()
+        return np.column_stack(self._projection(east_m, north_m, inverse=True)).reshape(-1, 2)
 
     def shapes_to_map(self, shapes: Any) -> Any:
         return shapely.transform(shapes, self.to_map)

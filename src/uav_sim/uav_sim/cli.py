@@ -21,7 +21,8 @@ _CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, allow_abbrev=False, **options)
+        options["allow_abbrev"] = False
+        super().__init__(*arguments, **options)
         # Otherwise "--start -420,310,25" would be taken for an option.
         self._negative_number_matcher = re.compile(r"-\.?\d")
 

@@ -30,7 +30,8 @@ class FlightResolver:
 
     def resolve(self, requests: list[Request], source: object) -> tuple[Flight, ...]:
         self._set_clock(requests, source)
-        flights, first_use = [], {}
+        flights = []
+        first_use: dict[str, str] = {}
         for entry, where, extra in requests:
             what = f"{where}: flight '{entry.id}'"
             if entry.id in first_use:

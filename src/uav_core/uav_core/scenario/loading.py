@@ -14,7 +14,7 @@ from uav_core.mission import Episode, Mission, bounds_around, empty_mission
 from uav_core.scenario.checking import checked
 from uav_core.scenario.flights import FlightResolver
 from uav_core.scenario.overrides import Overrides
-from uav_core.scenario.schema import OPEN_AIR, Geo, ScenarioFile
+from uav_core.scenario.schema import OPEN_AIR, Geo, ScenarioFile, Shape
 from uav_core.scenario.shapes import read_zones, spot_m, with_obstacles
 from uav_core.scenario.timetable import Request, read_timetable
 from uav_core.scenario.yaml_file import YamlFile, read_yaml
@@ -71,8 +71,10 @@ def _setting_of(
     ends = [end for request in requests for end in (request.entry.start, request.entry.goal)]
     spots = [*scenario.vertiports.values(), *(end for end in ends if not isinstance(end, str))]
     name = scenario.city or (OPEN_AIR if scenario.obstacles else DEFAULT_CITY)
+    if scenario.origin and name != OPEN_AIR:
+        raise InputError(f"{file.where(('origin',))}: a city has an origin of its own")
     try:
-        city = _open_air(spots) if name == OPEN_AIR else load_city(name, file.path.parent)
+        city = _open_air(scenario, spots) if name == OPEN_AIR else load_city(name, file.path.parent)
     except InputError as error:
         raise InputError(f"{file.where(('city',))}: {error}") from error
     city = with_obstacles(city, scenario.obstacles, file)
@@ -86,8 +88,16 @@ def _setting_of(
     return mission.but(bounds_m=bounds_m, zones=zones)
 
 
-def _open_air(spots: list[list[float] | Geo]) -> City:
-    frames = (Frame(spot.lat, spot.lon) for spot in spots if isinstance(spot, Geo))
-    return City(
-        next(frames, Frame(0.0, 0.0)), [], np.empty(0, object), np.empty(0), np.empty(0), []
-    )
+def _open_air(scenario: ScenarioFile, ends: list[list[float] | Geo]) -> City:
+    shapes = [s for s in (*scenario.obstacles, *scenario.no_fly) if isinstance(s, Shape)]
+    spots = [*ends, *(spot for shape in shapes for spot in shape.spots)]
+    on_globe = [spot for spot in spots if isinstance(spot, Geo)]
+    has_degrees = on_globe or any(isinstance(zone, str) for zone in scenario.no_fly)
+    if has_degrees and len(on_globe) < len(spots) and not scenario.origin:
+        raise InputError(
+            "with no city, nothing ties the places in metres to those in latitude and longitude. "
+            "Name a city, or add origin: {lat: ..., lon: ...}"
+        )
+    origin = scenario.origin or next(iter(on_globe), Geo(lat=0, lon=0))
+    frame = Frame(origin.lat, origin.lon)
+    return City(frame, [], np.empty(0, object), np.empty(0), np.empty(0), [])

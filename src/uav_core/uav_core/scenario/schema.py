@@ -25,7 +25,7 @@ _LIST, _MAPPING, _TEXT = (FORM_MARK + form for form in ("list", "mapping", "text
 
 
 def _either(expected: str) -> Discriminator:
-    forms = {list: _LIST, dict: _MAPPING, str: _TEXT}
+    forms: dict[type, str] = {list: _LIST, dict: _MAPPING, str: _TEXT}
     return Discriminator(
         lambda value: forms.get(type(value)),
         custom_error_type="form",
@@ -110,6 +110,11 @@ class Shape(Model):
             raise ValueError("give either center and radius_m, or polygon")
         return self
 
+    @property
+    def spots(self) -> list[Spot]:
+        """The corners, or the centre."""
+        return self.polygon or [self.center or []]
+
 
 class ZoneLimits(Model):
     floor_m: Height = 0
@@ -153,6 +158,7 @@ class Disturbance(Model):
 class ScenarioFile(Model):
     version: int = FORMAT_VERSION
     city: str | None = None
+    origin: Geo | None = None  # of open air
     seed: int = Field(0, ge=0, le=limits.SEED)
     obstacles: list[ObstacleEntry] = Field([])
     no_fly: Annotated[

@@ -38,7 +38,7 @@ def _circle(centre_m: Any, radius_m: float) -> Any:
 
 
 def _outline_m(shape: Shape, frame: Frame, where: str) -> Any:
-    corners_m = [spot_m(spot, frame) for spot in shape.polygon or [shape.center or []]]
+    corners_m = [spot_m(spot, frame) for spot in shape.spots]
     if not np.isfinite(corners_m).all():
         raise InputError(f"{where}: it is on the far side of the globe. Are lat and lon swapped?")
     if shape.radius_m:
@@ -94,8 +94,7 @@ class _ZoneReader:
         self._region = frame.shapes_to_globe(self._area_m.buffer(_REGION_M)).envelope
 
     def add_entry(self, entry: ZoneEntry, where: str) -> None:
-        spots = entry.polygon or [entry.center]
-        degrees = shapely.MultiPoint([(s.lon, s.lat) for s in spots if isinstance(s, Geo)])
+        degrees = shapely.MultiPoint([(s.lon, s.lat) for s in entry.spots if isinstance(s, Geo)])
         self._refuse_swapped(degrees, where)
         self._add(entry.name, _outline_m(entry, self._frame, where), entry, where)
 

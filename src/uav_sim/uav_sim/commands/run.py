@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -57,7 +58,7 @@ def fly_and_report(mission: Mission, options: Namespace) -> int:
     return 0 if results.is_success else _FLIGHT_FAILED_STATUS
 
 
-def _show(bar: "tqdm[object]", world: World) -> None:
+def _show(bar: "tqdm[Any]", world: World) -> None:
     if bar.disable or world.step % _SHOW_EVERY_STEPS:
         return
     fleet = world.fleet

@@ -30,10 +30,12 @@ def head_on(terrain: Terrain, chance: Generator) -> list[Trip]:
         gap = terrain.gaps[chance.integers(len(terrain.gaps))]
         bearing = math.atan2(gap.direction[1], gap.direction[0]) + math.pi * chance.integers(2)
         ends_m = _ends_around(terrain, chance, gap.middle_m, bearing, shrink)
-        out = ends_m and terrain.trip(*ends_m)
-        steps = _steps_in_gaps(terrain, out) if out else []
-        back = ends_m and steps and terrain.trip(*ends_m[::-1])
-        for step in chance.permutation(steps)[:20] if out and back else ():
+        if not ends_m or not (out := terrain.trip(*ends_m)):
+            continue
+        steps = _steps_in_gaps(terrain, out)
+        if not steps or not (back := terrain.trip(*ends_m[::-1])):
+            continue
+        for step in chance.permutation(steps)[:20]:
             meeting = _Meeting(terrain, out, back, step)
             if meeting.is_loss and meeting.angle_rad >= _OPPOSED_RAD and meeting.is_in_gap():
                 return terrain.filled(chance, meeting.trips, FLEET)

@@ -41,7 +41,8 @@ class TaskSource:
         # Tasks are drawn and timed with the full tracker, whichever one then flies them.
         yardstick = mission.settings.changed({"tracker.ablation": Ablation.FULL.value})
         terrain = self._terrain(mission.but(settings=yardstick))
-        episodes, routes, alone_steps = [], {}, []
+        episodes, alone_steps = [], []
+        routes: dict[RouteKey, Route] = {}
         for number in numbers:
             interrupts.check()
             family_key = zlib.crc32(case.family.name.encode())

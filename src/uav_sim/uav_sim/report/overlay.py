@@ -1,6 +1,7 @@
 """One episode, flown by every variant and drawn on top of each other."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -23,7 +24,8 @@ _CLOSE_UP_S = 15.0
 def _flown(
     evaluation: Evaluation, case: Case, number: int, variant: Variant
 ) -> tuple[History, Records]:
-    tasks, histories = evaluation.source.draw(case, [number]), []
+    tasks = evaluation.source.draw(case, [number])
+    histories: list[History] = []
 
     def watch(world: World) -> None:
         if not histories:
@@ -48,7 +50,8 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
         for variant in evaluation.variants:
             history, uavs = _flown(evaluation, case, number, variant)
             ink = colour(list(inks).index((case.name, variant.controller)))
-            style = {"color": ink, "lw": 1.3, "ls": "-" if variant.shield else (0, (2, 1.5))}
+            dashes = "-" if variant.shield else (0, (2, 1.5))
+            style: dict[str, Any] = {"color": ink, "lw": 1.3, "ls": dashes}
             tracks = history.tracks()[:pictured]
             for track, uav in zip(tracks, uavs, strict=False):
                 plan.plot(track[:, 1], track[:, 2], **style)

@@ -39,7 +39,7 @@ def _draw_lines(axes: Axes, lines: list[Floats], owners: list[int], **style: obj
         linewidths=0.7 if is_crowded else 1.6,
         rasterized=is_crowded,
     )
-    collection.set(**style)  # type: ignore[arg-type]
+    collection.set(**style)
     axes.add_collection(collection)
 
 

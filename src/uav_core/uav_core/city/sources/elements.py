@@ -4,6 +4,7 @@ Ready-made assemblers drop a building that is invalid, or cut by the extract's e
 is still there, so this one keeps whatever part of it is known.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -37,7 +38,9 @@ class Elements:
     def survey(self, name: str) -> Survey:
         survey = Survey(name, credit=OSM_CREDIT)
         survey.skipped[ONLY_A_POINT] = self.point_buildings
-        for kind, table in (("way", self.ways), ("relation", self.relations)):
+        tables: dict[str, Mapping[int, Way | Relation]]
+        tables = {"way": self.ways, "relation": self.relations}
+        for kind, table in tables.items():
             for number, element in sorted(table.items()):
                 if not is_building(element.tags):
                     continue
