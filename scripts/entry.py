@@ -9,7 +9,7 @@ import sys
 from scripts.steps import SetupError
 from scripts.workspace import ROOT, Workspace
 
-_FLYING = ("run", "evaluate", "episode", "plan", "report", "benchmark", "test", "setup")
+_FLYING = ("run", "evaluate", "episode", "plan", "report", "train", "benchmark", "test", "setup")
 _BAD_SETUP = 2
 
 
@@ -29,6 +29,8 @@ def main(arguments: list[str]) -> int:
             workspace.ensure_packages()
             if command == "test":
                 workspace.ensure_extra("dev")
+            if command in ("test", "train"):
+                workspace.ensure_extra("train")
             obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
             if command in _FLYING:
                 workspace.ensure_kernels()

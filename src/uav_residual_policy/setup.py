@@ -8,5 +8,6 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/uav_residual_policy"]),
         ("share/uav_residual_policy", ["package.xml"]),
     ],
+    package_data={"uav_residual_policy": ["weights/*"]},
     entry_points={"console_scripts": ["policy = uav_residual_policy.node:main"]},
 )

@@ -24,7 +24,7 @@ def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
 
 
 @kernel
-def _edge(space: Space, index: int) -> tuple[Vec, Vec]:
+def edge(space: Space, index: int) -> tuple[Vec, Vec]:
     edges = space.edges_m
     return (edges[index, 0], edges[index, 1], 0.0), (edges[index, 2], edges[index, 3], 0.0)
 
@@ -35,7 +35,7 @@ def nearest_of_footprint(space: Space, prism: int, point: Vec) -> Vec:
     flat = level(point)
     nearest, least, inside = flat, math.inf, False
     for index in range(space.prisms[prism].first_edge, space.prisms[prism].end_edge):
-        a, b = _edge(space, index)
+        a, b = edge(space, index)
         inside ^= crosses_eastward_ray(flat, a, b)
         on_edge = nearest_point(flat, a, b)
         gap = sub(on_edge, flat)
@@ -86,7 +86,7 @@ def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
     south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
     inside = False
     for index in range(box.first_edge, box.end_edge):
-        c, d = _edge(space, index)
+        c, d = edge(space, index)
         if max(c[1], d[1]) < south or min(c[1], d[1]) > north or max(c[0], d[0]) < west:
             continue
         if min(c[0], d[0]) <= east and flat_segments_meet(a, b, c, d, margin_m):

@@ -41,6 +41,14 @@ def check_size(path: Path, limit_bytes: int) -> None:
     refuse_over(size / MEGABYTE, limit_bytes / MEGABYTE, "MB", path)
 
 
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file so that a kill at any moment leaves either the old one or the new."""
+    draft = path.with_name(f"{path.name}.draft")
+    with naming(path):
+        draft.write_bytes(content)
+        draft.replace(path)
+
+
 def read_text(path: Path, limit_bytes: int) -> str:
     check_size(path, limit_bytes)
     with naming(path):

@@ -19,6 +19,7 @@ FLIGHTS = 20_000
 ZONES = 10_000
 ZONE_RADIUS_M = 100_000
 ZONE_KM2 = 10_000  # the zones' bounding boxes, summed inside the airspace
+WEIGHTS_BYTES = 500 * MEGABYTE
 DURATION_S = 366 * 86_400
 EPISODES = 10_000_000
 SEED = 2**63 - 1

@@ -96,8 +96,9 @@ class PlannerSettings(Model):
 
 class TrackerSettings(Model):
     ablation: int = _setting(
-        0, 0, 4, "0 the full tracker; undamped: 1 recapture, 2 monotonic, 3 global, 4 naive"
+        0, 0, 5, "0 ours; 1 the paper's; undamped: 2 recapture, 3 monotonic, 4 global, 5 naive"
     )
+    fixed_look_ahead_m: float = _setting(10, 0.1, 1000, "The look-ahead of the paper's tracker")
     position_gain: float = _setting(4, 0.01, 100, "Kp, in 1/s^2")
     damping_gain: float = _setting(4, 0.01, 100, "Kd, in 1/s. The look-ahead is Kd / Kp seconds")
     window_m: float = _setting(20, 1, 1000, "How far ahead of its progress a UAV is looked for")
@@ -140,6 +141,54 @@ class ShieldSettings(Model):
     wall_margin_m: float = _setting(1, 0.01, 50, "Kept from walls, roofs and no-fly zones")
 
 
+class RewardSettings(Model):
+    """A second of flight lost counts -1. Each rate is for one second."""
+
+    arrival: float = _setting(0.1, 0, 1000, "Goal: for arriving")
+    deviation_rate: float = _setting(0.02, 0, 1000, "Reference: a hard separation off the route")
+    crash: float = _setting(10, 0, 1000, "Safety: for a collision, or leaving the airspace")
+    proximity_rate: float = _setting(10, 0, 1000, "Safety: at no distance from a UAV")
+    proximity_m: float = _setting(2, 0.01, 100, "That fades out this far past the hard separation")
+    wall_rate: float = _setting(5, 0, 1000, "Safety: at no distance from a wall")
+    wall_m: float = _setting(2.5, 0.01, 100, "That fades out this far from the wall")
+    shield_rate: float = _setting(2, 0, 1000, "Safety: while the shield changes the action")
+    effort_rate: float = _setting(0.01, 0, 1000, "Smoothness: for the squared action")
+    jerk_rate: float = _setting(0.02, 0, 1000, "Smoothness: for the action's squared change")
+    climb_rate: float = _setting(0.005, 0, 1000, "Smoothness: at the top vertical speed")
+
+
+class TrainingSettings(Model):
+    demonstrations: int = _setting(80, 1, 10**5, "Episodes recorded when no bags are given")
+    cloning_updates: int = _setting(2000, 0, 10**9, "Updates of behaviour cloning")
+    offline_updates: int = _setting(1000, 0, 10**9, "Then, updates on the bags alone")
+    round_updates: int = _setting(600, 1, 10**9, "Then, updates for each round of flights")
+    round_episodes: int = _setting(80, 1, 10**4, "Episodes in a round")
+    validation_updates: int = _setting(6000, 1, 10**9, "Between validations and checkpoints")
+    validation_episodes: int = _setting(160, 1, 10**4, "Episodes of a validation, in each city")
+    batch: int = _setting(256, 1, 10**5, "Transitions in an update")
+    replay: int = _setting(300_000, 100, 10**8, "Transitions kept from flights, and from bags")
+    demonstration_share: float = _setting(0.125, 0, 1, "Of a batch, once flights have begun")
+    neighbour_width: int = _setting(48, 1, 1024, "Units in the two layers that read a neighbour")
+    trunk_width: int = _setting(128, 1, 4096, "Units in the two layers after them")
+    actor_rate: float = _setting(3e-4, 0, 1, "Adam's first learning rate for the actor")
+    critic_rate: float = _setting(1e-3, 0, 1, "The same for the critics, and for cloning")
+    cooling_updates: int = _setting(40_000, 1, 10**9, "After so many, rates and noise have halved")
+    target_rate: float = _setting(0.02, 0, 1, "Tau: how fast the target networks follow")
+    averaging_rate: float = _setting(0.002, 0, 1, "How fast the actor that is saved follows")
+    critics: int = _setting(2, 1, 2, "The target is the lower of so many critics")
+    actor_delay: int = _setting(2, 1, 100, "Updates of the critics for one of the actor")
+    smoothing: float = _setting(0.1, 0, 2, "Noise on the target action, cut off at 2.5 times this")
+    exploration: float = _setting(0.4, 0, 2, "First standard deviation of the noise in flight")
+    hold_s: float = _setting(0.5, 0, 10, "Length of a transition, for which the noise is held")
+    horizon_s: float = _setting(7, 0.1, 1000, "Time constant of the discount")
+    cloning_weight: float = _setting(5, 0, 1000, "Lambda: the cloning regulariser, on the bags")
+    cloning_half_life: int = _setting(1000, 1, 10**9, "Updates in which it then halves")
+    shielded_share: float = _setting(0.5, 0, 1, "Share of rounds flown with the shield")
+    wall_features: int = _setting(1, 0, 1, "0 hides the walls from the policy")
+    claim_features: int = _setting(1, 0, 1, "0 hides the neighbours' stopping segments from it")
+    crowds: int = _setting(1, 0, 1, "0 leaves the crowd tasks out")
+
+
 class Settings(Model):
     world: WorldSettings = WorldSettings()
     airspace: AirspaceSettings = AirspaceSettings()
@@ -152,6 +201,8 @@ class Settings(Model):
     teacher: TeacherSettings = TeacherSettings()
     orca: OrcaSettings = OrcaSettings()
     shield: ShieldSettings = ShieldSettings()
+    reward: RewardSettings = RewardSettings()
+    training: TrainingSettings = TrainingSettings()
 
     def flat(self) -> dict[str, float]:
         """Return every value under its dotted name, such as `vehicle.max_speed_mps`."""

@@ -67,6 +67,15 @@ def _add_out(parser: Parser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder under runs/")
 
 
+def _add_seed(parser: Parser) -> None:
+    parser.add_argument("--seed", type=ranged(int, 0, limits.SEED), metavar="N")
+
+
+def _add_preset(parser: Parser) -> None:
+    meaning = "the residual-TD3 paper's set-up: cuboids, its tracker, and none of our additions"
+    parser.add_argument("--preset", choices=("paper",), help=meaning)
+
+
 def _add_flying(parser: Parser, engine: str | None) -> None:
     _add_out(parser)
     default = engine or "ros, where it is installed"
@@ -74,13 +83,15 @@ def _add_flying(parser: Parser, engine: str | None) -> None:
         "--engine", choices=("ros", "direct"), default=engine, help=f"default: {default}"
     )
     parser.add_argument("--no-shield", action="store_true", help="fly without the safety shield")
-    parser.add_argument("--seed", type=ranged(int, 0, limits.SEED), metavar="N")
+    _add_seed(parser)
     _add_settings(parser)
 
 
 def _add_one_flight(parser: Parser, engine: str | None) -> None:
     _add_flying(parser, engine)
-    parser.add_argument("--controller", metavar="C", help="a built-in name, or module:Class")
+    parser.add_argument(
+        "--controller", metavar="C", help="a built-in name, a weights file, or module:Class"
+    )
     parser.add_argument(
         "--rate",
         type=ranged(float, 0, 10**6),
@@ -101,12 +112,40 @@ def _add_suite(parser: Parser) -> None:
         help="tracking, speed, nominal, stress, crowd, or a scenario file",
     )
     _add_city(parser)
+    _add_preset(parser)
     parser.add_argument(
         "--split",
         choices=("test", "validation", "training"),
         default="test",
         help="which tasks to draw; tune on validation, never on test (the default)",
     )
+
+
+def _add_training(parser: Parser) -> None:
+    parser.add_argument("algorithm", choices=("td3", "ddpg", "bc"))
+    parser.add_argument(
+        "--bags",
+        type=Path,
+        action="append",
+        metavar="DIR",
+        help="learn from every bag below this folder; by default the teacher is recorded first",
+    )
+    parser.add_argument("--offline", action="store_true", help="learn from the bags alone")
+    parser.add_argument(
+        "--city", action="append", help="where to fly and validate; default: astana and downtown"
+    )
+    budget = parser.add_mutually_exclusive_group()
+    budget.add_argument("--steps", type=ranged(int, 1, 10**9), metavar="N", help="updates in all")
+    budget.add_argument("--minutes", type=ranged(float, 0.01, 10**6), metavar="M", help="in all")
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="carry on in --out, or in the latest folder under runs/",
+    )
+    _add_preset(parser)
+    _add_seed(parser)
+    _add_out(parser)
+    _add_settings(parser)
 
 
 def build_parser() -> Parser:
@@ -162,6 +201,8 @@ def build_parser() -> Parser:
     episode.add_argument("case", metavar="CASE")
     episode.add_argument("number", type=ranged(int, 0, limits.EPISODES), metavar="NUMBER")
     _add_one_flight(episode, "direct")
+
+    _add_training(commands.add_parser("train", help="train an avoidance policy from rosbags"))
 
     report = commands.add_parser("report", help="write a run's folder from its bag")
     report.add_argument("bag", type=Path)

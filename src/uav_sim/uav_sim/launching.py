@@ -21,7 +21,7 @@ _RESPAWN_DELAY_S = 1.0
 _ARGUMENTS = {
     "out": ("", "Folder for the results. By default, a new one under runs/"),
     "rate": ("1.0", "Multiple of real time; 0 is flat out"),
-    "controller": ("", "A built-in name, or module:Class"),
+    "controller": ("", "A built-in name, a weights file, or module:Class"),
     "shield": ("true", "Filter every action for safety"),
     "seed": ("", "By default, the scenario's"),
     "config": ("", "A YAML file of settings"),

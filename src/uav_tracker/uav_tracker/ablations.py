@@ -1,4 +1,4 @@
-"""The paper's simpler trackers (its Table 2). None has damping or a speed profile."""
+"""The paper's simpler trackers (its Table 2). None has a speed profile, and only one has damping."""
 
 from enum import IntEnum
 
@@ -6,21 +6,22 @@ from uav_core.arrays import Floats, Record
 from uav_core.kernels import kernel
 from uav_core.routes import leg_at, point_at, waypoint
 from uav_core.settings import Settings
-from uav_core.steering import look_ahead_s, within_limits
+from uav_core.steering import look_ahead_s, steer, within_limits
 from uav_core.vectors import at_most, distance, scale, store, sub, vec
 from uav_tracker.projection import project, route_length_m
 
 
 class Ablation(IntEnum):
     FULL = 0
-    RECAPTURE = 1  # as MONOTONIC, and heads straight back when far off the path
-    MONOTONIC = 2  # projects in a window ahead of its progress
-    GLOBAL = 3  # projects onto the whole path
-    NAIVE = 4  # chases one waypoint after another
+    PAPER = 1  # as RECAPTURE, with damping and a fixed look-ahead
+    RECAPTURE = 2  # as MONOTONIC, and heads straight back when far off the path
+    MONOTONIC = 3  # projects in a window ahead of its progress
+    GLOBAL = 4  # projects onto the whole path
+    NAIVE = 5  # chases one waypoint after another
 
 
 @kernel
-def track_undamped(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
+def track_simply(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
     tracker, position = settings.tracker, vec(uav.position_m)
     length_m = route_length_m(uav, waypoints)
     if tracker.ablation >= Ablation.GLOBAL:
@@ -28,8 +29,10 @@ def track_undamped(uav: Record, command: Record, waypoints: Floats, settings: Se
     else:
         window_end_m = uav.progress_m + tracker.window_m
         progress_m, command.deviation_m = project(uav, waypoints, uav.progress_m, window_end_m)
-    target = point_at(uav, waypoints, progress_m + uav.max_speed_mps * look_ahead_s(settings))
-    if tracker.ablation == Ablation.RECAPTURE and command.deviation_m > tracker.recapture_m:
+    is_damped, lead_s = tracker.ablation == Ablation.PAPER, look_ahead_s(settings)
+    ahead_m = tracker.fixed_look_ahead_m if is_damped else uav.max_speed_mps * lead_s
+    target = point_at(uav, waypoints, progress_m + ahead_m)
+    if tracker.ablation <= Ablation.RECAPTURE and command.deviation_m > tracker.recapture_m:
         target = point_at(uav, waypoints, progress_m)
     elif tracker.ablation == Ablation.NAIVE:
         chased = leg_at(uav, waypoints, uav.progress_m) + 1
@@ -38,7 +41,8 @@ def track_undamped(uav: Record, command: Record, waypoints: Floats, settings: Se
         progress_m = waypoints[chased, 3] if is_reached else uav.progress_m
     command.progress_m, command.remaining_m = progress_m, length_m - progress_m
     error_m = sub(target, position)
-    store(command.reference_action, within_limits(scale(error_m, tracker.position_gain), settings))
-    velocity_mps = at_most(scale(error_m, 1.0 / look_ahead_s(settings)), uav.max_speed_mps)
+    velocity_mps = at_most(scale(error_m, 1.0 / lead_s), uav.max_speed_mps)
+    undamped = within_limits(scale(error_m, tracker.position_gain), settings)
+    store(command.reference_action, steer(uav, velocity_mps, settings) if is_damped else undamped)
     store(command.reference_velocity_mps, velocity_mps)
     store(command.course_mps, velocity_mps)

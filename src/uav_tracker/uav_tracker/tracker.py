@@ -14,7 +14,7 @@ from uav_core.space import Space
 from uav_core.state import NEVER, Phase, copy_tracker_memory, is_in_column
 from uav_core.steering import approach_speed_mps, between_floor_and_ceiling, look_ahead_s, steer
 from uav_core.vectors import TINY, Vec, add, at_most, level, norm, scale, store, sub, unit, vec
-from uav_tracker.ablations import Ablation, track_undamped
+from uav_tracker.ablations import Ablation, track_simply
 from uav_tracker.escape import update_escape
 from uav_tracker.projection import project, route_length_m
 from uav_tracker.speed import profile_speed_mps
@@ -50,7 +50,7 @@ def track_rows(
         elif settings.tracker.ablation == Ablation.FULL:
             _follow_route(uav, command, waypoints, space, settings)
         else:
-            track_undamped(uav, command, waypoints, settings)
+            track_simply(uav, command, waypoints, settings)
 
 
 @kernel

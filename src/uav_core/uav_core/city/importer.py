@@ -81,14 +81,19 @@ def import_city(survey: Survey, crop: Any = None, *, cuboids: bool = False) -> I
         credit=survey.credit,
     )
     if cuboids:
-        boxes = frame.shapes_to_globe(shapely.envelope(city.outlines_m))
-        city = replace(city, outlines=stored_outlines(boxes)[0])
+        city = as_cuboids(city)
     mended = Counter(
         "cut by the edge, or not closed" if footprints[index].is_cut else "invalid outline"
         for index in kept
         if footprints[index].is_cut or is_mended[index]
     )
     return Imported(city, sum(is_part(footprints[i].tags) for i in kept), mended, +skipped)
+
+
+def as_cuboids(city: City) -> City:
+    """Put each outline's bounding box in its place, as the residual-TD3 paper does."""
+    boxes = city.frame.shapes_to_globe(shapely.envelope(city.outlines_m))
+    return replace(city, outlines=stored_outlines(boxes)[0])
 
 
 def central_frame(outlines: Records) -> Frame:

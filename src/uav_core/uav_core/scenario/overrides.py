@@ -1,7 +1,7 @@
 """Settings from their sources: the defaults, then a scenario, then --config, then --set."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from uav_core.settings import Settings
 class Overrides:
     config: Path | None = None
     assignments: Sequence[str] = ()  # each KEY=VALUE
+    defaults: Mapping[str, float] = field(default_factory=dict)  # a preset's, by dotted name
 
     def settings(self, scenario: YamlFile | None = None) -> Settings:
         sections: dict[str, Any] = {}
@@ -28,6 +29,9 @@ class Overrides:
             else:
                 sections.setdefault(section, values)
 
+        for name, default in self.defaults.items():
+            section, key = name.split(".")
+            put(section, {key: default}, lambda _: "the preset")
         if scenario:
             for section in Settings.model_fields:
                 if section in scenario.data:

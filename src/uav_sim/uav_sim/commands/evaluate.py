@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from uav_core.city.catalogue import BUNDLED, DEFAULT_CITY
-from uav_core.controller import DEFAULT_CONTROLLER, load_controller
+from uav_core.controller import DEFAULT_CONTROLLER, is_weights_file, load_controller
 from uav_core.errors import InputError
 from uav_sim.engines import choose_engine
 from uav_sim.evaluation.choosing import choose
@@ -59,6 +59,8 @@ def _again(options: Namespace, folder: Path) -> Again:
     if options.city:
         is_bundled = options.city in BUNDLED
         shared += ["--city", options.city if is_bundled else str(Path(options.city).resolve())]
+    if options.preset:
+        shared += ["--preset", options.preset]
     if options.seed:
         shared += ["--seed", str(options.seed)]
     if options.split != "test":
@@ -67,7 +69,9 @@ def _again(options: Namespace, folder: Path) -> Again:
         shared += ["--config", str((folder / SETTINGS_FILE).resolve())]
 
     def command(case: str, number: int, variant: Variant) -> str:
-        pilot = ["--controller", variant.controller, *([] if variant.shield else ["--no-shield"])]
+        name = variant.controller
+        name = str(Path(name).resolve()) if is_weights_file(name) else name
+        pilot = ["--controller", name, *([] if variant.shield else ["--no-shield"])]
         return shlex.join(["./uav", "episode", suite, case, str(number), *pilot, *shared])
 
     return command

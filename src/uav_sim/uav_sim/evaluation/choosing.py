@@ -4,36 +4,42 @@ from argparse import Namespace
 from pathlib import Path
 
 from uav_core.city.catalogue import DEFAULT_CITY, load_city
+from uav_core.city.importer import as_cuboids
 from uav_core.errors import InputError, suggest
 from uav_core.mission import Mission, empty_mission
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
 from uav_sim.evaluation.suites import PAPER_MAX_STEPS, SUITES, Case, Family
+from uav_sim.presets import PRESETS
 
 _SCENARIO_EPISODES = 10
 _MOST_PICTURED = 8
 
 
-def suite_mission(city: str, settings: Settings, suite: str) -> Mission:
+def suite_mission(city: str, settings: Settings, suite: str, preset: str | None = None) -> Mission:
     """Return the mission, with no flights yet, in which a suite's tasks are drawn."""
     if not settings.world.max_steps:
         settings = settings.changed({"world.max_steps": PAPER_MAX_STEPS})
-    return empty_mission(load_city(city), settings, title=suite)
+    buildings = load_city(city)
+    return empty_mission(as_cuboids(buildings) if preset else buildings, settings, title=suite)
 
 
 def choose(options: Namespace, case_names: list[str] | None) -> tuple[Mission, list[Case]]:
-    name, overrides = options.suite, Overrides(options.config, options.set)
+    name, preset = options.suite, options.preset
+    overrides = Overrides(options.config, options.set, PRESETS.get(preset, {}))
     if name in SUITES:
-        mission = suite_mission(options.city or DEFAULT_CITY, overrides.settings(), name)
+        mission = suite_mission(options.city or DEFAULT_CITY, overrides.settings(), name, preset)
         cases = SUITES[name]
     elif not Path(name).suffix and not Path(name).is_file():
         raise InputError(
             f"'{name}' is neither a scenario file nor one of the suites {', '.join(SUITES)}."
             + suggest(name, SUITES)
         )
-    elif options.city:
-        raise InputError(f"{name}: a scenario names its own city, so --city cannot be used")
+    elif options.city or preset:
+        raise InputError(
+            f"{name}: a scenario has its own city, so --city and --preset cannot be used"
+        )
     else:
         mission = load_scenario(Path(name), overrides)
         size = len(mission.spec.episodes[0].flights)

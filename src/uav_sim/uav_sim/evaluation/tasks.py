@@ -38,8 +38,9 @@ class TaskSource:
 
     def draw(self, case: Case, numbers: Sequence[int]) -> Tasks:
         mission = self._base.but(settings=self._base.settings.changed(case.changes))
-        # Tasks are drawn and timed with the full tracker, whichever one then flies them.
-        yardstick = mission.settings.changed({"tracker.ablation": Ablation.FULL.value})
+        # Tasks are drawn and timed with a damped tracker, since no other gets through.
+        is_damped = mission.settings.tracker.ablation <= Ablation.PAPER
+        yardstick = mission.settings.changed({} if is_damped else {"tracker.ablation": 0})
         terrain = self._terrain(mission.but(settings=yardstick))
         episodes, alone_steps = [], []
         routes: dict[RouteKey, Route] = {}

@@ -1,0 +1,179 @@
+"""A trained actor in flight (eq. 32 and 33). It needs no torch.
+
+Sums run in one fixed order, without BLAS, so that no batch size changes a bit of the result.
+`learning.networks` has the same network in torch, and explains it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_core.arrays import Floats, Ints, Records, Singles
+from uav_core.controller import Batch
+from uav_core.errors import InputError
+from uav_core.kernels import kernel
+from uav_core.vectors import ZERO, Vec, add, add_scaled, between, store
+from uav_core.weights import Weights
+from uav_residual_policy.observation.body import turned
+from uav_residual_policy.observation.layout import (
+    OWN,
+    OWN_INPUTS,
+    THREAT,
+    THREAT_WIDTH,
+    VERSION,
+    Observations,
+    Senses,
+    columns,
+)
+from uav_residual_policy.observation.observer import observe
+
+KIND = "actor"
+
+_MISS, _CLAIM = (columns(THREAT, name).start for name in ("miss_direction", "claim_direction"))
+
+
+class Layers(NamedTuple):
+    """Each has a row for every input, and then one of biases."""
+
+    context: Singles
+    threat_in: Singles
+    threat_out: Singles
+    pushes: Singles
+    trunk_in: Singles
+    trunk_out: Singles
+    head: Singles
+
+
+def layer_sizes(threat_width: int, trunk_width: int) -> dict[str, tuple[int, int]]:
+    """Return each layer's inputs and outputs."""
+    return {
+        "context": (OWN_INPUTS, threat_width),
+        "threat_in": (THREAT_WIDTH, threat_width),
+        "threat_out": (threat_width, threat_width),
+        "pushes": (threat_width, 2),
+        "trunk_in": (OWN_INPUTS + threat_width, trunk_width),
+        "trunk_out": (trunk_width, trunk_width),
+        "head": (trunk_width, 4),
+    }
+
+
+class Actor:
+    def __init__(self, weights: Weights) -> None:
+        version = weights.about.get("observation_version")
+        if version != VERSION:
+            raise InputError(
+                f"{weights.source}: it was trained on observation version {version}, and this "
+                f"release computes {VERSION}. Train it again from its bags."
+            )
+        self.senses = Senses(*(bool(weights.about.get(name)) for name in Senses._fields))
+        self._layers = _layers(weights)
+        self._scratch = np.empty((4, sum(self._layers.trunk_in.shape) + 4), np.float32)
+
+    def act(self, batch: Batch) -> Floats:
+        seen, wanted = observe(batch.perception, self.senses), batch.reference_action
+        if not len(seen.indices):
+            return wanted
+        wanted[seen.indices] = self._chosen(batch, seen)
+        return wanted if self.senses.always else batch.fuse(wanted - batch.reference_action)
+
+    def _chosen(self, batch: Batch, seen: Observations) -> Floats:
+        return self.actions(seen)
+
+    def actions(self, seen: Observations) -> Floats:
+        """Return the (m, 3) actions in the map frame, before the residual's bound."""
+        actions, own = np.empty((len(seen.own), 3)), seen.own.view(OWN).reshape(-1)
+        _forward(
+            self._layers,
+            own,
+            seen.own,
+            seen.threats,
+            seen.counts,
+            self.senses.always,
+            self._scratch,
+            actions,
+        )
+        return actions
+
+
+def _layers(weights: Weights) -> Layers:
+    tensors, missing = weights.tensors, np.empty(0, np.float32)
+    widths = (tensors.get(f"{name}.bias", missing).size for name in ("threat_out", "trunk_out"))
+    layers = {}
+    for name, (inputs, outputs) in layer_sizes(*widths).items():
+        weight, bias = (tensors.get(f"{name}.{part}", missing) for part in ("weight", "bias"))
+        if (weight.shape, bias.shape) != ((outputs, inputs), (outputs,)):
+            raise InputError(f"{weights.source}: its layer '{name}' does not fit the actor")
+        layers[name] = np.ascontiguousarray(np.vstack([weight.T, bias]))
+    return Layers(**layers)
+
+
+@kernel
+def _apply(layer: Singles, inputs: Singles, outputs: Singles) -> None:
+    for unit in range(layer.shape[1]):
+        outputs[unit] = layer[-1, unit]
+    for source in range(len(layer) - 1):
+        value = inputs[source]
+        if value != 0.0:
+            for unit in range(layer.shape[1]):
+                outputs[unit] += value * layer[source, unit]
+
+
+@kernel
+def _apply_rectified(layer: Singles, inputs: Singles, outputs: Singles) -> None:
+    _apply(layer, inputs, outputs)
+    for unit in range(layer.shape[1]):
+        outputs[unit] = max(outputs[unit], np.float32(0.0))
+
+
+@kernel
+def _triple(values: Singles, first: int) -> Vec:
+    return (np.float64(values[first]), np.float64(values[first + 1]), np.float64(values[first + 2]))
+
+
+@kernel
+def _read_threats(layers: Layers, own: Singles, threats: Singles, scratch: Singles) -> Vec:
+    """Write the trunk's input into `scratch[0]`, and return the threats' summed push."""
+    joined, context, hidden, code = scratch[0], scratch[1], scratch[2], scratch[3]
+    width, push = layers.threat_out.shape[1], ZERO
+    for unit in range(OWN_INPUTS + width):
+        joined[unit] = own[unit] if unit < OWN_INPUTS else 0.0
+    _apply(layers.context, own, context)
+    for place in range(len(threats)):
+        threat = threats[place]
+        _apply(layers.threat_in, threat, hidden)
+        for unit in range(width):
+            hidden[unit] = max(hidden[unit] + context[unit], np.float32(0.0))
+        _apply_rectified(layers.threat_out, hidden, code)
+        for unit in range(width):
+            joined[OWN_INPUTS + unit] += code[unit]
+        _apply(layers.pushes, code, hidden)
+        push = add_scaled(push, _triple(threat, _MISS), -np.float64(hidden[0]))
+        push = add_scaled(push, _triple(threat, _CLAIM), -np.float64(hidden[1]))
+    return push
+
+
+@kernel
+def _forward(
+    layers: Layers,
+    named: Records,
+    own: Singles,
+    threats: Singles,
+    counts: Ints,
+    is_whole: bool,
+    scratch: Singles,
+    actions: Floats,
+) -> None:
+    for index in range(len(own)):
+        push = _read_threats(layers, own[index], threats[index, : counts[index]], scratch)
+        _apply_rectified(layers.trunk_in, scratch[0], scratch[1])
+        _apply_rectified(layers.trunk_out, scratch[1], scratch[2])
+        _apply(layers.head, scratch[2], scratch[3])
+        features, head = named[index], scratch[3]
+        heading = (np.float64(features.heading[0]), np.float64(features.heading[1]), 0.0)
+        x, y, z = turned(add(push, _triple(head, 0)), heading)
+        lowest, highest = features.climb_limits[0], features.climb_limits[1]
+        climb = lowest + (highest - lowest) * (math.tanh(z) + 1.0) / 2.0
+        gate = 1.0 if is_whole else 1.0 / (1.0 + math.exp(-np.float64(head[3])))
+        reference = turned(_triple(features.reference_action, 0), heading)
+        store(actions[index], between(reference, (math.tanh(x), math.tanh(y), climb), gate))

@@ -1,0 +1,130 @@
+"""What every training shares: its budget, progress, logs, validation and checkpoints."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from uav_core import interrupts
+from uav_core.weights import SUFFIX, Weights
+from uav_residual_policy.learning.checkpoints import State, load_state, save_state
+
+POLICY_FILE = f"policy{SUFFIX}"
+CHECKPOINT_FILE = f"checkpoint{SUFFIX}"
+_LOG_UPDATES = 200
+
+Validator = Callable[[Weights], dict[str, float]]  # its figures hold a "score": higher is better
+
+
+class Learner(Protocol):
+    updates: int
+
+    @property
+    def stage(self) -> str: ...
+    def step(self) -> dict[str, float]: ...
+    def weights(self) -> Weights: ...
+    def state(self) -> State: ...
+    def restore(self, state: State) -> None: ...
+
+
+class Budget(NamedTuple):
+    updates: float = math.inf
+    duration_s: float = math.inf
+
+
+class Training:
+    """Keeps the best policy so far in its folder, and carries on from a checkpoint there."""
+
+    def __init__(self, learner: Learner, validate: Validator, folder: Path, began_s: float) -> None:
+        """`began_s`, on the monotonic clock, lets the preparation count against the budget."""
+        self._learner, self._validate, self._folder = learner, validate, folder
+        self._began_s = began_s
+        self._recent: dict[str, list[float]] = defaultdict(list)
+        self.validations: list[dict[str, float]] = []
+        self.losses: list[dict[str, float]] = []
+        self.skipped_updates = 0
+        if (folder / CHECKPOINT_FILE).exists():
+            state = load_state(folder / CHECKPOINT_FILE)
+            learner.restore(state)
+            self.validations, self.losses = state.values["validations"], state.values["losses"]
+            self.skipped_updates = state.values["skipped_updates"]
+            self._began_s -= state.values["elapsed_s"]
+
+    @property
+    def elapsed_s(self) -> float:
+        return time.monotonic() - self._began_s
+
+    @property
+    def best(self) -> dict[str, float]:
+        return max(self.validations, key=lambda figures: figures["score"])
+
+    def run(self, budget: Budget, validation_updates: int) -> None:
+        learner, layout = self._learner, "{percentage:3.0f}%|{bar}| {remaining} left, {desc}"
+        with (
+            interrupts.deferred(),
+            SummaryWriter(self._folder / "tensorboard", purge_step=learner.updates + 1) as log,
+            tqdm(
+                total=1, initial=self._spent(budget), bar_format=layout, leave=False, disable=None
+            ) as bar,
+        ):
+            try:
+                while self._spent(budget) < 1:
+                    interrupts.check()
+                    if learner.updates and learner.updates % validation_updates == 0:
+                        self._check(log, budget)
+                    self._step(log)
+                    bar.set_description_str(f"{learner.stage}, update {learner.updates:,}", False)
+                    bar.update(self._spent(budget) - bar.n)
+                self._check(log, budget)
+            except interrupts.Interrupted:
+                self._save()
+                raise
+
+    def _spent(self, budget: Budget) -> float:
+        return min(
+            max(self._learner.updates / budget.updates, self.elapsed_s / budget.duration_s), 1
+        )
+
+    def _step(self, log: Any) -> None:
+        losses, updates = self._learner.step(), self._learner.updates
+        if all(map(math.isfinite, losses.values())):
+            for name, loss in losses.items():
+                self._recent[name].append(loss)
+        else:
+            self.skipped_updates += 1
+        if updates % _LOG_UPDATES == 0:
+            means = {name: float(np.mean(values)) for name, values in self._recent.items()}
+            self._recent.clear()
+            self.losses.append({"updates": updates, **means})
+            for name, mean in means.items():
+                log.add_scalar(f"loss/{name}", mean, updates)
+
+    def _check(self, log: Any, budget: Budget) -> None:
+        updates = self._learner.updates
+        if self.validations and self.validations[-1]["updates"] == updates:
+            return
+        weights = self._learner.weights()
+        figures = self._validate(weights)
+        for name, value in figures.items():
+            log.add_scalar(f"validation/{name}", value, updates)
+        log.flush()
+        self.validations.append({"updates": updates, "elapsed_s": self.elapsed_s, **figures})
+        is_best = self.best is self.validations[-1]
+        if is_best:
+            weights.save(self._folder / POLICY_FILE)
+        self._save()
+        left = tqdm.format_interval(self.elapsed_s * (1 / self._spent(budget) - 1))
+        verdict = ", the best so far" if is_best else ""
+        tqdm.write(f"Update {updates:,}: score {figures['score']:.3f}{verdict}; {left} left")
+
+    def _save(self) -> None:
+        arrays, values = self._learner.state()
+        values |= {"validations": self.validations, "losses": self.losses}
+        values |= {"skipped_updates": self.skipped_updates, "elapsed_s": self.elapsed_s}
+        save_state(self._folder / CHECKPOINT_FILE, State(arrays, values))

@@ -1,0 +1,43 @@
+"""The body frame, and the scales that bring features near 1."""
+
+import math
+
+from uav_core.arrays import Record
+from uav_core.kernels import kernel
+from uav_core.motion import weakest_accel_mps2
+from uav_core.settings import Settings
+from uav_core.vectors import ZERO, Vec, level, norm, scale, unit, vec
+
+
+@kernel
+def heading_of(command: Record) -> Vec:
+    heading = unit(level(vec(command.course_mps)))
+    return heading if heading != ZERO else (1.0, 0.0, 0.0)
+
+
+@kernel
+def turned(a: Vec, heading: Vec) -> Vec:
+    """Turn a vector from the map frame into the body frame, or back: it is its own inverse."""
+    return (a[0] * heading[0] + a[1] * heading[1], a[0] * heading[1] - a[1] * heading[0], a[2])
+
+
+@kernel
+def unit_time_s(settings: Settings) -> float:
+    return math.sqrt(settings.separation.hard_m / weakest_accel_mps2(settings))
+
+
+@kernel
+def unit_speed_mps(settings: Settings) -> float:
+    return settings.separation.hard_m / unit_time_s(settings)
+
+
+@kernel
+def compressed(a: Vec, size: float) -> Vec:
+    """Keep the direction, and let the length grow as a logarithm past `size`."""
+    return scale(unit(a), math.log1p(norm(a) / size))
+
+
+@kernel
+def nearness(amount: float, size: float) -> float:
+    """Return 1 for nothing, a half at `size`, and 0 far beyond."""
+    return size / (size + max(amount, 0.0))

@@ -1,0 +1,146 @@
+"""The neighbours that matter, and what a UAV sees of each (eq. 40 to 42)."""
+
+import math
+
+from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.columns import has_right_of_way
+from uav_core.geometry import closest_points, closest_time
+from uav_core.kernels import kernel
+from uav_core.motion import claim
+from uav_core.neighbours import offset_m
+from uav_core.settings import Settings
+from uav_core.state import is_airborne
+from uav_core.vectors import (
+    TINY,
+    Vec,
+    add_scaled,
+    distance,
+    dot,
+    norm,
+    scale,
+    store,
+    sub,
+    unit,
+    vec,
+)
+from uav_residual_policy.observation.body import (
+    compressed,
+    nearness,
+    turned,
+    unit_speed_mps,
+    unit_time_s,
+)
+
+# In the observation's units.
+_HORIZON = 6.5
+_THREATENING_MISS = 2.25
+_MISS_PER_TIME = 0.3  # a later approach ranks as a wider one
+_MISS_PER_DISTANCE = 0.05
+
+
+@kernel
+def rank_threats(
+    uavs: Records,
+    row: int,
+    course_mps: Vec,
+    others: Ints,
+    settings: Settings,
+    rows: Ints,
+    ranks: Floats,
+) -> int:
+    """Write the rows of the most urgent neighbours, in order, and count them."""
+    count = 0
+    for other in others:
+        rank = _rank_m(uavs[row], course_mps, uavs[other], settings)
+        if rank == math.inf or (count == len(rows) and rank >= ranks[count - 1]):
+            continue
+        count = min(count + 1, len(rows))
+        place = count - 1
+        while place > 0 and ranks[place - 1] > rank:
+            rows[place], ranks[place] = rows[place - 1], ranks[place - 1]
+            place -= 1
+        rows[place], ranks[place] = other, rank
+    return count
+
+
+@kernel
+def _approach(
+    uav: Record, velocity_mps: Vec, other: Record, settings: Settings
+) -> tuple[Vec, float]:
+    """Return the offset to another UAV at the closest approach, and how soon that is."""
+    gap_m, relative_mps = offset_m(uav, other), sub(vec(other.velocity_mps), velocity_mps)
+    in_s = closest_time(gap_m, relative_mps, _HORIZON * unit_time_s(settings))
+    return add_scaled(gap_m, relative_mps, in_s), in_s
+
+
+@kernel
+def _claim_gap_m(uav: Record, other: Record, ahead_s: float, settings: Settings) -> Vec:
+    """Return the shortest way between two claims, once both UAVs have coasted for a while."""
+    (a, b), (c, d) = claim(uav, settings), claim(other, settings)
+    drift_mps = sub(vec(other.velocity_mps), vec(uav.velocity_mps))
+    c, d = add_scaled(c, drift_mps, ahead_s), add_scaled(d, drift_mps, ahead_s)
+    on_own, on_other = closest_points(a, b, c, d)
+    return sub(on_other, on_own)
+
+
+@kernel
+def _rank_m(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> float:
+    """Return a distance that is the smaller the more urgent a neighbour is; or infinity."""
+    if not is_airborne(other):
+        return math.inf
+    limit_m, rank_m = _THREATENING_MISS * settings.separation.hard_m, math.inf
+    for velocity_mps in (vec(uav.velocity_mps), course_mps):
+        miss_m, in_s = _approach(uav, velocity_mps, other, settings)
+        if norm(miss_m) < limit_m:
+            rank_m = min(rank_m, norm(miss_m) + _MISS_PER_TIME * unit_speed_mps(settings) * in_s)
+    # Claims can meet though the UAVs never will, and the shield would then act.
+    for ahead_s in (0.0, unit_time_s(settings)):
+        apart_m = norm(_claim_gap_m(uav, other, ahead_s, settings))
+        if apart_m < limit_m:
+            rank_m = min(rank_m, apart_m + _MISS_PER_TIME * unit_speed_mps(settings) * ahead_s)
+    return rank_m + _MISS_PER_DISTANCE * distance(vec(uav.position_m), vec(other.position_m))
+
+
+@kernel
+def _direction(a_m: Vec, settings: Settings) -> Vec:
+    """Return a unit vector, which shrinks where a vector is too short to have a steady direction."""
+    return scale(a_m, 1.0 / math.hypot(norm(a_m), settings.separation.hard_m / 8.0))
+
+
+@kernel
+def fill_threat(
+    uav: Record, course_mps: Vec, heading: Vec, other: Record, settings: Settings, threat: Record
+) -> None:
+    size_m, size_s, size_mps = (
+        settings.separation.hard_m,
+        unit_time_s(settings),
+        unit_speed_mps(settings),
+    )
+    gap_m, relative_mps = offset_m(uav, other), sub(vec(other.velocity_mps), vec(uav.velocity_mps))
+    store(threat.offset, compressed(turned(gap_m, heading), 2.0 * size_m))
+    store(threat.relative_velocity, compressed(turned(relative_mps, heading), size_mps))
+    threat.closing_speed = math.asinh(-dot(unit(gap_m), relative_mps) / size_mps)
+    threat.nearness = 3.0 * nearness(norm(gap_m), size_m)
+
+    miss_m, in_s = _approach(uav, vec(uav.velocity_mps), other, settings)
+    if norm(miss_m) < size_m:
+        inside_s = math.sqrt(size_m**2 - dot(miss_m, miss_m)) / (norm(relative_mps) + TINY)
+        threat.conflict_soonness = 2.0 * nearness(in_s - inside_s, size_s)
+    threat.approach_soonness = 2.0 * nearness(in_s, size_s)
+    store(threat.miss_direction, turned(_direction(miss_m, settings), heading))
+    threat.miss_nearness = math.tanh(2.0 * (1.0 - norm(miss_m) / size_m))
+    course_miss_m = _approach(uav, course_mps, other, settings)[0]
+    store(threat.course_miss, compressed(turned(course_miss_m, heading), size_m / 2.0))
+    threat.priority = 1.0 if uav.uav < other.uav else -1.0
+    threat.cannot_yield = has_right_of_way(other, settings)
+
+
+@kernel
+def fill_claims(
+    uav: Record, heading: Vec, other: Record, settings: Settings, threat: Record
+) -> None:
+    size_m, gap_m = settings.separation.hard_m, _claim_gap_m(uav, other, 0.0, settings)
+    store(threat.claim_direction, turned(_direction(gap_m, settings), heading))
+    threat.claim_slack = math.asinh(4.0 * (norm(gap_m) / size_m - 1.0)) / 2.0
+    later_m = norm(_claim_gap_m(uav, other, unit_time_s(settings) / 2.0, settings))
+    threat.claim_slack_soon = math.asinh(4.0 * (later_m / size_m - 1.0)) / 2.0

@@ -1,0 +1,43 @@
+"""`uav train`."""
+
+import importlib.util
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from uav_core.errors import InputError
+from uav_sim.output import check_free, new_folder, write_settings
+from uav_sim.training.plan import PLAN_FILE, new_plan, resumed_plan
+
+
+def main(options: Namespace) -> int:
+    began_s = time.monotonic()
+    if not all(importlib.util.find_spec(name) for name in ("torch", "tensorboard")):
+        raise InputError(
+            "training needs torch and tensorboard: pip install '.[train]' in a checkout"
+        )
+    folder = _to_resume(options) if options.resume else None
+    if not folder:
+        check_free(options.out)
+    plan = resumed_plan(options, folder) if folder else new_plan(options)
+
+    from uav_sim.training.running import Run  # importing torch takes seconds
+
+    run = Run(plan, folder)
+    folder = folder or new_folder(options.out, plan.algorithm)
+    write_settings(folder, plan.settings, plan.seed)
+    plan.save(folder)
+    print(f"Training into {folder}. After a stop, --resume carries on.", flush=True)
+    run.train(folder, began_s)
+    return 0
+
+
+def _to_resume(options: Namespace) -> Path:
+    """Return --out, or else the latest training of this algorithm under runs/."""
+    if options.out:
+        plans = list(options.out.glob(PLAN_FILE))
+    else:
+        plans = sorted(Path("runs").glob(f"*_{options.algorithm}*/{PLAN_FILE}"))
+    if not plans:
+        raise InputError(f"{options.out or 'runs'}: it holds no training to resume")
+    return plans[-1].parent

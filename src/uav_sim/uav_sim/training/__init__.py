@@ -1,0 +1,1 @@
+"""What a learner is handed: demonstrations, flights and a validator."""

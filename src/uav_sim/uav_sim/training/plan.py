@@ -1,0 +1,93 @@
+"""What a training was asked to do. Its folder keeps this, so that it can be resumed."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from uav_core import __version__
+from uav_core.city.catalogue import BUNDLED
+from uav_core.errors import InputError
+from uav_core.files import naming, replace_file
+from uav_core.scenario.overrides import Overrides
+from uav_core.settings import Model, Settings
+from uav_residual_policy.observation.layout import Senses
+from uav_sim.presets import PRESETS
+
+PLAN_FILE = "training.json"
+DEFAULT_UPDATES = 100_000
+
+_ALGORITHM_SETTINGS = {
+    "td3": {},
+    "ddpg": {"training.critics": 1, "training.actor_delay": 1, "training.smoothing": 0},
+    "bc": {},
+}
+
+
+class Plan(Model):
+    format_version: Literal[1] = 1
+    software_version: str = __version__
+    algorithm: str
+    preset: str | None
+    seed: int
+    cities: list[str]
+    bags: list[Path]
+    offline: bool
+    steps: int | None
+    minutes: float | None
+    settings: Settings
+
+    @property
+    def senses(self) -> Senses:
+        training = self.settings.training
+        return Senses(
+            bool(training.wall_features), bool(training.claim_features), self.algorithm == "bc"
+        )
+
+    def save(self, folder: Path) -> None:
+        replace_file(folder / PLAN_FILE, self.model_dump_json(indent=1).encode())
+
+
+def new_plan(options: Namespace) -> Plan:
+    defaults = _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
+    cities = options.city or BUNDLED
+    return Plan(
+        algorithm=options.algorithm,
+        preset=options.preset,
+        seed=options.seed or 0,
+        cities=[
+            city if city in BUNDLED else str(Path(city).expanduser().resolve()) for city in cities
+        ],
+        bags=[path.resolve() for path in options.bags or ()],
+        offline=options.offline,
+        steps=options.steps or (None if options.minutes else DEFAULT_UPDATES),
+        minutes=options.minutes,
+        settings=Overrides(options.config, options.set, defaults).settings(),
+    )
+
+
+def resumed_plan(options: Namespace, folder: Path) -> Plan:
+    """Return the folder's plan. The command may repeat any of it, and change only the budget."""
+    try:
+        with naming(folder / PLAN_FILE):
+            plan = Plan.model_validate_json((folder / PLAN_FILE).read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{folder / PLAN_FILE}: it is damaged, or of another format") from error
+    asked = new_plan(options)
+    is_given = {
+        "algorithm": True,
+        "preset": options.preset,
+        "seed": options.seed is not None,
+        "cities": options.city,
+        "bags": options.bags,
+        "offline": options.offline,
+        "settings": options.config or options.set,
+    }
+    if changed := [n for n in is_given if is_given[n] and getattr(asked, n) != getattr(plan, n)]:
+        raise InputError(
+            f"{folder}: its training began with other {', '.join(changed)}. "
+            "Only --steps or --minutes can change on --resume."
+        )
+    budget = {"steps": options.steps, "minutes": options.minutes}
+    return plan.model_copy(update=budget) if any(budget.values()) else plan

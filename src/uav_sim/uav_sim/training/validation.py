@@ -1,0 +1,67 @@
+"""The safety-first score on fixed validation tasks, by which a checkpoint is chosen."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from uav_core.arrays import Records
+from uav_core.controller import Controller
+from uav_sim.direct import DirectEngine
+from uav_sim.evaluation.scores import score_episodes
+from uav_sim.evaluation.suites import SUITES
+from uav_sim.training.mixes import Mix
+
+_LOST_WEIGHT = 10.0  # one UAV in a hundred lost weighs as much as a tenth more time in a crowd
+_SEPARATION_WEIGHT = 0.2
+_DEVIATION_WEIGHT = 0.02  # for a hard separation off the route
+_SPARSE_WEIGHT = 20.0  # outside crowds, most of a flight's time is far from any conflict
+
+GROUPS = ("nominal", "stress", "crowd")
+
+
+class Validation:
+    def __init__(self, mixes: Sequence[Mix]) -> None:
+        self._settings = mixes[0].settings
+        training = self._settings.training
+        self._batches = [(mix.planner, *mix.first(training.validation_episodes)) for mix in mixes]
+        self._shields = (False, True) if training.shielded_share else (False,)
+
+    def figures(self, controller: Controller) -> dict[str, float]:
+        """Return the score, and each suite's figures as means over its cases."""
+        parts: dict[tuple[str, bool], list[Records]] = defaultdict(list)
+        for planner, tasks, names in self._batches:
+            for shield in self._shields:
+                mission = tasks.mission.but(shield=shield)
+                tally = DirectEngine(mission, planner, controller).fly(
+                    mission.spec.episodes, tasks.routes
+                )
+                scores = score_episodes(tally, tasks.alone_steps)
+                for suite in GROUPS:
+                    cases = (scores[names == case.name] for case in SUITES[suite])
+                    parts[suite, shield] += [case for case in cases if len(case)]
+        figures, costs = {}, []
+        for (suite, shield), cases in parts.items():
+            if cases:
+                means = _means(cases)
+                costs.append(self._cost(suite, shield, means))
+                prefix = f"{suite}/{'shielded' if shield else 'unshielded'}"
+                figures |= {f"{prefix}/{name}": mean for name, mean in means.items()}
+        return {"score": -float(np.sum(costs)), **figures}
+
+    def _cost(self, suite: str, shield: bool, means: dict[str, float]) -> float:
+        cost = _LOST_WEIGHT * (1.0 - means["uav_success"])
+        cost += _SEPARATION_WEIGHT * (1.0 - means["hard_safe"])
+        cost += _DEVIATION_WEIGHT * means["deviation_m"] / self._settings.separation.hard_m
+        if shield:
+            weight = 1.0 if suite == "crowd" else _SPARSE_WEIGHT
+            cost += weight * (means["added_time"] + means["shield_share"])
+        return cost
+
+
+def _means(cases: list[Records]) -> dict[str, float]:
+    names = ("all_success", "uav_success", "hard_safe", "deviation_m", "added_time", "shield_share")
+    # Where nobody arrives there is no added time, and the lost UAVs say enough.
+    return {
+        name: float(np.mean([np.nan_to_num(case[name]).mean() for case in cases])) for name in names
+    }
