@@ -1,1 +1,35 @@
 """Run ./uav benchmark --help."""
+
+import sys
+from pathlib import Path
+
+from benchmarks.papers import TABLES, regenerate
+from benchmarks.tuning import tune
+from uav_core import limits
+from uav_sim.cli import Parser, exit_status, ranged
+
+
+def main() -> int:
+    parser = Parser(prog="uav benchmark", description="Regenerate the measured figures.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    papers = commands.add_parser("papers", help="measure docs/results.md again, without training")
+    papers.add_argument("--table", action="append", choices=TABLES, help="measure only this table")
+    papers.add_argument(
+        "--episodes",
+        type=ranged(int, 2, limits.EPISODES),
+        metavar="N",
+        help="at most, for a quick look",
+    )
+    papers.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder under runs/")
+    papers.add_argument("--resume", action="store_true", help="keep what --out has measured so far")
+    tuning = commands.add_parser("tune", help="search a rule-based controller's settings")
+    tuning.add_argument("controller", choices=("teacher", "orca"))
+    options = parser.parse_args()
+    if options.command == "tune":
+        tune(options.controller)
+    else:
+        regenerate(options.table or list(TABLES), options.episodes, options.out, options.resume)
+    return 0
+
+
+sys.exit(exit_status(main))

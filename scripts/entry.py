@@ -60,6 +60,7 @@ def _module(arguments: list[str]) -> list[str]:
         os.chdir(ROOT)
         return ["-m", "pytest", "--numprocesses=2", *arguments[1:]]
     if arguments[:1] == ["benchmark"]:
-        return [str(ROOT / "benchmarks"), *arguments[1:]]
+        start = "sys.path[0] = sys.argv.pop(1); runpy.run_module('benchmarks', run_name='__main__')"
+        return ["-c", f"import runpy, sys; {start}", str(ROOT), *arguments[1:]]
     # -P: a user's own numpy.py or uav_sim/ in the present folder must not replace ours.
     return ["-P", "-m", "uav_sim", *arguments]

@@ -184,6 +184,7 @@ class TrainingSettings(Model):
     cloning_weight: float = _setting(5, 0, 1000, "Lambda: the cloning regulariser, on the bags")
     cloning_half_life: int = _setting(1000, 1, 10**9, "Updates in which it then halves")
     shielded_share: float = _setting(0.5, 0, 1, "Share of rounds flown with the shield")
+    flat_share: float = _setting(0.12, 0, 1, "Share of rounds flown at one height")
     wall_features: int = _setting(1, 0, 1, "0 hides the walls from the policy")
     claim_features: int = _setting(1, 0, 1, "0 hides the neighbours' stopping segments from it")
     crowds: int = _setting(1, 0, 1, "0 leaves the crowd tasks out")

@@ -12,7 +12,7 @@ from uav_residual_policy.transitions import hold_steps
 
 
 class Explorer(Actor):
-    """Noise is held for a whole transition: one step of it would be lost in the tracker's damping."""
+    """Noise is held for a whole transition, since the tracker would damp out one step of it."""
 
     def __init__(self, weights: Weights, spread: float, chance: Generator) -> None:
         super().__init__(weights)

@@ -9,6 +9,7 @@ PRESETS: dict[str | None, dict[str, float]] = {
         "training.claim_features": 0,
         "training.crowds": 0,
         "training.shielded_share": 0,
+        "training.flat_share": 0,
         "training.hold_s": 0,
     }
 }

@@ -1,4 +1,4 @@
-"""The paper's simpler trackers (its Table 2). None has a speed profile, and only one has damping."""
+"""The paper's simpler trackers (its Table 2). None has a speed profile."""
 
 from enum import IntEnum
 

@@ -105,7 +105,7 @@ class ActorNetwork(_Network):
 
 
 class CriticNetwork(_Network):
-    """Values a fused action (eq. 34 and 35). Unlike the actor, it knows whether the shield is on."""
+    """Values a fused action (eq. 34 and 35). Only it knows whether the shield is on."""
 
     def __init__(self, settings: TrainingSettings) -> None:
         super().__init__(settings, 7 + len(_OWN_AXES), len(_THREAT_AXES))

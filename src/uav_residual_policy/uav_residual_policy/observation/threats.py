@@ -103,7 +103,7 @@ def _rank_m(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> 
 
 @kernel
 def _direction(a_m: Vec, settings: Settings) -> Vec:
-    """Return a unit vector, which shrinks where a vector is too short to have a steady direction."""
+    """Return a unit vector, or less for a vector too short to have a steady direction."""
     return scale(a_m, 1.0 / math.hypot(norm(a_m), settings.separation.hard_m / 8.0))
 
 

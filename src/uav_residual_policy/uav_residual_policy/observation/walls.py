@@ -40,7 +40,7 @@ def _fading(distance_m: float, reach: float, size_m: float) -> float:
 
 @kernel
 def _nearest_wall(space: Space, point: Vec, size_m: float) -> tuple[Vec, float]:
-    """Return the direction to the nearest prism, scaled by its nearness, and the rise to its top."""
+    """Return the way to the nearest prism, scaled by its nearness, and the rise to its top."""
     least_m, towards, rise_m = _WALL_RANGE * size_m, ZERO, 0.0
     for index in range(find_prisms(space, point, point, least_m)):
         box = space.prisms[space.found[index]]

@@ -92,7 +92,7 @@ def shown(name: str, value: float, sign: str = "") -> str:
         return "–"
     if METRICS[name].kind == "amount":
         return f"{value:{sign}.{1 if abs(value) >= 10 else 2}f}"
-    digits = 1
+    digits = 2 if 0 < min(abs(value), abs(1 - value)) < 0.02 else 1
     while digits < 4 and abs(value) not in (0, 1) and round(abs(value) * 100, digits) in (0, 100):
         digits += 1
     return f"{value * 100:{sign}.{digits}f}%"

@@ -1,11 +1,12 @@
 """Batches of nominal, stress and crowd tasks, which fly side by side."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from uav_core.errors import InputError
+from uav_core.arrays import Floats, Records
 from uav_core.mission import Mission
 from uav_sim.evaluation.suites import SUITES, Case
 from uav_sim.evaluation.tasks import Tasks, TaskSource
@@ -15,6 +16,7 @@ from uav_sim.evaluation.trips import NoPlaceError
 class Part(NamedTuple):
     share: float  # of a batch's episodes
     pool: int  # different tasks in each city; planning one costs more than flying it
+    fits_flat: bool = True
 
 
 PARTS = {
@@ -24,23 +26,39 @@ PARTS = {
     "ring-16": Part(0.03, 30),
     "ring-32": Part(0.03, 30),
     "canyon": Part(0.172, 100),
-    "dense-200": Part(0.008, 8),
+    "dense-200": Part(0.008, 8, fits_flat=False),
 }
+_FLAT_ABOVE_FLOOR_M = 10.0
 
 
 class Mix:
     """The tasks of one city and split. Cases that the city has no place for are left out."""
 
     def __init__(self, base: Mission, seed: int, split: str) -> None:
-        self._base, self._source = base, TaskSource(base, seed, split)
+        self._base, self._key = base, (seed, split)
+        self._source = TaskSource(base, seed, split)
         self.settings, self.planner = base.settings, self._source.planner
         self._drawn: dict[tuple[str, int], Tasks] = {}
         suites = ("nominal", "stress", "crowd")[: 2 + base.settings.training.crowds]
         self.cases = [case for suite in suites for case in SUITES[suite] if self._has_place(case)]
         if not self.cases:
-            raise InputError(f"{base.spec.title}: the city has no place for any training task")
+            raise NoPlaceError(f"{base.spec.title}: the city has no place for any training task")
+
+    @cached_property
+    def flat(self) -> "Mix":
+        """The same city with no room to pass above or below; this one if no task fits that."""
+        airspace = self.settings.airspace
+        height_m = min(airspace.floor_m + _FLAT_ABOVE_FLOOR_M, airspace.ceiling_m)
+        flat = self.settings.changed({"airspace.floor_m": height_m, "airspace.ceiling_m": height_m})
+        try:
+            return Mix(self._base.but(settings=flat), *self._key)
+        except NoPlaceError:
+            return self
 
     def _has_place(self, case: Case) -> bool:
+        airspace = self.settings.airspace
+        if airspace.floor_m == airspace.ceiling_m and not PARTS[case.name].fits_flat:
+            return False
         try:
             self._task(case, 0)
         except NoPlaceError:
@@ -52,7 +70,7 @@ class Mix:
             self._drawn[case.name, number] = self._source.draw(case, [number])
         return self._drawn[case.name, number]
 
-    def _shares(self) -> np.ndarray:
+    def _shares(self) -> Floats:
         shares = np.array([PARTS[case.name].share for case in self.cases])
         return shares / shares.sum()
 
@@ -68,7 +86,7 @@ class Mix:
             ]
         )
 
-    def first(self, episodes: int) -> tuple[Tasks, np.ndarray]:
+    def first(self, episodes: int) -> tuple[Tasks, Records]:
         """Return each case's first tasks, at least one, and the name of each episode's case."""
         counts = np.ceil(self._shares() * episodes).astype(int)
         parts = zip(self.cases, counts, strict=True)

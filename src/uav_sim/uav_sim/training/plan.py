@@ -16,7 +16,7 @@ from uav_residual_policy.observation.layout import Senses
 from uav_sim.presets import PRESETS
 
 PLAN_FILE = "training.json"
-DEFAULT_UPDATES = 100_000
+DEFAULT_UPDATES = 42_000
 
 _ALGORITHM_SETTINGS = {
     "td3": {},

@@ -20,6 +20,7 @@ def fly_round(
 ) -> Records:
     mix = mixes[chance.integers(len(mixes))]
     training = mix.settings.training
+    mix = mix.flat if chance.random() < training.flat_share else mix
     tasks = mix.random(training.round_episodes, chance)
     max_steps = min(round(_PATIENCE * tasks.alone_steps.max()), mix.settings.world.max_steps)
     mission = tasks.mission.but(

@@ -70,7 +70,7 @@ class Run:
             plan.settings.training, plan.senses, plan.seed, recorded, environment
         )
         print(
-            f"Training {plan.algorithm} on the {learner.device.type.upper()}, from {len(recorded):,} recorded transitions",
+            f"Learning from {len(recorded):,} transitions, on the {learner.device.type.upper()}",
             flush=True,
         )
         # Every training seed is judged on the same tasks, so that their scores compare.

@@ -12,12 +12,12 @@ from uav_sim.evaluation.scores import score_episodes
 from uav_sim.evaluation.suites import SUITES
 from uav_sim.training.mixes import Mix
 
-_LOST_WEIGHT = 10.0  # one UAV in a hundred lost weighs as much as a tenth more time in a crowd
+_LOST_WEIGHT = 20.0  # one UAV in a hundred lost weighs as much as a fifth more time in a crowd
 _SEPARATION_WEIGHT = 0.2
 _DEVIATION_WEIGHT = 0.02  # for a hard separation off the route
 _SPARSE_WEIGHT = 20.0  # outside crowds, most of a flight's time is far from any conflict
 
-GROUPS = ("nominal", "stress", "crowd")
+_SUITES = ("nominal", "stress", "crowd")
 
 
 class Validation:
@@ -37,7 +37,7 @@ class Validation:
                     mission.spec.episodes, tasks.routes
                 )
                 scores = score_episodes(tally, tasks.alone_steps)
-                for suite in GROUPS:
+                for suite in _SUITES:
                     cases = (scores[names == case.name] for case in SUITES[suite])
                     parts[suite, shield] += [case for case in cases if len(case)]
         figures, costs = {}, []
@@ -55,7 +55,8 @@ class Validation:
         cost += _DEVIATION_WEIGHT * means["deviation_m"] / self._settings.separation.hard_m
         if shield:
             weight = 1.0 if suite == "crowd" else _SPARSE_WEIGHT
-            cost += weight * (means["added_time"] + means["shield_share"])
+            # Beating the tracker's own time, by cutting corners, must not buy off a crash.
+            cost += weight * (max(means["added_time"], 0.0) + means["shield_share"])
         return cost
 
 

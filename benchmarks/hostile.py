@@ -1,0 +1,74 @@
+"""The shield under controllers that try to crash."""
+
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count
+
+import numpy as np
+
+from benchmarks.cells import Row
+from benchmarks.measurements import Measurements, cities
+from uav_core.settings import Settings
+from uav_core.state import Phase
+from uav_residual_policy.hostile import HOSTILE
+from uav_sim.direct import DirectEngine
+from uav_sim.evaluation.choosing import suite_mission
+from uav_sim.training.mixes import Mix
+
+_UAV_STEPS = 10_000_000  # over all cities and controllers
+_BATCH_EPISODES = 60
+_EPISODE_STEPS = 500
+_CRASHES = (
+    Phase.UAV_COLLISION,
+    Phase.BUILDING_COLLISION,
+    Phase.LEFT_AIRSPACE,
+    Phase.ENTERED_NO_FLY,
+)
+
+Outcome = tuple[int, float, int, int]  # shielded: steps, least separation, crashes; bare: crashes
+
+
+def _attack(city: str, steps_each: float) -> dict[str, list[Outcome]]:
+    mix = Mix(
+        suite_mission(city, Settings().changed({"world.max_steps": _EPISODE_STEPS}), "hostile"),
+        0,
+        "test",
+    )
+    outcomes: dict[str, list[Outcome]] = {controller: [] for controller in HOSTILE}
+    for number in count():
+        short = [c for c in HOSTILE if sum(outcome[0] for outcome in outcomes[c]) < steps_each]
+        if not short:
+            break
+        tasks = mix.random(_BATCH_EPISODES, np.random.default_rng(number))
+        for controller in short:
+            shielded, bare = (
+                DirectEngine(tasks.mission.but(controller=controller, shield=on), mix.planner).fly(
+                    tasks.mission.spec.episodes, tasks.routes
+                )
+                for on in (True, False)
+            )
+            crashes = [
+                int(np.isin(t.fleet.uavs["phase"], _CRASHES).sum()) for t in (shielded, bare)
+            ]
+            steps, least_m = int(shielded.totals["steps"].sum()), shielded.least_separations_m.min()
+            outcomes[controller].append((steps, least_m, crashes[0], crashes[1]))
+    return outcomes
+
+
+def hostile(measured: Measurements) -> Iterator[Row]:
+    places = list(cities().values())
+    steps_each = 1 if measured.most_episodes else _UAV_STEPS / len(places) / len(HOSTILE)
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
+        by_city = list(pool.map(_attack, places, [steps_each] * len(places)))
+    for controller in HOSTILE:
+        steps, least_m, crashes, bare = zip(
+            *(o for own in by_city for o in own[controller]), strict=True
+        )
+        yield {
+            "Controller": f"`{controller.partition(':')[2]}`",
+            "UAV-steps": f"{sum(steps):,}",
+            "Least separation (m)": f"{min(least_m):.3f}",
+            "UAVs lost": str(sum(crashes)),
+            "UAVs lost without the shield": f"{sum(bare):,}",
+        }

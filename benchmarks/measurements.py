@@ -1,0 +1,91 @@
+"""The evaluations behind the results page. Each is flown once, and kept in the output folder."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.cells import Row
+from uav_core.arrays import Records
+from uav_core.city.catalogue import BUNDLED
+from uav_core.settings import Settings
+from uav_sim.evaluation.choosing import suite_mission
+from uav_sim.evaluation.runner import Evaluation, Variant
+from uav_sim.evaluation.scores import SCORE
+from uav_sim.evaluation.suites import SUITES
+from uav_sim.presets import PRESETS
+
+TRAININGS = Path(__file__).parent / "trainings"
+UNSEEN = {"Manhattan": "manhattan_lower.osm", "Chicago": "chicago_loop.osm.pbf"}
+
+
+def real_maps() -> dict[str, Path]:
+    """Return the OpenStreetMap exports in UAV_TEST_CITIES, by name. They are not in the project."""
+    folder = os.environ.get("UAV_TEST_CITIES")
+    files = sorted(Path(folder).iterdir()) if folder else []
+    return {file.name: file for file in files if file.suffix != ".md"}
+
+
+def cities() -> dict[str, str]:
+    maps = real_maps()
+    unseen = {name: str(maps[file]) for name, file in UNSEEN.items() if file in maps}
+    return {name: name for name in BUNDLED} | unseen
+
+
+class Table(NamedTuple):
+    rows: Callable[["Measurements"], Iterator[Row]]
+    # What it will ask for. Knowing that, the tasks that tables share are drawn only once.
+    suites: Sequence[str] = ()
+    variants: Sequence[Variant] = ()
+    preset: str | None = None
+
+
+class Measurements:
+    def __init__(self, folder: Path, most_episodes: int | None, tables: Sequence[Table]) -> None:
+        self._folder, self.most_episodes = (
+            folder / f"scores-{most_episodes or 'all'}",
+            most_episodes,
+        )
+        self._folder.mkdir(exist_ok=True)
+        self._tables = tables
+
+    def scores(
+        self, city: str, suite: str, case: str, variant: Variant, preset: str | None = None
+    ) -> Records:
+        """Return a row for each episode; none where the city has no place for the case."""
+
+        def path(case: str, variant: Variant) -> Path:
+            pilot = f"{Path(variant.controller).stem}_{variant.shield}"
+            return self._folder / f"{Path(city).name}_{suite}_{case}_{pilot}_{preset}.npy"
+
+        if not path(case, variant).exists():
+            sharing = (t for t in self._tables if suite in t.suites and t.preset == preset)
+            expected = [v for table in sharing for v in table.variants if city in cities().values()]
+            variants = [
+                v for v in dict.fromkeys([variant, *expected]) if not path(case, v).exists()
+            ]
+            for other, scores in self._fly(city, suite, case, variants, preset).items():
+                np.save(path(case, other), scores)
+        return np.load(path(case, variant))
+
+    def pooled(self, suite: str, case: str, variant: Variant, preset: str | None = None) -> Records:
+        return np.concatenate(
+            [self.scores(c, suite, case, variant, preset) for c in cities().values()]
+        )
+
+    def _fly(
+        self, city: str, suite: str, name: str, variants: list[Variant], preset: str | None
+    ) -> dict[Variant, Records]:
+        began_s, (case,) = time.monotonic(), (c for c in SUITES[suite] if c.name == name)
+        case = replace(case, episodes=min(case.episodes, self.most_episodes or case.episodes))
+        base = suite_mission(city, Settings().changed(PRESETS.get(preset, {})), suite, preset)
+        evaluation = Evaluation(base, [case], variants)
+        if evaluation.drop_impossible_cases():
+            return {variant: np.empty(0, SCORE) for variant in variants}
+        scores = evaluation.run()
+        print(f"{Path(city).name}, {suite}, {name}: {time.monotonic() - began_s:.0f} s", flush=True)
+        return {variant: scores[name, variant] for variant in variants}

@@ -1,0 +1,46 @@
+"""Regenerating the results page: its text stays, and its tables are measured again."""
+
+import re
+from pathlib import Path
+
+from tabulate import tabulate
+
+from benchmarks import flying, learning
+from benchmarks.cells import Row
+from benchmarks.heights import heights
+from benchmarks.hostile import hostile
+from benchmarks.measurements import Measurements, Table, cities
+from uav_core.errors import InputError
+from uav_core.settings import Settings
+from uav_sim.output import SETTINGS_FILE, new_folder, write_settings
+from uav_sim.report.tables import write_json
+
+PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+
+TABLES = {
+    table.rows.__name__.replace("_", "-"): table
+    for table in (*flying.TABLES, *learning.TABLES, Table(hostile), Table(heights))
+}
+
+
+def regenerate(names: list[str], most_episodes: int | None, out: Path | None, resume: bool) -> None:
+    if resume and not (out and (out / SETTINGS_FILE).exists()):
+        raise InputError("--resume needs the --out of an earlier benchmark")
+    folder = out if out and resume else new_folder(out, "papers")
+    write_settings(folder, Settings(), seed=0)
+    measured = Measurements(folder, most_episodes, [TABLES[name] for name in names])
+    page = PAGE.read_text(encoding="utf-8")
+    measured_rows: dict[str, list[Row]] = {}
+    for name in names:
+        if not (rows := list(TABLES[name].rows(measured))):
+            print(f"{name}: not measured, since UAV_TEST_CITIES holds none of its maps")
+            continue
+        text = tabulate(rows, "keys", "github", disable_numparse=True, missingval="–")
+        print(f"\n{name}\n{text}\n", flush=True)
+        before, _, after = re.split(
+            rf"(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", page, flags=re.DOTALL
+        )
+        page, measured_rows[name] = f"{before}\n{text}\n\n{after}", rows
+        (folder / PAGE.name).write_text(page, encoding="utf-8")
+        write_json(folder / "result.json", {"cities": list(cities()), "tables": measured_rows})
+    print(f"Measured in {', '.join(cities())}. The page is {folder / PAGE.name}")
