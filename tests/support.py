@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from uav_core.controller import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_core.settings import Settings
 from uav_core.state import Phase
@@ -99,7 +100,7 @@ def box(west, south, east, north, **keys):
     return {"polygon": [[west, south], [east, south], [east, north], [west, north]], **keys}
 
 
-def fly(mission, controller="teacher", shield=True, watch=None, routes=None):
+def fly(mission, controller=DEFAULT_CONTROLLER, shield=True, watch=None, routes=None):
     """Fly on the direct engine, with a controller's name or an instance, and return the tally."""
     name, instance = (controller, None) if isinstance(controller, str) else ("own", controller)
     engine = DirectEngine(mission.but(controller=name, shield=shield), controller=instance)

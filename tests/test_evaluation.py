@@ -69,9 +69,10 @@ def test_nominal_trips_are_long_and_blocked(name):
 @pytest.mark.parametrize(
     "case", ["head-on", "crossing", "ring-16", "ring-32", "canyon", "dense-200"]
 )
-def test_the_shielded_teacher_brings_every_uav_home(name, case):
+@pytest.mark.parametrize("controller", ["teacher", "td3"])
+def test_shielded_controllers_bring_every_uav_home(controller, name, case):
     drawn = tasks(name, case, 1 if case == "dense-200" else 6)
-    scores = score_episodes(fly(drawn.mission, routes=drawn.routes), drawn.alone_steps)
+    scores = score_episodes(fly(drawn.mission, controller, routes=drawn.routes), drawn.alone_steps)
     assert len(drawn.alone_steps) == len(scores) * CASES[case].family.size
     assert scores["all_success"].all()
     assert scores["hard_safe"].all()
@@ -84,12 +85,12 @@ def test_the_yardstick_is_the_flight_that_the_engine_flies_alone():
     assert list(tally.fleet.uavs["ended_step"]) == list(drawn.alone_steps)
 
 
-def test_an_episode_is_the_same_alone_as_in_a_batch_and_differs_by_split():
+@pytest.mark.parametrize("controller", ["teacher", "td3"])
+def test_an_episode_is_the_same_alone_as_in_a_batch_and_differs_by_split(controller):
     together, alone = tasks("astana", "ring-16", 4), source("astana").draw(CASES["ring-16"], [3])
     fields = ["position_m", "ended_step"]
-    assert (
-        fly(together.mission).fleet.uavs[fields][-16:] == fly(alone.mission).fleet.uavs[fields]
-    ).all()
+    batch, single = (fly(t.mission, controller).fleet.uavs[fields] for t in (together, alone))
+    assert (batch[-16:] == single).all()
     other = source("astana", "training").draw(CASES["ring-16"], [3])
     assert other.mission.spec.episodes != alone.mission.spec.episodes
 
@@ -117,7 +118,7 @@ def test_recording_changes_no_figure_and_its_bags_report(tmp_path, engine):
     assert uav(*asked, "--out", tmp_path / "plain").returncode == 0
     assert uav(*asked, "--record", "--engine", engine, "--out", tmp_path / "kept").returncode == 0
     assert table_of(tmp_path / "plain/episodes.csv") == table_of(tmp_path / "kept/episodes.csv")
-    bag = tmp_path / "kept/bags/canyon_teacher-shield_0000"
+    bag = tmp_path / "kept/bags/canyon_td3-shield_0000"
     assert uav("report", bag, "--episode", 2, "--out", tmp_path / "two").returncode == 0
     assert len(result_of(tmp_path / "two")["flights"]) == 8
 

@@ -17,11 +17,16 @@ from uav_core.routes import points_ahead
 from uav_core.state import Phase
 from uav_core.weights import SUFFIX, read_weights
 
-DEFAULT_CONTROLLER = "teacher"
+DEFAULT_CONTROLLER = "td3"
 BUILT_IN = {
     "reference": "uav_residual_policy.reference:Reference",
     "teacher": "uav_residual_policy.teacher:Teacher",
     "orca": "uav_residual_policy.orca:Orca",
+    "td3": "uav_residual_policy.trained:Td3",
+    "td3-no-walls": "uav_residual_policy.trained:Td3NoWalls",
+    "td3-paper": "uav_residual_policy.trained:Td3Paper",
+    "ddpg": "uav_residual_policy.trained:Ddpg",
+    "bc": "uav_residual_policy.trained:Bc",
 }
 # A weights file names only its kind. It cannot make this program import anything else.
 _FLYING_WEIGHTS = {"actor": "uav_residual_policy.actor:Actor"}

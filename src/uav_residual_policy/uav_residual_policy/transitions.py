@@ -62,13 +62,13 @@ class Collector:
         self._open = np.zeros(len(fleet.uavs), _OPEN)
         self._drafts = np.zeros(len(fleet.uavs), TRANSITION)
         self._drafts["shielded"] = fleet.mission.spec.shield
-        self._before = fleet.commands.copy()
+        self._before, self._follows_gap = np.zeros_like(fleet.commands), False
         self._closed: list[Records] = [self._drafts[:0]]
         self._closed_rows: list[Ints] = [np.empty(0, np.int64)]
 
     def drop_open(self) -> None:
         """Forget what is under way, since steps are missing."""
-        self._open[:] = 0
+        self._open[:], self._follows_gap = 0, True
 
     def add(self) -> None:
         fleet, mission = self._fleet, self._fleet.mission
@@ -89,8 +89,10 @@ class Collector:
             self._close(ended[state["discount"][ended] == 0.0])  # a time-out is no outcome
             state[ended] = 0
         rows = fleet.airborne_rows()
-        if len(due := rows[uavs["step"][rows] % hold_steps(mission.settings) == 0]):
+        due = rows[uavs["step"][rows] % hold_steps(mission.settings) == 0]
+        if len(due) and not self._follows_gap:  # smoothness needs the action before, too
             self._decide(due)
+        self._follows_gap = False
         _add_departure(uavs, self._before, fleet.commands, rows, settings, state)
 
     def _decide(self, due: Ints) -> None:

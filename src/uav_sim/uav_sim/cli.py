@@ -210,6 +210,8 @@ def build_parser() -> Parser:
         "--episode", type=ranged(int, 0, limits.EPISODES), metavar="N", help="of a bag of several"
     )
     _add_out(report)
+
+    commands.add_parser("settings", help="list every setting, with its default and meaning")
     return parser
 
 

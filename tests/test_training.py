@@ -1,0 +1,117 @@
+"""`uav train`, as users run it."""
+
+import os
+import signal
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from support import DEADLINE_S, UAV, fly, needs_ros, result_of, started, tasks, uav, wait_until
+from uav_core.weights import read_weights
+from uav_sim.engines import record
+from uav_sim.evaluation.scores import score_episodes
+
+
+def small(**changes):
+    settings = {"crowds": 0, "validation_episodes": 1, "cloning_updates": 300, **changes}
+    words = [
+        word for key, value in settings.items() for word in ("--set", f"training.{key}={value}")
+    ]
+    return ["--city", "downtown", *words]
+
+
+def policy_of(folder):
+    return (folder / "policy.safetensors").read_bytes()
+
+
+def test_a_seed_repeats_also_through_a_kill_and_a_ctrl_c(tmp_path):
+    sizes = {"cloning_updates": 20, "offline_updates": 20, "round_updates": 70, "round_episodes": 2}
+    asked = [
+        "train",
+        "td3",
+        "--steps",
+        400,
+        *small(demonstrations=4, validation_updates=100, batch=32, **sizes),
+    ]
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    assert uav(*asked, "--out", whole).returncode == 0
+
+    with started([*UAV, *asked, "--out", broken], tmp_path / "log") as process:
+        wait_until((broken / "checkpoint.safetensors").exists)
+        process.kill()
+    with started([*UAV, *asked, "--out", broken, "--resume"], tmp_path / "log") as process:
+        wait_until(lambda: "Update" in (tmp_path / "log").read_text())
+        process.send_signal(signal.SIGINT)
+        assert process.wait(DEADLINE_S) == 130
+    assert "Traceback" not in (tmp_path / "log").read_text()
+    refused = uav("train", "td3", "--out", broken, "--resume", "--seed", 5)
+    assert (refused.returncode, "other seed" in refused.stderr) == (2, True)
+    assert uav("train", "td3", "--out", broken, "--resume").returncode == 0
+
+    assert policy_of(broken) == policy_of(whole)
+    scores = [[row["score"] for row in result_of(f)["validations"]] for f in (whole, broken)]
+    assert scores[0] == scores[1]
+    assert len(set(scores[0])) == 4
+    kept = read_weights(whole / "policy.safetensors", ["actor"]).about["updates"]
+    assert kept == 100 * (1 + scores[0].index(max(scores[0])))
+    logged = EventAccumulator(str(broken / "tensorboard")).Reload().Scalars("validation/score")
+    assert [event.value for event in logged] == pytest.approx(scores[0])
+
+
+def test_offline_training_on_the_teachers_bags_beats_the_reference(tmp_path):
+    (tmp_path / "bags").mkdir()
+    shown = tasks("downtown", "head-on", 12)
+    record(shown.mission.but(controller="teacher", shield=False), tmp_path / "bags", 0)
+    asked = ["--bags", tmp_path / "bags", "--offline", "--steps", 700, *small(cloning_updates=600)]
+    assert uav("train", "td3", *asked, "--out", tmp_path / "t").returncode == 0
+    unseen, successes = tasks("astana", "head-on", 20), []
+    for controller in ("reference", str(tmp_path / "t/policy.safetensors")):
+        tally = fly(unseen.mission, controller, False, routes=unseen.routes)
+        successes.append(score_episodes(tally, unseen.alone_steps)["all_success"].mean())
+    assert successes[1] > successes[0] + 0.2
+
+
+@needs_ros
+def test_from_a_bag_recorded_over_dds_to_weights_flying_in_the_policy_node(tmp_path):
+    assert (
+        uav("run", "--engine", "ros", "--controller", "teacher", "--out", tmp_path / "a").returncode
+        == 0
+    )
+
+    def without(module):
+        (tmp_path / module).mkdir()
+        (tmp_path / module / f"{module}.py").write_text("raise ImportError('not installed')")
+        return os.pathsep.join([str(tmp_path / module), os.environ.get("PYTHONPATH", "")])
+
+    asked = ["--bags", tmp_path / "a", "--offline", "--steps", 350, "--out", tmp_path / "t"]
+    assert uav("train", "td3", *asked, *small(), PYTHONPATH=without("rclpy")).returncode == 0
+    pilot = ["--controller", tmp_path / "t/policy.safetensors", "--no-shield"]
+    done = uav(
+        "run", "--engine", "ros", *pilot, "--out", tmp_path / "b", PYTHONPATH=without("torch")
+    )
+    assert done.returncode == 0, done.stdout + done.stderr  # the bare reference would collide
+
+
+@pytest.mark.parametrize(
+    ("words", "senses"),
+    [(["bc"], [True, True, True]), (["ddpg", "--preset", "paper"], [False, False, False])],
+)
+def test_the_baselines_train(tmp_path, words, senses):
+    sizes = small(demonstrations=3, cloning_updates=5, offline_updates=5, round_episodes=2)
+    done = uav("train", *words, "--steps", 20, *sizes, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    about = read_weights(tmp_path / "policy.safetensors", ["actor"]).about
+    assert [about[name] for name in ("walls", "claims", "always")] == senses
+
+
+def test_bad_bags_and_resumes_are_refused_before_anything_is_written(tmp_path):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "junk.mcap").write_text("junk")
+    for words, cause in (
+        (["--bags", "empty"], "it holds no rosbag"),
+        (["--bags", "junk.mcap"], "junk.mcap: cannot be read as a bag"),
+        (["--resume"], "no training to resume"),
+    ):
+        done = uav("train", "td3", *words, *small(), cwd=tmp_path)
+        assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+    assert not (tmp_path / "runs").exists()
