@@ -25,6 +25,7 @@ from support import (
     wait_until,
     write_scenario,
 )
+from uav_core import cdr
 from uav_core.bag_reader import Bag
 from uav_core.routes import Code
 from uav_sim.domain import claim_domain
@@ -96,6 +97,16 @@ def plan(user, goal):
 
     x, y, z = map(float, goal)
     return user.call(Plan, "/plan", start=Point(x=0.0, y=0.0, z=110.0), goal=Point(x=x, y=y, z=z))
+
+
+def test_bags_name_the_type_hashes_that_ros_itself_would_record():
+    from ament_index_python.packages import get_package_share_path
+
+    files = list(get_package_share_path("uav_msgs").glob("msg/*.json"))
+    assert len(files) == 8
+    for file in files:
+        own = json.loads(file.read_bytes())["type_hashes"][0]
+        assert cdr.typestore().hash_rihs01(own["type_name"]) == own["hash_string"]
 
 
 def trajectories(folder):

@@ -93,7 +93,7 @@ class ActorNetwork(_Network):
         pushes = pushes + from_claim * seen.threat_feature("claim_direction")
         free, gate = self.head(summary).split([3, 1], 1)
         drive = seen.turned(free - seen.summed(pushes))
-        level, climb = drive.tanh().split([2, 1], 1)
+        level, climb = torch.split(drive.tanh(), [2, 1], 1)
         lowest, highest = seen.feature("climb_limits").chunk(2, 1)
         actions = torch.cat([level, torch.lerp(lowest, highest, (climb + 1) / 2)], 1)
         if not self._is_whole:

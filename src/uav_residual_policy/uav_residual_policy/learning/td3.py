@@ -24,16 +24,17 @@ class Td3(nn.Module):
         self._settings, self._device = settings, device
         self.actor = ActorNetwork(settings, is_whole)
         self.critics = nn.ModuleList(CriticNetwork(settings) for _ in range(settings.critics))
-        self.target_actor, self.target_critics, self.averaged_actor = (
-            copy.deepcopy(network).requires_grad_(False)
-            for network in (self.actor, self.critics, self.actor)
-        )
+        self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
+        self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
+        self.averaged_actor = copy.deepcopy(self.target_actor)
         self.to(device)
         self.optimisers = {
             name: torch.optim.Adam(network.parameters(), fused=True)
             for name, network in (("actor", self.actor), ("critics", self.critics))
         }
-        self._tensors = {name: list(child.parameters()) for name, child in self.named_children()}
+        self._tensors: dict[str, list[Tensor]] = {
+            name: list(child.parameters()) for name, child in self.named_children()
+        }
 
     def clone(self, demonstrations: Records, cooling: float) -> dict[str, float]:
         loss = self._cloning_loss(demonstrations)

@@ -65,7 +65,8 @@ OWN_WIDTH, THREAT_WIDTH = OWN.itemsize // 4, THREAT.itemsize // 4
 
 def columns(record: np.dtype[Any], name: str) -> slice:
     """Return where a feature lies in its record's flat form."""
-    kind, offset = (record.fields or {})[name][:2]
+    fields: Any = record.fields
+    kind, offset = fields[name]
     return slice(offset // 4, (offset + kind.itemsize) // 4)
 
 

@@ -18,7 +18,7 @@ _PATIENCE = 1.5  # a round waits for stragglers up to so many times its longest 
 def fly_round(
     mixes: Sequence[Mix], senses: Senses, controller: Controller, chance: Generator
 ) -> Records:
-    mix = mixes[chance.integers(len(mixes))]
+    mix = mixes[int(chance.integers(len(mixes)))]
     training = mix.settings.training
     mix = mix.flat if chance.random() < training.flat_share else mix
     tasks = mix.random(training.round_episodes, chance)

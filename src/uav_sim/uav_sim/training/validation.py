@@ -38,9 +38,10 @@ class Validation:
                 )
                 scores = score_episodes(tally, tasks.alone_steps)
                 for suite in _SUITES:
-                    cases = (scores[names == case.name] for case in SUITES[suite])
-                    parts[suite, shield] += [case for case in cases if len(case)]
-        figures, costs = {}, []
+                    own = (scores[names == case.name] for case in SUITES[suite])
+                    parts[suite, shield] += [case for case in own if len(case)]
+        figures: dict[str, float] = {}
+        costs = []
         for (suite, shield), cases in parts.items():
             if cases:
                 means = _means(cases)
