@@ -167,6 +167,13 @@ def test_the_examples_fly(tmp_path):
     assert uav("run", *DIRECT, *own, PYTHONPATH=path).returncode == 0
 
 
+def test_an_id_that_the_terminal_cannot_show_is_no_error(tmp_path):
+    flights = [([0, 0, 20], [900, 0, 20], {"id": "Süd"})]
+    scenario = write_scenario(tmp_path, flights, world={"max_steps": 3})
+    done = uav("run", scenario, *DIRECT, "--out", tmp_path / "r", PYTHONIOENCODING="ascii")
+    assert (done.returncode, done.stderr, r"'S\xfcd': timed out" in done.stdout) == (1, "", True)
+
+
 def test_manhattans_canyons_in_degrees(cities, tmp_path):
     ends = [
         {"lat": 40.70705, "lon": -74.01070, "alt_m": 40},

@@ -8,8 +8,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from support import DEADLINE_S, UAV, fly, needs_ros, result_of, started, tasks, uav, wait_until
 from uav_core.weights import read_weights
+from uav_sim.cli import build_parser
 from uav_sim.engines import record
 from uav_sim.evaluation.scores import score_episodes
+from uav_sim.training.plan import new_plan, resumed_plan
 
 
 def small(**changes):
@@ -102,6 +104,17 @@ def test_the_baselines_train(tmp_path, words, senses):
     assert done.returncode == 0, done.stderr
     about = read_weights(tmp_path / "policy.safetensors", ["actor"]).about
     assert [about[name] for name in ("walls", "claims", "always")] == senses
+
+
+def test_a_small_budget_reaches_the_flights_and_a_resume_may_extend_it(tmp_path):
+    def options(*words):
+        return build_parser().parse_args(["train", "td3", "--set", "reward.crash=3", *words])
+
+    plan = new_plan(options("--steps", "400"))
+    assert plan.settings.training.cloning_updates + plan.settings.training.offline_updates == 200
+    plan.save(tmp_path)
+    longer = resumed_plan(options("--steps", "9000"), tmp_path)
+    assert (longer.steps, longer.settings) == (9000, plan.settings)
 
 
 def test_bad_bags_and_resumes_are_refused_before_anything_is_written(tmp_path):

@@ -166,7 +166,7 @@ class TrainingSettings(Model):
     validation_updates: int = _setting(6000, 1, 10**9, "Between validations and checkpoints")
     validation_episodes: int = _setting(160, 1, 10**4, "Episodes of a validation, in each city")
     batch: int = _setting(256, 1, 10**5, "Transitions in an update")
-    replay: int = _setting(300_000, 100, 10**8, "Transitions kept from flights, and from bags")
+    replay: int = _setting(300_000, 100, 10**7, "Transitions kept from flights, and from bags")
     demonstration_share: float = _setting(0.125, 0, 1, "Of a batch, once flights have begun")
     neighbour_width: int = _setting(48, 1, 1024, "Units in the two layers that read a neighbour")
     trunk_width: int = _setting(128, 1, 4096, "Units in the two layers after them")

@@ -218,6 +218,8 @@ def build_parser() -> Parser:
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, and turn the failures that are no bug into a message and a status."""
     interrupts.exit_on_signal()
+    # A flight's id may hold letters that the terminal's encoding lacks.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         return command()
     except (InputError, OSError) as error:

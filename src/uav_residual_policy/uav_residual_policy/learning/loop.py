@@ -18,6 +18,7 @@ from uav_residual_policy.learning.checkpoints import State, load_state, save_sta
 POLICY_FILE = f"policy{SUFFIX}"
 CHECKPOINT_FILE = f"checkpoint{SUFFIX}"
 _LOG_UPDATES = 200
+_CHECKPOINT_S = 60.0
 
 Validator = Callable[[Weights], dict[str, float]]  # its figures hold a "score": higher is better
 
@@ -41,10 +42,9 @@ class Budget(NamedTuple):
 class Training:
     """Keeps the best policy so far in its folder, and carries on from a checkpoint there."""
 
-    def __init__(self, learner: Learner, validate: Validator, folder: Path, began_s: float) -> None:
-        """`began_s`, on the monotonic clock, lets the preparation count against the budget."""
+    def __init__(self, learner: Learner, validate: Validator, folder: Path) -> None:
         self._learner, self._validate, self._folder = learner, validate, folder
-        self._began_s = began_s
+        self._began_s = self._saved_s = time.monotonic()
         self._recent: dict[str, list[float]] = defaultdict(list)
         self.validations: list[dict[str, float]] = []
         self.losses: list[dict[str, float]] = []
@@ -78,6 +78,8 @@ class Training:
                     interrupts.check()
                     if learner.updates and learner.updates % validation_updates == 0:
                         self._check(log, budget)
+                    if time.monotonic() - self._saved_s > _CHECKPOINT_S:
+                        self._save()
                     self._step(log)
                     bar.set_description_str(f"{learner.stage}, update {learner.updates:,}", False)
                     bar.update(self._spent(budget) - bar.n)
@@ -128,3 +130,4 @@ class Training:
         values |= {"validations": self.validations, "losses": self.losses}
         values |= {"skipped_updates": self.skipped_updates, "elapsed_s": self.elapsed_s}
         save_state(self._folder / CHECKPOINT_FILE, State(arrays, values))
+        self._saved_s = time.monotonic()

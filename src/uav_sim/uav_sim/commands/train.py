@@ -1,7 +1,6 @@
 """`uav train`."""
 
 import importlib.util
-import time
 from argparse import Namespace
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from uav_sim.training.plan import PLAN_FILE, new_plan, resumed_plan
 
 
 def main(options: Namespace) -> int:
-    began_s = time.monotonic()
     if not all(importlib.util.find_spec(name) for name in ("torch", "tensorboard")):
         raise InputError(
             "training needs torch and tensorboard: pip install '.[train]' in a checkout"
@@ -28,7 +26,7 @@ def main(options: Namespace) -> int:
     write_settings(folder, plan.settings, plan.seed)
     plan.save(folder)
     print(f"Training into {folder}. After a stop, --resume carries on.", flush=True)
-    run.train(folder, began_s)
+    run.train(folder)
     return 0
 
 

@@ -1,5 +1,6 @@
 """What a training was asked to do. Its folder keeps this, so that it can be resumed."""
 
+import math
 from argparse import Namespace
 from pathlib import Path
 from typing import Literal
@@ -18,7 +19,9 @@ from uav_sim.presets import PRESETS
 PLAN_FILE = "training.json"
 DEFAULT_UPDATES = 42_000
 
-_ALGORITHM_SETTINGS = {
+_UPDATES_PER_MINUTE = 4000  # roughly, on one core
+_STAGES = ("training.cloning_updates", "training.offline_updates")
+_ALGORITHM_SETTINGS: dict[str, dict[str, float]] = {
     "td3": {},
     "ddpg": {"training.critics": 1, "training.actor_delay": 1, "training.smoothing": 0},
     "bc": {},
@@ -50,7 +53,14 @@ class Plan(Model):
 
 
 def new_plan(options: Namespace) -> Plan:
-    defaults = _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
+    """A small budget shortens the first stages, so that it reaches the last."""
+    updates = options.steps or _UPDATES_PER_MINUTE * (options.minutes or math.inf)
+    usual = Settings().flat()
+    return _plan(options, {name: int(min(usual[name], updates / 4)) for name in _STAGES})
+
+
+def _plan(options: Namespace, stages: dict[str, float]) -> Plan:
+    defaults = stages | _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
     cities = options.city or BUNDLED
     return Plan(
         algorithm=options.algorithm,
@@ -74,7 +84,7 @@ def resumed_plan(options: Namespace, folder: Path) -> Plan:
             plan = Plan.model_validate_json((folder / PLAN_FILE).read_bytes())
     except ValidationError as error:
         raise InputError(f"{folder / PLAN_FILE}: it is damaged, or of another format") from error
-    asked = new_plan(options)
+    asked = _plan(options, {name: plan.settings.flat()[name] for name in _STAGES})
     is_given = {
         "algorithm": True,
         "preset": options.preset,

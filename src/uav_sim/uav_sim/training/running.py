@@ -63,7 +63,7 @@ class Run:
             save_state(folder / _RECORDED_FILE, State({"recorded": recorded.view(np.uint8)}, {}))
         return recorded
 
-    def train(self, folder: Path, began_s: float) -> None:
+    def train(self, folder: Path) -> None:
         plan, recorded = self._plan, self._demonstrations(folder)
         environment = None if plan.offline else partial(fly_round, self._mixes, plan.senses)
         learner = ResidualLearner(
@@ -75,9 +75,7 @@ class Run:
         )
         # Every training seed is judged on the same tasks, so that their scores compare.
         validation = Validation([Mix(base, 0, "validation") for base in self._bases])
-        training = Training(
-            learner, lambda weights: validation.figures(Actor(weights)), folder, began_s
-        )
+        training = Training(learner, lambda weights: validation.figures(Actor(weights)), folder)
         budget = Budget(plan.steps or math.inf, 60 * (plan.minutes or math.inf))
         training.run(budget, plan.settings.training.validation_updates)
         teacher = validation.figures(load_controller("teacher"))
