@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import published
 from benchmarks.cells import Row, figures
 from benchmarks.measurements import Measurements, Table, cities, real_maps
-from uav_core.controller import DEFAULT_CONTROLLER
+from uav_core.loader import DEFAULT_CONTROLLER
 from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.suites import SUITES
 

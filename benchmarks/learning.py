@@ -19,6 +19,7 @@ _SEEDS = (0, 1, 2)
 _BASELINES = [
     Variant(n, False) for n in ("reference", "teacher", "bc", "ddpg", "td3-no-walls", "td3")
 ]
+_SHIELDED = [Variant(name, True) for name in ("teacher", "orca", "ddpg", "td3-no-walls", "td3")]
 _AS_IN_THE_PAPER = [
     BARE,
     Variant("teacher", False),
@@ -144,6 +145,18 @@ def baselines(measured: Measurements) -> Iterator[Row]:
         yield row
 
 
+def shielded_baselines(measured: Measurements) -> Iterator[Row]:
+    for variant in _SHIELDED:
+        row = {"Controller": variant.controller}
+        for suite, metric in product(
+            ("stress", "crowd"), ("uav_success", "added_time", "shield_share")
+        ):
+            row[f"{METRICS[metric].heading}, {suite}"] = _share(
+                metric, _suite(measured, suite, variant)
+            )
+        yield row
+
+
 def paper_preset(measured: Measurements) -> Iterator[Row]:
     names = ["all_success", "uav_collision", "building_collision", "hard_safe", "min_separation_m"]
     for suite, table in (("nominal", published.NOMINAL), ("stress", published.STRESS)):
@@ -165,5 +178,6 @@ TABLES = [
     Table(seeds, ["stress", "crowd"], _with_teacher(True)),
     Table(training, ["stress"], [*_with_teacher(False), *_BASELINES]),
     Table(baselines, ["nominal", "stress", "crowd"], _BASELINES),
+    Table(shielded_baselines, ["stress", "crowd"], _SHIELDED),
     Table(paper_preset, ["nominal", "stress"], _AS_IN_THE_PAPER, "paper"),
 ]

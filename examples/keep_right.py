@@ -1,4 +1,4 @@
-"""A controller of your own: PYTHONPATH=examples ./uav run --controller keep_right:KeepRight"""
+"""A controller of your own: ./uav run --controller examples/keep_right.py"""
 
 import numpy as np
 

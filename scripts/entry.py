@@ -10,6 +10,7 @@ from scripts.steps import SetupError
 from scripts.workspace import ROOT, Workspace
 
 _FLYING = ("run", "evaluate", "episode", "plan", "report", "train", "benchmark", "test", "setup")
+_EXTRAS = {"train": ["train"], "test": ["train", "envs", "dev"]}  # dev would take any torch
 _BAD_SETUP = 2
 
 
@@ -27,10 +28,8 @@ def main(arguments: list[str]) -> int:
         with (ROOT / ".setup.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             workspace.ensure_packages()
-            if command == "test":
-                workspace.ensure_extra("dev")
-            if command in ("test", "train"):
-                workspace.ensure_extra("train")
+            for extra in _EXTRAS.get(command, ()):
+                workspace.ensure_extra(extra)
             obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
             if command in _FLYING:
                 workspace.ensure_kernels()

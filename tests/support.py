@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from uav_core.controller import DEFAULT_CONTROLLER
+from uav_core.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_core.settings import Settings
 from uav_core.state import Phase

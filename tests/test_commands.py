@@ -162,9 +162,6 @@ def test_the_examples_fly(tmp_path):
     result = result_of(tmp_path / "a")
     assert (done.returncode, len(result["flights"]), result["airspace_violations"]) == (0, 200, 0)
     assert result["min_separation_m"] >= 8
-    path = os.pathsep.join([str(examples), os.environ.get("PYTHONPATH", "")])
-    own = ["--controller", "keep_right:KeepRight", "--out", tmp_path / "b"]
-    assert uav("run", *DIRECT, *own, PYTHONPATH=path).returncode == 0
 
 
 def test_an_id_that_the_terminal_cannot_show_is_no_error(tmp_path):

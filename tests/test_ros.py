@@ -189,6 +189,7 @@ def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
     from std_srvs.srv import SetBool
     from uav_msgs.msg import FleetState, Reference
     from uav_msgs.srv import Plan
+    from visualization_msgs.msg import MarkerArray
 
     variables = {"ROS_DOMAIN_ID": str(domain), **discovery_environment()}
     given = dict.fromkeys(["controller", "seed", "config", "set"], "") | {
@@ -236,6 +237,11 @@ def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
             0,
             0,
         )
+        city = user.collect(MarkerArray, "/markers/city")
+        fleet = user.collect(MarkerArray, "/markers/fleet", is_latched=False)
+        user.until(lambda: city and fleet)
+        assert sum(len(marker.points) for marker in city[0].markers) > 745 * 30
+        assert "uav3" in {marker.text for marker in fleet[0].markers}
         assert ("tracker", "/uav3") in user.node.get_node_names_and_namespaces()
         cell = user.call(GetParameters, "/planner/get_parameters", names=["planner.cell_m"])
         assert cell.values[0].double_value == 5

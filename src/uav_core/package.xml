@@ -9,15 +9,23 @@
   <exec_depend>uav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-openpyxl</exec_depend>
+  <exec_depend>python3-orjson</exec_depend>
+  <exec_depend>python3-platformdirs</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pyosmium</exec_depend>
   <exec_depend>python3-pyproj</exec_depend>
+  <exec_depend>python3-requests</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-shapely</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <!-- From pip, since rosdep has no key: osmnx, pyogrio, safetensors and webencodings. -->
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-geopandas</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

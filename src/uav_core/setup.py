@@ -4,9 +4,10 @@ setup(
     name="uav_core",
     version="0.1.0",
     packages=find_packages(exclude=["test"]),
+    extras_require={"test": ["pytest"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/uav_core"]),
         ("share/uav_core", ["package.xml"]),
     ],
-    package_data={"uav_core": ["msg/*.msg", "city/data/*"]},
+    package_data={"uav_core": ["py.typed", "msg/*.msg", "city/data/*"]},
 )

@@ -7,9 +7,13 @@
   <license>Apache-2.0</license>
 
   <exec_depend>uav_core</exec_depend>
-  <exec_depend>rclpy</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
+  <!-- From pip, since rosdep has no key: safetensors. -->
+  <!-- Only for training: torch and tensorboard. -->
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-scipy</test_depend>
+  <test_depend>python3-pytorch-pip</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -10,17 +10,24 @@
   <exec_depend>uav_planner</exec_depend>
   <exec_depend>uav_tracker</exec_depend>
   <exec_depend>uav_residual_policy</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-orjson</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-shapely</exec_depend>
   <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+  <!-- Optional: tf2_msgs and rviz2; gymnasium and pettingzoo for the environments. -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

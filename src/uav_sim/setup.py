@@ -4,12 +4,21 @@ setup(
     name="uav_sim",
     version="0.1.0",
     packages=find_packages(exclude=["test"]),
+    extras_require={"test": ["pytest"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/uav_sim"]),
         ("share/uav_sim", ["package.xml"]),
         ("share/uav_sim/launch", ["launch/five_uav.launch.py", "launch/fleet.launch.py"]),
     ],
-    package_data={"uav_sim": ["scenarios/*.yaml", "report/templates/*"]},
+    package_data={
+        "uav_sim": [
+            "py.typed",
+            "scenarios/*.yaml",
+            "report/templates/*",
+            "report/three/*",
+            "*.rviz",
+        ]
+    },
     entry_points={
         "console_scripts": [
             "world = uav_sim.nodes.world:main",

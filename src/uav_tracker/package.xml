@@ -7,7 +7,6 @@
   <license>Apache-2.0</license>
 
   <exec_depend>uav_core</exec_depend>
-  <exec_depend>rclpy</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <test_depend>python3-pytest</test_depend>
 

@@ -25,20 +25,12 @@ from uav_core.views import encode_path, whole_path_m
 BAG_FOLDER = "bag"  # inside a run's folder
 
 
-class BagWriter:
-    """Takes episodes in order, and each one's steps in order. Bag time runs on across them."""
-
-    def __init__(self, path: Path, mission: Mission) -> None:
-        self._mission = mission
+class TopicWriter:
+    def __init__(self, path: Path) -> None:
         self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
         self._connections: dict[Topic, Connection] = {}
-        self._episode = -1
-        self._ros_names: list[str] = []
-        self._written_routes: set[RouteKey] = set()
-        self._episode_start_s = self._time_s = 0.0
-        self._write(topics.MISSION, encode_mission(mission))
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +40,29 @@ class BagWriter:
 
     def close(self) -> None:
         self._writer.close()
+
+    def write(self, topic: Topic, data: bytes, time_s: float) -> None:
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic.name,
+                topic.type,
+                typestore=cdr.typestore(),
+                offered_qos_profiles=[_qos(topic)],
+            )
+        self._writer.write(self._connections[topic], cdr.nanoseconds(time_s), data)
+
+
+class BagWriter(TopicWriter):
+    """Takes episodes in order, and each one's steps in order. Bag time runs on across them."""
+
+    def __init__(self, path: Path, mission: Mission) -> None:
+        super().__init__(path)
+        self._mission = mission
+        self._episode = -1
+        self._ros_names: list[str] = []
+        self._written_routes: set[RouteKey] = set()
+        self._episode_start_s = self._time_s = 0.0
+        self._write(topics.MISSION, encode_mission(mission))
 
     def write_routes(self, episode: int, routes: Mapping[RouteKey, Route]) -> None:
         """Write those of an episode's routes that are new. Call it before the episode's steps."""
@@ -75,14 +90,7 @@ class BagWriter:
             self._write(topics.COMMAND, command)
 
     def _write(self, topic: Topic, data: bytes) -> None:
-        if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(
-                topic.name,
-                topic.type,
-                typestore=cdr.typestore(),
-                offered_qos_profiles=[_qos(topic)],
-            )
-        self._writer.write(self._connections[topic], cdr.nanoseconds(self._time_s), data)
+        self.write(topic, data, self._time_s)
 
 
 def _qos(topic: Topic) -> Qos:

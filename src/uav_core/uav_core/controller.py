@@ -1,35 +1,16 @@
-"""What a controller is given, what it returns, and how one is loaded."""
+"""What a controller is given, and what it returns."""
 
-import importlib
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from uav_core.arrays import Floats, Ints
-from uav_core.errors import InputError, suggest
 from uav_core.mission import Mission
 from uav_core.perception import Perception
 from uav_core.routes import points_ahead
 from uav_core.state import Phase
-from uav_core.weights import SUFFIX, read_weights
-
-DEFAULT_CONTROLLER = "td3"
-BUILT_IN = {
-    "reference": "uav_residual_policy.reference:Reference",
-    "teacher": "uav_residual_policy.teacher:Teacher",
-    "orca": "uav_residual_policy.orca:Orca",
-    "td3": "uav_residual_policy.trained:Td3",
-    "td3-no-walls": "uav_residual_policy.trained:Td3NoWalls",
-    "td3-paper": "uav_residual_policy.trained:Td3Paper",
-    "ddpg": "uav_residual_policy.trained:Ddpg",
-    "bc": "uav_residual_policy.trained:Bc",
-}
-# A weights file names only its kind. It cannot make this program import anything else.
-_FLYING_WEIGHTS = {"actor": "uav_residual_policy.actor:Actor"}
 
 
 class Nearby(NamedTuple):
@@ -122,32 +103,3 @@ class Controller(Protocol):
 
     def act(self, batch: Batch) -> ArrayLike | None:
         """Return the (n, 3) wanted accelerations, as shares (-1 to 1) of each axis's limit."""
-
-
-def load_controller(name: str) -> Controller:
-    """Make the controller with this built-in name, weights file or `module:Class`."""
-    if is_weights_file(name):
-        weights = read_weights(Path(name), _FLYING_WEIGHTS)
-        return _made(name, _FLYING_WEIGHTS[weights.kind], weights)
-    return _made(name, BUILT_IN.get(name, name))
-
-
-def is_weights_file(name: str) -> bool:
-    return name not in BUILT_IN and (name.endswith(SUFFIX) or os.path.isfile(name))  # noqa: PTH113
-
-
-def _made(name: str, target: str, *arguments: object) -> Controller:
-    module_name, _, class_name = target.partition(":")
-    if not module_name or module_name.startswith(".") or not class_name:
-        raise InputError(
-            f"controller '{name}' is not a weights file, module:Class or one of "
-            f"{', '.join(BUILT_IN)}." + suggest(name, BUILT_IN)
-        )
-    try:
-        make = getattr(importlib.import_module(module_name), class_name)
-        controller: Controller = make(*arguments)
-    except (ImportError, AttributeError, SyntaxError, TypeError) as error:
-        raise InputError(f"controller '{name}' cannot be loaded: {error}") from error
-    if not callable(getattr(controller, "act", None)):
-        raise InputError(f"controller '{name}' has no act(batch) method")
-    return controller

@@ -6,6 +6,7 @@ signal ends the process at once, or, inside `deferred`, is noted for the next `c
 
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -27,12 +28,26 @@ def exit_on_signal(status: int = EXIT_STATUS) -> None:
 @contextmanager
 def deferred() -> Iterator[None]:
     """Note signals in this block, and leave it to `check` to act on them."""
+    if threading.current_thread() is not threading.main_thread():  # only that one gets signals
+        yield
+        return
     handlers = [signal.signal(n, lambda number, _: _received.append(number)) for n in _SIGNALS]
     try:
         yield
     finally:
         for number, handler in zip(_SIGNALS, handlers, strict=True):
             signal.signal(number, handler)
+
+
+@contextmanager
+def as_keyboard_interrupt() -> Iterator[None]:
+    """For a caller that lives on, such as a notebook: raise what it expects, and forget it."""
+    try:
+        yield
+        check()
+    except Interrupted:
+        _received.clear()
+        raise KeyboardInterrupt from None
 
 
 def check() -> None:

@@ -41,7 +41,7 @@ def build_space(
     outlines: Records, bases_m: Floats, tops_m: Floats, zones: int, low_m: Vec, high_m: Vec
 ) -> Space:
     """Index prisms, given as shapely outlines in the map frame. The last `zones` are zones."""
-    edges_m, owners = _edges(outlines)
+    edges_m, owners = outline_edges(outlines)
     bounds_m = shapely.bounds(outlines).reshape(-1, 4)
     prisms = np.zeros(len(outlines), PRISM)
     # Nothing passes under a prism that stands on the ground.
@@ -63,7 +63,7 @@ def build_space(
     return Space(low_m, high_m, prisms, edges_m, starts, entries[order], np.zeros(len(prisms), int))
 
 
-def _edges(outlines: Records) -> tuple[Floats, Ints]:
+def outline_edges(outlines: Records) -> tuple[Floats, Ints]:
     """Return the edges of all rings, and the outline that each belongs to."""
     polygons, outline_of = shapely.get_parts(outlines, return_index=True)
     rings, polygon_of = shapely.get_rings(polygons, return_index=True)

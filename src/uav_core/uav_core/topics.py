@@ -35,6 +35,12 @@ CONFLICTS = Topic("/conflicts", "uav_msgs/msg/Conflicts", _HISTORY)
 RECORDED = Topic("/fleet/recorded", "uav_msgs/msg/Recorded")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock", is_latched=False)
 
+_MARKERS = "visualization_msgs/msg/MarkerArray"
+CITY_MARKERS = Topic("/markers/city", _MARKERS)
+ROUTE_MARKERS = Topic("/markers/routes", _MARKERS)
+FLEET_MARKERS = Topic("/markers/fleet", _MARKERS, is_latched=False)
+TRANSFORMS = Topic("/tf", "tf2_msgs/msg/TFMessage", 100, is_latched=False)
+
 PATH = Topic("path", "nav_msgs/msg/Path")
 REFERENCE = Topic("reference", "uav_msgs/msg/Reference")
 ODOMETRY = Topic("odom", "nav_msgs/msg/Odometry", 10, is_latched=False)

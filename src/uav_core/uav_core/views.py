@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from uav_core import cdr, topics
-from uav_core.arrays import Floats, Record
+from uav_core.arrays import Floats, Record, Records
 from uav_core.mission import Mission
 from uav_core.routes import Route, RouteKey
 
@@ -17,18 +17,26 @@ def _geometry(name: str, **fields: Any) -> Any:
     return cdr.message(f"geometry_msgs/msg/{name}", **fields)
 
 
-def _xyz(name: str, values: Sequence[float]) -> Any:
+def xyz(name: str, values: Sequence[float]) -> Any:
     return _geometry(name, x=values[0], y=values[1], z=values[2])
 
 
-def _pose(position_m: Sequence[float]) -> Any:
-    upright = _geometry("Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
-    return _geometry("Pose", position=_xyz("Point", position_m), orientation=upright)
+def _upright() -> Any:
+    """A point mass has no attitude, so its body frame is parallel to the map's."""
+    return _geometry("Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
+
+
+def _body_frame(ros_name: str) -> str:
+    return f"{ros_name}/base_link"
+
+
+def pose(position_m: Sequence[float]) -> Any:
+    return _geometry("Pose", position=xyz("Point", position_m), orientation=_upright())
 
 
 def encode_path(points_m: Floats, time_s: float) -> bytes:
     header = cdr.header(time_s)
-    poses = [_geometry("PoseStamped", header=header, pose=_pose(point)) for point in points_m]
+    poses = [_geometry("PoseStamped", header=header, pose=pose(point)) for point in points_m]
     return cdr.encode(topics.PATH, header=header, poses=poses)
 
 
@@ -40,14 +48,29 @@ def whole_path_m(mission: Mission, key: RouteKey, route: Route) -> Floats:
 
 
 def encode_odometry(uav: Record, ros_name: str, time_s: float) -> bytes:
-    """A point mass has no attitude, so its body frame is parallel to the map's."""
-    linear, angular = _xyz("Vector3", uav["velocity_mps"]), _xyz("Vector3", (0.0, 0.0, 0.0))
+    linear, angular = xyz("Vector3", uav["velocity_mps"]), xyz("Vector3", (0.0, 0.0, 0.0))
     twist = _geometry("Twist", linear=linear, angular=angular)
-    pose = _pose(uav["position_m"])
     return cdr.encode(
         topics.ODOMETRY,
         header=cdr.header(time_s),
-        child_frame_id=f"{ros_name}/base_link",
-        pose=_geometry("PoseWithCovariance", pose=pose, covariance=_NO_COVARIANCE),
+        child_frame_id=_body_frame(ros_name),
+        pose=_geometry(
+            "PoseWithCovariance", pose=pose(uav["position_m"]), covariance=_NO_COVARIANCE
+        ),
         twist=_geometry("TwistWithCovariance", twist=twist, covariance=_NO_COVARIANCE),
     )
+
+
+def encode_transforms(uavs: Records, ros_names: Sequence[str], time_s: float) -> bytes:
+    transforms = [
+        _geometry(
+            "TransformStamped",
+            header=cdr.header(time_s),
+            child_frame_id=_body_frame(ros_names[uav["uav"]]),
+            transform=_geometry(
+                "Transform", translation=xyz("Vector3", uav["position_m"]), rotation=_upright()
+            ),
+        )
+        for uav in uavs
+    ]
+    return cdr.encode(topics.TRANSFORMS, transforms=transforms)

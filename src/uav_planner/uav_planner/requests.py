@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from uav_core import interrupts
+from uav_core.columns import goal_top
 from uav_core.fleet import Fleet
 from uav_core.mission import Episode
 from uav_core.routes import Route, RouteKey, route_key
@@ -34,6 +35,5 @@ def answer_requests(planner: Planner, fleet: Fleet) -> bool:
         uav = fleet.uavs[row]
         key = route_key(uav, "asked_revision")
         if key not in fleet.routes.routes:
-            goal = fleet.mission.episodes[key[0]].flights[key[1]].goal
-            fleet.routes.routes[key] = planner.route(as_vec(uav["replan_from_m"]), goal.top_m)
+            fleet.routes.routes[key] = planner.route(as_vec(uav["replan_from_m"]), goal_top(uav))
     return len(fleet.routes.routes) > known

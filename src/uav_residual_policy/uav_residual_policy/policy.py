@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from uav_core.controller import Batch, Controller, load_controller
+from uav_core.controller import Batch, Controller
 from uav_core.errors import InputError
+from uav_core.loader import load_controller, pointing_at_the_user
 from uav_core.mission import Mission
 from uav_core.perception import Perception
 from uav_residual_policy.shield import shield
@@ -16,14 +17,21 @@ class Policy:
 
     def reset(self) -> None:
         if reset := getattr(self._controller, "reset", None):
-            reset()
+            with pointing_at_the_user():
+                reset()
 
     def decide(self, seen: Perception) -> None:
         """Write the wanted and executed actions of each UAV's command."""
         if not len(seen.rows):
             return
-        answer, shape = self._controller.act(Batch(seen)), (len(seen.rows), 3)
-        wanted = np.full(shape, np.nan) if answer is None else np.asarray(answer, dtype=float)
+        with pointing_at_the_user():
+            answer, shape = self._controller.act(Batch(seen)), (len(seen.rows), 3)
+        try:
+            wanted = np.full(shape, np.nan) if answer is None else np.asarray(answer, dtype=float)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"controller '{self._name}' returned no array of numbers: {error}"
+            ) from error
         if wanted.shape != shape:
             raise InputError(f"controller '{self._name}' returned {wanted.shape}, not {shape}")
         commands = seen.fleet.commands

@@ -16,6 +16,32 @@ _SLOWEST_COURSE_MPS = 2.0
 
 
 @kernel
+def state_reward(
+    uavs: Records,
+    uav: Record,
+    before: Record,
+    command: Record,
+    others: Ints,
+    space: Space,
+    settings: Settings,
+) -> float:
+    """Return the reward for the state that the command `before` led to."""
+    on_its_way = _goal_reward(before, command, settings) + _reference_reward(command, settings)
+    return on_its_way + _safety_reward(uavs, uav, others, space, settings)
+
+
+@kernel
+def action_reward(uav: Record, before: Record, command: Record, settings: Settings) -> float:
+    return _shield_reward(command, settings) + _smoothness_reward(uav, before, command, settings)
+
+
+@kernel
+def has_outcome(uav: Record) -> bool:
+    """Tell whether a flight has arrived or crashed. A time-out only cuts it short."""
+    return bool(Phase.ARRIVED <= uav.phase <= Phase.ENTERED_NO_FLY)
+
+
+@kernel
 def ending_reward(uav: Record, settings: Settings) -> float:
     return settings.reward.arrival if uav.phase == Phase.ARRIVED else -settings.reward.crash
 
@@ -26,7 +52,7 @@ def _course_speed_mps(command: Record) -> float:
 
 
 @kernel
-def goal_reward(before: Record, command: Record, settings: Settings) -> float:
+def _goal_reward(before: Record, command: Record, settings: Settings) -> float:
     """Return the time lost in the step between two commands. Outrunning the tracker wins none."""
     step_s = settings.world.step_s
     gained_s = (before.remaining_m - command.remaining_m) / _course_speed_mps(before)
@@ -42,13 +68,13 @@ def hand_back_reward(uav: Record, command: Record, settings: Settings) -> float:
 
 
 @kernel
-def reference_reward(command: Record, settings: Settings) -> float:
+def _reference_reward(command: Record, settings: Settings) -> float:
     off_route = command.deviation_m / settings.separation.hard_m
     return -settings.reward.deviation_rate * off_route * settings.world.step_s
 
 
 @kernel
-def safety_reward(
+def _safety_reward(
     uavs: Records, uav: Record, others: Ints, space: Space, settings: Settings
 ) -> float:
     reward = settings.reward
@@ -61,12 +87,12 @@ def safety_reward(
 
 
 @kernel
-def shield_reward(command: Record, settings: Settings) -> float:
+def _shield_reward(command: Record, settings: Settings) -> float:
     return -settings.reward.shield_rate * (command.shield != Shield.NONE) * settings.world.step_s
 
 
 @kernel
-def smoothness_reward(uav: Record, before: Record, command: Record, settings: Settings) -> float:
+def _smoothness_reward(uav: Record, before: Record, command: Record, settings: Settings) -> float:
     reward, action = settings.reward, clipped(vec(command.wanted_action), 1.0)
     change = sub(action, clipped(vec(before.wanted_action), 1.0))
     cost = reward.effort_rate * dot(action, action) + reward.jerk_rate * dot(change, change)

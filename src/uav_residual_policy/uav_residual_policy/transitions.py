@@ -19,13 +19,11 @@ from uav_core.state import Phase, has_ended
 from uav_residual_policy.observation.layout import MOST_THREATS, OWN_WIDTH, THREAT_WIDTH, Senses
 from uav_residual_policy.observation.observer import observe
 from uav_residual_policy.reward import (
+    action_reward,
     ending_reward,
-    goal_reward,
     hand_back_reward,
-    reference_reward,
-    safety_reward,
-    shield_reward,
-    smoothness_reward,
+    has_outcome,
+    state_reward,
 )
 
 # Half precision halves the replay and its checkpoints; features are all near 1.
@@ -145,11 +143,8 @@ def _add_arrival(
         uav, command = uavs[row], commands[row]
         if not has_ended(uav):
             others = neighbours.rows[neighbours.starts[index] : neighbours.starts[index + 1]]
-            states[row].reward += states[row].discount * (
-                goal_reward(before[row], command, settings)
-                + reference_reward(command, settings)
-                + safety_reward(uavs, uav, others, space, settings)
-            )
+            earned = state_reward(uavs, uav, before[row], command, others, space, settings)
+            states[row].reward += states[row].discount * earned
 
 
 @kernel
@@ -159,7 +154,7 @@ def _advance(uavs: Records, settings: Settings, states: Records) -> bool:
     for row in range(len(uavs)):
         uav, state = uavs[row], states[row]
         if state.is_open:
-            if Phase.ARRIVED <= uav.phase <= Phase.ENTERED_NO_FLY:
+            if has_outcome(uav):
                 state.reward += state.discount * ending_reward(uav, settings)
                 state.discount = 0.0
             state.discount *= factor
@@ -190,8 +185,6 @@ def _add_departure(
     for row in rows:
         command = commands[row]
         if states[row].is_acting:
-            states[row].reward += states[row].discount * (
-                shield_reward(command, settings)
-                + smoothness_reward(uavs[row], before[row], command, settings)
-            )
+            earned = action_reward(uavs[row], before[row], command, settings)
+            states[row].reward += states[row].discount * earned
         before[row] = command

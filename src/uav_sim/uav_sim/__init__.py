@@ -3,3 +3,4 @@
 from pathlib import Path
 
 DEFAULT_SCENARIO = Path(__file__).parent / "scenarios" / "five_uav.yaml"
+RVIZ_LAYOUT = Path(__file__).parent / "fleet.rviz"

@@ -90,7 +90,7 @@ def _add_flying(parser: Parser, engine: str | None) -> None:
 def _add_one_flight(parser: Parser, engine: str | None) -> None:
     _add_flying(parser, engine)
     parser.add_argument(
-        "--controller", metavar="C", help="a built-in name, a weights file, or module:Class"
+        "--controller", metavar="C", help="a built-in name, a weights or .py file, or module:Class"
     )
     parser.add_argument(
         "--rate",
@@ -209,6 +209,7 @@ def build_parser() -> Parser:
     report.add_argument(
         "--episode", type=ranged(int, 0, limits.EPISODES), metavar="N", help="of a bag of several"
     )
+    report.add_argument("--views", action="store_true", help="add a bag for RViz or Foxglove")
     _add_out(report)
 
     commands.add_parser("settings", help="list every setting, with its default and meaning")

@@ -23,6 +23,17 @@ Routes = Mapping[RouteKey, Route]
 Watcher = Callable[[World], None]
 
 
+def advance_and_track(world: World, planner: Planner) -> Perception:
+    """Run one step's stages up to the policy, and return what that is to decide on."""
+    interrupts.check()
+    world.advance()
+    answer_requests(planner, world.fleet)
+    seen = Perception(world.fleet, world.fleet.airborne_rows())
+    world.fleet.load_routes(seen.rows)
+    track(seen)
+    return seen
+
+
 class DirectEngine:
     def __init__(
         self, mission: Mission, planner: Planner | None = None, controller: Controller | None = None
@@ -43,12 +54,7 @@ class DirectEngine:
         world, tally = World(fleet), Tally(fleet)
         self._policy.reset()
         while not world.is_finished:
-            interrupts.check()
-            world.advance()
-            answer_requests(self._planner, fleet)
-            seen = Perception(fleet, fleet.airborne_rows())
-            fleet.load_routes(seen.rows)
-            track(seen)
+            seen = advance_and_track(world, self._planner)
             self._policy.decide(seen)
             tally.add_state()
             tally.add_commands(seen.rows)

@@ -9,24 +9,27 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_prefix
+from ament_index_python.packages import get_package_prefix, get_packages_with_prefixes
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.conditions import IfCondition
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
+from uav_sim import RVIZ_LAYOUT
 from uav_sim.node_table import NodeSpec, discovery_environment
 
 _RESPAWN_DELAY_S = 1.0
 _ARGUMENTS = {
     "out": ("", "Folder for the results. By default, a new one under runs/"),
     "rate": ("1.0", "Multiple of real time; 0 is flat out"),
-    "controller": ("", "A built-in name, a weights file, or module:Class"),
+    "controller": ("", "A built-in name, a weights or .py file, or module:Class"),
     "shield": ("true", "Filter every action for safety"),
     "seed": ("", "By default, the scenario's"),
     "config": ("", "A YAML file of settings"),
     "set": ("", "Settings as KEY=VALUE, separated by spaces"),
     "paused": ("false", "Hold at step 0 until /pause is called with false"),
+    "rviz": ("false", "Open RViz on the markers"),
     "exit_when_done": ("false", "End after the last flight; otherwise /plan keeps answering"),
 }
 
@@ -42,13 +45,27 @@ def describe_launch(default_scenario: str | None) -> LaunchDescription:
 
 def _nodes(context: Any) -> list[Node]:
     given = {name: context.launch_configurations[name] for name in ("scenario", *_ARGUMENTS)}
+    viewers = [_rviz()] if IfCondition(given["rviz"]).evaluate(context) else []
     preflight = Path(get_package_prefix("uav_sim"), "lib", "uav_sim", "preflight")
     answer = subprocess.run(
         [preflight, json.dumps(given)], capture_output=True, text=True, check=False
     )
     if answer.returncode:
         raise RuntimeError(answer.stderr.strip())
-    return [_node(NodeSpec(**fields)) for fields in json.loads(answer.stdout.splitlines()[-1])]
+    nodes = [_node(NodeSpec(**fields)) for fields in json.loads(answer.stdout.splitlines()[-1])]
+    return nodes + viewers
+
+
+def _rviz() -> Node:
+    if "rviz2" not in get_packages_with_prefixes():
+        raise RuntimeError("rviz:=true needs the package rviz2, as in: apt install ros-jazzy-rviz2")
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        arguments=["-d", str(RVIZ_LAYOUT)],
+        parameters=[{"use_sim_time": True}],
+        additional_env=discovery_environment(),
+    )
 
 
 def _node(spec: NodeSpec) -> Node:

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from uav_core.controller import BUILT_IN, DEFAULT_CONTROLLER
+from uav_core.loader import BUILT_IN, DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_sim import DEFAULT_SCENARIO
 from uav_sim.engines import record

@@ -17,6 +17,11 @@ class Overrides:
     assignments: Sequence[str] = ()  # each KEY=VALUE
     defaults: Mapping[str, float] = field(default_factory=dict)  # a preset's, by dotted name
 
+    @classmethod
+    def of(cls, values: Mapping[str, float] | None) -> "Overrides":
+        """Take values by their dotted names, as --set does."""
+        return cls(assignments=[f"{name}={value}" for name, value in (values or {}).items()])
+
     def settings(self, scenario: YamlFile | None = None) -> Settings:
         sections: dict[str, Any] = {}
         sources: dict[Keys, str] = {}

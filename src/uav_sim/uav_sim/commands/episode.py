@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from uav_core.scenario.overrides import Overrides
 from uav_sim.commands.run import fly_and_report, piloted
 from uav_sim.engines import choose_engine
 from uav_sim.evaluation.choosing import choose
@@ -11,7 +12,8 @@ from uav_sim.output import check_free
 
 def main(options: Namespace) -> int:
     check_free(options.out)
-    base, (case,) = choose(options, [options.case])
+    overrides = Overrides(options.config, options.set)
+    base, (case,) = choose(options.suite, options.city, [options.case], overrides, options.preset)
     base = piloted(base, options, choose_engine(options.engine))
     tasks = TaskSource(base, options.seed or 0, options.split).draw(case, [options.number])
     return fly_and_report(tasks.mission, options)

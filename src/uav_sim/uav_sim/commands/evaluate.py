@@ -7,20 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from uav_core.city.catalogue import BUNDLED, DEFAULT_CITY
-from uav_core.controller import DEFAULT_CONTROLLER, is_weights_file, load_controller
 from uav_core.errors import InputError
+from uav_core.loader import DEFAULT_CONTROLLER, from_any_folder, load_controller
+from uav_core.scenario.overrides import Overrides
 from uav_sim.engines import choose_engine
 from uav_sim.evaluation.choosing import choose
 from uav_sim.evaluation.runner import Evaluation, Variant
 from uav_sim.evaluation.suites import SUITES
 from uav_sim.output import SETTINGS_FILE, check_free, new_folder, write_settings
 from uav_sim.report.evaluation import Again, summary, write_evaluation
+from uav_sim.report.pages import PAGE_FILE
 
 
 def main(options: Namespace) -> int:
     check_free(options.out)
     engine = choose_engine(options.engine)
-    base, cases = choose(options, options.case)
+    overrides = Overrides(options.config, options.set)
+    base, cases = choose(options.suite, options.city, options.case, overrides, options.preset)
     controllers = list(dict.fromkeys(options.controller or [DEFAULT_CONTROLLER]))
     for controller in controllers:
         load_controller(controller)
@@ -48,7 +51,7 @@ def main(options: Namespace) -> int:
     title = f"{base.spec.title} in {Path(city[:-2]).name}" if city else base.spec.title
     write_evaluation(folder, title, evaluation, scores, _again(options, folder), left_out)
     print(summary(scores))
-    print(f"Report: {folder / 'report.html'}")
+    print(f"Report: {folder / PAGE_FILE}")
     return 0
 
 
@@ -69,8 +72,7 @@ def _again(options: Namespace, folder: Path) -> Again:
         shared += ["--config", str((folder / SETTINGS_FILE).resolve())]
 
     def command(case: str, number: int, variant: Variant) -> str:
-        name = variant.controller
-        name = str(Path(name).resolve()) if is_weights_file(name) else name
+        name = from_any_folder(variant.controller)
         pilot = ["--controller", name, *([] if variant.shield else ["--no-shield"])]
         return shlex.join(["./uav", "episode", suite, case, str(number), *pilot, *shared])
 

@@ -28,5 +28,5 @@ def main(options: Namespace) -> int:
         if options.episode in (None, replay.episode.number):
             target = folder if is_one else folder / f"episode-{replay.episode.number}"
             target.mkdir(exist_ok=True)
-            print(write_episode(replay, target).summary())
+            print(write_episode(replay, target, options.views).summary(target))
     return 0

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_core import interrupts
-from uav_core.controller import DEFAULT_CONTROLLER, load_controller
+from uav_core.loader import DEFAULT_CONTROLLER, load_controller
 from uav_core.mission import Mission
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
@@ -53,7 +53,7 @@ def fly_and_report(mission: Mission, options: Namespace) -> int:
             ):
                 record(mission, folder, domain_id, options.rate, lambda world: _show(bar, world))
         results = write_results(folder)
-        print(results.summary())
+        print(results.summary(folder))
         interrupts.check()
     return 0 if results.is_success else _FLIGHT_FAILED_STATUS
 

@@ -1,19 +1,17 @@
 """`uav train`."""
 
-import importlib.util
 from argparse import Namespace
 from pathlib import Path
 
 from uav_core.errors import InputError
+from uav_sim.extras import missing_extra
 from uav_sim.output import check_free, new_folder, write_settings
 from uav_sim.training.plan import PLAN_FILE, new_plan, resumed_plan
 
 
 def main(options: Namespace) -> int:
-    if not all(importlib.util.find_spec(name) for name in ("torch", "tensorboard")):
-        raise InputError(
-            "training needs torch and tensorboard: pip install '.[train]' in a checkout"
-        )
+    if problem := missing_extra("train", "torch", "tensorboard"):
+        raise InputError(problem)
     folder = _to_resume(options) if options.resume else None
     if not folder:
         check_free(options.out)

@@ -1,6 +1,7 @@
 """From the name of a suite or scenario, and a city, to what an evaluation flies."""
 
-from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from uav_core.city.catalogue import DEFAULT_CITY, load_city
@@ -25,18 +26,23 @@ def suite_mission(city: str, settings: Settings, suite: str, preset: str | None 
     return empty_mission(as_cuboids(buildings) if preset else buildings, settings, title=suite)
 
 
-def choose(options: Namespace, case_names: list[str] | None) -> tuple[Mission, list[Case]]:
-    name, preset = options.suite, options.preset
-    overrides = Overrides(options.config, options.set, PRESETS.get(preset, {}))
+def choose(
+    name: str,
+    city: str | None,
+    case_names: Sequence[str] | None,
+    overrides: Overrides,
+    preset: str | None = None,
+) -> tuple[Mission, list[Case]]:
+    overrides = replace(overrides, defaults=PRESETS.get(preset, {}))
     if name in SUITES:
-        mission = suite_mission(options.city or DEFAULT_CITY, overrides.settings(), name, preset)
+        mission = suite_mission(city or DEFAULT_CITY, overrides.settings(), name, preset)
         cases = SUITES[name]
     elif not Path(name).suffix and not Path(name).is_file():
         raise InputError(
             f"'{name}' is neither a scenario file nor one of the suites {', '.join(SUITES)}."
             + suggest(name, SUITES)
         )
-    elif options.city or preset:
+    elif city or preset:
         raise InputError(
             f"{name}: a scenario has its own city, so --city and --preset cannot be used"
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from uav_core import interrupts
 from uav_core.arrays import Ints
+from uav_core.errors import InputError
 from uav_core.mission import Episode, Mission
 from uav_core.routes import Route, RouteKey
 from uav_core.settings import Settings
@@ -32,6 +33,8 @@ class TaskSource:
     """Draws tasks in one city. `base` is a mission with no flights, or a scenario's."""
 
     def __init__(self, base: Mission, seed: int, split: str) -> None:
+        if split not in SPLITS:
+            raise InputError(f"the split '{split}' is none of {', '.join(SPLITS)}")
         self._base, self._key = base, (SPLITS.index(split), seed)
         self.planner = Planner(base)
         self._terrains: dict[Settings, Terrain] = {}

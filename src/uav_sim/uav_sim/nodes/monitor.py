@@ -1,20 +1,45 @@
-"""The monitor node."""
+"""The monitor node: conflicts at every step, and markers for whoever watches."""
+
+import importlib.util
 
 from uav_core import topics
 from uav_core.codec import Snapshot, encode_conflicts
 from uav_core.fleet import Fleet
 from uav_core.node import FleetNode, run_as_process
+from uav_core.topics import Topic
+from uav_sim.markers import Viewer
 from uav_sim.monitor import find_conflicts
+
+_VIEWS = (topics.CITY_MARKERS, topics.ROUTE_MARKERS, topics.FLEET_MARKERS, topics.TRANSFORMS)
+_REFRESH_S = 1.0  # for a viewer that joins while the world stands still
 
 
 class MonitorNode(FleetNode):
     shown_sections = ("separation",)
+    needs_routes = True
 
     def on_mission(self) -> None:
         self._conflicts = self.advertise(topics.CONFLICTS)
+        known = (t for t in _VIEWS if importlib.util.find_spec(t.type.partition("/")[0]))
+        self._views = {topic: self.advertise(topic) for topic in known}
+        self.create_timer(_REFRESH_S, lambda: self.guarded(self._show)())
+
+    def on_episode(self, fleet: Fleet) -> None:
+        self._viewer = Viewer(fleet)
 
     def on_state(self, fleet: Fleet, state: Snapshot) -> None:
-        self._conflicts.publish(encode_conflicts(fleet, find_conflicts(fleet)))
+        self._found = find_conflicts(fleet)
+        self._conflicts.publish(encode_conflicts(fleet, self._found))
+        self._show()
+
+    def _is_watched(self, topic: Topic) -> bool:
+        return topic in self._views and self._views[topic].get_subscription_count() > 0
+
+    def _show(self) -> None:
+        for topic, data in (
+            self._viewer.messages(self._found, self._is_watched) if self.fleet else ()
+        ):
+            self._views[topic].publish(data)
 
 
 def main() -> None:

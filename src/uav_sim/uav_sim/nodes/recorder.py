@@ -90,7 +90,7 @@ class RecorderNode(SuiteNode):
         if self._reports:
             from uav_sim.report.folder import write_results
 
-            print(write_results(self._folder).summary(), flush=True)
+            print(write_results(self._folder).summary(self._folder), flush=True)
 
 
 def main() -> None:

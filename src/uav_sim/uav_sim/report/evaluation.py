@@ -1,6 +1,7 @@
 """An evaluation's folder, and its summary for the terminal."""
 
 import math
+import tempfile
 from collections.abc import Callable, Iterator
 from itertools import combinations
 from pathlib import Path
@@ -11,11 +12,15 @@ from tabulate import tabulate
 
 from uav_core import __version__
 from uav_core.arrays import Records
+from uav_core.bag_reader import Bag
+from uav_sim.engines import record
 from uav_sim.evaluation.runner import Evaluation, Scores, Variant
 from uav_sim.evaluation.statistics import METRICS, Estimate, differences, estimates, shown
 from uav_sim.report.figures import data_uri
 from uav_sim.report.overlay import overlay
-from uav_sim.report.pages import write_page
+from uav_sim.report.pages import PAGE_FILE, write_page
+from uav_sim.report.replay import replays
+from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.tables import write_csv, write_json
 
 Again = Callable[[str, int, Variant], str]  # the command for a case, an episode and a variant
@@ -45,7 +50,7 @@ def _flat(figures: dict[str, Estimate]) -> dict[str, float | None]:
     }
 
 
-def _rows(scores: Scores) -> list[dict[str, Any]]:
+def table_rows(scores: Scores) -> list[dict[str, Any]]:
     return [
         {**variant._asdict(), "case": case, "episodes": len(own), **_flat(estimates(own))}
         for (case, variant), own in scores.items()
@@ -82,6 +87,21 @@ def _worst_episode(scores: Records) -> int:
     return int(scores["episode"][np.lexsort(keys)[0]])
 
 
+def _write_replay(
+    folder: Path, row: int, evaluation: Evaluation, name: str, variant: Variant, number: int
+) -> str:
+    """Fly an episode again for its page, and return that page's place in the folder."""
+    (case,) = (case for case in evaluation.cases if case.name == name)
+    tasks, place = evaluation.source.draw(case, [number]), f"replays/{row}.html"
+    with tempfile.TemporaryDirectory() as scratch:
+        mission = tasks.mission.but(engine="direct", **variant._asdict())
+        record(mission, Path(scratch), domain_id=0, routes=tasks.routes)
+        page = ReplayPage(next(replays(Bag(Path(scratch)))))
+    (folder / place).parent.mkdir(exist_ok=True)
+    page.write(folder / place, "replay.html", f"{name}, episode {number}")
+    return place
+
+
 def write_evaluation(
     folder: Path,
     title: str,
@@ -90,7 +110,7 @@ def write_evaluation(
     again: Again,
     left_out: list[str],
 ) -> None:
-    rows, comparisons = _rows(scores), _comparisons(scores)
+    rows, comparisons = table_rows(scores), _comparisons(scores)
     write_csv(folder / "table.csv", rows)
     write_csv(
         folder / "episodes.csv",
@@ -103,8 +123,9 @@ def write_evaluation(
     )
     families = dict.fromkeys(case.family for case in evaluation.cases)
     groups = [[case for case in evaluation.cases if case.family == family] for family in families]
+    worst = {key: _worst_episode(own) for key, own in scores.items()}
     write_page(
-        folder,
+        folder / PAGE_FILE,
         "evaluation.html",
         title=title,
         evaluation=evaluation,
@@ -116,9 +137,10 @@ def write_evaluation(
         columns={"safety": _SAFETY, "quality": _QUALITY, "compared": _COMPARED},
         shown=lambda name, value, sign="": shown(name, math.nan if value is None else value, sign),
         overlays=[(cases[0].family, data_uri(overlay(evaluation, cases, 0))) for cases in groups],
-        commands=[
-            (case, variant, again(case, _worst_episode(own), variant))
-            for (case, variant), own in scores.items()
+        commands=[(case, variant, again(case, n, variant)) for (case, variant), n in worst.items()],
+        replays=[
+            (number, _write_replay(folder, row, evaluation, *key, number))
+            for row, (key, number) in enumerate(worst.items(), start=1)
         ],
     )
     about = {"version": __version__, "title": title, "engine": evaluation.base.spec.engine}

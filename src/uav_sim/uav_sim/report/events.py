@@ -23,7 +23,7 @@ _SHIELDINGS = {
     Shield.AIRSPACE: "shield: kept inside the airspace",
 }
 _JOINED_WITHIN_STEPS = 10
-_MOST_KEPT = 300
+_MOST_KEPT = 2000
 
 
 @dataclass
@@ -33,6 +33,7 @@ class Event:
     other: int
     first_step: int
     last_step: int
+    worst_step: int
     gravity: float  # a Kind; the shield's actions rank between a soft and a hard conflict
     distance_m: float | None = None
 
@@ -55,18 +56,19 @@ class Events:
             step.conflicts.rows.tolist() if step.conflicts else ()
         ):
             event = self._event(
-                (0, uav, other), Event(_CONFLICTS[kind], uav, other, now, now, kind)
+                (0, uav, other), Event(_CONFLICTS[kind], uav, other, now, now, now, kind)
             )
             if kind > event.gravity:
                 event.what, event.gravity, event.distance_m = _CONFLICTS[kind], kind, None
-            if other != NOBODY and kind == event.gravity:
-                event.distance_m = min(distance_m, event.distance_m or distance_m)
+            is_nearest = event.distance_m is None or distance_m < event.distance_m
+            if other != NOBODY and kind == event.gravity and is_nearest:
+                event.distance_m, event.worst_step = distance_m, now
         if step.command:
             rows = step.command.rows
             for uav, why, other in rows[["uav", "shield", "shield_neighbour"]][
                 rows["shield"] > 0
             ].tolist():
-                event = Event(_SHIELDINGS[why], uav, other, now, now, Kind.SOFT + 0.5)
+                event = Event(_SHIELDINGS[why], uav, other, now, now, now, Kind.SOFT + 0.5)
                 self._event((why, uav, other), event)
         for key in [k for k, e in self._open.items() if now - e.last_step > _JOINED_WITHIN_STEPS]:
             self._close(key)
@@ -91,4 +93,4 @@ class Events:
         for key in list(self._open):
             self._close(key)
         self._trim()
-        return sorted(self._kept, key=lambda event: event.first_step)
+        return sorted(self._kept, key=lambda event: event.worst_step)

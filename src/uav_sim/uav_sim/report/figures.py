@@ -12,17 +12,10 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from uav_core.settings import Settings
+from uav_sim.colours import DANGER
 from uav_sim.report.history import SEPARATION_RANGE_SOFTS
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-DANGER = "#B2182B"
-
 _SAVING = {"svg.fonttype": "none", "svg.hashsalt": "uav"}
-
-
-def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
 
 
 def new_figure(width_in: float, height_in: float) -> Figure:

@@ -1,5 +1,7 @@
 """Writing a run's folder from its bag."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -7,19 +9,21 @@ import numpy as np
 import orjson
 
 from uav_core.arrays import Floats
-from uav_core.bag_reader import Bag
+from uav_core.bag_reader import Bag, Step
 from uav_core.fleet import Fleet
 from uav_core.views import whole_path_m
+from uav_sim.colours import colour
 from uav_sim.output import write_settings
-from uav_sim.report.events import Events
-from uav_sim.report.figures import colour, data_uri
-from uav_sim.report.history import ESTIMATE_RANGE_M, History
-from uav_sim.report.pages import write_page
+from uav_sim.report.figures import data_uri
+from uav_sim.report.history import ESTIMATE_RANGE_M
+from uav_sim.report.pages import PAGE_FILE
 from uav_sim.report.replay import Replay, replays
+from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.results import Results
-from uav_sim.report.run_figures import route_map, time_plots
+from uav_sim.report.run_figures import route_map
 from uav_sim.report.tables import write_csv, write_json
 from uav_sim.report.trajectories import TrajectoryWriter
+from uav_sim.report.views_bag import VIEWS_FOLDER, ViewsWriter
 
 
 def write_results(folder: Path) -> Results:
@@ -27,34 +31,29 @@ def write_results(folder: Path) -> Results:
     return write_episode(next(replays(Bag(folder))), folder)
 
 
-def write_episode(replay: Replay, folder: Path) -> Results:
+def write_episode(replay: Replay, folder: Path, with_views: bool = False) -> Results:
     fleet, mission = replay.fleet, replay.fleet.mission
-    history, events = History(fleet), Events()
-    with (folder / "trajectories.csv").open("w", encoding="utf-8", newline="") as file:
+    with ExitStack() as files:
+        file = files.enter_context(
+            (folder / "trajectories.csv").open("w", encoding="utf-8", newline="")
+        )
         trajectories = TrajectoryWriter(file, fleet)
-        for step in replay:
-            rows = fleet.present_rows()
-            trajectories.add(rows)
-            history.add(rows)
-            events.add(step)
+        listeners: list[Callable[[Step], None]] = [lambda _: trajectories.add(fleet.present_rows())]
+        if with_views:
+            listeners.append(files.enter_context(ViewsWriter(folder / VIEWS_FOLDER, fleet)).add)
+        page = ReplayPage(replay, listeners)
         trajectories.flush()
-    results, tracks = Results(replay, history.estimate_distances_m, folder), history.tracks()
+    results = page.results
     mission.but(episodes=(replay.episode,)).save(folder)
     write_settings(folder, mission.settings, replay.episode.seed)
     write_csv(folder / "flights.csv", results.table())
-    (folder / "routes.geojson").write_bytes(orjson.dumps(_routes_geojson(fleet, tracks)))
-    write_page(
-        folder,
+    (folder / "routes.geojson").write_bytes(orjson.dumps(_routes_geojson(fleet, page.tracks)))
+    page.write(
+        folder / PAGE_FILE,
         "run.html",
-        spec=mission.spec,
-        seed=replay.episode.seed,
-        credit=mission.city.credit,
-        results=results,
+        mission.spec.title,
         colour=colour,
-        route_map=data_uri(route_map(fleet, tracks)),
-        time_plots=data_uri(time_plots(fleet, history, tracks)),
-        events=events.finish(),
-        event_counts=events.counts,
+        route_map=data_uri(route_map(fleet, page.tracks)),
         estimate_range_m=ESTIMATE_RANGE_M,
     )
     write_json(folder / "result.json", results.document())  # last, as the sign that all is there

@@ -14,10 +14,11 @@ from matplotlib.path import Path
 from uav_core.arrays import Floats
 from uav_core.city.model import City
 from uav_core.mission import Zone
-from uav_sim.report.figures import DANGER, label, new_figure, rendered
+from uav_sim.colours import DANGER, ESTIMATED, MAPPED
+from uav_sim.report.figures import label, new_figure, rendered
 
-_MAPPED = LinearSegmentedColormap.from_list("mapped", ["#d9d9d9", "#404040"])
-_ESTIMATED = LinearSegmentedColormap.from_list("estimated", ["#f3dfb9", "#a86a10"])
+_MAPPED = LinearSegmentedColormap.from_list("mapped", [MAPPED, "#404040"])
+_ESTIMATED = LinearSegmentedColormap.from_list("estimated", [ESTIMATED, "#a86a10"])
 _MOST_NAMED_ZONES = 20
 
 

@@ -9,10 +9,11 @@ from matplotlib.lines import Line2D
 
 from uav_core.arrays import Floats, Records
 from uav_core.state import Phase
+from uav_sim.colours import colour
 from uav_sim.direct import DirectEngine
 from uav_sim.evaluation.runner import Evaluation, Variant
 from uav_sim.evaluation.suites import Case
-from uav_sim.report.figures import colour, draw_separation, frame_separation, label, new_figure
+from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
 from uav_sim.report.history import History
 from uav_sim.report.maps import draw_city, frame_map
 from uav_sim.world.world import World

@@ -10,7 +10,7 @@ from uav_core import __version__
 PAGE_FILE = "report.html"
 
 
-def write_page(folder: Path, template: str, **values: Any) -> None:
+def write_page(path: Path, template: str, **values: Any) -> None:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -19,4 +19,4 @@ def write_page(folder: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     page = environment.get_template(template).render(version=__version__, **values)
-    (folder / PAGE_FILE).write_text(page, encoding="utf-8")
+    path.write_text(page, encoding="utf-8")

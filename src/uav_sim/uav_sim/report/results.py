@@ -11,6 +11,7 @@ from uav_core.routes import Code
 from uav_core.scenario.clock import clock_text
 from uav_core.state import NEVER, Hold, Phase
 from uav_sim.report.history import ESTIMATE_RANGE_M
+from uav_sim.report.pages import PAGE_FILE
 from uav_sim.report.replay import Replay
 
 _UNFINISHED = "unfinished"
@@ -22,8 +23,8 @@ def rounded(value: float | None, digits: int = 2) -> float | None:
 
 
 class Results:
-    def __init__(self, replay: Replay, estimate_distances_m: Floats, folder: Path) -> None:
-        self._replay, self._spec, self._folder = replay, replay.fleet.mission.spec, folder
+    def __init__(self, replay: Replay, estimate_distances_m: Floats) -> None:
+        self._replay, self._spec = replay, replay.fleet.mission.spec
         self._estimate_distances_m = estimate_distances_m
         self.flights = [self._flight(row) for row in range(len(replay.episode.flights))]
         self.outcomes = Counter(flight["outcome"] for flight in self.flights)
@@ -135,7 +136,7 @@ class Results:
             lines.append(f"Late flights: {late}. Overlong flights: {overlong}.")
         return (["The run was cut short."] if result["cut_short"] else []) + lines
 
-    def summary(self) -> str:
+    def summary(self, folder: Path) -> str:
         failures = [
             f"  {flight['id']!r}: {flight['outcome'].replace('_', ' ')} at {flight['ended_s']:g} s"
             + (f". {self._first_route(row).message}" if flight["outcome"] == "no_path" else "")
@@ -144,4 +145,4 @@ class Results:
         ]
         if (more := len(failures) - _MOST_FAILURES_LISTED) > 0:
             failures[_MOST_FAILURES_LISTED:] = [f"  and {more} more; see flights.csv"]
-        return "\n".join([*self.headline(), *failures, f"Report: {self._folder / 'report.html'}"])
+        return "\n".join([*self.headline(), *failures, f"Report: {folder / PAGE_FILE}"])

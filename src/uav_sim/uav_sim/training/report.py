@@ -8,9 +8,10 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from tabulate import tabulate
 
 from uav_residual_policy.learning.loop import Training
+from uav_sim.colours import colour
 from uav_sim.evaluation.statistics import METRICS, shown
-from uav_sim.report.figures import colour, data_uri, new_figure
-from uav_sim.report.pages import write_page
+from uav_sim.report.figures import data_uri, new_figure
+from uav_sim.report.pages import PAGE_FILE, write_page
 from uav_sim.report.tables import write_json
 from uav_sim.training.plan import Plan
 
@@ -71,7 +72,13 @@ def _curves(training: Training, teacher: dict[str, float]) -> Figure:
 def write_training(folder: Path, plan: Plan, training: Training, teacher: dict[str, float]) -> None:
     rows, curves = _rows(training.best, teacher), data_uri(_curves(training, teacher))
     write_page(
-        folder, "training.html", plan=plan, training=training, rows=rows, curves=curves, credit=""
+        folder / PAGE_FILE,
+        "training.html",
+        plan=plan,
+        training=training,
+        rows=rows,
+        curves=curves,
+        credit="",
     )
     document = {
         **plan.model_dump(mode="json", include={"algorithm", "preset", "seed", "offline"}),

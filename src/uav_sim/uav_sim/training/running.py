@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from uav_core.arrays import Records
-from uav_core.controller import load_controller
+from uav_core.loader import load_controller
 from uav_core.mission import Mission
 from uav_core.weights import SUFFIX
 from uav_residual_policy.actor import Actor
@@ -17,6 +17,7 @@ from uav_residual_policy.learning.loop import POLICY_FILE, Budget, Training
 from uav_residual_policy.learning.pipeline import ResidualLearner
 from uav_residual_policy.transitions import TRANSITION
 from uav_sim.evaluation.choosing import suite_mission
+from uav_sim.report.pages import PAGE_FILE
 from uav_sim.training.demonstrations import find_bags, read_transitions, record_teacher
 from uav_sim.training.mixes import Mix
 from uav_sim.training.plan import Plan
@@ -81,4 +82,4 @@ class Run:
         teacher = validation.figures(load_controller("teacher"))
         write_training(folder, plan, training, teacher)
         print(summary(training.best, teacher))
-        print(f"Policy: {folder / POLICY_FILE}\nReport: {folder / 'report.html'}")
+        print(f"Policy: {folder / POLICY_FILE}\nReport: {folder / PAGE_FILE}")

@@ -1,14 +1,16 @@
 """The world stage. It owns time, the true state, and the step at which a route takes effect."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from uav_core.arrays import Ints, Records
 from uav_core.fleet import ANNOUNCING, Fleet
 from uav_core.kernels import allocating_kernel
-from uav_core.routes import Code, route_key
-from uav_core.state import NEVER
+from uav_core.mission import Episode
+from uav_core.routes import Code, Route, RouteKey, route_key
+from uav_core.state import NEVER, NOBODY
 from uav_sim.world.stepping import advance_episodes
 
 _ROUTE_TIMES_ALLOWED = 3
@@ -18,7 +20,23 @@ class World:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
         self.is_finished = False
-        self.queue = np.lexsort((fleet.uavs["depart_step"], fleet.uavs["episode"]))
+        self._queue = self._by_departure()
+
+    def _by_departure(self) -> Ints:
+        return np.lexsort((self.fleet.uavs["depart_step"], self.fleet.uavs["episode"]))
+
+    def replace_episode(
+        self, index: int, episode: Episode, routes: Mapping[RouteKey, Route]
+    ) -> None:
+        """Begin an episode in the place of one with the same number and size, while others fly."""
+        fleet, fresh = self.fleet, Fleet(self.fleet.mission, [episode])
+        first, end = fleet.episode_starts[index : index + 2]
+        fresh.uavs["follows_row"][fresh.uavs["follows_row"] != NOBODY] += first
+        fleet.uavs[first:end], fleet.commands[first:end] = fresh.uavs, fresh.commands
+        fleet.episodes[index], self._queue = episode, self._by_departure()
+        others = {key: r for key, r in fleet.routes.routes.items() if key[0] != episode.number}
+        fleet.routes.routes = {**others, **routes}
+        self.take_first_routes()
 
     @property
     def step(self) -> int:
@@ -40,7 +58,7 @@ class World:
             fleet.uavs,
             fleet.commands,
             fleet.episode_starts,
-            self.queue,
+            self._queue,
             mission.spec.shield,
             mission.space,
             mission.packed_settings,
@@ -51,7 +69,8 @@ class World:
     def take_first_routes(self) -> None:
         """Load each route and set its flight's time limit. A flight left without one ends."""
         uavs, table, world = self.fleet.uavs, self.fleet.routes, self.fleet.mission.settings.world
-        for row, uav in enumerate(uavs):
+        for row in np.flatnonzero(uavs["step"] == ANNOUNCING).tolist():
+            uav = uavs[row]
             route = table.routes[route_key(uav, "route_revision")]
             if route.code == Code.OK:
                 table.load(uavs, [row])

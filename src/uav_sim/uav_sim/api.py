@@ -1,0 +1,150 @@
+"""The suite from Python: load a city, plan, fly, evaluate, and read a bag. See docs/python.md."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uav_core.arrays import Records
+from uav_core.bag_reader import Bag
+from uav_core.city.catalogue import load_city
+from uav_core.city.model import City
+from uav_core.controller import Batch, Controller
+from uav_core.errors import InputError
+from uav_core.interrupts import as_keyboard_interrupt
+from uav_core.loader import DEFAULT_CONTROLLER, load_controller
+from uav_core.mission import Mission, empty_mission
+from uav_core.routes import Code, Route
+from uav_core.scenario.loading import load_scenario
+from uav_core.scenario.overrides import Overrides
+from uav_core.state import COMMAND, UAV
+from uav_core.vectors import Vec
+from uav_planner.planner import Planner
+from uav_sim import DEFAULT_SCENARIO
+from uav_sim.engines import record
+from uav_sim.evaluation.choosing import choose
+from uav_sim.evaluation.runner import Evaluation, Variant
+from uav_sim.output import new_folder
+from uav_sim.report.evaluation import table_rows
+from uav_sim.report.folder import write_results
+from uav_sim.report.history import History
+from uav_sim.report.replay import Replay, replays
+from uav_sim.report.results import Results
+
+__all__ = [
+    "Batch",
+    "City",
+    "Code",
+    "Flown",
+    "InputError",
+    "Route",
+    "evaluate",
+    "fly",
+    "load_city",
+    "plan",
+    "read_bag",
+]
+
+Pilot = str | type[Controller]  # as --controller takes it, or a class at the top of a module
+Changes = Mapping[str, float] | None  # to the settings, by their dotted names
+
+_STATE = ("uav", "phase", "position_m", "velocity_mps")
+_ACTIONS = ("reference_action", "wanted_action", "executed_action")
+SAMPLE = np.dtype(
+    [
+        ("time_s", "f8"),
+        *((n, UAV[n]) for n in _STATE),
+        *((n, COMMAND[n]) for n in (*_ACTIONS, "shield")),
+    ]
+)
+
+
+class Flown(NamedTuple):
+    """One episode."""
+
+    mission: Mission
+    result: dict[str, Any]  # as in result.json
+    # One of SAMPLE for each airborne UAV at each step. Where no command follows, actions are NaN.
+    samples: Records
+
+
+def plan(city: City | str, start_m: Vec, goal_m: Vec, *, settings: Changes = None) -> Route:
+    """Return a route, whose `code` and `message` say whether one was found."""
+    buildings = load_city(city) if isinstance(city, str) else city
+    (a, b, c), (x, y, z) = map(float, start_m), map(float, goal_m)
+    return Planner(empty_mission(buildings, Overrides.of(settings).settings())).plan(
+        (a, b, c), (x, y, z)
+    )
+
+
+@as_keyboard_interrupt()
+def fly(
+    scenario: Path | str = DEFAULT_SCENARIO,
+    controller: Pilot = DEFAULT_CONTROLLER,
+    *,
+    shield: bool = True,
+    seed: int | None = None,
+    settings: Changes = None,
+    out: Path | str | None = None,
+) -> Flown:
+    """Fly a scenario on the direct engine. With `out`, write the run's folder too."""
+    mission = load_scenario(Path(scenario), Overrides.of(settings), seed)
+    mission = mission.but(controller=_checked_name(controller), shield=shield)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = new_folder(Path(out), mission.spec.title) if out else Path(scratch)
+        record(mission, folder, domain_id=0)
+        if out:
+            write_results(folder)
+        return read_bag(folder)[0]
+
+
+@as_keyboard_interrupt()
+def evaluate(
+    suite: Path | str,
+    controllers: Sequence[Pilot] = (DEFAULT_CONTROLLER,),
+    *,
+    city: str | None = None,
+    shields: Sequence[bool] = (False, True),
+    cases: Sequence[str] | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    split: str = "test",
+    settings: Changes = None,
+) -> list[dict[str, Any]]:
+    """Return the rows of `uav evaluate`. A case that the city has no place for is an error."""
+    base, chosen = choose(str(suite), city, cases, Overrides.of(settings))
+    sized = [replace(case, episodes=episodes or case.episodes) for case in chosen]
+    names = dict.fromkeys(map(_checked_name, controllers))
+    variants = [Variant(name, shield) for name in names for shield in shields]
+    return table_rows(Evaluation(base, sized, variants, seed, split).run())
+
+
+def read_bag(path: Path | str) -> list[Flown]:
+    """Return every episode of a bag, or of a run's folder."""
+    return [_flown(replay) for replay in replays(Bag(Path(path)))]
+
+
+def _checked_name(pilot: Pilot) -> str:
+    name = pilot if isinstance(pilot, str) else f"{pilot.__module__}:{pilot.__qualname__}"
+    load_controller(name)
+    return name
+
+
+def _flown(replay: Replay) -> Flown:
+    fleet, parts = replay.fleet, [np.empty(0, SAMPLE)]
+    history = History(fleet)
+    for step in replay:
+        rows = fleet.present_rows()
+        history.add(rows)
+        part = np.zeros(len(rows), SAMPLE)
+        part["time_s"], part[list(_STATE)] = fleet.time_s, fleet.uavs[list(_STATE)][rows]
+        is_commanded = np.isin(rows, step.command.rows["uav"] if step.command else [])
+        part["shield"] = fleet.commands["shield"][rows] * is_commanded
+        for name in _ACTIONS:
+            part[name] = np.where(is_commanded[:, None], fleet.commands[name][rows], np.nan)
+        parts.append(part)
+    result = Results(replay, history.estimate_distances_m).document()
+    return Flown(fleet.mission.but(episodes=(replay.episode,)), result, np.concatenate(parts))

@@ -1,0 +1,9 @@
+"""Okabe and Ito's colours, which colour-blind readers can tell apart."""
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DANGER, CAUTION = "#B2182B", "#E69F00"
+MAPPED, ESTIMATED = "#D9D9D9", "#F3DFB9"  # buildings, by where their height comes from
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]

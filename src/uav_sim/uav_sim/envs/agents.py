@@ -1,0 +1,52 @@
+"""What an agent sees and does, both in an environment and later as a controller."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Space
+from numpy.typing import ArrayLike
+
+from uav_core.arrays import Floats, Ints, Records, Singles
+from uav_core.controller import Batch
+from uav_core.kernels import kernel
+from uav_core.vectors import store, vec
+from uav_residual_policy.observation.body import heading_of, turned
+from uav_residual_policy.observation.layout import MOST_THREATS, OWN_INPUTS, THREAT_WIDTH, Senses
+from uav_residual_policy.observation.observer import observe
+
+WIDTH = OWN_INPUTS + MOST_THREATS * THREAT_WIDTH
+_LARGEST_FEATURE = 20.0
+
+
+def _box(bound: float, size: int) -> Any:
+    return Box(-bound, bound, (size,), np.float32)
+
+
+def observation_space() -> Space[Singles]:
+    return _box(_LARGEST_FEATURE, WIDTH)
+
+
+def action_space() -> Space[Singles]:
+    return _box(1.0, 3)
+
+
+def observations(batch: Batch) -> Singles:
+    """Return a row for each UAV: the residual policy's own features, and then its threats."""
+    seen = observe(batch.perception, Senses(always=True))
+    flat = np.hstack(
+        [seen.own[:, :OWN_INPUTS], seen.threats.reshape(len(batch), WIDTH - OWN_INPUTS)]
+    )
+    return flat.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
+
+
+def wanted_actions(batch: Batch, residuals: ArrayLike) -> Floats:
+    """Fuse (n, 3) shares of the residual's bound: along the course, to its right, and up."""
+    shares = np.array(residuals, float).reshape(len(batch), 3).clip(-1.0, 1.0)
+    _turn_to_map(batch.perception.fleet.commands, batch.perception.rows, shares)
+    return batch.fuse(batch.mission.settings.residual.bound * shares)
+
+
+@kernel
+def _turn_to_map(commands: Records, rows: Ints, vectors: Floats) -> None:
+    for index, row in enumerate(rows):
+        store(vectors[index], turned(vec(vectors[index]), heading_of(commands[row])))

@@ -1,0 +1,63 @@
+"""The PettingZoo environment, in which every UAV is an agent."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Space
+from pettingzoo import ParallelEnv
+
+from uav_core.arrays import Singles
+from uav_sim.envs import agents
+from uav_sim.envs.skies import Skies
+
+ByAgent = dict[str, Any]
+
+
+class FleetEnv(ParallelEnv[str, Singles, Singles]):
+    """It takes the arguments of `Skies`."""
+
+    metadata = {"name": "uav_fleet_v0", "render_modes": []}  # noqa: RUF012 - as the base class has it
+    render_mode = None
+
+    def __init__(self, **options: Any) -> None:
+        self._skies, self._chance = Skies(others="reference", **options), np.random.default_rng()
+        self.possible_agents = self._skies.ids
+        self.agents: list[str] = []
+        self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: agents.observation_space() for agent in self._rows}
+        self.action_spaces = {agent: agents.action_space() for agent in self._rows}
+
+    def observation_space(self, agent: str) -> Space[Singles]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Singles]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        self._chance = self._chance if seed is None else np.random.default_rng(seed)
+        self._skies.begin([self._chance], np.arange(len(self._rows)))
+        self.agents = list(self.possible_agents)
+        return self._by_agent(self._skies.sights), self._infos()
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """An agent that is given no action flies the reference."""
+        skies, residuals = self._skies, np.zeros((len(self._rows), 3))
+        for agent, action in actions.items():
+            residuals[self._rows[agent]] = action
+        rewards = self._by_agent(skies.step(residuals).tolist())
+        terminated, truncated = (
+            self._by_agent(f.tolist()) for f in (skies.terminated, skies.truncated)
+        )
+        answer = self._by_agent(skies.sights), rewards, terminated, truncated, self._infos()
+        self.agents = [
+            agent for agent in self.agents if not (terminated[agent] or truncated[agent])
+        ]
+        return answer
+
+    def _by_agent(self, values: Any) -> ByAgent:
+        return {agent: values[self._rows[agent]] for agent in self.agents}
+
+    def _infos(self) -> ByAgent:
+        return {agent: self._skies.info(self._rows[agent]) for agent in self.agents}

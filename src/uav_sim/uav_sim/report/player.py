@@ -1,0 +1,92 @@
+"""What the 3D replay of a page is given. `templates/player.js` draws it."""
+
+import base64
+import gzip
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import shapely
+
+from uav_core.arrays import Floats
+from uav_core.fleet import Fleet
+from uav_core.views import whole_path_m
+from uav_sim.colours import CAUTION, COLOURS, DANGER
+from uav_sim.report.events import Event
+from uav_sim.report.figures import data_uri
+from uav_sim.report.history import History
+from uav_sim.report.run_figures import time_plots
+from uav_sim.scenery import Prisms, scenery
+
+_STRAIGHT_M = 0.005  # a sample this near the line between its neighbours adds nothing
+_MODULES = {"three": "three.module.min.js", "orbit": "OrbitControls.js"}
+
+
+def player(
+    fleet: Fleet, history: History, tracks: list[Floats], events: list[Event]
+) -> dict[str, Any]:
+    """Return the values of the template `player.html`."""
+    mission, layers = fleet.mission, scenery(fleet)
+    figure = time_plots(fleet, history, tracks)
+    plots, axes = data_uri(figure), figure.axes[0]  # drawing it settles where its axes lie
+    scene = {
+        "layers": [{"colour": p.colour, "opacity": p.opacity, "prisms": _rings(p)} for p in layers],
+        "flights": [
+            {"id": flight.id, "track": _flat(_thinned(track))}
+            for flight, track in zip(fleet.episodes[0].flights, tracks, strict=True)
+        ],
+        "routes": [
+            {"uav": key[1], "points": _flat(whole_path_m(mission, key, route))}
+            for key, route in sorted(fleet.routes.routes.items())
+        ],
+        "times": _flat(np.array(history.times_s)),
+        "separations": _flat(np.array(history.separations_m)),
+        "limits": mission.settings.separation.model_dump(),
+        "colours": {"uavs": COLOURS, "soft": CAUTION, "hard": DANGER},
+        "plot": {
+            "x": axes.get_position().intervalx.tolist(),
+            "t": list(map(float, axes.get_xlim())),
+        },
+    }
+    packed = gzip.compress(orjson.dumps(scene, option=orjson.OPT_SERIALIZE_NUMPY), 6, mtime=0)
+    return {
+        "scene": base64.b64encode(packed).decode(),
+        "modules": _modules(),
+        "plots": plots,
+        "layers": [layer for layer in layers if len(layer.polygons_m)],
+        "flights": fleet.episodes[0].flights,
+        "events": events,
+        "settings": mission.settings,
+    }
+
+
+@cache
+def _modules() -> dict[str, str]:
+    files = {name: Path(__file__).parent / "three" / file for name, file in _MODULES.items()}
+    return {
+        name: "data:text/javascript;base64," + base64.b64encode(file.read_bytes()).decode()
+        for name, file in files.items()
+    }
+
+
+def _flat(values: Floats) -> Floats:
+    return np.ascontiguousarray(values.round(2)).ravel()
+
+
+def _rings(prisms: Prisms) -> list[list[Any]]:
+    """Return each prism as its base, its top, its shell and its holes."""
+    rings, owners = shapely.get_rings(prisms.polygons_m, return_index=True)
+    corners_m, ring_of = shapely.get_coordinates(rings, return_index=True)
+    listed = np.column_stack([prisms.bases_m, prisms.tops_m]).tolist()
+    cuts = np.flatnonzero(np.diff(ring_of)) + 1
+    for owner, ring_m in zip(owners, np.split(corners_m, cuts), strict=False):
+        listed[owner].append(_flat(ring_m[:-1]))
+    return listed
+
+
+def _thinned(track: Floats) -> Floats:
+    is_kept = np.ones(len(track), bool)
+    is_kept[1:-1] = np.abs(np.diff(track, 2, axis=0)).max(axis=1) > 2 * _STRAIGHT_M
+    return track[is_kept]

@@ -1,0 +1,34 @@
+"""A bag of standard topics, which viewers play without the suite's own messages."""
+
+from pathlib import Path
+
+import numpy as np
+
+from uav_core import cdr, topics
+from uav_core.bag_reader import Step
+from uav_core.bag_writer import TopicWriter
+from uav_core.fleet import Fleet
+from uav_core.state import CONFLICT
+from uav_core.views import encode_odometry
+from uav_sim.markers import Viewer
+
+VIEWS_FOLDER = "views"
+
+
+class ViewsWriter(TopicWriter):
+    def __init__(self, path: Path, fleet: Fleet) -> None:
+        super().__init__(path)
+        self._fleet, self._viewer = fleet, Viewer(fleet)
+        self._ros_names = fleet.episodes[0].ros_names()
+
+    def add(self, step: Step) -> None:
+        fleet, time_s = self._fleet, self._fleet.time_s
+        conflicts = step.conflicts.rows if step.conflicts else np.empty(0, CONFLICT)
+        self.write(topics.CLOCK, cdr.encode(topics.CLOCK, clock=cdr.stamp(time_s)), time_s)
+        for topic, data in self._viewer.messages(conflicts, lambda _: True):
+            self.write(topic, data, time_s)
+        for row in fleet.present_rows() if len(fleet.uavs) <= topics.MOST_PATH_TOPICS else ():
+            name = self._ros_names[row]
+            self.write(
+                topics.ODOMETRY.of(name), encode_odometry(fleet.uavs[row], name, time_s), time_s
+            )

@@ -1,0 +1,43 @@
+"""The bag for viewers."""
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+
+from support import box, table_of, uav, write_scenario
+from uav_sim import api
+
+
+def corners_m(marker):
+    return np.array([(point.x, point.y, point.z) for point in marker.points])
+
+
+def test_the_views_hold_the_city_the_uavs_and_their_conflict_in_standard_messages(tmp_path):
+    flights = [([0, 0, 20], [150, 0, 20], {"id": "Süd 2"}), ([150, 0, 20], [0, 0, 20])]
+    keys = {"obstacles": [box(0, 30, 20, 40, height_m=50)], "no_fly": [box(50, 50, 60, 60)]}
+    api.fly(write_scenario(tmp_path, flights, **keys), out=tmp_path / "r")
+    assert uav("report", tmp_path / "r", "--views", "--out", tmp_path / "v").returncode == 0
+    heard = {}
+    with (tmp_path / "v/views/views.mcap").open("rb") as file:
+        for entry in make_reader(
+            file, decoder_factories=[DecoderFactory()]
+        ).iter_decoded_messages():
+            assert not entry.schema.name.startswith("uav_msgs")
+            heard.setdefault(entry.channel.topic, []).append(entry.decoded_message)
+
+    (city,) = heard["/markers/city"]
+    solids = {marker.ns: corners_m(marker).reshape(-1, 3, 3) for marker in city.markers[1:]}
+    assert solids["no-fly zone"][..., 2].max() == 120
+    # Triangles that all face outwards enclose the volume, here with the ground as their base.
+    assert np.linalg.det(solids["height from the map"]).sum() / 6 == pytest.approx(10_000, rel=0.01)
+
+    shown = [{marker.ns: marker for marker in array.markers} for array in heard["/markers/fleet"]]
+    row = [row for row in table_of(tmp_path / "r/trajectories.csv") if row["uav"] == "Süd 2"][40]
+    place_m = pytest.approx([float(row[axis]) for axis in "xyz"], abs=1e-4)
+    transform = heard["/tf"][40].transforms[0]
+    shift = transform.transform.translation
+    assert (transform.child_frame_id, [shift.x, shift.y, shift.z]) == ("Sud_2/base_link", place_m)
+    assert list(corners_m(shown[40]["uavs"])[0]) == place_m
+    assert 0 < sum("conflicts" in markers for markers in shown) < len(shown)
+    assert {"/Sud_2/odom", "/clock", "/markers/routes"} < heard.keys()
