@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> int:
     if wants_ros and not obstacle:
         script = 'COLCON_CURRENT_PREFIX="$0"; . "$0/local_setup.sh" && exec "$@"'
         program = ["/bin/sh", "-c", script, str(ROOT / "install"), *program]
-    return os.execve(program[0], program, workspace.environment)
+    return os.execve(program[0], program, workspace.environment | {"UAV_COMMAND": "./uav"})
 
 
 def _module(arguments: list[str]) -> list[str]:

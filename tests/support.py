@@ -35,8 +35,9 @@ needs_ros = pytest.mark.skipif(
 
 
 def environment(**variables):
-    """Leave out the developer's own domain, so that each run picks a free one."""
-    return {k: v for k, v in os.environ.items() if k != "ROS_DOMAIN_ID"} | variables
+    """Be the installed command, without the developer's domain: each run picks a free one."""
+    left_out = ("ROS_DOMAIN_ID", "UAV_COMMAND")
+    return {k: v for k, v in os.environ.items() if k not in left_out} | variables
 
 
 def uav(*arguments, cwd=None, **variables):

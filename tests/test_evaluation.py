@@ -105,7 +105,7 @@ def test_the_folder_of_an_evaluation_and_its_command_for_one_episode(tmp_path):
     assert [rows["head-on", "reference", on]["hard_safe"] for on in (False, True)] == [0, 1]
 
     page = html.unescape((tmp_path / "e/report.html").read_text(encoding="utf-8"))
-    words = shlex.split(re.findall(r"<code>\./uav (.*?)</code>", page)[-1])
+    words = shlex.split(re.findall(r"<code>uav (.*?)</code>", page)[-1])
     assert uav(*words, "--out", tmp_path / "one").returncode == 0
     scored = table_of(tmp_path / "e/episodes.csv")[-3:][int(words[3])]
     least_m = result_of(tmp_path / "one")["min_separation_m"]

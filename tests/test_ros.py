@@ -297,3 +297,12 @@ def test_the_fleet_launch_file_passes_its_arguments_on_and_fails_on_bad_ones(tmp
         assert process.wait(DEADLINE_S) == 0
     result = result_of(tmp_path / "r")
     assert (result["controller"], result["shield"], result["seed"]) == ("orca", False, 7)
+
+
+@needs_launch
+def test_a_controllers_exception_ends_the_launch_rather_than_respawning(tmp_path, domain):
+    (tmp_path / "mine.py").write_text("class Mine:\n    def act(self, batch):\n        1 / 0")
+    scenario = f"scenario:={write_scenario(tmp_path, [([0, 0, 20], [99, 0, 20])])}"
+    with launch(tmp_path, domain, "fleet", scenario, f"controller:={tmp_path}/mine.py") as process:
+        assert process.wait(DEADLINE_S) == 1
+    assert (tmp_path / "log").read_text().count("mine.py, line 3, in act: ZeroDivisionError") == 1

@@ -28,10 +28,10 @@ from uav_sim.engines import record
 from uav_sim.evaluation.choosing import choose
 from uav_sim.evaluation.runner import Evaluation, Variant
 from uav_sim.output import new_folder
+from uav_sim.playback import Playback, playbacks
 from uav_sim.report.evaluation import table_rows
 from uav_sim.report.folder import write_results
 from uav_sim.report.history import History
-from uav_sim.report.replay import Replay, replays
 from uav_sim.report.results import Results
 
 __all__ = [
@@ -124,7 +124,7 @@ def evaluate(
 
 def read_bag(path: Path | str) -> list[Flown]:
     """Return every episode of a bag, or of a run's folder."""
-    return [_flown(replay) for replay in replays(Bag(Path(path)))]
+    return [_flown(playback) for playback in playbacks(Bag(Path(path)))]
 
 
 def _checked_name(pilot: Pilot) -> str:
@@ -133,10 +133,10 @@ def _checked_name(pilot: Pilot) -> str:
     return name
 
 
-def _flown(replay: Replay) -> Flown:
-    fleet, parts = replay.fleet, [np.empty(0, SAMPLE)]
+def _flown(playback: Playback) -> Flown:
+    fleet, parts = playback.fleet, [np.empty(0, SAMPLE)]
     history = History(fleet)
-    for step in replay:
+    for step in playback:
         rows = fleet.present_rows()
         history.add(rows)
         part = np.zeros(len(rows), SAMPLE)
@@ -146,5 +146,5 @@ def _flown(replay: Replay) -> Flown:
         for name in _ACTIONS:
             part[name] = np.where(is_commanded[:, None], fleet.commands[name][rows], np.nan)
         parts.append(part)
-    result = Results(replay, history.estimate_distances_m).document()
-    return Flown(fleet.mission.but(episodes=(replay.episode,)), result, np.concatenate(parts))
+    result = Results(playback, history.estimate_distances_m).document()
+    return Flown(fleet.mission.but(episodes=(playback.episode,)), result, np.concatenate(parts))

@@ -6,6 +6,7 @@ a program of the workspace, which answers with the node table.
 
 import json
 import subprocess
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
+from uav_core.errors import BAD_INPUT_STATUS
 from uav_sim import RVIZ_LAYOUT
 from uav_sim.node_table import NodeSpec, discovery_environment
 
@@ -82,13 +84,14 @@ def _node(spec: NodeSpec) -> Node:
         output="screen",
         respawn=not spec.is_essential,
         respawn_delay=_RESPAWN_DELAY_S,
-        on_exit=_end_launch if spec.is_essential else None,
+        on_exit=partial(_after_exit, spec),
     )
 
 
-def _end_launch(event: Any, context: Any) -> Shutdown | None:
+def _after_exit(spec: NodeSpec, event: Any, context: Any) -> Shutdown | None:
     """A plain Shutdown would let the launch exit with 0 after a crash."""
-    if context.is_shutdown:
+    # Bad input, such as a controller's own exception, would only come again after a respawn.
+    if context.is_shutdown or not (spec.is_essential or event.returncode == BAD_INPUT_STATUS):
         return None
     if event.returncode:
         raise RuntimeError(f"{event.process_name} failed with status {event.returncode}")

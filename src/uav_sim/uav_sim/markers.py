@@ -88,24 +88,15 @@ def _solid(prisms: Prisms) -> Any:
 def _corners_m(prisms: Prisms) -> Floats:
     """Return the triangles of the walls and roofs, anticlockwise as seen from outside."""
     edges_m, owners = outline_edges(prisms.polygons_m)
-    first_m, second_m = edges_m[:, :2], edges_m[:, 2:]
-    low_m, high_m = prisms.bases_m[owners], prisms.tops_m[owners]
-    walls_m = np.column_stack(
+    quads_m = np.stack(
         [
-            first_m,
-            low_m,
-            second_m,
-            low_m,
-            second_m,
-            high_m,
-            first_m,
-            low_m,
-            second_m,
-            high_m,
-            first_m,
-            high_m,
-        ]
+            np.column_stack([end_m, heights_m[owners]])
+            for heights_m in (prisms.bases_m, prisms.tops_m)
+            for end_m in np.hsplit(edges_m, 2)
+        ],
+        axis=1,
     )
+    walls_m = quads_m[:, [0, 1, 3, 0, 3, 2]]
     pieces = shapely.constrained_delaunay_triangles(prisms.polygons_m)
     triangles, owners = shapely.get_parts(pieces, return_index=True)
     flat_m = shapely.get_coordinates(shapely.orient_polygons(triangles)).reshape(-1, 4, 2)[:, :3]

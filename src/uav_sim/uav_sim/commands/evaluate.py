@@ -1,5 +1,6 @@
 """`uav evaluate`."""
 
+import os
 import shlex
 import sys
 from argparse import Namespace
@@ -58,7 +59,7 @@ def main(options: Namespace) -> int:
 def _again(options: Namespace, folder: Path) -> Again:
     """Return what writes the command that flies one of these episodes alone."""
     suite = options.suite if options.suite in SUITES else str(Path(options.suite).resolve())
-    shared = []
+    program, shared = os.environ.get("UAV_COMMAND", "uav"), []  # a checkout's script sets it
     if options.city:
         is_bundled = options.city in BUNDLED
         shared += ["--city", options.city if is_bundled else str(Path(options.city).resolve())]
@@ -74,6 +75,6 @@ def _again(options: Namespace, folder: Path) -> Again:
     def command(case: str, number: int, variant: Variant) -> str:
         name = from_any_folder(variant.controller)
         pilot = ["--controller", name, *([] if variant.shield else ["--no-shield"])]
-        return shlex.join(["./uav", "episode", suite, case, str(number), *pilot, *shared])
+        return shlex.join([program, "episode", suite, case, str(number), *pilot, *shared])
 
     return command

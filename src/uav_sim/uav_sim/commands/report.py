@@ -7,8 +7,8 @@ from uav_core.bag_reader import Bag
 from uav_core.bag_writer import BAG_FOLDER
 from uav_core.errors import InputError
 from uav_sim.output import check_free, new_folder, write_settings
+from uav_sim.playback import playbacks
 from uav_sim.report.folder import write_episode
-from uav_sim.report.replay import replays
 
 
 def main(options: Namespace) -> int:
@@ -24,9 +24,9 @@ def main(options: Namespace) -> int:
     if bag.path.is_dir():
         shutil.copytree(bag.path, folder / BAG_FOLDER)
     is_one = len(numbers) == 1 or options.episode is not None
-    for replay in replays(bag):
-        if options.episode in (None, replay.episode.number):
-            target = folder if is_one else folder / f"episode-{replay.episode.number}"
+    for playback in playbacks(bag):
+        if options.episode in (None, playback.episode.number):
+            target = folder if is_one else folder / f"episode-{playback.episode.number}"
             target.mkdir(exist_ok=True)
-            print(write_episode(replay, target, options.views).summary(target))
+            print(write_episode(playback, target, options.views).summary(target))
     return 0

@@ -26,7 +26,7 @@ from uav_sim.evaluation.scores import score_episodes
 from uav_sim.evaluation.suites import Case
 from uav_sim.evaluation.tasks import Tasks, TaskSource
 from uav_sim.evaluation.trips import NoPlaceError
-from uav_sim.report.replay import replays
+from uav_sim.playback import playbacks
 
 _CHUNK_UAVS = 400
 _CHUNK_EPISODES = 100
@@ -135,11 +135,11 @@ class Evaluation:
 
 def _score_bag(bag: Bag, tasks: Tasks) -> Records:
     scores, first = [], 0
-    for replay in replays(bag):
-        for _ in replay:
+    for playback in playbacks(bag):
+        for _ in playback:
             interrupts.check()
-        end = first + len(replay.episode.flights)
-        scores.append(score_episodes(replay.tally, tasks.alone_steps[first:end]))
+        end = first + len(playback.episode.flights)
+        scores.append(score_episodes(playback.tally, tasks.alone_steps[first:end]))
         first = end
     return np.concatenate(scores)
 

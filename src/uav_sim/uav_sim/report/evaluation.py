@@ -16,10 +16,10 @@ from uav_core.bag_reader import Bag
 from uav_sim.engines import record
 from uav_sim.evaluation.runner import Evaluation, Scores, Variant
 from uav_sim.evaluation.statistics import METRICS, Estimate, differences, estimates, shown
+from uav_sim.playback import playbacks
 from uav_sim.report.figures import data_uri
 from uav_sim.report.overlay import overlay
 from uav_sim.report.pages import PAGE_FILE, write_page
-from uav_sim.report.replay import replays
 from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.tables import write_csv, write_json
 
@@ -96,7 +96,7 @@ def _write_replay(
     with tempfile.TemporaryDirectory() as scratch:
         mission = tasks.mission.but(engine="direct", **variant._asdict())
         record(mission, Path(scratch), domain_id=0, routes=tasks.routes)
-        page = ReplayPage(next(replays(Bag(Path(scratch)))))
+        page = ReplayPage(next(playbacks(Bag(Path(scratch)))))
     (folder / place).parent.mkdir(exist_ok=True)
     page.write(folder / place, "replay.html", f"{name}, episode {number}")
     return place

@@ -14,10 +14,10 @@ from uav_core.fleet import Fleet
 from uav_core.views import whole_path_m
 from uav_sim.colours import colour
 from uav_sim.output import write_settings
+from uav_sim.playback import Playback, playbacks
 from uav_sim.report.figures import data_uri
 from uav_sim.report.history import ESTIMATE_RANGE_M
 from uav_sim.report.pages import PAGE_FILE
-from uav_sim.report.replay import Replay, replays
 from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.results import Results
 from uav_sim.report.run_figures import route_map
@@ -28,11 +28,11 @@ from uav_sim.report.views_bag import VIEWS_FOLDER, ViewsWriter
 
 def write_results(folder: Path) -> Results:
     """Fill a folder that holds the bag of one episode."""
-    return write_episode(next(replays(Bag(folder))), folder)
+    return write_episode(next(playbacks(Bag(folder))), folder)
 
 
-def write_episode(replay: Replay, folder: Path, with_views: bool = False) -> Results:
-    fleet, mission = replay.fleet, replay.fleet.mission
+def write_episode(playback: Playback, folder: Path, with_views: bool = False) -> Results:
+    fleet, mission = playback.fleet, playback.fleet.mission
     with ExitStack() as files:
         file = files.enter_context(
             (folder / "trajectories.csv").open("w", encoding="utf-8", newline="")
@@ -41,11 +41,11 @@ def write_episode(replay: Replay, folder: Path, with_views: bool = False) -> Res
         listeners: list[Callable[[Step], None]] = [lambda _: trajectories.add(fleet.present_rows())]
         if with_views:
             listeners.append(files.enter_context(ViewsWriter(folder / VIEWS_FOLDER, fleet)).add)
-        page = ReplayPage(replay, listeners)
+        page = ReplayPage(playback, listeners)
         trajectories.flush()
     results = page.results
-    mission.but(episodes=(replay.episode,)).save(folder)
-    write_settings(folder, mission.settings, replay.episode.seed)
+    mission.but(episodes=(playback.episode,)).save(folder)
+    write_settings(folder, mission.settings, playback.episode.seed)
     write_csv(folder / "flights.csv", results.table())
     (folder / "routes.geojson").write_bytes(orjson.dumps(_routes_geojson(fleet, page.tracks)))
     page.write(

@@ -5,33 +5,35 @@ from pathlib import Path
 from typing import Any
 
 from uav_core.bag_reader import Step
+from uav_sim.playback import Playback
 from uav_sim.report.events import Events
 from uav_sim.report.history import History
 from uav_sim.report.pages import write_page
 from uav_sim.report.player import player
-from uav_sim.report.replay import Replay
 from uav_sim.report.results import Results
 
 
 class ReplayPage:
-    def __init__(self, replay: Replay, listeners: Sequence[Callable[[Step], None]] = ()) -> None:
+    def __init__(
+        self, playback: Playback, listeners: Sequence[Callable[[Step], None]] = ()
+    ) -> None:
         """Go through the episode. The listeners hear each step too."""
-        self._replay, self._history, self._events = replay, History(replay.fleet), Events()
-        for step in replay:
-            self._history.add(replay.fleet.present_rows())
+        self._playback, self._history, self._events = playback, History(playback.fleet), Events()
+        for step in playback:
+            self._history.add(playback.fleet.present_rows())
             for listen in (self._events.add, *listeners):
                 listen(step)
         self.tracks = self._history.tracks()
-        self.results = Results(replay, self._history.estimate_distances_m)
+        self.results = Results(playback, self._history.estimate_distances_m)
 
     def write(self, path: Path, template: str, title: str, **values: Any) -> None:
-        fleet = self._replay.fleet
+        fleet = self._playback.fleet
         write_page(
             path,
             template,
             title=title,
             spec=fleet.mission.spec,
-            seed=self._replay.episode.seed,
+            seed=self._playback.episode.seed,
             credit=fleet.mission.city.credit,
             results=self.results,
             player=player(fleet, self._history, self.tracks, self._events.finish()),

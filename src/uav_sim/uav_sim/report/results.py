@@ -10,9 +10,9 @@ from uav_core.arrays import Floats
 from uav_core.routes import Code
 from uav_core.scenario.clock import clock_text
 from uav_core.state import NEVER, Hold, Phase
+from uav_sim.playback import Playback
 from uav_sim.report.history import ESTIMATE_RANGE_M
 from uav_sim.report.pages import PAGE_FILE
-from uav_sim.report.replay import Replay
 
 _UNFINISHED = "unfinished"
 _MOST_FAILURES_LISTED = 10
@@ -23,10 +23,10 @@ def rounded(value: float | None, digits: int = 2) -> float | None:
 
 
 class Results:
-    def __init__(self, replay: Replay, estimate_distances_m: Floats) -> None:
-        self._replay, self._spec = replay, replay.fleet.mission.spec
+    def __init__(self, playback: Playback, estimate_distances_m: Floats) -> None:
+        self._playback, self._spec = playback, playback.fleet.mission.spec
         self._estimate_distances_m = estimate_distances_m
-        self.flights = [self._flight(row) for row in range(len(replay.episode.flights))]
+        self.flights = [self._flight(row) for row in range(len(playback.episode.flights))]
         self.outcomes = Counter(flight["outcome"] for flight in self.flights)
         self.is_success = self.outcomes["arrived"] == len(self.flights)
 
@@ -34,13 +34,13 @@ class Results:
         return None if steps == NEVER else round(int(steps) * self._spec.settings.world.step_s, 6)
 
     def _flight(self, row: int) -> dict[str, Any]:
-        replay = self._replay
-        flight, uav = replay.episode.flights[row], replay.fleet.uavs[row]
-        total, route = replay.tally.totals[row], self._first_route(row)
+        playback = self._playback
+        flight, uav = playback.episode.flights[row], playback.fleet.uavs[row]
+        total, route = playback.tally.totals[row], self._first_route(row)
         departed_s, ended_s = self._seconds(uav["departed_step"]), self._seconds(uav["ended_step"])
         outcome = _UNFINISHED if ended_s is None else Phase(uav["phase"]).name.lower()
         flight_s = None if departed_s is None else self._seconds(total["steps"])
-        known_s = replay.fleet.time_s if ended_s is None else ended_s
+        known_s = playback.fleet.time_s if ended_s is None else ended_s
         has_failed = outcome not in ("arrived", _UNFINISHED)
         deadline_s, estimate_m = flight.arrive_by_s, self._estimate_distances_m[row]
         times_s = {
@@ -77,7 +77,7 @@ class Results:
         }
 
     def _first_route(self, row: int) -> Any:
-        return self._replay.fleet.routes.routes.get((self._replay.episode.number, row, 0))
+        return self._playback.fleet.routes.routes.get((self._playback.episode.number, row, 0))
 
     def _on_clock(self, times_s: dict[str, float | None]) -> dict[str, str | None]:
         start = self._spec.clock_start
@@ -89,7 +89,7 @@ class Results:
 
     def table(self) -> list[dict[str, Any]]:
         """Return the rows of flights.csv: ours, then the user's own columns."""
-        flights = self._replay.episode.flights
+        flights = self._playback.episode.flights
         headings: dict[str, str] = {}
         for title in flights[0].extra:
             heading = title
@@ -103,14 +103,14 @@ class Results:
 
     def document(self) -> dict[str, Any]:
         """Return the content of result.json."""
-        spec, tally = self._spec, self._replay.tally
+        spec, tally = self._spec, self._playback.tally
         return {
             "version": __version__,
             "engine": spec.engine,
             "controller": spec.controller,
             "shield": spec.shield,
-            "seed": self._replay.episode.seed,
-            "cut_short": not self._replay.is_whole,
+            "seed": self._playback.episode.seed,
+            "cut_short": not self._playback.is_whole,
             "all_success": self.is_success,
             "uav_collisions": int(tally.totals["collisions"].sum()),
             "building_collisions": self.outcomes["building_collision"],
@@ -124,7 +124,7 @@ class Results:
         kilometres = sum(flight["distance_m"] for flight in self.flights) / 1000
         lines = [
             f"{self.outcomes['arrived']} of {count} flights arrived, with {kilometres:.1f} km "
-            f"flown in {max(self._replay.fleet.time_s, 0):.0f} s.",
+            f"flown in {max(self._playback.fleet.time_s, 0):.0f} s.",
             f"Collisions: {result['uav_collisions']} between UAVs, {result['building_collisions']} "
             f"with buildings. Airspace violations: {result['airspace_violations']}.",
         ]

@@ -12,11 +12,11 @@ from uav_core.arrays import Records
 from uav_core.bag_reader import Bag
 from uav_core.errors import InputError
 from uav_core.settings import Settings
-from uav_residual_policy.learning.replay import Replay as Store
+from uav_residual_policy.learning.replay import Replay
 from uav_residual_policy.observation.layout import Senses
 from uav_residual_policy.transitions import TRANSITION, Collector
 from uav_sim.engines import record
-from uav_sim.report.replay import Replay, replays
+from uav_sim.playback import Playback, playbacks
 from uav_sim.training.mixes import Mix
 
 
@@ -53,7 +53,7 @@ def find_bags(places: Sequence[Path]) -> list[Path]:
 
 def read_transitions(paths: Sequence[Path], settings: Settings, senses: Senses) -> Records:
     """Work out observations and rewards anew. Past the replay's size, keep an even sample."""
-    store, chance = Store(settings.training.replay, TRANSITION), np.random.default_rng(0)
+    store, chance = Replay(settings.training.replay, TRANSITION), np.random.default_rng(0)
     for path in tqdm(paths, unit="bag", leave=False, disable=None):
         for transitions in bag_transitions(path, settings, senses):
             store.add_evenly(transitions, chance)
@@ -69,13 +69,13 @@ def bag_transitions(path: Path, settings: Settings, senses: Senses) -> Iterator[
     # The flight is the bag's; how it is judged is this training's.
     judging = {"reward": settings.reward, "training": settings.training}
     bag.mission = bag.mission.but(settings=bag.mission.settings.model_copy(update=judging))
-    return (_episode_transitions(replay, senses) for replay in replays(bag))
+    return (_episode_transitions(playback, senses) for playback in playbacks(bag))
 
 
-def _episode_transitions(replay: Replay, senses: Senses) -> Records:
-    fleet, last_step = replay.fleet, -1
+def _episode_transitions(playback: Playback, senses: Senses) -> Records:
+    fleet, last_step = playback.fleet, -1
     collector = Collector(fleet, senses)
-    for step in replay:
+    for step in playback:
         interrupts.check()
         rows = fleet.airborne_rows()
         if step.state.step != last_step + 1:

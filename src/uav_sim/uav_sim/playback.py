@@ -9,7 +9,7 @@ from uav_core.mission import Episode
 from uav_sim.tally import Tally
 
 
-class Replay:
+class Playback:
     """Iterate over it once. At each step, `fleet` and `tally` are up to date."""
 
     def __init__(self, bag: Bag, episode: Episode, steps: Iterator[Step]) -> None:
@@ -35,12 +35,12 @@ class Replay:
             yield step
 
 
-def replays(bag: Bag) -> Iterator[Replay]:
+def playbacks(bag: Bag) -> Iterator[Playback]:
     """Yield each episode of the mission; one that the bag does not reach has no steps."""
     groups = groupby(bag.steps(), key=lambda step: step.state.episode)
     number, steps = next(groups, (None, iter(())))
     for episode in bag.mission.spec.episodes:
         is_recorded = episode.number == number
-        yield Replay(bag, episode, steps if is_recorded else iter(()))
+        yield Playback(bag, episode, steps if is_recorded else iter(()))
         if is_recorded:
             number, steps = next(groups, (None, iter(())))
