@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import published
 from benchmarks.cells import Row, figures
-from benchmarks.measurements import Measurements, Table, cities, real_maps
+from benchmarks.measurements import QUARTER, Measurements, Table, cities, real_maps
 from uav_core.loader import DEFAULT_CONTROLLER
 from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.suites import SUITES
@@ -123,8 +123,10 @@ def maps(measured: Measurements) -> Iterator[Row]:
 
 TABLES = [
     Table(stress, ["stress"], [BARE, *AVOIDING]),
-    Table(nominal, ["nominal"], [BARE, *AVOIDING]),
-    Table(overall, ["stress", "nominal"], [BARE, *AVOIDING]),
-    Table(crowd, ["crowd"], AVOIDING),
-    *map(Table, (defaults, tracking, singles, speed, maps)),
+    Table(nominal, ["nominal"], [BARE, *AVOIDING], share=QUARTER),
+    Table(overall, ["stress", "nominal"], [BARE, *AVOIDING], share=QUARTER),
+    Table(crowd, ["crowd"], AVOIDING, share=QUARTER),
+    *map(Table, (defaults, singles, maps)),
+    Table(tracking, share=QUARTER),
+    Table(speed, share=QUARTER),
 ]

@@ -1,5 +1,6 @@
 """The evaluations behind the results page. Each is flown once, and kept in the output folder."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,10 +17,11 @@ from uav_core.settings import Settings
 from uav_sim.evaluation.choosing import suite_mission
 from uav_sim.evaluation.runner import Evaluation, Variant
 from uav_sim.evaluation.scores import SCORE
-from uav_sim.evaluation.suites import SUITES
+from uav_sim.evaluation.suites import SUITES, Case
 from uav_sim.presets import PRESETS
 
 TRAININGS = Path(__file__).parent / "trainings"
+QUARTER = 0.25
 UNSEEN = {"Manhattan": "manhattan_lower.osm", "Chicago": "chicago_loop.osm.pbf"}
 
 
@@ -42,35 +44,39 @@ class Table(NamedTuple):
     suites: Sequence[str] = ()
     variants: Sequence[Variant] = ()
     preset: str | None = None
+    share: float = 1.0  # of each case's episodes, from the first on
 
 
 class Measurements:
-    def __init__(self, folder: Path, most_episodes: int | None, tables: Sequence[Table]) -> None:
-        self._folder, self.most_episodes = (
-            folder / f"scores-{most_episodes or 'all'}",
-            most_episodes,
-        )
+    def __init__(
+        self, folder: Path, most_episodes: int | None, tables: Sequence[Table], share: float
+    ) -> None:
+        self._folder, self.most_episodes, self._share = folder / "scores", most_episodes, share
+        self._tables = [table for table in tables if table.share == share]
         self._folder.mkdir(exist_ok=True)
-        self._tables = tables
 
     def scores(
-        self, city: str, suite: str, case: str, variant: Variant, preset: str | None = None
+        self, city: str, suite: str, name: str, variant: Variant, preset: str | None = None
     ) -> Records:
         """Return a row for each episode; none where the city has no place for the case."""
+        (case,) = (case for case in SUITES[suite] if case.name == name)
+        count = min(math.ceil(self._share * case.episodes), self.most_episodes or case.episodes)
 
-        def path(case: str, variant: Variant) -> Path:
+        def path(variant: Variant) -> Path:
             pilot = f"{Path(variant.controller).stem}_{variant.shield}"
-            return self._folder / f"{Path(city).name}_{suite}_{case}_{pilot}_{preset}.npy"
+            return self._folder / f"{Path(city).name}_{suite}_{name}_{pilot}_{preset}.npy"
 
-        if not path(case, variant).exists():
+        def is_missing(variant: Variant) -> bool:
+            return not path(variant).exists() or 0 < len(np.load(path(variant))) < count
+
+        if is_missing(variant):
             sharing = (t for t in self._tables if suite in t.suites and t.preset == preset)
             expected = [v for table in sharing for v in table.variants if city in cities().values()]
-            variants = [
-                v for v in dict.fromkeys([variant, *expected]) if not path(case, v).exists()
-            ]
-            for other, scores in self._fly(city, suite, case, variants, preset).items():
-                np.save(path(case, other), scores)
-        return np.load(path(case, variant))
+            variants = list(filter(is_missing, dict.fromkeys([variant, *expected])))
+            flown = self._fly(city, suite, replace(case, episodes=count), variants, preset)
+            for other, scores in flown.items():
+                np.save(path(other), scores)
+        return np.load(path(variant))[:count]
 
     def pooled(self, suite: str, case: str, variant: Variant, preset: str | None = None) -> Records:
         return np.concatenate(
@@ -78,10 +84,9 @@ class Measurements:
         )
 
     def _fly(
-        self, city: str, suite: str, name: str, variants: list[Variant], preset: str | None
+        self, city: str, suite: str, case: Case, variants: list[Variant], preset: str | None
     ) -> dict[Variant, Records]:
-        began_s, (case,) = time.monotonic(), (c for c in SUITES[suite] if c.name == name)
-        case = replace(case, episodes=min(case.episodes, self.most_episodes or case.episodes))
+        began_s, name = time.monotonic(), case.name
         base = suite_mission(city, Settings().changed(PRESETS.get(preset, {})), suite, preset)
         evaluation = Evaluation(base, [case], variants)
         if evaluation.drop_impossible_cases():

@@ -19,7 +19,10 @@ PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 
 TABLES = {
     table.rows.__name__.replace("_", "-"): table
-    for table in (*flying.TABLES, *learning.TABLES, Table(hostile), Table(heights))
+    for table in sorted(
+        (*flying.TABLES, *learning.TABLES, Table(hostile), Table(heights)),
+        key=lambda table: -table.share,  # whole suites first: the others reuse their episodes
+    )
 }
 
 
@@ -28,17 +31,18 @@ def regenerate(names: list[str], most_episodes: int | None, out: Path | None, re
         raise InputError("--resume needs the --out of an earlier benchmark")
     folder = out if out and resume else new_folder(out, "papers")
     write_settings(folder, Settings(), seed=0)
-    measured = Measurements(folder, most_episodes, [TABLES[name] for name in names])
+    tables = [TABLES[name] for name in names]
     page = PAGE.read_text(encoding="utf-8")
     measured_rows: dict[str, list[Row]] = {}
     for name in names:
+        measured = Measurements(folder, most_episodes, tables, TABLES[name].share)
         if not (rows := list(TABLES[name].rows(measured))):
             print(f"{name}: not measured, since UAV_TEST_CITIES holds none of its maps")
             continue
         text = tabulate(rows, "keys", "github", disable_numparse=True, missingval="–")
         print(f"\n{name}\n{text}\n", flush=True)
         before, _, after = re.split(
-            rf"(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", page, flags=re.DOTALL
+            rf"(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", page, maxsplit=1, flags=re.DOTALL
         )
         page, measured_rows[name] = f"{before}\n{text}\n\n{after}", rows
         (folder / PAGE.name).write_text(page, encoding="utf-8")

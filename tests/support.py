@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import warm
 from uav_core.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_core.settings import Settings
@@ -41,6 +42,9 @@ def environment(**variables):
 
 
 def uav(*arguments, cwd=None, **variables):
+    """Run the command to its end. Variables need a new Python, which reads some as it starts."""
+    if not variables:
+        return warm.run(list(map(str, arguments)), cwd, environment(), DEADLINE_S)
     command, env = [*UAV, *map(str, arguments)], environment(**variables)
     return subprocess.run(
         command, capture_output=True, text=True, cwd=cwd, env=env, timeout=DEADLINE_S, check=False

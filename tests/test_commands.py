@@ -15,6 +15,8 @@ from support import (
     ROOT,
     UAV,
     box,
+    fly,
+    outcomes,
     result_of,
     started,
     table_of,
@@ -23,6 +25,7 @@ from support import (
     write_scenario,
 )
 from uav_core.city.catalogue import load_city
+from uav_core.scenario.loading import load_scenario
 
 DIRECT = ("--engine", "direct")
 
@@ -87,6 +90,7 @@ def test_other_readers_decode_every_message_from_the_bags_own_definitions(run):
         ("run --controller no_such:Thing", "cannot be loaded"),
         ("run --rate nan", "--rate"),
         ("run --set hard_m=3", "Did you mean 'separation.hard_m'"),
+        ("run --set world.hard_m=3", "Did you mean 'separation.hard_m'"),
         ("evaluate stres", "Did you mean 'stress'"),
         ("evaluate crowd --case ring", "it has ring-16"),
         ("report broken.yaml", "cannot be read as a bag"),
@@ -156,12 +160,10 @@ def test_a_timetable_is_answered_in_its_own_terms_and_its_text_stays_text(tmp_pa
     assert "<script>" not in (tmp_path / "r/report.html").read_text(encoding="utf-8")
 
 
-def test_the_examples_fly(tmp_path):
-    examples = ROOT / "examples"
-    done = uav("run", examples / "deliveries/deliveries.yaml", *DIRECT, "--out", tmp_path / "a")
-    result = result_of(tmp_path / "a")
-    assert (done.returncode, len(result["flights"]), result["airspace_violations"]) == (0, 200, 0)
-    assert result["min_separation_m"] >= 8
+def test_the_deliveries_example_lands_every_flight():
+    tally = fly(load_scenario(ROOT / "examples/deliveries/deliveries.yaml"))
+    assert outcomes(tally) == ["arrived"] * 200
+    assert tally.least_separations_m[0] >= 8
 
 
 def test_an_id_that_the_terminal_cannot_show_is_no_error(tmp_path):
@@ -184,7 +186,8 @@ def test_manhattans_canyons_in_degrees(cities, tmp_path):
 
 
 def test_an_interrupted_evaluation_leaves_no_process_and_readable_bags(tmp_path):
-    command = [*UAV, "evaluate", "nominal", "--record", "--out", tmp_path / "e"]
+    asked = ["crowd", "--case", "canyon", "--episodes", 200, "--record", "--out", tmp_path / "e"]
+    command = [*UAV, "evaluate", *asked]
     with started(command, tmp_path / "log") as process:
         wait_until(lambda: any(tmp_path.glob("e/bags/*/bag/*.mcap")))
         process.send_signal(signal.SIGINT)

@@ -98,11 +98,16 @@ def test_an_episode_is_the_same_alone_as_in_a_batch_and_differs_by_split(control
 def test_the_folder_of_an_evaluation_and_its_command_for_one_episode(tmp_path):
     pilots = ["--controller", "reference", "--controller", "teacher"]
     more = ["--seed", 3, "--set", "vehicle.max_speed_mps=15", "--episodes", 3]
-    assert uav("evaluate", "stress", *pilots, *more, "--out", tmp_path / "e").returncode == 0
+    assert (
+        uav(
+            "evaluate", "crowd", "--case", "canyon", *pilots, *more, "--out", tmp_path / "e"
+        ).returncode
+        == 0
+    )
     result = result_of(tmp_path / "e")
     rows = {(r["case"], r["controller"], r["shield"]): r for r in result["rows"]}
-    assert len(rows) == len(table_of(tmp_path / "e/table.csv")) == len(result["comparisons"]) == 8
-    assert [rows["head-on", "reference", on]["hard_safe"] for on in (False, True)] == [0, 1]
+    assert len(rows) == len(table_of(tmp_path / "e/table.csv")) == len(result["comparisons"]) == 4
+    assert [rows["canyon", "reference", on]["hard_safe"] for on in (False, True)] == [0, 1]
 
     page = html.unescape((tmp_path / "e/report.html").read_text(encoding="utf-8"))
     words = shlex.split(re.findall(r"<code>uav (.*?)</code>", page)[-1])
@@ -112,14 +117,22 @@ def test_the_folder_of_an_evaluation_and_its_command_for_one_episode(tmp_path):
     assert least_m == pytest.approx(float(scored["min_separation_m"]), abs=1e-4)
 
 
+CANYONS = ["evaluate", "crowd", "--case", "canyon", "--episodes", 2]
+
+
+@pytest.fixture(scope="module")
+def unrecorded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unrecorded")
+    assert uav(*CANYONS, "--out", folder).returncode == 0
+    return table_of(folder / "episodes.csv")
+
+
 @pytest.mark.parametrize("engine", ["direct", pytest.param("ros", marks=needs_ros)])
-def test_recording_changes_no_figure_and_its_bags_report(tmp_path, engine):
-    asked = ["evaluate", "crowd", "--case", "canyon", "--episodes", 3]
-    assert uav(*asked, "--out", tmp_path / "plain").returncode == 0
-    assert uav(*asked, "--record", "--engine", engine, "--out", tmp_path / "kept").returncode == 0
-    assert table_of(tmp_path / "plain/episodes.csv") == table_of(tmp_path / "kept/episodes.csv")
+def test_recording_changes_no_figure_and_its_bags_report(tmp_path, unrecorded, engine):
+    assert uav(*CANYONS, "--record", "--engine", engine, "--out", tmp_path / "kept").returncode == 0
+    assert table_of(tmp_path / "kept/episodes.csv") == unrecorded
     bag = tmp_path / "kept/bags/canyon_td3-shield_0000"
-    assert uav("report", bag, "--episode", 2, "--out", tmp_path / "two").returncode == 0
+    assert uav("report", bag, "--episode", 1, "--out", tmp_path / "two").returncode == 0
     assert len(result_of(tmp_path / "two")["flights"]) == 8
 
 

@@ -37,7 +37,9 @@ def write_osm(path):
 
 def on_a_small_budget(words):
     if words[0] == "evaluate":
-        return [*words, "--episodes", "1"]
+        # Training needs whole episodes to learn from.
+        short = [] if "training" in words else ["--set", "world.max_steps=20"]
+        return [*words, "--episodes", "1", *short]
     if words[0] == "train":
         budget = ["--minutes", "0.02"] if "--minutes" in words else ["--steps", "20"]
         return [

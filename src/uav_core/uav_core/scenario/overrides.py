@@ -55,7 +55,9 @@ def _split(assignment: str) -> tuple[str, str, str]:
     name, equals, value = (part.strip() for part in assignment.partition("="))
     known = Settings().flat()
     if name not in known:
-        raise InputError(f"--set {assignment}: unknown setting '{name}'." + suggest(name, known))
+        same_key = [other for other in known if other.endswith(f".{name.rpartition('.')[2]}")]
+        advice = suggest(name, same_key) or suggest(name, known)
+        raise InputError(f"--set {assignment}: unknown setting '{name}'.{advice}")
     if not equals:
         raise InputError(f"--set {assignment}: give it a value, as in {name}={known[name]:g}")
     section, key = name.split(".")

@@ -1,5 +1,6 @@
 """Flying every variant over a suite's episodes, in chunks spread over the machine's cores."""
 
+import math
 import multiprocessing
 import os
 import re
@@ -28,8 +29,7 @@ from uav_sim.evaluation.tasks import Tasks, TaskSource
 from uav_sim.evaluation.trips import NoPlaceError
 from uav_sim.playback import playbacks
 
-_CHUNK_UAVS = 400
-_CHUNK_EPISODES = 100
+_CHUNK_UAVS = 1250  # at most; in smaller chunks, calling the kernels costs more than running them
 _POLL_S = 0.2
 
 
@@ -82,17 +82,19 @@ class Evaluation:
         keys = [(case.name, variant) for case in self.cases for variant in self.variants]
         return {key: np.sort(np.concatenate(parts[key]), order="episode") for key in keys}
 
-    def _chunks(self) -> list[tuple[int, range]]:
+    def _chunks(self, cores: int) -> list[tuple[int, range]]:
         chunks = []
         for index, case in enumerate(self.cases):
-            size = min(max(_CHUNK_UAVS // case.family.size, 1), _CHUNK_EPISODES)
+            rounds = math.ceil(case.episodes * case.family.size / _CHUNK_UAVS / cores)
+            size = math.ceil(case.episodes / (rounds * cores))
             numbers = range(case.episodes)
             chunks += [(index, numbers[first : first + size]) for first in numbers[::size]]
         return chunks
 
     def _chunk_scores(self) -> Iterator[Scores]:
-        chunks = self._chunks()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        # A chunk is one bag, and which episodes that holds must not depend on the machine.
+        chunks = self._chunks(1 if self.bags else cores or 1)
         workers = min(cores or 1, len(chunks))
         if workers == 1 or self.base.spec.engine == "ros":
             yield from (self.fly_chunk(*chunk) for chunk in chunks)
