@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -58,6 +59,12 @@ def test_the_default_report_plays_scrubs_orbits_and_jumps_to_a_conflict(page, tm
     followed = page.locator("#follow option:checked").text_content()
     style = page.locator("#names span", has_text=followed).get_attribute("style")
     assert [round(float(share)) for share in re.findall(r"([\d.]+)%", style)] == [50, 50]
+    boxes = [label.bounding_box() for label in page.locator("#names span").all()]
+    for a, b in combinations(boxes, 2):
+        assert any(
+            a[axis] + a[size] < b[axis] + 1 or b[axis] + b[size] < a[axis] + 1
+            for axis, size in (("x", "width"), ("y", "height"))
+        )
     assert len(canvas.screenshot()) > 15_000  # an empty stage packs into a third of that
 
 

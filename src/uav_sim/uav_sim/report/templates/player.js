@@ -72,6 +72,18 @@ function showNames(named) {
     Object.assign(label.style, where, { borderLeft: `3px solid ${view.inks[uav].getStyle()}` });
     return where ? [label] : [];
   }));
+  unstack([...byId("names").children]);
+}
+
+/** Move each label below any that it would hide, as happens at every conflict. */
+function unstack(labels) {
+  const placed = [];
+  for (const label of labels.sort((a, b) => a.offsetTop - b.offsetTop)) {
+    const { left, right, top } = label.getBoundingClientRect();
+    const beside = placed.filter((box) => box.left < right && left < box.right);
+    label.style.marginTop = `${Math.max(0, ...beside.map((box) => box.bottom - top))}px`;
+    placed.push(label.getBoundingClientRect());
+  }
 }
 
 function showReadout(airborne) {

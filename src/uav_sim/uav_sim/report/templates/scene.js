@@ -83,7 +83,9 @@ class View {
     const box = new THREE.Box3().expandByObject(flown).expandByObject(planned);
     this.centre = box.getCenter(new THREE.Vector3());
     this.span = Math.max(box.getSize(new THREE.Vector3()).length(), 10 * this.limits.hard_m);
-    this.scene.add(flown, planned);
+    // In a canyon, towers would hide a whole flight, so a fainter line shows through them.
+    const hidden = new THREE.LineBasicMaterial({ ...look, opacity: 0.55 * opacity, depthFunc: THREE.GreaterDepth, depthWrite: false });
+    this.scene.add(flown, planned, Object.assign(new THREE.LineSegments(flown.geometry, hidden), { renderOrder: 2 }));
   }
 
   addGround() {
