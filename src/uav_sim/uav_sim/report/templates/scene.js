@@ -129,7 +129,7 @@ class View {
   }
 
   overview() {
-    this.lookAt(this.centre, 0.95 * this.span);
+    this.lookAt(this.centre, 1.2 * this.span);
   }
 
   /** From nearly above, so that the walls of a canyon do not hide it. */
