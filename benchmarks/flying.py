@@ -13,7 +13,10 @@ from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.suites import SUITES
 
 BARE, DEFAULT = Variant("reference", False), Variant(DEFAULT_CONTROLLER, True)
-AVOIDING = [Variant(name, on) for on in (False, True) for name in ("teacher", "orca", "td3")]
+AVOIDING = [
+    *(Variant(name, on) for on in (False, True) for name in ("teacher", "orca", "td3")),
+    DEFAULT,
+]
 _STRESS_METRICS = (
     "all_success",
     "uav_collision",
@@ -126,7 +129,8 @@ TABLES = [
     Table(nominal, ["nominal"], [BARE, *AVOIDING], share=QUARTER),
     Table(overall, ["stress", "nominal"], [BARE, *AVOIDING], share=QUARTER),
     Table(crowd, ["crowd"], AVOIDING, share=QUARTER),
-    *map(Table, (defaults, singles, maps)),
+    Table(defaults, ["nominal", "stress", "crowd"], [DEFAULT]),
+    *map(Table, (singles, maps)),
     Table(tracking, share=QUARTER),
     Table(speed, share=QUARTER),
 ]

@@ -69,7 +69,7 @@ def test_nominal_trips_are_long_and_blocked(name):
 @pytest.mark.parametrize(
     "case", ["head-on", "crossing", "ring-16", "ring-32", "canyon", "dense-200"]
 )
-@pytest.mark.parametrize("controller", ["teacher", "td3"])
+@pytest.mark.parametrize("controller", ["teacher", "ddpg"])
 def test_shielded_controllers_bring_every_uav_home(controller, name, case):
     drawn = tasks(name, case, 1 if case == "dense-200" else 6)
     scores = score_episodes(fly(drawn.mission, controller, routes=drawn.routes), drawn.alone_steps)
@@ -131,7 +131,7 @@ def unrecorded(tmp_path_factory):
 def test_recording_changes_no_figure_and_its_bags_report(tmp_path, unrecorded, engine):
     assert uav(*CANYONS, "--record", "--engine", engine, "--out", tmp_path / "kept").returncode == 0
     assert table_of(tmp_path / "kept/episodes.csv") == unrecorded
-    bag = tmp_path / "kept/bags/canyon_td3-shield_0000"
+    bag = tmp_path / "kept/bags/canyon_ddpg-shield_0000"
     assert uav("report", bag, "--episode", 1, "--out", tmp_path / "two").returncode == 0
     assert len(result_of(tmp_path / "two")["flights"]) == 8
 

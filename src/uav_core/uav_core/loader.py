@@ -17,7 +17,7 @@ from uav_core.errors import InputError, suggest
 from uav_core.files import naming
 from uav_core.weights import SUFFIX, read_weights
 
-DEFAULT_CONTROLLER = "td3"
+DEFAULT_CONTROLLER = "ddpg"  # it measures best with the shield on
 BUILT_IN = {
     "reference": "uav_residual_policy.reference:Reference",
     "teacher": "uav_residual_policy.teacher:Teacher",
