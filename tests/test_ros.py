@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -254,8 +255,13 @@ def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
             code.name: code.value for code in Code
         }
         assert odometry[-1].child_frame_id == "uav4/base_link"
-        for process in processes:
-            process.send_signal(signal.SIGINT)
+
+        def press_ctrl_c():
+            for process in processes:
+                process.send_signal(signal.SIGINT)
+            time.sleep(0.05)
+
+        wait_until(lambda: all(p.poll() is not None for p in processes), press_ctrl_c)
         assert [process.wait(DEADLINE_S) for process in processes] == [0] * 10
     assert trajectories(tmp_path / "r") == direct
     assert not any("Traceback" in log.read_text() for log in tmp_path.glob("*.log"))

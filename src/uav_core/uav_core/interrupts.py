@@ -25,6 +25,12 @@ def exit_on_signal(status: int = EXIT_STATUS) -> None:
         signal.signal(number, lambda *_: os._exit(status))
 
 
+def ignore() -> None:
+    """For a process that is already ending. Python drops its handlers then, but keeps this."""
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
 @contextmanager
 def deferred() -> Iterator[None]:
     """Note signals in this block, and leave it to `check` to act on them."""

@@ -176,7 +176,7 @@ def run_as_process(make: Callable[[], SuiteNode]) -> None:
     try:
         run_nodes([make], sys.argv)
     except interrupts.Interrupted:
-        pass
+        interrupts.ignore()  # a launch may pass on the Ctrl-C that the node has had already
     except InputError as error:
         print(f"uav: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT_STATUS)
