@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import published
 from benchmarks.cells import Row, figures
-from benchmarks.measurements import QUARTER, Measurements, Table, cities, real_maps
+from benchmarks.measurements import QUARTER, TENTH, Measurements, Table, cities, real_maps
 from uav_core.loader import DEFAULT_CONTROLLER
 from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.suites import SUITES
@@ -126,9 +126,9 @@ def maps(measured: Measurements) -> Iterator[Row]:
 
 TABLES = [
     Table(stress, ["stress"], [BARE, *AVOIDING]),
-    Table(nominal, ["nominal"], [BARE, *AVOIDING], share=QUARTER),
-    Table(overall, ["stress", "nominal"], [BARE, *AVOIDING], share=QUARTER),
-    Table(crowd, ["crowd"], AVOIDING, share=QUARTER),
+    Table(nominal, ["nominal"], [BARE, *AVOIDING], share=TENTH),
+    Table(overall, ["stress", "nominal"], [BARE, *AVOIDING], share=TENTH),
+    Table(crowd, ["crowd"], AVOIDING, share=TENTH),
     Table(defaults, ["nominal", "stress", "crowd"], [DEFAULT]),
     *map(Table, (singles, maps)),
     Table(tracking, share=QUARTER),

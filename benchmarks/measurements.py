@@ -21,7 +21,7 @@ from uav_sim.evaluation.suites import SUITES, Case
 from uav_sim.presets import PRESETS
 
 TRAININGS = Path(__file__).parent / "trainings"
-QUARTER = 0.25
+QUARTER, TENTH = 0.25, 0.1
 UNSEEN = {"Manhattan": "manhattan_lower.osm", "Chicago": "chicago_loop.osm.pbf"}
 
 
