@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import published
 from benchmarks.cells import Row, figures
-from benchmarks.measurements import QUARTER, TENTH, Measurements, Table, cities, real_maps
+from benchmarks.measurements import Measurements, Table, cities, real_maps
 from uav_core.loader import DEFAULT_CONTROLLER
 from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.suites import SUITES
@@ -126,11 +126,9 @@ def maps(measured: Measurements) -> Iterator[Row]:
 
 TABLES = [
     Table(stress, ["stress"], [BARE, *AVOIDING]),
-    Table(nominal, ["nominal"], [BARE, *AVOIDING], share=TENTH),
-    Table(overall, ["stress", "nominal"], [BARE, *AVOIDING], share=TENTH),
-    Table(crowd, ["crowd"], AVOIDING, share=TENTH),
+    Table(nominal, ["nominal"], [BARE, *AVOIDING]),
+    Table(overall, ["stress", "nominal"], [BARE, *AVOIDING]),
+    Table(crowd, ["crowd"], AVOIDING),
     Table(defaults, ["nominal", "stress", "crowd"], [DEFAULT]),
-    *map(Table, (singles, maps)),
-    Table(tracking, share=QUARTER),
-    Table(speed, share=QUARTER),
+    *map(Table, (singles, maps, tracking, speed)),
 ]

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import published
 from benchmarks.cells import Row, as_published, figures
 from benchmarks.flying import BARE, case_names
-from benchmarks.measurements import QUARTER, TENTH, TRAININGS, Measurements, Table, cities
+from benchmarks.measurements import TRAININGS, Measurements, Table, cities
 from uav_core.arrays import Records
 from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.statistics import METRICS, differences, estimates, shown
@@ -175,9 +175,9 @@ def _with_teacher(shield: bool) -> list[Variant]:
 TABLES = [
     Table(unshielded, ["stress", "crowd"], _with_teacher(False)),
     Table(shielded, ["stress", "crowd"], [Variant("teacher", True), Variant("td3", True)]),
-    Table(seeds, ["stress", "crowd"], _with_teacher(True), share=TENTH),
-    Table(training, ["stress"], [*_with_teacher(False), *_BASELINES], share=TENTH),
-    Table(baselines, ["nominal", "stress", "crowd"], _BASELINES, share=TENTH),
-    Table(shielded_baselines, ["stress", "crowd"], _SHIELDED, share=TENTH),
-    Table(paper_preset, ["nominal", "stress"], _AS_IN_THE_PAPER, "paper", QUARTER),
+    Table(seeds, ["stress", "crowd"], _with_teacher(True)),
+    Table(training, ["stress"], [*_with_teacher(False), *_BASELINES]),
+    Table(baselines, ["nominal", "stress", "crowd"], _BASELINES),
+    Table(shielded_baselines, ["stress", "crowd"], _SHIELDED),
+    Table(paper_preset, ["nominal", "stress"], _AS_IN_THE_PAPER, "paper"),
 ]

@@ -1,6 +1,5 @@
 """The evaluations behind the results page. Each is flown once, and kept in the output folder."""
 
-import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +20,6 @@ from uav_sim.evaluation.suites import SUITES, Case
 from uav_sim.presets import PRESETS
 
 TRAININGS = Path(__file__).parent / "trainings"
-QUARTER, TENTH = 0.25, 0.1
 UNSEEN = {"Manhattan": "manhattan_lower.osm", "Chicago": "chicago_loop.osm.pbf"}
 
 
@@ -44,15 +42,11 @@ class Table(NamedTuple):
     suites: Sequence[str] = ()
     variants: Sequence[Variant] = ()
     preset: str | None = None
-    share: float = 1.0  # of each case's episodes, from the first on
 
 
 class Measurements:
-    def __init__(
-        self, folder: Path, most_episodes: int | None, tables: Sequence[Table], share: float
-    ) -> None:
-        self._folder, self.most_episodes, self._share = folder / "scores", most_episodes, share
-        self._tables = [table for table in tables if table.share == share]
+    def __init__(self, folder: Path, most_episodes: int | None, tables: Sequence[Table]) -> None:
+        self._folder, self.most_episodes, self._tables = folder / "scores", most_episodes, tables
         self._folder.mkdir(exist_ok=True)
 
     def scores(
@@ -60,7 +54,7 @@ class Measurements:
     ) -> Records:
         """Return a row for each episode; none where the city has no place for the case."""
         (case,) = (case for case in SUITES[suite] if case.name == name)
-        count = min(math.ceil(self._share * case.episodes), self.most_episodes or case.episodes)
+        count = min(case.episodes, self.most_episodes or case.episodes)
 
         def path(variant: Variant) -> Path:
             pilot = f"{Path(variant.controller).stem}_{variant.shield}"

@@ -19,10 +19,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 
 TABLES = {
     table.rows.__name__.replace("_", "-"): table
-    for table in sorted(
-        (*flying.TABLES, *learning.TABLES, Table(hostile), Table(heights)),
-        key=lambda table: -table.share,  # whole suites first: the others reuse their episodes
-    )
+    for table in (*flying.TABLES, *learning.TABLES, Table(hostile), Table(heights))
 }
 
 
@@ -31,11 +28,10 @@ def regenerate(names: list[str], most_episodes: int | None, out: Path | None, re
         raise InputError("--resume needs the --out of an earlier benchmark")
     folder = out if out and resume else new_folder(out, "papers")
     write_settings(folder, Settings(), seed=0)
-    tables = [TABLES[name] for name in names]
+    measured = Measurements(folder, most_episodes, [TABLES[name] for name in names])
     page = PAGE.read_text(encoding="utf-8")
     measured_rows: dict[str, list[Row]] = {}
     for name in names:
-        measured = Measurements(folder, most_episodes, tables, TABLES[name].share)
         if not (rows := list(TABLES[name].rows(measured))):
             print(f"{name}: not measured, since UAV_TEST_CITIES holds none of its maps")
             continue
