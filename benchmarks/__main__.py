@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from benchmarks.learners import train_all
 from benchmarks.papers import TABLES, regenerate
 from benchmarks.tuning import tune
 from uav_core import limits
@@ -24,9 +25,14 @@ def main() -> int:
     papers.add_argument("--resume", action="store_true", help="keep what --out has measured so far")
     tuning = commands.add_parser("tune", help="search a rule-based controller's settings")
     tuning.add_argument("controller", choices=("teacher", "orca"))
+    learners = commands.add_parser("learners", help="train the scheduled-flight learners again")
+    learners.add_argument("--out", type=Path, required=True, metavar="DIR", help="it resumes there")
+    learners.add_argument("--workers", type=ranged(int, 1, 1000), default=2, metavar="N")
     options = parser.parse_args()
     if options.command == "tune":
         tune(options.controller)
+    elif options.command == "learners":
+        train_all(options.out, options.workers)
     else:
         regenerate(options.table or list(TABLES), options.episodes, options.out, options.resume)
     return 0

@@ -10,7 +10,11 @@ from scripts.steps import SetupError
 from scripts.workspace import ROOT, Workspace
 
 _FLYING = ("run", "evaluate", "episode", "plan", "report", "train", "benchmark", "test", "setup")
-_EXTRAS = {"train": ["train"], "test": ["train", "envs", "dev"]}  # dev would take any torch
+_EXTRAS = {
+    "train": ["train"],
+    "benchmark learners": ["train"],
+    "test": ["train", "envs", "dev"],  # dev alone would take any torch
+}
 _BAD_SETUP = 2
 
 
@@ -28,7 +32,7 @@ def main(arguments: list[str]) -> int:
         with (ROOT / ".setup.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             workspace.ensure_packages()
-            for extra in _EXTRAS.get(command, ()):
+            for extra in _EXTRAS.get(command, ()) or _EXTRAS.get(" ".join(arguments[:2]), ()):
                 workspace.ensure_extra(extra)
             obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
             if command in _FLYING:

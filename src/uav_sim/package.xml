@@ -10,6 +10,7 @@
   <exec_depend>uav_planner</exec_depend>
   <exec_depend>uav_tracker</exec_depend>
   <exec_depend>uav_residual_policy</exec_depend>
+  <exec_depend>uav_marl</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

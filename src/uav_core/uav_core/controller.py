@@ -99,7 +99,10 @@ class Batch:
 
 
 class Controller(Protocol):
-    """Made with no arguments. If it has a `reset()`, that is called before new episodes begin."""
+    """Made with no arguments. If it has a `reset()`, that is called before new episodes begin.
+
+    If it has a `check(mission)`, that may raise InputError to refuse a mission.
+    """
 
     def act(self, batch: Batch) -> ArrayLike | None:
         """Return the (n, 3) wanted accelerations, as shares (-1 to 1) of each axis's limit."""

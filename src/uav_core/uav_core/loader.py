@@ -15,6 +15,7 @@ from types import FrameType, ModuleType
 from uav_core.controller import Controller
 from uav_core.errors import InputError, suggest
 from uav_core.files import naming
+from uav_core.mission import Mission
 from uav_core.weights import SUFFIX, read_weights
 
 DEFAULT_CONTROLLER = "ddpg"  # it measures best with the shield on
@@ -27,10 +28,24 @@ BUILT_IN = {
     "td3-paper": "uav_residual_policy.trained:Td3Paper",
     "ddpg": "uav_residual_policy.trained:Ddpg",
     "bc": "uav_residual_policy.trained:Bc",
+    "apf-maddpg": "uav_marl.trained:ApfMaddpg",
+    "iddpg": "uav_marl.trained:Iddpg",
+    "apf-iddpg": "uav_marl.trained:ApfIddpg",
+    "maddpg": "uav_marl.trained:Maddpg",
+    "matd3": "uav_marl.trained:Matd3",
+    "mappo": "uav_marl.trained:Mappo",
+    "cbf-maddpg": "uav_marl.trained:CbfMaddpg",
 }
 # A weights file names only its kind. It cannot make this program import anything else.
-_FLYING_WEIGHTS = {"actor": "uav_residual_policy.actor:Actor"}
-_NOT_THE_USERS = ("uav_core", "uav_residual_policy", "uav_sim", "importlib", "contextlib")
+_FLYING_WEIGHTS = {"actor": "uav_residual_policy.actor:Actor", "pilot": "uav_marl.pilot:Pilot"}
+_NOT_THE_USERS = (
+    "uav_core",
+    "uav_residual_policy",
+    "uav_marl",
+    "uav_sim",
+    "importlib",
+    "contextlib",
+)
 
 
 def load_controller(name: str) -> Controller:
@@ -39,6 +54,16 @@ def load_controller(name: str) -> Controller:
         weights = read_weights(Path(name), _FLYING_WEIGHTS)
         return _made(name, _FLYING_WEIGHTS[weights.kind], weights)
     return _made(name, BUILT_IN.get(name, name))
+
+
+def check_fit(controller: Controller, name: str, mission: Mission) -> None:
+    """Let a controller refuse a mission that it cannot fly."""
+    if check := getattr(controller, "check", None):
+        try:
+            with pointing_at_the_user():
+                check(mission)
+        except InputError as error:
+            raise InputError(f"controller '{name}': {error}") from error
 
 
 def from_any_folder(name: str) -> str:

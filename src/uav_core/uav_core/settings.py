@@ -43,6 +43,10 @@ class AirspaceSettings(Model):
             raise ValueError("floor_m is above ceiling_m")
         return self
 
+    @property
+    def is_flat(self) -> bool:
+        return self.floor_m == self.ceiling_m
+
 
 class VehicleSettings(Model):
     max_speed_mps: float = _setting(
@@ -66,6 +70,7 @@ class SeparationSettings(Model):
     collision_m: float = _setting(4, 0.01, 500, "Two UAVs nearer than this have collided")
     hard_m: float = _setting(8, 0.01, 500, "The separation that the shield keeps")
     soft_m: float = _setting(25, 0.01, 1000, "The monitor reports pairs nearer than this")
+    wall_m: float = _setting(0, 0, 40, "A UAV nearer than this to a wall or zone has hit it")
     prediction_s: float = _setting(5, 0, 60, "How far ahead the monitor predicts conflicts")
 
     @model_validator(mode="after")
@@ -190,6 +195,66 @@ class TrainingSettings(Model):
     crowds: int = _setting(1, 0, 1, "0 leaves the crowd tasks out")
 
 
+class FieldSettings(Model):
+    """The potential-field reward of the APF-MADDPG paper, for one UAV and step."""
+
+    near_gain: float = _setting(15, 0, 10**4, "Lambda 1: for a metre of progress near the goal")
+    middle_gain: float = _setting(10, 0, 10**4, "Lambda 2: the same, further out")
+    far_gain: float = _setting(8, 0, 10**4, "Lambda 3: the same, far from the goal")
+    near_m: float = _setting(10, 0, 10**4, "The near band ends this far from the goal")
+    middle_m: float = _setting(30, 0, 10**4, "The middle band ends this far from it")
+    repulsion: float = _setting(6, 0, 10**6, "Eta: the gain of the repulsion")
+    influence_m: float = _setting(8, 1, 1000, "Hazards repel within this distance")
+    arrival: float = _setting(100, 0, 10**6, "For arriving")
+    crash: float = _setting(200, 0, 10**6, "Taken off for a collision")
+    boundary: float = _setting(200, 0, 10**6, "Taken off for leaving the airspace")
+
+
+class BarrierSettings(Model):
+    """The control barrier function of `cbf-maddpg`."""
+
+    buffer_m: float = _setting(0.3, 0, 100, "Kept beyond the distance of a collision")
+    braking_share: float = _setting(0.7, 0.05, 1, "Share of the acceleration that it counts on")
+    decay: float = _setting(0.8, 0.01, 1, "The barrier may shrink by this share in a step")
+
+
+class MarlSettings(Model):
+    """The training of APF-MADDPG and its baselines. A joint step holds all UAVs of an episode."""
+
+    ego_centric: int = _setting(1, 0, 1, "0 gives the policy the paper's observation")
+    repulsion_boost: float = _setting(15, 0, 10**4, "Learners feel the repulsion so many times")
+    crash_boost: float = _setting(2, 0, 100, "They feel a crash, or leaving, so many times")
+    plain_gain: float = _setting(10, 0, 10**4, "Without the field, the pay for a metre of progress")
+    discount: float = _setting(0.975, 0, 1, "Gamma, for a step")
+    batch: int = _setting(48, 1, 10**5, "Joint steps in an update")
+    replay: int = _setting(60_000, 2000, 10**7, "Joint steps kept")
+    round_episodes: int = _setting(12, 1, 1000, "Episodes in a round, which share their obstacles")
+    extra_discs: int = _setting(6, 0, 20, "A round has up to so many more than the suite's six")
+    round_updates: int = _setting(40, 1, 10**9, "Updates for each round")
+    validation_updates: int = _setting(4000, 1, 10**9, "Between validations")
+    validation_arenas: int = _setting(40, 1, 10**4, "A validation flies a round in each")
+    neighbour_width: int = _setting(48, 1, 1024, "Units in the two layers that read a neighbour")
+    trunk_width: int = _setting(128, 1, 4096, "Units in the two layers after them")
+    actor_rate: float = _setting(5e-4, 0, 1, "Adam's first learning rate for the actor")
+    critic_rate: float = _setting(1.5e-3, 0, 1, "The same for the critics")
+    cooling_updates: int = _setting(30_000, 1, 10**9, "After so many, rates and noise have halved")
+    target_rate: float = _setting(0.02, 0, 1, "Tau: how fast the target networks follow")
+    averaging_rate: float = _setting(0.003, 0, 1, "How fast the actor that is saved follows")
+    exploration: float = _setting(0.4, 0.01, 2, "First standard deviation of the noise in flight")
+    priority: float = _setting(0.6, 0, 1, "Alpha of the prioritised replay; 0 samples evenly")
+    importance: float = _setting(0.4, 0, 1, "First beta of its weights, which rises towards 1")
+    rollback_share: float = _setting(0.8, 0, 1, "K: below this share of the best success; 0 never")
+    rollback_episodes: int = _setting(200, 1, 10**6, "The window of that success")
+    rollback_floor: float = _setting(0.5, 0, 1, "A lower success is not worth going back to")
+    smoothing: float = _setting(0.1, 0, 2, "matd3: noise on the target actions")
+    ppo_rounds: int = _setting(20, 1, 10**4, "mappo: rounds flown with one policy")
+    ppo_epochs: int = _setting(3, 1, 100, "mappo: passes over them")
+    ppo_batch: int = _setting(128, 1, 10**5, "mappo: joint steps in an update")
+    ppo_rate: float = _setting(2.5e-4, 0, 1, "mappo: the first learning rate of its actor")
+    ppo_clip: float = _setting(0.2, 0.01, 1, "mappo: the clip of the probability ratio")
+    ppo_trace: float = _setting(0.9, 0, 1, "mappo: lambda of the advantage estimate")
+
+
 class Settings(Model):
     world: WorldSettings = WorldSettings()
     airspace: AirspaceSettings = AirspaceSettings()
@@ -204,6 +269,15 @@ class Settings(Model):
     shield: ShieldSettings = ShieldSettings()
     reward: RewardSettings = RewardSettings()
     training: TrainingSettings = TrainingSettings()
+    field: FieldSettings = FieldSettings()
+    barrier: BarrierSettings = BarrierSettings()
+    marl: MarlSettings = MarlSettings()
+
+    @model_validator(mode="after")
+    def _shield_clears_walls(self) -> Self:
+        if self.shield.wall_margin_m <= self.separation.wall_m:
+            raise ValueError("shield.wall_margin_m must be above separation.wall_m")
+        return self
 
     def flat(self) -> dict[str, float]:
         """Return every value under its dotted name, such as `vehicle.max_speed_mps`."""
@@ -218,9 +292,12 @@ class Settings(Model):
         return Settings.model_validate(sections)
 
     def packed(self) -> "Settings":
-        """Return the values as one NumPy record, which kernels read by the same names."""
+        """Return the values as one NumPy record, which kernels read by the same names.
+
+        Outside kernels it has no attributes: a record that has them adds 10 µs to every call.
+        """
         values = tuple(tuple(value for _, value in section) for _, section in self)
-        return cast("Settings", np.rec.array([values], dtype=_PACKED)[0])
+        return cast("Settings", np.array([values], dtype=_PACKED)[0])
 
 
 def _record_type(model: type[BaseModel]) -> np.dtype[Any]:

@@ -1,6 +1,7 @@
 """Routes through a mission's space."""
 
 from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Planner:
     def __init__(self, mission: Mission) -> None:
         self._mission, self._space = mission, mission.space
         self._settings = mission.settings.planner
-        self._weights = mission.packed_settings.planner
+        self._weights = cast(Any, mission.packed_settings)["planner"]
         self._grids: dict[float, Grid] = {}
         self._heap = np.empty(1 << 18, ENTRY)
 

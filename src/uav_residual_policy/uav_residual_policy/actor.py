@@ -1,6 +1,5 @@
 """A trained actor in flight (eq. 32 and 33). It needs no torch.
 
-Sums run in one fixed order, without BLAS, so that no batch size changes a bit of the result.
 `learning.networks` has the same network in torch, and explains it.
 """
 
@@ -15,6 +14,7 @@ from uav_core.errors import InputError
 from uav_core.kernels import kernel
 from uav_core.vectors import ZERO, Vec, add, add_scaled, between, store
 from uav_core.weights import Weights
+from uav_residual_policy.layers import apply, apply_rectified, encode, packed_layers, stored_width
 from uav_residual_policy.observation.body import turned
 from uav_residual_policy.observation.layout import (
     OWN,
@@ -34,8 +34,6 @@ _MISS, _CLAIM = (columns(THREAT, name).start for name in ("miss_direction", "cla
 
 
 class Layers(NamedTuple):
-    """Each has a row for every input, and then one of biases."""
-
     context: Singles
     threat_in: Singles
     threat_out: Singles
@@ -67,7 +65,8 @@ class Actor:
                 f"release computes {VERSION}. Train it again from its bags."
             )
         self.senses = Senses(*(bool(weights.about.get(name)) for name in Senses._fields))
-        self._layers = _layers(weights)
+        widths = (stored_width(weights, name) for name in ("threat_out", "trunk_out"))
+        self._layers = Layers(**packed_layers(weights, layer_sizes(*widths)))
         self._scratch = np.empty((4, sum(self._layers.trunk_in.shape) + 4), np.float32)
 
     def act(self, batch: Batch) -> Floats:
@@ -96,36 +95,6 @@ class Actor:
         return actions
 
 
-def _layers(weights: Weights) -> Layers:
-    tensors, missing = weights.tensors, np.empty(0, np.float32)
-    widths = (tensors.get(f"{name}.bias", missing).size for name in ("threat_out", "trunk_out"))
-    layers = {}
-    for name, (inputs, outputs) in layer_sizes(*widths).items():
-        weight, bias = (tensors.get(f"{name}.{part}", missing) for part in ("weight", "bias"))
-        if (weight.shape, bias.shape) != ((outputs, inputs), (outputs,)):
-            raise InputError(f"{weights.source}: its layer '{name}' does not fit the actor")
-        layers[name] = np.ascontiguousarray(np.vstack([weight.T, bias]))
-    return Layers(**layers)
-
-
-@kernel
-def _apply(layer: Singles, inputs: Singles, outputs: Singles) -> None:
-    for unit in range(layer.shape[1]):
-        outputs[unit] = layer[-1, unit]
-    for source in range(len(layer) - 1):
-        value = inputs[source]
-        if value != 0.0:
-            for unit in range(layer.shape[1]):
-                outputs[unit] += value * layer[source, unit]
-
-
-@kernel
-def _apply_rectified(layer: Singles, inputs: Singles, outputs: Singles) -> None:
-    _apply(layer, inputs, outputs)
-    for unit in range(layer.shape[1]):
-        outputs[unit] = max(outputs[unit], np.float32(0.0))
-
-
 @kernel
 def _triple(values: Singles, first: int) -> Vec:
     return (np.float64(values[first]), np.float64(values[first + 1]), np.float64(values[first + 2]))
@@ -138,16 +107,13 @@ def _read_threats(layers: Layers, own: Singles, threats: Singles, scratch: Singl
     width, push = layers.threat_out.shape[1], ZERO
     for unit in range(OWN_INPUTS + width):
         joined[unit] = own[unit] if unit < OWN_INPUTS else 0.0
-    _apply(layers.context, own, context)
+    apply(layers.context, own, context)
     for place in range(len(threats)):
         threat = threats[place]
-        _apply(layers.threat_in, threat, hidden)
-        for unit in range(width):
-            hidden[unit] = max(hidden[unit] + context[unit], np.float32(0.0))
-        _apply_rectified(layers.threat_out, hidden, code)
+        encode(layers.threat_in, layers.threat_out, threat, context, hidden, code)
         for unit in range(width):
             joined[OWN_INPUTS + unit] += code[unit]
-        _apply(layers.pushes, code, hidden)
+        apply(layers.pushes, code, hidden)
         push = add_scaled(push, _triple(threat, _MISS), -np.float64(hidden[0]))
         push = add_scaled(push, _triple(threat, _CLAIM), -np.float64(hidden[1]))
     return push
@@ -166,9 +132,9 @@ def _forward(
 ) -> None:
     for index in range(len(own)):
         push = _read_threats(layers, own[index], threats[index, : counts[index]], scratch)
-        _apply_rectified(layers.trunk_in, scratch[0], scratch[1])
-        _apply_rectified(layers.trunk_out, scratch[1], scratch[2])
-        _apply(layers.head, scratch[2], scratch[3])
+        apply_rectified(layers.trunk_in, scratch[0], scratch[1])
+        apply_rectified(layers.trunk_out, scratch[1], scratch[2])
+        apply(layers.head, scratch[2], scratch[3])
         features, head = named[index], scratch[3]
         heading = (np.float64(features.heading[0]), np.float64(features.heading[1]), 0.0)
         x, y, z = turned(add(push, _triple(head, 0)), heading)

@@ -1,19 +1,33 @@
 """The policy stage: the controller, then the shield."""
 
+import math
+import statistics
+import time
+from collections import deque
+
 import numpy as np
 
 from uav_core.controller import Batch, Controller
 from uav_core.errors import InputError
-from uav_core.loader import load_controller, pointing_at_the_user
+from uav_core.loader import check_fit, load_controller, pointing_at_the_user
 from uav_core.mission import Mission
 from uav_core.perception import Perception
 from uav_residual_policy.shield import shield
+
+_TIMED_STEPS = 1000
 
 
 class Policy:
     def __init__(self, mission: Mission, controller: Controller | None = None) -> None:
         self._name, self._is_shielded = mission.spec.controller, mission.spec.shield
         self._controller = controller or load_controller(self._name)
+        check_fit(self._controller, self._name, mission)
+        self._durations_s: deque[float] = deque(maxlen=_TIMED_STEPS)
+
+    @property
+    def inference_s(self) -> float:
+        """How long the controller has lately taken for a step. The median skips its loading."""
+        return statistics.median(self._durations_s) if self._durations_s else math.nan
 
     def reset(self) -> None:
         if reset := getattr(self._controller, "reset", None):
@@ -24,8 +38,10 @@ class Policy:
         """Write the wanted and executed actions of each UAV's command."""
         if not len(seen.rows):
             return
+        began_s = time.perf_counter()
         with pointing_at_the_user():
             answer, shape = self._controller.act(Batch(seen)), (len(seen.rows), 3)
+        self._durations_s.append(time.perf_counter() - began_s)
         try:
             wanted = np.full(shape, np.nan) if answer is None else np.asarray(answer, dtype=float)
         except (TypeError, ValueError, RuntimeError) as error:

@@ -15,7 +15,7 @@ from uav_core.city.model import City
 from uav_core.controller import Batch, Controller
 from uav_core.errors import InputError
 from uav_core.interrupts import as_keyboard_interrupt
-from uav_core.loader import DEFAULT_CONTROLLER, load_controller
+from uav_core.loader import DEFAULT_CONTROLLER, check_fit, load_controller
 from uav_core.mission import Mission, empty_mission
 from uav_core.routes import Code, Route
 from uav_core.scenario.loading import load_scenario
@@ -25,7 +25,7 @@ from uav_core.vectors import Vec
 from uav_planner.planner import Planner
 from uav_sim import DEFAULT_SCENARIO
 from uav_sim.engines import record
-from uav_sim.evaluation.choosing import choose
+from uav_sim.evaluation.choosing import choose, default_controller
 from uav_sim.evaluation.runner import Evaluation, Variant
 from uav_sim.output import new_folder
 from uav_sim.playback import Playback, playbacks
@@ -92,7 +92,7 @@ def fly(
 ) -> Flown:
     """Fly a scenario on the direct engine. With `out`, write the run's folder too."""
     mission = load_scenario(Path(scenario), Overrides.of(settings), seed)
-    mission = mission.but(controller=_checked_name(controller), shield=shield)
+    mission = mission.but(controller=_checked_name(controller, mission), shield=shield)
     with tempfile.TemporaryDirectory() as scratch:
         folder = new_folder(Path(out), mission.spec.title) if out else Path(scratch)
         record(mission, folder, domain_id=0)
@@ -104,7 +104,7 @@ def fly(
 @as_keyboard_interrupt()
 def evaluate(
     suite: Path | str,
-    controllers: Sequence[Pilot] = (DEFAULT_CONTROLLER,),
+    controllers: Sequence[Pilot] = (),
     *,
     city: str | None = None,
     shields: Sequence[bool] = (False, True),
@@ -117,7 +117,9 @@ def evaluate(
     """Return the rows of `uav evaluate`. A case that the city has no place for is an error."""
     base, chosen = choose(str(suite), city, cases, Overrides.of(settings))
     sized = [replace(case, episodes=episodes or case.episodes) for case in chosen]
-    names = dict.fromkeys(map(_checked_name, controllers))
+    names = dict.fromkeys(
+        _checked_name(c, base) for c in controllers or [default_controller(str(suite))]
+    )
     variants = [Variant(name, shield) for name in names for shield in shields]
     return table_rows(Evaluation(base, sized, variants, seed, split).run())
 
@@ -127,9 +129,9 @@ def read_bag(path: Path | str) -> list[Flown]:
     return [_flown(playback) for playback in playbacks(Bag(Path(path)))]
 
 
-def _checked_name(pilot: Pilot) -> str:
+def _checked_name(pilot: Pilot, mission: Mission) -> str:
     name = pilot if isinstance(pilot, str) else f"{pilot.__module__}:{pilot.__qualname__}"
-    load_controller(name)
+    check_fit(load_controller(name), name, mission)
     return name
 
 

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from uav_core import __version__, interrupts, limits
 from uav_core.errors import BAD_INPUT_STATUS, InputError
+from uav_marl.algorithms import RECIPES
 from uav_sim import DEFAULT_SCENARIO
 
 _CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
@@ -72,7 +73,7 @@ def _add_seed(parser: Parser) -> None:
 
 
 def _add_preset(parser: Parser) -> None:
-    meaning = "the residual-TD3 paper's set-up: cuboids, its tracker, and none of our additions"
+    meaning = "the paper's own set-up, with none of our additions"
     parser.add_argument("--preset", choices=("paper",), help=meaning)
 
 
@@ -109,7 +110,7 @@ def _add_suite(parser: Parser) -> None:
     parser.add_argument(
         "suite",
         metavar="SUITE",
-        help="tracking, speed, nominal, stress, crowd, or a scenario file",
+        help="tracking, speed, nominal, stress, crowd, schedule, or a scenario file",
     )
     _add_city(parser)
     _add_preset(parser)
@@ -122,7 +123,7 @@ def _add_suite(parser: Parser) -> None:
 
 
 def _add_training(parser: Parser) -> None:
-    parser.add_argument("algorithm", choices=("td3", "ddpg", "bc"))
+    parser.add_argument("algorithm", choices=("td3", "ddpg", "bc", *RECIPES))
     parser.add_argument(
         "--bags",
         type=Path,
@@ -202,7 +203,7 @@ def build_parser() -> Parser:
     episode.add_argument("number", type=ranged(int, 0, limits.EPISODES), metavar="NUMBER")
     _add_one_flight(episode, "direct")
 
-    _add_training(commands.add_parser("train", help="train an avoidance policy from rosbags"))
+    _add_training(commands.add_parser("train", help="train an avoidance policy"))
 
     report = commands.add_parser("report", help="write a run's folder from its bag")
     report.add_argument("bag", type=Path)

@@ -42,6 +42,10 @@ class DirectEngine:
         self._planner = planner or Planner(mission)
         self._policy = Policy(mission, controller)
 
+    @property
+    def inference_s(self) -> float:
+        return self._policy.inference_s
+
     def fly(
         self,
         episodes: Sequence[Episode],

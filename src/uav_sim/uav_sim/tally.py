@@ -10,6 +10,7 @@ from uav_core.neighbours import least_distance_m, neighbours_along_step
 from uav_core.settings import Settings
 from uav_core.state import Hold, Shield
 from uav_core.vectors import dot, is_finite, norm, vec
+from uav_marl.field import paper_rewards, step_terms
 
 TOTALS = np.dtype(
     [
@@ -20,6 +21,9 @@ TOTALS = np.dtype(
         ("deviation_sum_m", "f8"),
         ("effort_sum", "f8"),  # of squared actions
         ("collisions", "i8"),  # with UAVs listed later, so that a pair counts once
+        # Of the potential field, in a flat airspace only.
+        ("reward", "f8"),
+        ("threatened_steps", "i8"),
     ]
 )
 
@@ -32,10 +36,14 @@ class Tally:
         self.least_separations_m = np.full(len(fleet.episodes), np.inf)  # of each episode
 
     def add_state(self) -> None:
-        fleet = self.fleet
+        fleet, present = self.fleet, self.fleet.present_rows()
+        if fleet.mission.settings.airspace.is_flat:
+            terms = step_terms(fleet, present)
+            self.totals["reward"][present] += paper_rewards(terms)
+            self.totals["threatened_steps"][present] += terms["is_threatened"]
         _add_state(
             fleet.uavs,
-            fleet.present_rows(),
+            present,
             self._episode_of,
             fleet.mission.packed_settings,
             self.totals,

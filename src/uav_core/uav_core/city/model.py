@@ -29,6 +29,10 @@ class City:
     height_sources: list[str]  # "height", "levels" or "estimated"
     credit: str = ""
 
+    @classmethod
+    def open_air(cls, frame: Frame) -> "City":
+        return cls(frame, [], np.empty(0, object), np.empty(0), np.empty(0), [])
+
     def __len__(self) -> int:
         return len(self.ids)
 

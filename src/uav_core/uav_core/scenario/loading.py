@@ -99,5 +99,4 @@ def _open_air(scenario: ScenarioFile, ends: list[list[float] | Geo]) -> City:
             "Name a city, or add origin: {lat: ..., lon: ...}"
         )
     origin = scenario.origin or next(iter(on_globe), Geo(lat=0, lon=0))
-    frame = Frame(origin.lat, origin.lon)
-    return City(frame, [], np.empty(0, object), np.empty(0), np.empty(0), [])
+    return City.open_air(Frame(origin.lat, origin.lon))

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from uav_core import limits
+from uav_core.arrays import Floats
 from uav_core.city.model import City
 from uav_core.city.outlines import stored_outlines, valid_area
 from uav_core.errors import InputError
@@ -30,7 +31,7 @@ def spot_m(spot: list[float] | Geo, frame: Frame) -> tuple[float, float]:
     return float(x), float(y)
 
 
-def _circle(centre_m: Any, radius_m: float) -> Any:
+def circle(centre_m: Any, radius_m: float) -> Any:
     """Return a polygon that holds the whole circle, and little more."""
     half_angle = math.acos(radius_m / (radius_m + _CIRCLE_EXCESS_M))
     quarter_edges = min(max(math.ceil(math.pi / 4 / half_angle), 8), 128)
@@ -42,7 +43,7 @@ def _outline_m(shape: Shape, frame: Frame, where: str) -> Any:
     if not np.isfinite(corners_m).all():
         raise InputError(f"{where}: it is on the far side of the globe. Are lat and lon swapped?")
     if shape.radius_m:
-        return _circle(shapely.Point(corners_m[0]), shape.radius_m)
+        return circle(shapely.Point(corners_m[0]), shape.radius_m)
     outline_m = valid_area(shapely.Polygon(corners_m))
     if outline_m.is_empty:
         raise InputError(f"{where}: the polygon encloses nothing")
@@ -59,14 +60,22 @@ def with_obstacles(city: City, obstacles: list[ObstacleEntry], file: YamlFile) -
     ]
     reach_m = np.abs(shapely.total_bounds(outlines_m)).max()
     limits.refuse_over(reach_m, limits.EXTENT_M, "m to an obstacle", file.where(("obstacles",)))
+    names = [obstacle.name or f"obstacle {n}" for n, obstacle in enumerate(obstacles, start=1)]
+    heights_m, min_heights_m = np.array([(o.height_m, o.min_height_m) for o in obstacles]).T
+    return with_prisms(city, names, outlines_m, heights_m, min_heights_m)
+
+
+def with_prisms(
+    city: City, names: list[str], outlines_m: list[Any], heights_m: Floats, min_heights_m: Floats
+) -> City:
     outlines = stored_outlines(city.frame.shapes_to_globe(outlines_m))[0]
     return replace(
         city,
-        ids=[*city.ids, *(o.name or f"obstacle {n}" for n, o in enumerate(obstacles, start=1))],
+        ids=[*city.ids, *names],
         outlines=np.concatenate([city.outlines, outlines]),
-        heights_m=np.append(city.heights_m, [obstacle.height_m for obstacle in obstacles]),
-        min_heights_m=np.append(city.min_heights_m, [o.min_height_m for o in obstacles]),
-        height_sources=[*city.height_sources, *["height"] * len(obstacles)],
+        heights_m=np.append(city.heights_m, heights_m),
+        min_heights_m=np.append(city.min_heights_m, min_heights_m),
+        height_sources=[*city.height_sources, *["height"] * len(names)],
     )
 
 

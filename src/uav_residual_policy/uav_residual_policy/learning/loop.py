@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -21,6 +21,7 @@ _LOG_UPDATES = 200
 _CHECKPOINT_S = 60.0
 
 Validator = Callable[[Weights], dict[str, float]]  # its figures hold a "score": higher is better
+Clock = Callable[[], float]  # in seconds
 
 
 class Learner(Protocol):
@@ -42,9 +43,11 @@ class Budget(NamedTuple):
 class Training:
     """Keeps the best policy so far in its folder, and carries on from a checkpoint there."""
 
-    def __init__(self, learner: Learner, validate: Validator, folder: Path) -> None:
-        self._learner, self._validate, self._folder = learner, validate, folder
-        self._began_s = self._saved_s = time.monotonic()
+    def __init__(
+        self, learner: Learner, validate: Validator, folder: Path, clock: Clock = time.monotonic
+    ) -> None:
+        self._learner, self._validate, self._folder, self._clock = learner, validate, folder, clock
+        self._began_s = self._saved_s = clock()
         self._recent: dict[str, list[float]] = defaultdict(list)
         self.validations: list[dict[str, float]] = []
         self.losses: list[dict[str, float]] = []
@@ -58,13 +61,14 @@ class Training:
 
     @property
     def elapsed_s(self) -> float:
-        return time.monotonic() - self._began_s
+        return self._clock() - self._began_s
 
     @property
     def best(self) -> dict[str, float]:
         return max(self.validations, key=lambda figures: figures["score"])
 
-    def run(self, budget: Budget, validation_updates: int) -> None:
+    def run(self, budget: Budget, validation_updates: int, early: Container[int] = ()) -> None:
+        """Validate after every so many updates, and also after those in `early`."""
         learner, layout = self._learner, "{percentage:3.0f}%|{bar}| {remaining} left, {desc}"
         with (
             interrupts.deferred(),
@@ -76,9 +80,10 @@ class Training:
             try:
                 while self._spent(budget) < 1:
                     interrupts.check()
-                    if learner.updates and learner.updates % validation_updates == 0:
+                    is_due = learner.updates % validation_updates == 0 or learner.updates in early
+                    if learner.updates and is_due:
                         self._check(log, budget)
-                    if time.monotonic() - self._saved_s > _CHECKPOINT_S:
+                    if self._clock() - self._saved_s > _CHECKPOINT_S:
                         self._save()
                     self._step(log)
                     bar.set_description_str(f"{learner.stage}, update {learner.updates:,}", False)
@@ -130,4 +135,4 @@ class Training:
         values |= {"validations": self.validations, "losses": self.losses}
         values |= {"skipped_updates": self.skipped_updates, "elapsed_s": self.elapsed_s}
         save_state(self._folder / CHECKPOINT_FILE, State(arrays, values))
-        self._saved_s = time.monotonic()
+        self._saved_s = self._clock()

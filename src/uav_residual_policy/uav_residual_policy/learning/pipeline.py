@@ -17,6 +17,7 @@ from uav_core.weights import Weights
 from uav_residual_policy.actor import KIND
 from uav_residual_policy.exploration import Explorer
 from uav_residual_policy.learning.checkpoints import State, as_arrays, restore_torch, torch_arrays
+from uav_residual_policy.learning.descent import training_device
 from uav_residual_policy.learning.replay import Replay, sample
 from uav_residual_policy.learning.td3 import Td3
 from uav_residual_policy.observation.layout import VERSION, Senses
@@ -44,9 +45,7 @@ class ResidualLearner:
         self._replay = Replay(settings.replay, TRANSITION)
         self._chance = np.random.default_rng(seed)
         self.updates = 0
-        torch.set_num_threads(1)  # networks this small gain nothing from more
-        torch.manual_seed(seed)
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = training_device(seed)
         self._td3 = Td3(settings, senses.always, self.device)
 
     @property

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from uav_core.arrays import Records
+from uav_core.arrays import Ints, Records
 
 
 class Replay:
@@ -15,10 +15,12 @@ class Replay:
     def held(self) -> Records:
         return self._slots[: self.added]
 
-    def add_newest(self, records: Records) -> None:
-        """Once it is full, the oldest make room."""
-        self._slots[(self.added + np.arange(len(records))) % len(self._slots)] = records
+    def add_newest(self, records: Records) -> Ints:
+        """Return their slots. Once it is full, the oldest make room."""
+        slots = (self.added + np.arange(len(records))) % len(self._slots)
+        self._slots[slots] = records
         self.added += len(records)
+        return slots
 
     def add_evenly(self, records: Records, chance: Generator) -> None:
         """Once it is full, all that were ever added are equally likely to be held."""

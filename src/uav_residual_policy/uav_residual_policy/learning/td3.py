@@ -3,38 +3,27 @@
 With one critic, no delay and no smoothing, this is DDPG.
 """
 
-import copy
-
-import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
 from uav_core.arrays import Records
 from uav_core.settings import TrainingSettings
+from uav_residual_policy.learning.descent import Descent, follower_of, smoothed
 from uav_residual_policy.learning.networks import ActorNetwork, CriticInputs, CriticNetwork, Sights
 
-_SMOOTHING_CUT = 2.5
 _SATURATION_WEIGHT = 0.01
 
 
-class Td3(nn.Module):
+class Td3(Descent):
     def __init__(self, settings: TrainingSettings, is_whole: bool, device: torch.device) -> None:
         super().__init__()
-        self._settings, self._device = settings, device
+        self._settings = settings
         self.actor = ActorNetwork(settings, is_whole)
         self.critics = nn.ModuleList(CriticNetwork(settings) for _ in range(settings.critics))
-        self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
-        self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
-        self.averaged_actor = copy.deepcopy(self.target_actor)
-        self.to(device)
-        self.optimisers = {
-            name: torch.optim.Adam(network.parameters(), fused=True)
-            for name, network in (("actor", self.actor), ("critics", self.critics))
-        }
-        self._tensors: dict[str, list[Tensor]] = {
-            name: list(child.parameters()) for name, child in self.named_children()
-        }
+        self.target_actor, self.target_critics = follower_of(self.actor), follower_of(self.critics)
+        self.averaged_actor = follower_of(self.actor)
+        self._prepare(device, "actor", "critics")
 
     def clone(self, demonstrations: Records, cooling: float) -> dict[str, float]:
         loss = self._cloning_loss(demonstrations)
@@ -49,9 +38,7 @@ class Td3(nn.Module):
         )
         with torch.no_grad():
             after = Sights.of(batch["next_sight"], self._device)
-            noise = chance.standard_normal((len(batch), 3), np.float32)
-            noise = noise.clip(-_SMOOTHING_CUT, _SMOOTHING_CUT) * self._settings.smoothing
-            action = self.target_actor(after)[0] + torch.as_tensor(noise, device=self._device)
+            action = smoothed(self.target_actor(after)[0], self._settings.smoothing, chance)
             inputs = CriticInputs.of(after, after.limited(action), shielded)
             value = torch.stack([critic(inputs) for critic in self.target_critics]).amin(0)
             target = reward + discount * value
@@ -88,17 +75,3 @@ class Td3(nn.Module):
 
     def _column(self, batch: Records, name: str) -> Tensor:
         return torch.as_tensor(batch[name].copy(), device=self._device)
-
-    def _descend(self, network: str, loss: Tensor, rate: float) -> None:
-        if not loss.isfinite():
-            return
-        optimiser = self.optimisers[network]
-        optimiser.param_groups[0]["lr"] = rate
-        gradients = torch.autograd.grad(loss, self._tensors[network])
-        for tensor, gradient in zip(self._tensors[network], gradients, strict=True):
-            tensor.grad = gradient
-        optimiser.step()
-
-    @torch.no_grad()
-    def _follow(self, follower: str, leader: str, rate: float) -> None:
-        torch._foreach_lerp_(self._tensors[follower], self._tensors[leader], rate)

@@ -5,7 +5,7 @@ from argparse import Namespace
 from uav_core.scenario.overrides import Overrides
 from uav_sim.commands.run import fly_and_report, piloted
 from uav_sim.engines import choose_engine
-from uav_sim.evaluation.choosing import choose
+from uav_sim.evaluation.choosing import choose, default_controller
 from uav_sim.evaluation.tasks import TaskSource
 from uav_sim.output import check_free
 
@@ -14,6 +14,7 @@ def main(options: Namespace) -> int:
     check_free(options.out)
     overrides = Overrides(options.config, options.set)
     base, (case,) = choose(options.suite, options.city, [options.case], overrides, options.preset)
+    options.controller = options.controller or default_controller(options.suite)
     base = piloted(base, options, choose_engine(options.engine))
     tasks = TaskSource(base, options.seed or 0, options.split).draw(case, [options.number])
     return fly_and_report(tasks.mission, options)

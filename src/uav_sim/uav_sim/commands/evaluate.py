@@ -9,10 +9,10 @@ from pathlib import Path
 
 from uav_core.city.catalogue import BUNDLED, DEFAULT_CITY
 from uav_core.errors import InputError
-from uav_core.loader import DEFAULT_CONTROLLER, from_any_folder, load_controller
+from uav_core.loader import check_fit, from_any_folder, load_controller
 from uav_core.scenario.overrides import Overrides
 from uav_sim.engines import choose_engine
-from uav_sim.evaluation.choosing import choose
+from uav_sim.evaluation.choosing import choose, default_controller, is_in_a_city
 from uav_sim.evaluation.runner import Evaluation, Variant
 from uav_sim.evaluation.suites import SUITES
 from uav_sim.output import SETTINGS_FILE, check_free, new_folder, write_settings
@@ -25,9 +25,9 @@ def main(options: Namespace) -> int:
     engine = choose_engine(options.engine)
     overrides = Overrides(options.config, options.set)
     base, cases = choose(options.suite, options.city, options.case, overrides, options.preset)
-    controllers = list(dict.fromkeys(options.controller or [DEFAULT_CONTROLLER]))
+    controllers = list(dict.fromkeys(options.controller or [default_controller(options.suite)]))
     for controller in controllers:
-        load_controller(controller)
+        check_fit(load_controller(controller), controller, base)
     shields = (False,) if options.no_shield else (False, True)
     evaluation = Evaluation(
         base.but(engine=engine),
@@ -37,7 +37,7 @@ def main(options: Namespace) -> int:
         options.split,
     )
     left_out = evaluation.drop_impossible_cases()
-    city = f"{options.city or DEFAULT_CITY}: " if options.suite in SUITES else ""
+    city = f"{options.city or DEFAULT_CITY}: " if is_in_a_city(options.suite) else ""
     if not evaluation.cases:
         raise InputError(*(f"{city}{reason}" for reason in left_out))
     for reason in left_out:

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_core import interrupts
-from uav_core.loader import DEFAULT_CONTROLLER, load_controller
+from uav_core.loader import DEFAULT_CONTROLLER, check_fit, load_controller
 from uav_core.mission import Mission
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
@@ -35,7 +35,7 @@ def prepare(options: Namespace, engine: str) -> Mission:
 
 def piloted(mission: Mission, options: Namespace, engine: str) -> Mission:
     controller = options.controller or DEFAULT_CONTROLLER
-    load_controller(controller)
+    check_fit(load_controller(controller), controller, mission)
     return mission.but(engine=engine, controller=controller, shield=not options.no_shield)
 
 

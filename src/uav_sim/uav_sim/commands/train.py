@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from uav_core.errors import InputError
+from uav_marl.algorithms import RECIPES
 from uav_sim.extras import missing_extra
 from uav_sim.output import check_free, new_folder, write_settings
 from uav_sim.training.plan import PLAN_FILE, new_plan, resumed_plan
@@ -17,9 +18,11 @@ def main(options: Namespace) -> int:
         check_free(options.out)
     plan = resumed_plan(options, folder) if folder else new_plan(options)
 
-    from uav_sim.training.running import Run  # importing torch takes seconds
+    # Importing torch takes seconds.
+    from uav_sim.training.fleets import FleetRun
+    from uav_sim.training.running import Run
 
-    run = Run(plan, folder)
+    run = FleetRun(plan) if plan.algorithm in RECIPES else Run(plan, folder)
     folder = folder or new_folder(options.out, plan.algorithm)
     write_settings(folder, plan.settings, plan.seed)
     plan.save(folder)

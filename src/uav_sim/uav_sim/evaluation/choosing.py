@@ -7,15 +7,25 @@ from pathlib import Path
 from uav_core.city.catalogue import DEFAULT_CITY, load_city
 from uav_core.city.importer import as_cuboids
 from uav_core.errors import InputError, suggest
+from uav_core.loader import DEFAULT_CONTROLLER
 from uav_core.mission import Mission, empty_mission
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
-from uav_sim.evaluation.suites import PAPER_MAX_STEPS, SUITES, Case, Family
+from uav_sim.evaluation import arena
+from uav_sim.evaluation.suites import PAPER_MAX_STEPS, SCHEDULE, SUITES, Case, Family
 from uav_sim.presets import PRESETS
 
 _SCENARIO_EPISODES = 10
 _MOST_PICTURED = 8
+
+
+def is_in_a_city(name: str) -> bool:
+    return name in SUITES and name != SCHEDULE
+
+
+def default_controller(name: str) -> str:
+    return "apf-maddpg" if name == SCHEDULE else DEFAULT_CONTROLLER
 
 
 def suite_mission(city: str, settings: Settings, suite: str, preset: str | None = None) -> Mission:
@@ -34,7 +44,12 @@ def choose(
     preset: str | None = None,
 ) -> tuple[Mission, list[Case]]:
     overrides = replace(overrides, defaults=PRESETS.get(preset, {}))
-    if name in SUITES:
+    if name == SCHEDULE:
+        if city or preset:
+            raise InputError(f"{name} has its own arenas, so --city and --preset cannot be used")
+        mission = arena.empty_arena(replace(overrides, defaults=arena.SETTINGS).settings(), name)
+        cases = SUITES[name]
+    elif name in SUITES:
         mission = suite_mission(city or DEFAULT_CITY, overrides.settings(), name, preset)
         cases = SUITES[name]
     elif not Path(name).suffix and not Path(name).is_file():

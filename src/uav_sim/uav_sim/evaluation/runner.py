@@ -20,6 +20,8 @@ from tqdm import tqdm
 from uav_core import interrupts
 from uav_core.arrays import Records
 from uav_core.bag_reader import Bag
+from uav_core.controller import Controller
+from uav_core.loader import load_controller
 from uav_core.mission import Mission
 from uav_sim.direct import DirectEngine
 from uav_sim.engines import record, reserved
@@ -116,15 +118,23 @@ class Evaluation:
 
     def fly_chunk(self, case_index: int, numbers: range) -> Scores:
         case = self.cases[case_index]
-        tasks = self.source.draw(case, numbers)
-        return {(case.name, variant): self._fly(case, tasks, variant) for variant in self.variants}
+        pilots = {variant: load_controller(variant.controller) for variant in self.variants}
+        parts = [
+            [self._fly(case, tasks, variant, pilot) for variant, pilot in pilots.items()]
+            for tasks in self.source.batches(case, numbers)
+        ]
+        by_variant = zip(pilots, zip(*parts, strict=True), strict=True)
+        return {(case.name, variant): np.concatenate(own) for variant, own in by_variant}
 
-    def _fly(self, case: Case, tasks: Tasks, variant: Variant) -> Records:
+    def _fly(self, case: Case, tasks: Tasks, variant: Variant, pilot: Controller) -> Records:
         mission = tasks.mission.but(**variant._asdict())
         episodes = mission.spec.episodes
         if self.bags is None and mission.spec.engine == "direct":
-            tally = DirectEngine(mission, self.source.planner).fly(episodes, tasks.routes)
-            return score_episodes(tally, tasks.alone_steps)
+            engine = DirectEngine(mission, tasks.planner, pilot)
+            tally = engine.fly(episodes, tasks.routes)
+            # Only where episodes fly alone is a call of the controller one fleet's step.
+            inference_s = engine.inference_s if case.family.build else math.nan
+            return score_episodes(tally, tasks.alone_steps, inference_s)
         with ExitStack() as stack:
             parent = self.bags or Path(stack.enter_context(tempfile.TemporaryDirectory()))
             pilot = re.sub(r"\W+", "-", str(variant))

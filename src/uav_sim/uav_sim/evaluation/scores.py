@@ -3,7 +3,7 @@
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records
-from uav_core.state import Phase
+from uav_core.state import NEVER, Phase
 from uav_sim.tally import Tally
 
 SCORE = np.dtype(
@@ -25,11 +25,17 @@ SCORE = np.dtype(
         ("speed_mps", "f8"),
         ("control_effort", "f8"),
         ("shield_share", "f8"),
+        ("elongation", "f8"),
+        ("flight_steps", "f8"),
+        ("departure_delay_s", "f8"),
+        ("reward", "f8"),
+        ("threat_steps", "f8"),
+        ("inference_ms", "f8"),
     ]
 )
 
 
-def score_episodes(tally: Tally, alone_steps: Ints) -> Records:
+def score_episodes(tally: Tally, alone_steps: Ints, inference_s: float = np.nan) -> Records:
     """Return each episode's figures. One that does not apply to the episode is NaN."""
     fleet, totals, uavs = tally.fleet, tally.totals, tally.fleet.uavs
     settings, phase = fleet.mission.settings, uavs["phase"]
@@ -67,4 +73,17 @@ def score_episodes(tally: Tally, alone_steps: Ints) -> Records:
     scores["speed_mps"] = ratio(totals["distance_m"], totals["steps"]) / settings.world.step_s
     scores["control_effort"] = ratio(totals["effort_sum"], totals["steps"])
     scores["shield_share"] = ratio(totals["shielded_steps"], totals["steps"])
+    # The way left at arrival counts, or the arrival radius would pass for a short cut.
+    straight_m = np.linalg.norm(uavs["goal_m"] - uavs["start_m"], axis=1)
+    counted = arrived & (straight_m > 0)
+    stretch = (totals["distance_m"] + errors_m) / np.where(counted, straight_m, np.inf)
+    scores["elongation"] = ratio(stretch, counted) - 1.0
+    scores["flight_steps"] = ratio(totals["steps"] * arrived, arrived)
+    departed = uavs["departed_step"] != NEVER
+    late_steps = (uavs["departed_step"] - uavs["depart_step"]) * departed
+    scores["departure_delay_s"] = ratio(late_steps, departed) * settings.world.step_s
+    is_flat = settings.airspace.is_flat
+    scores["reward"] = summed(totals["reward"]) if is_flat else np.nan
+    scores["threat_steps"] = ratio(totals["threatened_steps"], everyone) if is_flat else np.nan
+    scores["inference_ms"] = 1000 * inference_s
     return scores

@@ -31,6 +31,12 @@ METRICS = {
     "speed_mps": Metric("Speed (m/s)", "amount", "distance flown over time in the air"),
     "control_effort": Metric("Control effort", "amount", "the squared action, over all steps"),
     "shield_share": Metric("Shield acts", "ratio", "steps in which the shield changes the action"),
+    "elongation": Metric("Elongation", "ratio", "the way flown beyond the straight line"),
+    "flight_steps": Metric("Flight steps", "amount", "of a UAV that arrives"),
+    "departure_delay_s": Metric("Departure delay (s)", "amount", "past the scheduled time"),
+    "reward": Metric("Reward", "amount", "of the potential field, summed over an episode's UAVs"),
+    "threat_steps": Metric("Threat steps", "amount", "of a UAV, with a hazard in soft separation"),
+    "inference_ms": Metric("Inference (ms)", "amount", "the controller's time for a fleet's step"),
 }
 
 

@@ -6,11 +6,13 @@ from functools import partial
 
 from numpy.random import Generator
 
-from uav_sim.evaluation import crowds, stress
+from uav_core.mission import Mission
+from uav_sim.evaluation import arena, crowds, stress
 from uav_sim.evaluation.trips import Terrain, Trip
 from uav_tracker.ablations import Ablation
 
 PAPER_MAX_STEPS = 4000
+SCHEDULE = "schedule"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Family:
     draw: Callable[[Terrain, Generator], list[Trip]] | None  # None for a scenario's own flights
     size: int
     pictured: int  # how many of its first UAVs an overlay shows
+    # Gives each episode obstacles of its own, so that no two fly side by side.
+    build: Callable[[Mission, Generator], Mission] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,5 +80,9 @@ SUITES: dict[str, list[Case]] = {
         _own_family("ring-32", partial(crowds.ring, 32), 32, 32, 100),
         _own_family("canyon", crowds.canyon, 8, 8, 100),
         _own_family("dense-200", crowds.dense, 200, 8, 25),
+    ],
+    SCHEDULE: [
+        Case(f"{n}", Family(f"{n} UAVs", partial(arena.timetable, n), n, n, arena.with_discs), 1000)
+        for n in arena.FLEETS
     ],
 }

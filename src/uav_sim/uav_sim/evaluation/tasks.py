@@ -1,7 +1,7 @@
 """A case's episodes. Each depends on the split, the seed and its own number alone."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,7 @@ class Tasks:
     mission: Mission  # with the episodes
     routes: dict[RouteKey, Route]
     alone_steps: Ints  # for each flight in turn, how long it takes with the sky to itself
+    planner: Planner
 
 
 class TaskSource:
@@ -39,18 +40,27 @@ class TaskSource:
         self.planner = Planner(base)
         self._terrains: dict[Settings, Terrain] = {}
 
+    def batches(self, case: Case, numbers: Sequence[int]) -> Iterator[Tasks]:
+        """Yield the episodes, in groups that can fly side by side."""
+        groups = [[number] for number in numbers] if case.family.build else [numbers]
+        return (self.draw(case, group) for group in groups)
+
     def draw(self, case: Case, numbers: Sequence[int]) -> Tasks:
-        mission = self._base.but(settings=self._base.settings.changed(case.changes))
-        # Tasks are drawn and timed with a damped tracker, since no other gets through.
-        is_damped = mission.settings.tracker.ablation <= Ablation.PAPER
-        yardstick = mission.settings.changed({} if is_damped else {"tracker.ablation": 0})
-        terrain = self._terrain(mission.but(settings=yardstick))
+        """Return one of `batches`."""
+        mission, planner = self._base, self.planner
+        family_key = zlib.crc32(case.family.name.encode())
+        chances = [np.random.default_rng([family_key, number, *self._key]) for number in numbers]
+        if case.changes:
+            mission = mission.but(settings=mission.settings.changed(case.changes))
+        if case.family.build:
+            mission = case.family.build(mission, *chances)
+            planner = Planner(mission)
+            self._terrains.clear()
+        terrain = self._terrain(mission, planner)
         episodes, alone_steps = [], []
         routes: dict[RouteKey, Route] = {}
-        for number in numbers:
+        for number, chance in zip(numbers, chances, strict=True):
             interrupts.check()
-            family_key = zlib.crc32(case.family.name.encode())
-            chance = np.random.default_rng([family_key, number, *self._key])
             seed, trips = int(chance.integers(2**31)), self._trips(case, terrain, chance)
             flights = tuple(
                 trip.flight.model_copy(update={"id": trip.flight.id or f"uav{uav + 1}"})
@@ -59,14 +69,15 @@ class TaskSource:
             episodes.append(Episode(number=number, seed=seed, flights=flights))
             routes |= {(number, uav, 0): trip.route for uav, trip in enumerate(trips)}
             alone_steps += [len(trip.alone_m) - 1 for trip in trips]
-        title = f"{self._base.spec.title}-{case.name}"
-        return Tasks(
-            mission.but(episodes=tuple(episodes), title=title), routes, np.array(alone_steps)
-        )
+        mission = mission.but(episodes=tuple(episodes), title=f"{mission.spec.title}-{case.name}")
+        return Tasks(mission, routes, np.array(alone_steps), planner)
 
-    def _terrain(self, mission: Mission) -> Terrain:
+    def _terrain(self, mission: Mission, planner: Planner) -> Terrain:
+        # Tasks are drawn and timed with a damped tracker, since no other gets through.
+        if mission.settings.tracker.ablation > Ablation.PAPER:
+            mission = mission.but(settings=mission.settings.changed({"tracker.ablation": 0}))
         if mission.settings not in self._terrains:
-            self._terrains[mission.settings] = Terrain(mission, self.planner)
+            self._terrains[mission.settings] = Terrain(mission, planner)
         return self._terrains[mission.settings]
 
     def _trips(self, case: Case, terrain: Terrain, chance: np.random.Generator) -> list[Trip]:

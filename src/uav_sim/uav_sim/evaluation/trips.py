@@ -87,16 +87,19 @@ class Terrain:
         return is_clear_line and self.is_free(start_m) and self.is_free(goal_m)
 
     def trip(self, start_m: Floats, goal_m: Floats) -> Trip | None:
-        """Plan a trip. There is none from or to a point that is walled in."""
-        route = self.planner.route(as_vec(start_m), as_vec(goal_m))
-        if route.code == Code.NO_PATH:
-            return None
         flight = Flight(
             id="",
             start=Place(point_m=as_vec(start_m)),
             goal=Place(point_m=as_vec(goal_m)),
             max_speed_mps=self.mission.settings.vehicle.max_speed_mps,
         )
+        return self.planned(flight)
+
+    def planned(self, flight: Flight) -> Trip | None:
+        """Plan a trip. There is none from or to a point that is walled in."""
+        route = self.planner.route(flight.start.top_m, flight.goal.top_m)
+        if route.code == Code.NO_PATH:
+            return None
         return Trip(flight, route, fly_alone(self.mission, flight, route))
 
     def is_apart(self, start_m: Floats, trips: Sequence[Trip], apart_m: float) -> bool:

@@ -134,7 +134,11 @@ def write_evaluation(
         rows=rows,
         comparisons=comparisons,
         metrics=METRICS,
-        columns={"safety": _SAFETY, "quality": _QUALITY, "compared": _COMPARED},
+        columns={
+            "safety": _SAFETY,
+            "quality": [name for name in _QUALITY if any(row[name] is not None for row in rows)],
+            "compared": _COMPARED,
+        },
         shown=lambda name, value, sign="": shown(name, math.nan if value is None else value, sign),
         overlays=[(cases[0].family, data_uri(overlay(evaluation, cases, 0))) for cases in groups],
         commands=[(case, variant, again(case, n, variant)) for (case, variant), n in worst.items()],

@@ -33,14 +33,15 @@ def _flown(
             histories.append(History(world.fleet))
         histories[0].add(world.fleet.present_rows())
 
-    engine = DirectEngine(tasks.mission.but(**variant._asdict()), evaluation.source.planner)
+    engine = DirectEngine(tasks.mission.but(**variant._asdict()), tasks.planner)
     uavs = engine.fly(tasks.mission.spec.episodes, tasks.routes, watch).fleet.uavs
     return histories[0], uavs
 
 
 def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figure:
     """Draw the first UAVs of an episode that these cases share."""
-    pictured, mission = cases[0].family.pictured, evaluation.base
+    tasks = evaluation.source.draw(cases[0], [number])
+    pictured, mission = cases[0].family.pictured, tasks.mission
     figure = new_figure(11.5, 6.2)
     panels = figure.subplot_mosaic("ms;mh", width_ratios=(1.15, 1))
     plan, apart, high = panels["m"], panels["s"], panels["h"]
@@ -64,7 +65,7 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
             entries.append(Line2D([], [], label=label(name), **style))
             all_tracks += tracks
             meeting = _meeting(tracks) if meeting is None and pictured == 2 else meeting
-    for (_, uav, _), route in evaluation.source.draw(cases[0], [number]).routes.items():
+    for (_, uav, _), route in tasks.routes.items():
         if uav < pictured:
             plan.plot(*route.points_m[:, :2].T, color="black", lw=0.6, ls=":", zorder=1.5)
     if meeting is None:

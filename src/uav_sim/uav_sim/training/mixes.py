@@ -56,8 +56,7 @@ class Mix:
             return self
 
     def _has_place(self, case: Case) -> bool:
-        airspace = self.settings.airspace
-        if airspace.floor_m == airspace.ceiling_m and not PARTS[case.name].fits_flat:
+        if self.settings.airspace.is_flat and not PARTS[case.name].fits_flat:
             return False
         try:
             self._task(case, 0)
@@ -104,4 +103,4 @@ class Mix:
             for (_, uav, revision), route in tasks.routes.items()
         }
         alone_steps = np.concatenate([tasks.alone_steps for tasks in singles])
-        return Tasks(self._base.but(episodes=episodes), routes, alone_steps)
+        return Tasks(self._base.but(episodes=episodes), routes, alone_steps, self.planner)

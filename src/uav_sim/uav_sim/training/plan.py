@@ -13,8 +13,10 @@ from uav_core.errors import InputError
 from uav_core.files import naming, replace_file
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Model, Settings
+from uav_marl.algorithms import RECIPES
 from uav_residual_policy.observation.layout import Senses
-from uav_sim.presets import PRESETS
+from uav_sim.evaluation import arena
+from uav_sim.presets import MARL_PRESETS, PRESETS
 
 PLAN_FILE = "training.json"
 DEFAULT_UPDATES = 42_000
@@ -48,6 +50,11 @@ class Plan(Model):
             bool(training.wall_features), bool(training.claim_features), self.algorithm == "bc"
         )
 
+    @property
+    def budget(self) -> tuple[float, float]:
+        """The most updates and seconds."""
+        return self.steps or math.inf, 60 * (self.minutes or math.inf)
+
     def save(self, folder: Path) -> None:
         replace_file(folder / PLAN_FILE, self.model_dump_json(indent=1).encode())
 
@@ -60,8 +67,15 @@ def new_plan(options: Namespace) -> Plan:
 
 
 def _plan(options: Namespace, stages: dict[str, float]) -> Plan:
-    defaults = stages | _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
-    cities = options.city or BUNDLED
+    if options.algorithm not in RECIPES:
+        defaults = stages | _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
+        cities = options.city or BUNDLED
+    elif given := [f"--{name}" for name in ("bags", "offline", "city") if getattr(options, name)]:
+        raise InputError(
+            f"{options.algorithm} learns by flying in arenas of its own, so it takes no {given[0]}"
+        )
+    else:
+        defaults, cities = arena.SETTINGS | MARL_PRESETS.get(options.preset, {}), []
     return Plan(
         algorithm=options.algorithm,
         preset=options.preset,

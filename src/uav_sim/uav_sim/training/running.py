@@ -1,6 +1,5 @@
 """Preparing a training from its plan, and running it in its folder."""
 
-import math
 import shutil
 from functools import partial
 from pathlib import Path
@@ -13,20 +12,29 @@ from uav_core.mission import Mission
 from uav_core.weights import SUFFIX
 from uav_residual_policy.actor import Actor
 from uav_residual_policy.learning.checkpoints import State, load_state, save_state
-from uav_residual_policy.learning.loop import POLICY_FILE, Budget, Training
+from uav_residual_policy.learning.loop import Budget, Training
 from uav_residual_policy.learning.pipeline import ResidualLearner
 from uav_residual_policy.transitions import TRANSITION
 from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.report.pages import PAGE_FILE
+from uav_sim.evaluation.statistics import METRICS
 from uav_sim.training.demonstrations import find_bags, read_transitions, record_teacher
 from uav_sim.training.mixes import Mix
 from uav_sim.training.plan import Plan
-from uav_sim.training.report import summary, write_training
+from uav_sim.training.report import write_training
 from uav_sim.training.rounds import fly_round
 from uav_sim.training.validation import Validation
 
 _RECORDED_FILE = f"transitions{SUFFIX}"
 _OWN_BAGS = "demonstrations"
+_TITLES = {
+    f"{suite}/{shield}/{metric}": f"{METRICS[metric].heading}: {suite}, {shield}"
+    for suite, arrivals in (("stress", "all_success"), ("crowd", "uav_success"))
+    for shield, metric in (
+        ("unshielded", arrivals),
+        ("shielded", "added_time"),
+        ("shielded", "shield_share"),
+    )
+}
 
 
 class Run:
@@ -77,9 +85,7 @@ class Run:
         # Every training seed is judged on the same tasks, so that their scores compare.
         validation = Validation([Mix(base, 0, "validation") for base in self._bases])
         training = Training(learner, lambda weights: validation.figures(Actor(weights)), folder)
-        budget = Budget(plan.steps or math.inf, 60 * (plan.minutes or math.inf))
-        training.run(budget, plan.settings.training.validation_updates)
+        training.run(Budget(*plan.budget), plan.settings.training.validation_updates)
         teacher = validation.figures(load_controller("teacher"))
-        write_training(folder, plan, training, teacher)
-        print(summary(training.best, teacher))
-        print(f"Policy: {folder / POLICY_FILE}\nReport: {folder / PAGE_FILE}")
+        titles = {name: title for name, title in _TITLES.items() if name in teacher}
+        write_training(folder, plan, training, titles, teacher)

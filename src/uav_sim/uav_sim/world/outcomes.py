@@ -28,8 +28,8 @@ def move(uav: Record, action: Vec, space: Space, settings: Settings) -> None:
     store(uav.velocity_mps, velocity_mps)
     store(uav.position_m, after)
     uav.steps_left -= uav.hold != Hold.LANDING
-    prism = blocker(space, before, after, 0.0)
     is_in_column = in_own_column(uav, after, ROUNDING_M, settings)
+    prism = blocker(space, before, after, 0.0 if is_in_column else settings.separation.wall_m)
     if prism != NOTHING:
         is_zone = space.prisms[prism].is_zone
         end_flight(uav, Phase.ENTERED_NO_FLY if is_zone else Phase.BUILDING_COLLISION)

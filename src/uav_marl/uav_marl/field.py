@@ -1,0 +1,87 @@
+"""The hybrid reward of the APF-MADDPG paper (section 3.3), for the step just flown."""
+
+import math
+
+import numpy as np
+
+from uav_core.arrays import Ints, Record, Records
+from uav_core.clearance import room_m
+from uav_core.fleet import Fleet
+from uav_core.kernels import allocating_kernel, kernel
+from uav_core.motion import previous_position
+from uav_core.neighbours import find_neighbours, offset_m
+from uav_core.settings import Settings
+from uav_core.space import Space
+from uav_core.state import Phase
+from uav_core.vectors import distance, norm, vec
+
+TERMS = np.dtype(
+    [
+        ("progress_m", "f8"),
+        ("attraction", "f8"),
+        ("repulsion", "f8"),
+        ("arrival", "f8"),
+        ("crash", "f8"),
+        ("is_threatened", "?"),  # a wall or a UAV is within the soft separation
+    ]
+)
+_NEAREST_M = 1.0  # the repulsion is singular at 0
+
+
+def step_terms(fleet: Fleet, present: Ints) -> Records:
+    """Return the reward's terms for each of the fleet's present rows."""
+    mission, terms = fleet.mission, np.zeros(len(present), TERMS)
+    _fill_terms(fleet.uavs, present, mission.space, mission.packed_settings, terms)
+    return terms
+
+
+def paper_rewards(terms: Records) -> Records:
+    return terms["attraction"] + terms["repulsion"] + terms["arrival"] + terms["crash"]
+
+
+@kernel
+def potential(to_goal_m: float, settings: Settings) -> float:
+    """Sum the three gains along the way, so that flying in and out of a band earns nothing."""
+    field = settings.field
+    near_m = min(to_goal_m, field.near_m)
+    middle_m = max(min(to_goal_m, field.middle_m), near_m)
+    banded = field.near_gain * near_m + field.middle_gain * (middle_m - near_m)
+    return banded + field.far_gain * (to_goal_m - middle_m)
+
+
+@kernel
+def repulsion(surface_m: float, settings: Settings) -> float:
+    nearness = 1.0 / max(surface_m, _NEAREST_M) - 1.0 / settings.field.influence_m
+    return -settings.field.repulsion * max(nearness, 0.0) ** 2
+
+
+@kernel
+def _crash(uav: Record, settings: Settings) -> float:
+    if uav.phase in (Phase.UAV_COLLISION.value, Phase.BUILDING_COLLISION.value):
+        return -settings.field.crash
+    has_strayed = uav.phase in (Phase.LEFT_AIRSPACE.value, Phase.ENTERED_NO_FLY.value)
+    return -settings.field.boundary if has_strayed else 0.0
+
+
+@allocating_kernel
+def _fill_terms(
+    uavs: Records, present: Ints, space: Space, settings: Settings, terms: Records
+) -> None:
+    body_m, soft_m = settings.separation.collision_m / 2.0, settings.separation.soft_m
+    range_m = max(settings.field.influence_m + body_m, soft_m)
+    starts, rows = find_neighbours(uavs, present, present, range_m)
+    for index, row in enumerate(present):
+        uav, own, other_m = uavs[row], terms[index], math.inf
+        own.crash = _crash(uav, settings)
+        if uav.departed_step == uav.step:
+            continue
+        for near in range(starts[index], starts[index + 1]):
+            other_m = min(other_m, norm(offset_m(uav, uavs[rows[near]])))
+        wall_m = room_m(space, vec(uav.position_m), range_m)
+        before_m = distance(previous_position(uav, settings), vec(uav.goal_m))
+        after_m = distance(vec(uav.position_m), vec(uav.goal_m))
+        own.progress_m = before_m - after_m
+        own.attraction = potential(before_m, settings) - potential(after_m, settings)
+        own.repulsion = repulsion(min(wall_m, other_m - body_m), settings)
+        own.arrival = settings.field.arrival * (uav.phase == Phase.ARRIVED)
+        own.is_threatened = min(wall_m, other_m) < soft_m

@@ -1,0 +1,1 @@
+"""The learners. They are handed their flights and their validator."""

@@ -1,0 +1,96 @@
+"""The deterministic policy gradient, from replayed joint steps: every learner but MAPPO."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from uav_core.arrays import Ints
+from uav_core.settings import Settings
+from uav_marl.experience import JOINT_STEP, MOST_UAVS
+from uav_marl.learning.batches import Joint, spread_out
+from uav_marl.learning.learner import SATURATION_WEIGHT, Environment, FleetLearner
+from uav_marl.learning.networks import CriticNetwork, within_disc
+from uav_marl.learning.priorities import Priorities
+from uav_marl.learning.rollback import Rollback
+from uav_residual_policy.learning.checkpoints import State
+from uav_residual_policy.learning.descent import follower_of, smoothed
+from uav_residual_policy.learning.replay import Replay
+
+_FIRST_ROUNDS = 5
+
+
+class Ddpg(FleetLearner):
+    def __init__(
+        self, algorithm: str, settings: Settings, seed: int, environment: Environment
+    ) -> None:
+        super().__init__(algorithm, settings, seed, environment)
+        marl, recipe = settings.marl, self._recipe
+        count = 2 if recipe.is_twin else 1
+        self.critics = nn.ModuleList(CriticNetwork(marl, recipe.is_central) for _ in range(count))
+        self.target_actor, self.target_critics = follower_of(self.actor), follower_of(self.critics)
+        self._prepare(self.device, "actor", "critics")
+        self._replay = Replay(marl.replay, JOINT_STEP)
+        self._priorities = Priorities(marl.replay, marl.priority if recipe.is_guarded else 0.0)
+        self._rollback = Rollback(marl, self)
+
+    def _update(self) -> dict[str, float]:
+        settings = self._settings
+        if self.updates % settings.round_updates == 0:
+            for _ in range(1 if self.updates else _FIRST_ROUNDS):
+                self._explore()
+        beta = 1.0 - (1.0 - settings.importance) * self._cooling
+        slots, weights = self._priorities.sample(settings.batch, beta, self._chance)
+        now = self._batch(self._replay.held, slots)
+        flown = within_disc(now.actions)
+        weights_t = torch.as_tensor(weights, dtype=torch.float32, device=self.device)
+        own_weights = weights_t[now.places // MOST_UAVS]
+
+        targets = self._targets(now, slots)
+        errors = torch.stack([critic(now, flown, flown) for critic in self.critics]) - targets
+        loss = (own_weights * errors.square()).mean(1).sum()
+        self._descend("critics", loss, settings.critic_rate * self._cooling)
+        worst = spread_out(errors[0].detach().abs(), now, len(slots)).view(len(slots), -1).amax(1)
+        self._priorities.update(slots, worst.cpu().numpy())
+        if self._recipe.is_twin and self.updates % 2:
+            return {"critic": loss.item()}
+        return {"critic": loss.item(), "actor": self._improve_actor(now, flown)}
+
+    def _explore(self) -> None:
+        steps, successes = self._fly_round(self._settings.exploration * self._cooling)
+        self._priorities.add(self._replay.add_newest(steps), steps["leads_on"])
+        if self._recipe.is_guarded:
+            self._rollback.judge(successes)
+
+    @torch.no_grad()
+    def _targets(self, now: Joint, slots: Ints) -> Tensor:
+        after = self._batch(self._replay.held, (slots + 1) % self._settings.replay)
+        actions = self.target_actor(after)[0]
+        if self._recipe.is_twin:
+            actions = within_disc(smoothed(actions, self._settings.smoothing, self._chance))
+        values = torch.stack([q(after, actions, actions) for q in self.target_critics]).amin(0)
+        own_values = spread_out(values, after, len(slots))[now.places]
+        return now.rewards + self._settings.discount * now.goes_on * own_values
+
+    def _improve_actor(self, now: Joint, flown: Tensor) -> float:
+        """Each UAV changes its own action, while the others keep those that they flew."""
+        actions, saturation = self.actor(now)
+        loss = SATURATION_WEIGHT * saturation - self.critics[0](now, actions, flown).mean()
+        self._descend("actor", loss, self._settings.actor_rate * self._cooling)
+        self._follow("target_actor", "actor", self._settings.target_rate)
+        self._follow("target_critics", "critics", self._settings.target_rate)
+        return loss.item()
+
+    def counts(self) -> dict[str, float]:
+        return super().counts() | {"rollbacks": self._rollback.count}
+
+    def state(self) -> State:
+        (arrays, values), rollback = super().state(), self._rollback.state()
+        arrays |= {"replay": self._replay.held.view(np.uint8), "priorities": self._priorities.tree}
+        values |= {"added": self._replay.added}
+        return State(arrays | rollback.arrays, values | rollback.values)
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._replay.restore(state.arrays["replay"].view(JOINT_STEP), state.values["added"])
+        self._priorities.tree[:] = state.arrays["priorities"]
+        self._rollback.restore(state)

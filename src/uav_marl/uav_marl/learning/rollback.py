@@ -1,0 +1,44 @@
+"""Going back to the best networks so far when the success of training flights collapses."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from uav_core.arrays import Records
+from uav_core.settings import MarlSettings
+from uav_residual_policy.learning.checkpoints import State, restore_torch, torch_arrays
+from uav_residual_policy.learning.descent import Descent
+
+_PREFIX = "rollback/"
+
+
+class Rollback:
+    """The critics go back too: a spoilt one would soon spoil the restored actor again."""
+
+    def __init__(self, settings: MarlSettings, networks: Descent) -> None:
+        self._settings, self._networks = settings, networks
+        self._window: deque[bool] = deque(maxlen=settings.rollback_episodes)
+        self._saved: dict[str, Records] = {}
+        self._best, self.count = 0.0, 0
+
+    def judge(self, successes: Iterable[bool]) -> None:
+        settings, networks = self._settings, self._networks
+        self._window.extend(map(bool, successes))
+        if len(self._window) < settings.rollback_episodes:
+            return
+        success = sum(self._window) / len(self._window)
+        if success >= max(self._best, settings.rollback_floor):
+            self._best, self._saved = success, torch_arrays(networks, networks.optimisers)
+        elif success < settings.rollback_share * self._best:
+            restore_torch(networks, networks.optimisers, self._saved)
+            self._window.clear()
+            self.count += 1
+
+    def state(self) -> State:
+        arrays = {_PREFIX + name: array for name, array in self._saved.items()}
+        return State(arrays, {"rollback": [list(self._window), self._best, self.count]})
+
+    def restore(self, state: State) -> None:
+        window, self._best, self.count = state.values["rollback"]
+        self._window.extend(window)
+        saved = (name for name in state.arrays if name.startswith(_PREFIX))
+        self._saved = {name.removeprefix(_PREFIX): state.arrays[name] for name in saved}

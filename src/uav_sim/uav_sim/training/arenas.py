@@ -1,0 +1,74 @@
+"""Rounds of scheduled flights in fresh arenas, to learn from and to validate on.
+
+No route is planned: these learners read none, so the world is given straight lines.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from uav_core.arrays import Records
+from uav_core.controller import Controller
+from uav_core.mission import Episode, Flight, Mission
+from uav_core.routes import Code, Route
+from uav_core.settings import Settings
+from uav_marl.experience import Explorer
+from uav_sim.direct import DirectEngine, Watcher
+from uav_sim.evaluation import arena
+from uav_sim.evaluation.scores import score_episodes
+from uav_sim.evaluation.tasks import SPLITS
+from uav_sim.tally import Tally
+
+VALIDATED = ("all_success", "uav_success", "uav_crashed", "elongation", "reward")
+_ELONGATION_WEIGHT = 0.5  # a way longer by 2% weighs as much as one failed episode in a hundred
+
+
+class Arenas:
+    def __init__(self, settings: Settings) -> None:
+        never_lost = settings.changed({"tracker.replan_after_s": 600})
+        self._empty, self._settings = arena.empty_arena(never_lost, "training"), settings.marl
+        # Every training seed is judged on the same tasks, so that their scores compare.
+        self._validation = [
+            self._draw(np.random.default_rng([number, SPLITS.index("validation"), 0, 1]), 0)
+            for number in range(settings.marl.validation_arenas)
+        ]
+
+    def _draw(self, chance: Generator, extra_discs: int) -> Mission:
+        mission, episodes = arena.with_discs(self._empty, chance, arena.DISCS + extra_discs), []
+        first = int(chance.integers(len(arena.FLEETS)))
+        for number in range(self._settings.round_episodes):
+            flights: list[Flight] = []
+            for _ in range(arena.FLEETS[(first + number) % len(arena.FLEETS)]):
+                flights.append(arena.next_flight(mission, flights, chance))
+            episodes.append(Episode(number=number, flights=tuple(flights)))
+        return mission.but(episodes=tuple(episodes), shield=False)
+
+    def fly_round(self, explorer: Explorer, chance: Generator) -> None:
+        # More discs make the rare hard places common: pockets, and gaps that are closed.
+        mission = self._draw(chance, int(chance.integers(self._settings.extra_discs + 1)))
+        _fly(mission, explorer, lambda world: explorer.watch(world.fleet))
+
+    def validate(self, controller: Controller) -> dict[str, float]:
+        """Return the score, and the figures of each fleet size and of all."""
+        tallies = [_fly(mission, controller) for mission in self._validation]
+        scores = np.concatenate([score_episodes(t, np.zeros(len(t.totals), int)) for t in tallies])
+        sizes = np.concatenate([np.diff(tally.fleet.episode_starts) for tally in tallies])
+        figures = _means(scores, "all")
+        for size in np.unique(sizes):
+            figures |= _means(scores[sizes == size], str(size))
+        # Arrivals count too, for as long as no episode succeeds.
+        success = figures["all/all_success"] + 0.1 * (figures["all/uav_success"] - 1.0)
+        return {"score": success - _ELONGATION_WEIGHT * figures["all/elongation"], **figures}
+
+
+def _means(scores: Records, prefix: str) -> dict[str, float]:
+    known = {name: scores[name][~np.isnan(scores[name])] for name in VALIDATED}
+    return {f"{prefix}/{n}": float(v.sum() / max(len(v), 1)) for n, v in known.items()}
+
+
+def _fly(mission: Mission, controller: Controller, watch: Watcher | None = None) -> Tally:
+    routes = {
+        (episode.number, uav, 0): Route(Code.OK, "", np.array([f.start.point_m, f.goal.point_m]))
+        for episode in mission.spec.episodes
+        for uav, f in enumerate(episode.flights)
+    }
+    return DirectEngine(mission, controller=controller).fly(mission.spec.episodes, routes, watch)
