@@ -11,9 +11,9 @@ import torch
 from support import box, fly, mission_of, source, tasks
 from uav_core.clearance import wall_distance_m
 from uav_core.errors import InputError
+from uav_core.learning_settings import TrainingSettings
 from uav_core.loader import load_controller
 from uav_core.perception import Perception
-from uav_core.settings import TrainingSettings
 from uav_core.vectors import as_vec
 from uav_core.weights import Weights
 from uav_residual_policy.actor import KIND, Actor

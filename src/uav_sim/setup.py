@@ -24,6 +24,7 @@ setup(
             "world = uav_sim.nodes.world:main",
             "monitor = uav_sim.nodes.monitor:main",
             "recorder = uav_sim.nodes.recorder:main",
+            "bridge = uav_sim.nodes.bridge:main",
             "preflight = uav_sim.preflight:main",
             "uav = uav_sim.cli:main",
         ]

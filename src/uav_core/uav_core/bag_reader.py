@@ -9,10 +9,19 @@ from rosbags.rosbag2 import Reader
 
 from uav_core import cdr, topics
 from uav_core.bag_writer import BAG_FOLDER
-from uav_core.codec import Snapshot, Tick, decode_mission, decode_routes, decode_snapshot
+from uav_core.codec import (
+    Snapshot,
+    Tick,
+    decode_mission,
+    decode_routes,
+    decode_snapshot,
+    merge_changes,
+)
 from uav_core.errors import InputError
+from uav_core.mission import Change
 from uav_core.routes import Route, RouteKey
 from uav_core.topics import Topic
+from uav_core.unfinished_bag import saved_messages, unfinished_files
 
 
 class Step(NamedTuple):
@@ -28,6 +37,7 @@ class Bag:
         if not self.path.exists():
             raise InputError(f"{path}: No such file or directory")
         with self._explained():
+            self._unfinished = unfinished_files(self.path)
             first = next(self._messages(topics.MISSION), None)
             if first is None:
                 raise InputError(f"it has no {topics.MISSION.name} message")
@@ -35,6 +45,9 @@ class Bag:
             self.routes: dict[RouteKey, Route] = {}
             for data in self._messages(topics.ROUTES):
                 self.routes |= decode_routes(data)
+            self.changes: dict[int, list[Change]] = {}  # by episode
+            for data in self._messages(topics.CHANGES):
+                merge_changes(data, self.changes)
 
     def steps(self) -> Iterator[Step]:
         """Yield each recorded state, in order, with the messages that answered it."""
@@ -42,6 +55,8 @@ class Bag:
             commands = _Follower(self._snapshots(topics.COMMAND))
             conflicts = _Follower(self._snapshots(topics.CONFLICTS))
             for state in self._snapshots(topics.STATE):
+                if state.changes > len(self.changes.get(state.episode, ())):
+                    raise InputError(f"it lacks messages of {topics.CHANGES.name}; record that too")
                 yield Step(state, commands.at(state.tick), conflicts.at(state.tick))
 
     @contextmanager
@@ -53,6 +68,9 @@ class Bag:
             raise InputError(f"{self.path}: cannot be read as a bag of flights: {cause}") from error
 
     def _messages(self, topic: Topic) -> Iterator[bytes]:
+        if self._unfinished:
+            yield from saved_messages(self._unfinished, topic)
+            return
         with Reader(self.path) as reader:
             connections = [c for c in reader.connections if c.topic == topic.name]
             for connection in connections:

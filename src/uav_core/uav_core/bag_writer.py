@@ -1,8 +1,8 @@
 """Writing a rosbag2 in MCAP, for both engines."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from rosbags.interfaces import (
     Connection,
@@ -16,13 +16,14 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from uav_core import cdr, topics
-from uav_core.codec import encode_mission, encode_routes
-from uav_core.mission import Mission
+from uav_core.codec import encode_changes, encode_mission, encode_routes
+from uav_core.mission import Change, Episode, Mission
 from uav_core.routes import Code, Route, RouteKey
 from uav_core.topics import Topic
 from uav_core.views import encode_path, whole_path_m
 
 BAG_FOLDER = "bag"  # inside a run's folder
+FLUSH_S = 1.0
 
 
 class TopicWriter:
@@ -41,6 +42,13 @@ class TopicWriter:
     def close(self) -> None:
         self._writer.close()
 
+    def flush(self) -> None:
+        """Put all that was written into the file, where a kill cannot take it."""
+        storage: Any = self._writer.storage  # rosbags itself ends a chunk only at a megabyte
+        if storage.chunk.msgs:
+            storage.close_chunk()
+            storage.bio.flush()
+
     def write(self, topic: Topic, data: bytes, time_s: float) -> None:
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
@@ -58,36 +66,51 @@ class BagWriter(TopicWriter):
     def __init__(self, path: Path, mission: Mission) -> None:
         super().__init__(path)
         self._mission = mission
-        self._episode = -1
+        self._episode = Episode(number=-1, flights=())
         self._ros_names: list[str] = []
+        self._written_changes = 0
         self._written_routes: set[RouteKey] = set()
-        self._episode_start_s = self._time_s = 0.0
+        self._episode_start_s = self._time_s = self._flushed_s = 0.0
         self._write(topics.MISSION, encode_mission(mission))
+        self.flush()
 
-    def write_routes(self, episode: int, routes: Mapping[RouteKey, Route]) -> None:
-        """Write those of an episode's routes that are new. Call it before the episode's steps."""
-        if episode != self._episode:
-            pause_s = self._mission.settings.world.step_s if self._episode >= 0 else 0.0
+    def write_news(
+        self, episode: int, changes: Sequence[Change], routes: Mapping[RouteKey, Route]
+    ) -> None:
+        """Write those of an episode's changes and routes that are new. Call it before each step."""
+        if episode != self._episode.number:
+            pause_s = self._mission.settings.world.step_s if self._episode.number >= 0 else 0.0
             self._episode_start_s = self._time_s = self._time_s + pause_s
-            self._episode, self._written_routes = episode, set()
-            self._ros_names = self._mission.episodes[episode].ros_names()
+            self._episode, self._written_routes = self._mission.episodes[episode], set()
+            self._ros_names, self._written_changes = self._episode.ros_names(), 0
+        if len(changes) > self._written_changes:
+            self._write(topics.CHANGES, encode_changes(episode, changes, self._written_changes))
+            self._episode, self._written_changes = self._episode.with_changes(changes), len(changes)
+            self._ros_names = self._episode.ros_names()
         if len(routes) == len(self._written_routes):
             return
         new = {key: route for key, route in routes.items() if key not in self._written_routes}
+        # A route can come before the state that shows its flight added.
+        new = {key: route for key, route in new.items() if key[1] < len(self._ros_names)}
         self._written_routes.update(new)
         self._write(topics.ROUTES, encode_routes(episode, new))
         for key, route in new.items():
             if route.code == Code.OK and len(self._ros_names) <= topics.MOST_PATH_TOPICS:
-                points_m = whole_path_m(self._mission, key, route)
+                points_m = whole_path_m(self._episode, key, route)
                 path = encode_path(points_m, self._time_s - self._episode_start_s)
                 self._write(topics.PATH.of(self._ros_names[key[1]]), path)
 
-    def write_step(self, step: int, state: bytes, conflicts: bytes, command: bytes | None) -> None:
+    def write_step(
+        self, step: int, state: bytes, conflicts: bytes | None, command: bytes | None
+    ) -> None:
         self._time_s = self._episode_start_s + step * self._mission.settings.world.step_s
         self._write(topics.STATE, state)
-        self._write(topics.CONFLICTS, conflicts)
-        if command:
-            self._write(topics.COMMAND, command)
+        for topic, data in ((topics.CONFLICTS, conflicts), (topics.COMMAND, command)):
+            if data:
+                self._write(topic, data)
+        if self._time_s - self._flushed_s >= FLUSH_S:
+            self._flushed_s = self._time_s
+            self.flush()
 
     def _write(self, topic: Topic, data: bytes) -> None:
         self.write(topic, data, self._time_s)

@@ -109,6 +109,17 @@ def blocker(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
 
 
 @kernel
+def meets_late_zone(space: Space, a: Vec, b: Vec, margin_m: float, from_step: int) -> bool:
+    """Tell whether a segment comes within a margin of a zone that closed at or after a step."""
+    prism = len(space.prisms) - 1
+    while prism >= 0 and space.prisms[prism].since_step >= from_step:  # the latest are last
+        if _touches(space, prism, a, b, margin_m):
+            return True
+        prism -= 1
+    return False
+
+
+@kernel
 def is_clear(space: Space, a: Vec, b: Vec, margin_m: float) -> bool:
     return blocker(space, a, b, margin_m) == NOTHING
 

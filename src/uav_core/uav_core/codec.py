@@ -1,23 +1,24 @@
 """The suite's own messages, to and from the records that the stages use."""
 
 import gzip
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from uav_core import cdr, topics
-from uav_core.arrays import Records
+from uav_core.arrays import Ints, Records
 from uav_core.city.model import City
 from uav_core.errors import InputError
 from uav_core.fleet import Fleet
-from uav_core.mission import Mission, MissionSpec
+from uav_core.mission import Change, Mission, MissionSpec
 from uav_core.routes import Code, Route, RouteKey
 from uav_core.state import COMMAND, CONFLICT, UAV
 from uav_core.topics import Topic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Tick = tuple[int, int]  # episode and step
 
@@ -26,7 +27,10 @@ _RECORDS = {
     topics.COMMAND: COMMAND,
     topics.REFERENCE: COMMAND,
     topics.CONFLICTS: CONFLICT,
+    topics.MEASURED: UAV,
 }
+_PLANNED = {"planned_m": "position_m", "planned_mps": "velocity_mps"}
+_CHANGES = TypeAdapter(list[Change])
 
 
 class Snapshot(NamedTuple):
@@ -36,6 +40,8 @@ class Snapshot(NamedTuple):
     step: int
     rows: Records  # with the fields that the message carries
     is_last: bool = False
+    changes: int = 0
+    lost_nodes: Sequence[str] = ()
 
     @property
     def tick(self) -> Tick:
@@ -53,13 +59,24 @@ def _row_type(topic: Topic) -> np.dtype[Any]:
 def _encode(topic: Topic, fleet: Fleet, rows: Records, **fields: Any) -> bytes:
     columns = {name: rows[name].flatten() for name in _row_type(topic).names or ()}
     episode, step = fleet.tick
-    return cdr.encode(topic, episode=episode, step=step, **columns, **fields)
+    return cdr.encode(topic, episode=episode, step=step, **(columns | fields))
 
 
-def encode_state(fleet: Fleet, is_last: bool) -> bytes:
-    header = cdr.header(fleet.time_s)
-    listed = fleet.uavs[fleet.listed_rows()]
-    return _encode(topics.STATE, fleet, listed, header=header, finished=is_last)
+def encode_state(fleet: Fleet, is_last: bool, lost_nodes: Sequence[str] = ()) -> bytes:
+    return _encode(
+        topics.STATE,
+        fleet,
+        fleet.uavs[fleet.listed_rows()],
+        header=cdr.header(fleet.time_s),
+        finished=is_last,
+        changes=len(fleet.changes),
+        lost_nodes=list(lost_nodes),
+        **({} if fleet.mission.margins.error_m else dict.fromkeys(_PLANNED, np.empty(0))),
+    )
+
+
+def encode_measured(fleet: Fleet, rows: Ints) -> bytes:
+    return _encode(topics.MEASURED, fleet, fleet.uavs[rows])
 
 
 def encode_commands(fleet: Fleet) -> bytes:
@@ -77,13 +94,31 @@ def encode_reference(fleet: Fleet, row: int) -> bytes:
 
 
 def decode_snapshot(topic: Topic, data: bytes) -> Snapshot:
-    """Read a state, command, conflicts or reference message."""
+    """Read one step's message."""
     message, row_type = cdr.decode(topic, data), _row_type(topic)
     rows = np.empty(np.size(message.uav), row_type)
     for name in row_type.names or ():
         value = getattr(message, name)
+        if name in _PLANNED and not len(value):
+            value = getattr(message, _PLANNED[name])
         rows[name] = value.reshape(-1, 3) if row_type[name].shape else value
-    return Snapshot(message.episode, message.step, rows, getattr(message, "finished", False))
+    if topic is not topics.STATE:
+        return Snapshot(message.episode, message.step, rows)
+    more = (message.finished, message.changes, message.lost_nodes)
+    return Snapshot(message.episode, message.step, rows, *more)
+
+
+def encode_changes(episode: int, changes: Sequence[Change], first: int = 0) -> bytes:
+    text = _CHANGES.dump_json(list(changes[first:])).decode()
+    return cdr.encode(topics.CHANGES, episode=episode, first=first, json=text)
+
+
+def merge_changes(data: bytes, known: dict[int, list[Change]]) -> None:
+    """Add a message's changes to those known, by episode."""
+    message = cdr.decode(topics.CHANGES, data)
+    own, new = known.setdefault(message.episode, []), _CHANGES.validate_json(message.json)
+    if message.first <= len(own):
+        own += new[len(own) - message.first :]
 
 
 def decode_tick(topic: Topic, data: bytes) -> Tick:

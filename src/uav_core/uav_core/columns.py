@@ -7,10 +7,11 @@ so inside it the floor and the margin above the pad's own roof are waived.
 from uav_core.arrays import Record
 from uav_core.kernels import kernel
 from uav_core.settings import Settings
-from uav_core.state import Phase, is_in_column
+from uav_core.state import Phase, is_in_column, is_intruder
 from uav_core.vectors import Vec, level, norm, sub, vec
 
 OVERLAP_M = 1.0  # a column's top lies twice this deep in the open airspace, and it reaches past it
+APPROACH_REACHES = 1.6  # asking to land so many stopping distances out spares braking for the queue
 
 
 @kernel
@@ -33,10 +34,13 @@ def held_column(uav: Record) -> tuple[Vec, Vec]:
 
 @kernel
 def has_right_of_way(uav: Record, settings: Settings) -> bool:
-    """Tell whether a UAV is in its column, or lining up with it, and so cannot move aside."""
+    """Tell whether a UAV is in its column, or lining up with it, and so cannot move aside.
+
+    An intruder takes that right anywhere.
+    """
     to_top_m = norm(sub(goal_top(uav), vec(uav.position_m)))
     is_lining_up = uav.phase == Phase.APPROACHING and to_top_m < settings.column.queue_m / 2.0
-    return is_in_column(uav) or bool(is_lining_up)
+    return is_in_column(uav) or bool(is_lining_up) or is_intruder(uav)
 
 
 @kernel
@@ -44,6 +48,7 @@ def in_own_column(uav: Record, point: Vec, tolerance_m: float, settings: Setting
     if not is_in_column(uav):
         return False
     pad, top = held_column(uav)
-    if not pad[2] - tolerance_m <= point[2] <= top[2] + OVERLAP_M + tolerance_m:
+    bottom_m = pad[2] - settings.column.sink_m * (uav.phase == Phase.LANDING)
+    if not bottom_m - tolerance_m <= point[2] <= top[2] + OVERLAP_M + tolerance_m:
         return False
     return norm(level(sub(point, pad))) <= settings.column.radius_m + tolerance_m

@@ -16,7 +16,7 @@ from uav_core.state import Phase
 class Nearby(NamedTuple):
     """The m UAVs near one UAV, in id order."""
 
-    uav: Ints  # (m,)
+    uav: Ints  # (m,); from 1,000,000 on, an intruder
     position_m: Floats  # (m, 3)
     velocity_mps: Floats  # (m, 3)
     is_waiting: NDArray[np.bool_]  # (m,), still on its pad, where nothing can hit it
@@ -30,7 +30,7 @@ class Batch:
 
     def __init__(self, perception: Perception) -> None:
         self.perception = perception
-        self.mission: Mission = perception.fleet.mission
+        self.mission: Mission = perception.mission
 
     def __len__(self) -> int:
         return len(self.perception.rows)

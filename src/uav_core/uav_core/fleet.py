@@ -1,25 +1,49 @@
 """The flights of one or many episodes, as the arrays that every stage works on."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from uav_core.arrays import Ints, Records
+from uav_core.intruders import Intruders
 from uav_core.kernels import allocating_kernel
-from uav_core.mission import Episode, Mission
+from uav_core.margins import steps_in
+from uav_core.mission import Change, Episode, Mission, Zone
+from uav_core.radio import broadcast, empty_log
 from uav_core.routes import RouteTable
-from uav_core.state import COMMAND, NEVER, NOBODY, UAV, Hold, Phase, is_airborne, is_present
+from uav_core.state import (
+    COMMAND,
+    FIRST_INTRUDER,
+    NEVER,
+    NOBODY,
+    TRACKER_MEMORY,
+    UAV,
+    Hold,
+    Phase,
+    Shield,
+    is_airborne,
+    is_due,
+    is_present,
+)
 
 ANNOUNCING = -1  # the step before an episode's first
 
 
 class Fleet:
-    """A row for each flight. Rows are ordered by episode, then as the scenario lists them."""
+    """A row for each flight. Rows are ordered by episode, then as the scenario lists them.
+
+    An episode that changes in flight must be the fleet's only one.
+    """
 
     def __init__(self, mission: Mission, episodes: Sequence[Episode]) -> None:
-        self.mission = mission
+        self.filed = mission
+        self.mission = mission  # with the zones that are closed now
         self.episodes = sorted(episodes, key=lambda episode: episode.number)
+        self.changes: list[Change] = []  # those that have happened
+        self.routes = RouteTable()
+        self._make_rows()
+
+    def _make_rows(self) -> None:
         self.episode_starts = np.cumsum([0, *(len(episode.flights) for episode in self.episodes)])
         self.uavs = np.zeros(self.episode_starts[-1], UAV)
         for episode, first in zip(self.episodes, self.episode_starts, strict=False):
@@ -27,27 +51,74 @@ class Fleet:
         self.commands = np.zeros(len(self.uavs), COMMAND)
         self.commands["uav"] = self.uavs["uav"]
         self.commands["shield_neighbour"] = NOBODY
-        self.routes = RouteTable()
-        self.top_speed_mps = float(self.uavs["max_speed_mps"].max())
+        self.intruders = Intruders(self.episodes, self.episode_starts, self.uavs)
+        self.log = empty_log(len(self.uavs), self.mission.margins)
+        filed = self.uavs["phase"] != Phase.NOT_ADDED.value
+        self.top_speed_mps = float(self.uavs["max_speed_mps"][filed].max())
 
     def _fill(self, episode: Episode, first_row: int) -> None:
         flights, step_s = episode.flights, self.mission.settings.world.step_s
         uavs = self.uavs[first_row : first_row + len(flights)]
         uavs["episode"], uavs["seed"], uavs["step"] = episode.number, episode.seed, ANNOUNCING
         uavs["uav"] = np.arange(len(flights))
-        uavs["position_m"] = uavs["start_m"] = [flight.start.point_m for flight in flights]
+        uavs["start_m"] = [flight.start.point_m for flight in flights]
+        uavs["position_m"] = uavs["planned_m"] = uavs["estimate_m"] = uavs["start_m"]
+        uavs["measured_m"] = np.nan
         uavs["goal_m"] = [flight.goal.point_m for flight in flights]
         uavs["start_column_m"] = [flight.start.column_m for flight in flights]
         uavs["goal_column_m"] = [flight.goal.column_m for flight in flights]
         uavs["max_speed_mps"] = [flight.max_speed_mps for flight in flights]
-        uavs["depart_step"] = [math.ceil(round(flight.depart_s / step_s, 6)) for flight in flights]
+        uavs["depart_step"] = [steps_in(flight.depart_s, step_s) for flight in flights]
+        uavs["slot_step"] = [steps_in(flight.slot_s, step_s) for flight in flights]
         for name in ("departed_step", "ended_step", "route_due_step", "loaded_revision"):
             uavs[name] = NEVER
+        uavs["phase"][[c.uav for c in episode.changes if c.flight]] = Phase.NOT_ADDED.value
         last_row_of: dict[str, int] = {}
         for index in np.argsort(uavs["depart_step"], kind="stable"):
             uavs["follows_row"][index] = last_row_of.get(flights[index].aircraft, NOBODY)
             if flights[index].aircraft:
                 last_row_of[flights[index].aircraft] = first_row + index
+
+    def apply(self, change: Change) -> None:
+        """Take on a change to the flights or the zones. What follows from it is the world's."""
+        self.changes.append(change)
+        if change not in self.episodes[0].changes[len(self.changes) - 1 : len(self.changes)]:
+            self.episodes[0] = self.episodes[0].with_changes(self.changes)
+        if change.flight:
+            self._add(change.uav)
+        if change.goal:
+            uav = self.uavs[change.uav]
+            uav["goal_m"], uav["goal_column_m"] = change.goal.point_m, change.goal.column_m
+        if change.kind in ("close", "open"):
+            kept = [zone for zone in self.mission.spec.zones if zone.name != change.name]
+            closed = [z.model_copy(update={"since_step": change.step + 1}) for z in change.zones]
+            self.mission = self.mission.but(zones=(*kept, *closed))
+
+    def _add(self, row: int) -> None:
+        if row == len(self.uavs):
+            uavs, commands, log = self.uavs, self.commands, self.log
+            self._make_rows()
+            self.uavs[:row], self.commands[:row], self.log[:row] = uavs, commands, log
+            self.uavs["step"] = uavs["step"][0]
+        self.uavs["phase"][row] = Phase.SCHEDULED.value
+        self.top_speed_mps = max(self.top_speed_mps, float(self.uavs["max_speed_mps"][row]))
+
+    def note_step(self) -> None:
+        """Call it once the UAVs' records hold a new state."""
+        if self.log.size:
+            broadcast(self.uavs, self.mission.onboard.packed_settings, self.log)
+        if len(self.intruders):
+            self.intruders.follow(self.uavs, self.mission.packed_settings)
+
+    def brake(self, rows: Ints) -> None:
+        """Give these UAVs the command of one that has none. Their trackers' memory stays."""
+        if not len(rows):
+            return
+        commands, memory = self.commands, [name for name, *_ in TRACKER_MEMORY]
+        commands[memory][rows] = self.uavs[memory][rows]
+        commands["wanted_action"][rows] = commands["executed_action"][rows] = np.nan
+        commands["shield"][rows], commands["shield_neighbour"][rows] = Shield.NO_ACTION, NOBODY
+        commands["wants_route"][rows] = False
 
     @property
     def tick(self) -> tuple[int, int]:
@@ -58,6 +129,19 @@ class Fleet:
     def time_s(self) -> float:
         return self.tick[1] * self.mission.settings.world.step_s
 
+    @property
+    def all_zones(self) -> list[Zone]:
+        """Those that are closed at any time of its first episode."""
+        closing = (zone for change in self.episodes[0].changes for zone in change.zones)
+        return [*self.filed.spec.zones, *closing]
+
+    def name_of(self, number: int) -> str:
+        """Return the id of a flight or an intruder of its first episode."""
+        episode = self.episodes[0]
+        if number >= FIRST_INTRUDER:
+            return episode.intruders[number - FIRST_INTRUDER].id
+        return episode.flights[number].id
+
     def airborne_rows(self) -> Ints:
         return _airborne_rows(self.uavs)
 
@@ -66,21 +150,27 @@ class Fleet:
         return present_rows(self.uavs)
 
     def listed_rows(self) -> Ints:
-        """Return the UAVs that a state message lists: due, airborne, or ended at this step."""
+        """Return the UAVs that a state message lists: due, awaiting a route, or just ended."""
         return _listed_rows(self.uavs)
 
     def load_routes(self, rows: Ints) -> bool:
         """Make these rows' routes ready for kernels. Return False if one has not come yet."""
         return self.routes.load(self.uavs, _unloaded_rows(self.uavs, rows))
 
-    def mirror(self, step: int, listed: Records) -> None:
-        """Take on a state that another process listed. The fleet must hold just that episode."""
+    def mirror(self, step: int, listed: Records, changes: Sequence[Change] = ()) -> None:
+        """Take on a state that another process listed, and all changes up to it.
+
+        The fleet must hold just that episode.
+        """
+        for change in changes[len(self.changes) :]:
+            self.apply(change)
         uavs = self.uavs
-        uavs["step"] = step
+        uavs["step"], uavs["route_due_step"] = step, NEVER
         # A UAV that is not listed is not yet due, or is gone; how it ended is not known here.
         unknown = (uavs["depart_step"] <= step) & (uavs["phase"] < Phase.ARRIVED.value)
         uavs["phase"][unknown], uavs["hold"][unknown] = Phase.CANCELLED.value, Hold.NONE.value
         copy_fields(listed, uavs)
+        self.note_step()
 
 
 def copy_fields(source: Records, target: Records) -> None:
@@ -103,7 +193,8 @@ def _listed_rows(uavs: Records) -> Ints:
     listed = [
         row
         for row in range(len(uavs))
-        if Phase.WAITING <= uavs[row].phase <= Phase.LANDING
+        if is_due(uavs[row])
+        or uavs[row].route_due_step != NEVER
         or uavs[row].ended_step == uavs[row].step != NEVER
     ]
     return np.array(listed, np.int64)

@@ -30,7 +30,12 @@ def allocating_kernel(function: Function) -> Function:
     return _compile(function, _nrt=True)
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def inlined_kernel(function: Function) -> Function:
+    """Compile a function into its callers. One that hands arrays on must count as they do."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: Function, **options: bool | str) -> Function:
     locators = f"{__name__}._BesideSource,{__name__}._InUserCache"
     with patch.object(numba.config, "CACHE_LOCATOR_CLASSES", locators):
         return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))

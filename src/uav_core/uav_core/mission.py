@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,7 +14,9 @@ import shapely
 
 from uav_core import __version__
 from uav_core.city.model import City
-from uav_core.settings import Model, Settings
+from uav_core.margins import Margins, margins_of, onboard_settings
+from uav_core.model import Model
+from uav_core.settings import Settings
 from uav_core.space import Space, build_space
 from uav_core.vectors import Vec
 
@@ -48,12 +51,56 @@ class Flight(Model):
     max_flight_s: float | None = None
     aircraft: str = ""
     extra: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    # From departure planning.
+    slot_s: float = 0.0  # it does not leave before this
+    level_m: float = 0.0  # its first route is raised by this
+
+
+class Intruder(Model):
+    """An aircraft that gives way to nobody. It exists from its first sample to its last."""
+
+    id: str
+    track: tuple[tuple[float, float, float, float], ...]  # t, x, y and z
+
+
+class Zone(Model):
+    """A no-fly prism."""
+
+    name: str
+    rings_m: tuple[Ring, ...]  # the outline, then any holes
+    floor_m: float
+    ceiling_m: float
+    since_step: int = 0  # the first step that began with it closed; 0 if it always was
+
+    @property
+    def outline(self) -> shapely.Polygon:
+        return shapely.Polygon(self.rings_m[0], self.rings_m[1:])
+
+
+class Change(Model):
+    """Something that happens to an episode in flight. The state of its step shows it."""
+
+    step: int
+    kind: Literal["goal", "add", "cancel", "close", "open"]
+    uav: int = -1
+    goal: Place | None = None  # a cancelled flight that is airborne turns back to its start
+    flight: Flight | None = None
+    zones: tuple[Zone, ...] = ()  # to close
+    name: str = ""  # of the zones to open
 
 
 class Episode(Model):
     number: int = 0
     seed: int = 0
     flights: tuple[Flight, ...]
+    intruders: tuple[Intruder, ...] = ()
+    changes: tuple[Change, ...] = ()  # in order of their steps
+    has_slots: bool = False  # its departures have been planned
+
+    def with_changes(self, changes: Sequence[Change]) -> "Episode":
+        """Return the episode with these as its changes, and with the flights that they add."""
+        added = (c.flight for c in changes if c.flight and c.uav >= len(self.flights))
+        return self.model_copy(update={"flights": (*self.flights, *added), "changes": (*changes,)})
 
     def ros_names(self) -> list[str]:
         """Return a different valid ROS name for each flight: its id, wherever that is one."""
@@ -76,23 +123,10 @@ def _ros_token(text: str) -> str:
     return token if token[:1].isalpha() else f"uav_{token}".rstrip("_")
 
 
-class Zone(Model):
-    """A no-fly prism."""
-
-    name: str
-    rings_m: tuple[Ring, ...]  # the outline, then any holes
-    floor_m: float
-    ceiling_m: float
-
-    @property
-    def outline(self) -> shapely.Polygon:
-        return shapely.Polygon(self.rings_m[0], self.rings_m[1:])
-
-
 class MissionSpec(Model):
     """The part of a mission that is stored as JSON."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     software_version: str = __version__
     title: str = ""
     engine: str = "direct"
@@ -126,6 +160,20 @@ class Mission:
         return _space(self.city, self.spec.zones, low_m, high_m)
 
     @cached_property
+    def margins(self) -> Margins:
+        return margins_of(self.settings)
+
+    @cached_property
+    def onboard(self) -> "Mission":
+        """The mission as the UAVs plan and fly it: calm, and with margins for what is not."""
+        inset_m = self.margins.error_m
+        if not inset_m:
+            return self
+        west, south, east, north = self.spec.bounds_m
+        bounds_m = (west + inset_m, south + inset_m, east - inset_m, north - inset_m)
+        return self.but(settings=onboard_settings(self.settings), bounds_m=bounds_m)
+
+    @cached_property
     def episodes(self) -> dict[int, Episode]:
         """The episodes by number."""
         return {episode.number: episode for episode in self.spec.episodes}
@@ -156,9 +204,10 @@ def bounds_around(shapes: Any, settings: Settings) -> Bounds:
     return (west - margin_m, south - margin_m, east + margin_m, north + margin_m)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _space(city: City, zones: tuple[Zone, ...], low_m: Vec, high_m: Vec) -> Space:
     outlines = np.array([*city.outlines_m, *(zone.outline for zone in zones)], dtype=object)
     bases_m = np.append(city.min_heights_m, [zone.floor_m for zone in zones])
     tops_m = np.append(city.heights_m, [zone.ceiling_m for zone in zones])
-    return build_space(outlines, bases_m, tops_m, len(zones), low_m, high_m)
+    zone_steps = [zone.since_step for zone in zones]
+    return build_space(outlines, bases_m, tops_m, zone_steps, low_m, high_m)

@@ -22,6 +22,8 @@ from uav_core.vectors import (
     vec,
 )
 
+_ALARMED_SPEED_SHARE = 0.25
+
 
 @kernel
 def as_action(accel_mps2: Vec, settings: Settings) -> Vec:
@@ -61,14 +63,19 @@ def braking_action(velocity_mps: Vec, settings: Settings) -> Vec:
 
 @kernel
 def next_velocity(uav: Record, action: Vec, settings: Settings) -> Vec:
+    return velocity_after(vec(uav.velocity_mps), uav.max_speed_mps, action, settings)
+
+
+@kernel
+def velocity_after(velocity: Vec, top_speed_mps: float, action: Vec, settings: Settings) -> Vec:
     """Return the velocity after one step of an action. An action that is not finite brakes."""
-    velocity, step_s = vec(uav.velocity_mps), settings.world.step_s
+    step_s = settings.world.step_s
     x, y, z = clipped(action, 1.0) if is_finite(action) else braking_action(velocity, settings)
     level_mps2, vertical_mps2 = _limits_mps2(settings)
     free = add_scaled(velocity, (x * level_mps2, y * level_mps2, z * vertical_mps2), step_s)
     is_flat = settings.airspace.floor_m == settings.airspace.ceiling_m
     climb_mps = 0.0 if is_flat else settings.vehicle.max_climb_mps
-    allowed = at_most((free[0], free[1], clamp(free[2], -climb_mps, climb_mps)), uav.max_speed_mps)
+    allowed = at_most((free[0], free[1], clamp(free[2], -climb_mps, climb_mps)), top_speed_mps)
     # Capping the speed can ask too much of one axis, so the whole change is shortened to fit.
     change = sub(allowed, velocity)
     excess = _largest_share(as_action(scale(change, 1.0 / step_s), settings))
@@ -101,6 +108,32 @@ def claim(uav: Record, settings: Settings) -> tuple[Vec, Vec]:
     """Return the segment from a UAV to where it would stop."""
     position = vec(uav.position_m)
     return position, stopping_point(position, vec(uav.velocity_mps), settings)
+
+
+@kernel
+def planned_claim(uav: Record, onboard: Settings) -> tuple[Vec, Vec]:
+    position = vec(uav.planned_m)
+    return position, stopping_point(position, vec(uav.planned_mps), onboard)
+
+
+@kernel
+def planned_top_speed_mps(uav: Record, reserve_mps: float) -> float:
+    """Leave the autopilot its reserve, and slow right down while a bound is being exceeded."""
+    speed_mps = max(uav.max_speed_mps - reserve_mps, 0.2 * uav.max_speed_mps)
+    return speed_mps * (_ALARMED_SPEED_SHARE if uav.alarm else 1.0)
+
+
+@kernel
+def later_reach_m(speed_mps: float, top_speed_mps: float, steps: int, settings: Settings) -> float:
+    """Return a bound on how far from a UAV's position its claims lie, for so many more steps."""
+    level_mps2, vertical_mps2 = _limits_mps2(settings)
+    duration_s = steps * settings.world.step_s
+    gained_mps = norm((level_mps2, level_mps2, vertical_mps2)) * duration_s
+    fastest_mps = min(speed_mps + gained_mps, top_speed_mps)
+    flown_m = (
+        min(speed_mps + gained_mps * (steps + 1) / max(2 * steps, 1), fastest_mps) * duration_s
+    )
+    return flown_m + reach_m(fastest_mps, settings)
 
 
 @kernel

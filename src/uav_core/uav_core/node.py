@@ -1,4 +1,4 @@
-"""What every node shares: raw topics, a mirror of the fleet, and the loop that runs them."""
+"""What every node shares: raw topics, parameters, and the loop that runs them."""
 
 import importlib
 import sys
@@ -11,15 +11,11 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from uav_core import interrupts, topics
-from uav_core.codec import Snapshot, decode_mission, decode_routes, decode_snapshot
+from uav_core import interrupts
 from uav_core.errors import BAD_INPUT_STATUS, InputError
-from uav_core.fleet import Fleet
-from uav_core.mission import Mission
-from uav_core.routes import Route, RouteKey
 from uav_core.settings import Settings
 from uav_core.topics import Topic
 
@@ -33,7 +29,8 @@ def _message_class(topic: Topic) -> Any:
 
 def _qos(topic: Topic) -> QoSProfile:
     durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.is_latched else DurabilityPolicy.VOLATILE
-    return QoSProfile(depth=topic.depth, durability=durability)
+    reliability = ReliabilityPolicy.RELIABLE if topic.is_reliable else ReliabilityPolicy.BEST_EFFORT
+    return QoSProfile(depth=topic.depth, durability=durability, reliability=reliability)
 
 
 class SuiteNode(Node):
@@ -44,7 +41,7 @@ class SuiteNode(Node):
     def __init__(self, name: str, parameters: dict[str, Any] | None = None, **options: Any) -> None:
         overrides = [Parameter(key, value=value) for key, value in (parameters or {}).items()]
         super().__init__(name, parameter_overrides=overrides, **options)
-        self.is_done = False
+        self.is_done = self.is_own_process = False
         self.failure: Exception | None = None
 
     def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
@@ -84,64 +81,6 @@ class SuiteNode(Node):
         """Finish whatever must outlive the node."""
 
 
-class FleetNode(SuiteNode):
-    """A node that follows the world: it waits for the mission, then mirrors each state."""
-
-    needs_routes: ClassVar[bool] = False
-    mission: Mission
-
-    def __init__(self, name: str, parameters: dict[str, Any] | None = None) -> None:
-        super().__init__(name, parameters)
-        self.fleet: Fleet | None = None
-        self.ros_names: list[str] = []
-        self._has_mission = False
-        self._early_routes: dict[RouteKey, Route] = {}  # of an episode that has not begun here
-        self.listen(topics.MISSION, self._receive_mission)
-
-    def on_mission(self) -> None:
-        """Prepare for the mission, before any state comes."""
-
-    def on_episode(self, fleet: Fleet) -> None:
-        """Prepare for an episode, before its first state is handled."""
-
-    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
-        """Handle a state, which the fleet already mirrors."""
-
-    def on_routes(self, fleet: Fleet) -> None:
-        """Handle new routes, which the fleet already holds."""
-
-    def _receive_mission(self, data: bytes) -> None:
-        if self._has_mission:
-            return
-        self.mission, self._has_mission = decode_mission(data), True
-        self.show_settings(self.mission.settings)
-        self.on_mission()
-        self.listen(topics.STATE, self._receive_state)
-        if self.needs_routes:
-            self.listen(topics.ROUTES, self._receive_routes)
-
-    def _receive_state(self, data: bytes) -> None:
-        state = decode_snapshot(topics.STATE, data)
-        if self.fleet is None or self.fleet.tick[0] != state.episode:
-            episode = self.mission.episodes[state.episode]
-            self.fleet, self.ros_names = Fleet(self.mission, [episode]), episode.ros_names()
-            self._take_routes(self.fleet)
-            self.on_episode(self.fleet)
-        self.fleet.mirror(state.step, state.rows)
-        self.on_state(self.fleet, state)
-
-    def _receive_routes(self, data: bytes) -> None:
-        self._early_routes |= decode_routes(data)
-        if self.fleet:
-            self._take_routes(self.fleet)
-            self.on_routes(self.fleet)
-
-    def _take_routes(self, fleet: Fleet) -> None:
-        episode, routes = fleet.tick[0], self._early_routes
-        fleet.routes.routes |= {key: route for key, route in routes.items() if key[0] == episode}
-        self._early_routes = {key: route for key, route in routes.items() if key[0] > episode}
-
-
 def run_nodes(
     makers: Sequence[Callable[[], SuiteNode]],
     arguments: list[str] | None = None,
@@ -173,8 +112,14 @@ def run_nodes(
 def run_as_process(make: Callable[[], SuiteNode]) -> None:
     """Be a node's `main`."""
     interrupts.exit_on_signal(0)
+
+    def make_alone() -> SuiteNode:
+        node = make()
+        node.is_own_process = True
+        return node
+
     try:
-        run_nodes([make], sys.argv)
+        run_nodes([make_alone], sys.argv)
     except interrupts.Interrupted:
         interrupts.ignore()  # a launch may pass on the Ctrl-C that the node has had already
     except InputError as error:

@@ -4,27 +4,168 @@ from functools import cached_property
 
 import numpy as np
 
-from uav_core.arrays import Ints, Records
+from uav_core.arrays import Ints, Record, Records
 from uav_core.fleet import Fleet
-from uav_core.motion import reach_m
-from uav_core.neighbours import Neighbours, find_neighbours
-from uav_core.state import Phase
+from uav_core.kernels import allocating_kernel, kernel
+from uav_core.margins import Margins
+from uav_core.motion import later_reach_m, planned_top_speed_mps
+from uav_core.neighbours import Neighbours, find_neighbours, offset_m
+from uav_core.radio import age_of_news, was_airborne
+from uav_core.settings import Settings
+from uav_core.state import UAV, Phase, has_ended, is_airborne
+from uav_core.vectors import ZERO, add_scaled, norm, store, vec
 
 
 class Perception:
-    """The view of the UAVs in `rows` at one step. It is exact and immediate."""
+    """The view of the UAVs in `rows` at one step.
+
+    `uavs` holds each of those at its own row, as its plan has it. The rows that `neighbours`
+    names hold what it has heard of the others, carried on to the present.
+    """
 
     def __init__(self, fleet: Fleet, rows: Ints) -> None:
-        self.fleet = fleet
-        self.rows = rows
+        self.fleet, self.rows, self.mission = fleet, rows, fleet.mission.onboard
+        margins, size = fleet.mission.margins, len(fleet.uavs)
+        self._is_exact = not (margins.error_m or margins.oldest_steps or len(fleet.intruders))
         self.uavs: Records = fleet.uavs
+        if not self._is_exact:
+            # For each flight: its own view, then how it looks with each age of news.
+            views = 2 + max(margins.oldest_steps - margins.delay_steps, 0) + bool(fleet.log.size)
+            self.uavs = np.empty(views * size + len(fleet.intruders), UAV)
+            _view_plans(fleet.uavs, rows, margins.speed_mps, self.uavs)
+
+    @cached_property
+    def _range_m(self) -> float:
+        margins, settings = self.fleet.mission.margins, self.mission.settings
+        top_mps, steps = self.fleet.top_speed_mps, 3 * margins.oldest_steps
+        reach_m = later_reach_m(top_mps, top_mps, steps, self.mission.packed_settings)
+        shield_needs_m = 2.0 * (reach_m + margins.error_m) + settings.separation.hard_m + 1.0
+        return max(settings.world.sensing_m, shield_needs_m)
+
+    @cached_property
+    def in_range(self) -> Neighbours:
+        """The fleet's own rows of the UAVs near each, those soon due on their pads included."""
+        world, uavs = self.mission.settings.world, self.fleet.uavs
+        others = _noticed_rows(uavs, world.notice_s / world.step_s)
+        return find_neighbours(uavs, self.rows, others, self._range_m)
+
+    @cached_property
+    def ages(self) -> Ints:
+        """For each entry of `in_range`, the age in steps of the last news of that neighbour."""
+        fleet, mission = self.fleet, self.fleet.mission
+        return _ages(
+            fleet.uavs,
+            self.rows,
+            self.in_range,
+            fleet.log,
+            mission.margins,
+            mission.packed_settings,
+        )
+
+    @cached_property
+    def intruders(self) -> Records:
+        mission = self.fleet.mission
+        error_m = mission.settings.disturbance.position_error_m
+        return self.fleet.intruders.as_reported(
+            mission.margins.delay_steps,
+            error_m * mission.settings.actual.position_error,
+            mission.packed_settings,
+        )
 
     @cached_property
     def neighbours(self) -> Neighbours:
-        """The UAVs in range of each row, those still on their pads included."""
-        mission = self.fleet.mission
-        reach = reach_m(self.fleet.top_speed_mps, mission.packed_settings)
-        shield_needs_m = 2.0 * reach + mission.settings.separation.hard_m + 1.0
-        range_m = max(mission.settings.world.sensing_m, shield_needs_m)
-        others = np.flatnonzero(self.uavs["phase"] < Phase.ARRIVED.value)
-        return find_neighbours(self.uavs, self.rows, others, range_m)
+        """The rows of `uavs` that each sees: the UAVs in range, and then the intruders."""
+        if self._is_exact:
+            return self.in_range
+        fleet, first_intruder = self.fleet, len(self.uavs) - len(self.intruders)
+        self.uavs[first_intruder:] = self.intruders
+        heard = _view_news(
+            fleet.uavs,
+            self.in_range.rows,
+            self.ages,
+            fleet.log,
+            fleet.mission.margins.delay_steps,
+            self.mission.settings.world.step_s,
+            self.uavs[:first_intruder],
+        )
+        near = Neighbours(self.in_range.starts, heard)
+        if not len(self.intruders):
+            return near
+        return _with_intruders(self.uavs, self.rows, near, first_intruder, self._range_m)
+
+
+@allocating_kernel
+def _noticed_rows(uavs: Records, notice_steps: float) -> Ints:
+    noticed = [
+        row
+        for row in range(len(uavs))
+        if not has_ended(uavs[row]) and uavs[row].depart_step - uavs[row].step <= notice_steps
+    ]
+    return np.array(noticed, np.int64)
+
+
+@kernel
+def _view_plan(uav: Record, view: Record) -> None:
+    store(view.position_m, vec(uav.planned_m))
+    store(view.velocity_mps, vec(uav.planned_mps))
+
+
+@kernel
+def _view_plans(uavs: Records, rows: Ints, reserve_mps: float, views: Records) -> None:
+    for row in rows:
+        views[row] = uavs[row]
+        _view_plan(uavs[row], views[row])
+        views[row].max_speed_mps = planned_top_speed_mps(uavs[row], reserve_mps)
+
+
+@allocating_kernel
+def _ages(
+    uavs: Records, rows: Ints, near: Neighbours, log: Records, margins: Margins, settings: Settings
+) -> Ints:
+    ages = np.zeros(len(near.rows), np.int64)
+    for index, row in enumerate(rows[: len(rows) * (log.size > 0)]):
+        for pair in range(near.starts[index], near.starts[index + 1]):
+            ages[pair] = age_of_news(uavs[row], uavs[near.rows[pair]], log, margins, settings)
+    return ages
+
+
+@allocating_kernel
+def _view_news(
+    uavs: Records, rows: Ints, ages: Ints, log: Records, delay: int, step_s: float, views: Records
+) -> Ints:
+    """Fill a view for each neighbour and age, and return each pair's. Very old news share one."""
+    places, is_filled = np.empty(len(rows), np.int64), np.zeros(len(views), np.bool_)
+    for pair, row in enumerate(rows):
+        lateness = min(max(ages[pair] - delay, 0), len(views) // len(uavs) - 2)
+        place = places[pair] = (1 + lateness) * len(uavs) + row
+        if is_filled[place]:
+            continue
+        is_filled[place], views[place] = True, uavs[row]
+        uav, view, age = uavs[row], views[place], min(delay + lateness, log.shape[1] - 1)
+        _view_plan(uav, view)
+        if log.size and was_airborne(log, row, uav.step - age):
+            news = log[row, (uav.step - age) % log.shape[1]]
+            position_m = add_scaled(vec(news.position_m), vec(news.velocity_mps), age * step_s)
+            store(view.position_m, position_m)
+            store(view.velocity_mps, vec(news.velocity_mps))
+        elif log.size and is_airborne(uav):
+            view.phase = Phase.WAITING.value
+            store(view.position_m, vec(uav.start_m))
+            store(view.velocity_mps, ZERO)
+    return places
+
+
+@allocating_kernel
+def _with_intruders(
+    views: Records, rows: Ints, near: Neighbours, first_intruder: int, range_m: float
+) -> Neighbours:
+    starts, joined = np.zeros_like(near.starts), [np.int64(0) for _ in range(0)]
+    for index, row in enumerate(rows):
+        uav = views[row]
+        for pair in range(near.starts[index], near.starts[index + 1]):
+            joined.append(near.rows[pair])
+        for place in range(first_intruder + uav.first_intruder, first_intruder + uav.end_intruder):
+            if is_airborne(views[place]) and norm(offset_m(uav, views[place])) <= range_m:
+                joined.append(np.int64(place))
+        starts[index + 1] = len(joined)
+    return Neighbours(starts, np.array(joined, np.int64))

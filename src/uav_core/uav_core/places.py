@@ -41,14 +41,22 @@ def as_metres(point_m: Vec) -> str:
 
 
 def locate(
-    mission: Mission, point_m: Vec, vertiport: str = "", show: Callable[[Vec], str] = as_metres
+    mission: Mission,
+    point_m: Vec,
+    vertiport: str = "",
+    show: Callable[[Vec], str] | None = as_metres,
 ) -> Place:
-    """Return the place at a point. `show` words a point as the user would type it."""
+    """Return the place at a point. `show` words a point as the user would type it.
+
+    Without it, an error comes quickly and gives no reason.
+    """
     _check_inside(mission, point_m)
     if _is_open_air(mission, point_m, 0.0) and not (vertiport and _has_columns(mission)):
         return Place(point_m=point_m, vertiport=vertiport)
     if _column_blocker(mission, point_m, 0.0) != NOTHING or not _fits_column(mission, point_m):
-        raise BlockedError(_why_blocked(mission, point_m, vertiport, show))
+        raise BlockedError(
+            _why_blocked(mission, point_m, vertiport, show) if show else "is blocked"
+        )
     foot_m = (point_m[0], point_m[1], _lowest_top_m(mission, point_m))
     column_m = lifted(mission, foot_m, _column_reach_m(mission))[2] - point_m[2]
     return Place(point_m=point_m, column_m=column_m, vertiport=vertiport)

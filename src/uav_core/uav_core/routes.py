@@ -1,6 +1,6 @@
 """Planned routes, and points along them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -41,12 +41,19 @@ class Route:
     def length_m(self) -> float:
         return float(self.arcs_m.max(initial=0.0))
 
-    def with_columns(self, start: Place | None, goal: Place) -> Floats:
+    def beyond_m(self, arc_m: float) -> Floats:
+        """Return the waypoints from this distance along the route."""
+        if not len(self.points_m):
+            return self.points_m
+        first_m = [np.interp(arc_m, self.arcs_m, axis) for axis in self.points_m.T]
+        return np.vstack([first_m, self.points_m[self.arcs_m > arc_m]])
+
+    def with_columns(self, start: Place | None, goal: Place | None) -> Floats:
         """Return the waypoints from pad to pad."""
         if self.code != Code.OK:
             return self.points_m
         before = [start.point_m] if start and start.column_m else []
-        after = [goal.point_m] if goal.column_m else []
+        after = [goal.point_m] if goal and goal.column_m else []
         return np.array([*before, *self.points_m, *after])
 
 
@@ -57,6 +64,11 @@ class RouteTable:
         self.routes: dict[RouteKey, Route] = {}
         self.waypoints = np.empty((256, 4))  # x, y, z and distance along the route, in metres
         self._used = 0
+
+    def add(self, routes: Mapping[RouteKey, Route]) -> None:
+        """A route never changes once it is known, even if a restarted planner sends another."""
+        for key, route in routes.items():
+            self.routes.setdefault(key, route)
 
     def load(self, uavs: Records, rows: Iterable[int]) -> bool:
         """Point each row at its route in force. Return False if one has not come yet."""

@@ -1,13 +1,14 @@
 """Where UAVs may fly: a box of airspace, less the prisms of buildings and no-fly zones."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from uav_core.arrays import Floats, Ints, Records
-from uav_core.kernels import kernel
+from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.kernels import inlined_kernel, kernel
 from uav_core.vectors import Vec
 
 CELL_M = 40.0  # about a building wide
@@ -18,6 +19,7 @@ PRISM = np.dtype(
         ("high_m", "f8", 3),
         ("first_edge", "i8"),
         ("end_edge", "i8"),
+        ("since_step", "i8"),  # of a zone that closed in flight; else 0
         ("is_zone", "?"),
     ],
     align=True,
@@ -35,12 +37,18 @@ class Space(NamedTuple):
     bucket_starts: Ints
     entries: Records  # one for each cell that a prism's bounding box covers, by bucket
     found: Ints  # scratch for `find_prisms`
+    blind_from_step: int = 0  # queries pass over the zones that closed since; 0 for none
 
 
 def build_space(
-    outlines: Records, bases_m: Floats, tops_m: Floats, zones: int, low_m: Vec, high_m: Vec
+    outlines: Records,
+    bases_m: Floats,
+    tops_m: Floats,
+    zone_steps: Sequence[int],
+    low_m: Vec,
+    high_m: Vec,
 ) -> Space:
-    """Index prisms, given as shapely outlines in the map frame. The last `zones` are zones."""
+    """Index prisms, given as shapely outlines in the map frame. The last ones are zones."""
     edges_m, owners = outline_edges(outlines)
     bounds_m = shapely.bounds(outlines).reshape(-1, 4)
     prisms = np.zeros(len(outlines), PRISM)
@@ -49,7 +57,8 @@ def build_space(
     prisms["high_m"] = np.column_stack([bounds_m[:, 2:], tops_m])
     prisms["first_edge"] = np.searchsorted(owners, np.arange(len(prisms)))
     prisms["end_edge"] = np.searchsorted(owners, np.arange(len(prisms)), side="right")
-    prisms["is_zone"][len(prisms) - zones :] = True
+    zones = prisms[len(prisms) - len(zone_steps) :]
+    zones["is_zone"], zones["since_step"] = True, zone_steps
 
     # A zone may be far larger than the airspace; only the part that can be met is indexed.
     reach_m = np.array([low_m[:2], high_m[:2]]) + np.array([[-CELL_M], [CELL_M]])
@@ -86,6 +95,13 @@ def _entries(boxes_m: Floats) -> Records:
     return entries
 
 
+@inlined_kernel
+def as_met_by(space: Space, uav: Record) -> Space:
+    """Return the space without the zones that closed around a UAV, and that it is leaving."""
+    low_m, high_m, prisms, edges_m, starts, entries, found, _ = space
+    return Space(low_m, high_m, prisms, edges_m, starts, entries, found, uav.leaving_step)
+
+
 @kernel
 def bucket_of(cell_x: int, cell_y: int, bucket_count: int) -> int:
     """Hash a cell into a table whose size is a power of two."""
@@ -111,6 +127,8 @@ def find_prisms(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
                 if high[1] < south or low[1] > north:
                     continue
                 if entry.cell_x != cell_x or entry.cell_y != cell_y:
+                    continue
+                if 0 < space.blind_from_step <= space.prisms[entry.prism].since_step:
                     continue
                 # A prism that covers several of these cells counts in the first only.
                 if (cell_x == first_x or low[0] / CELL_M >= cell_x) and (

@@ -9,6 +9,7 @@ from uav_core.kernels import kernel
 
 NEVER = -1
 NOBODY = -1
+FIRST_INTRUDER = 1_000_000  # an intruder's number is this plus its index
 
 
 class Phase(IntEnum):
@@ -26,6 +27,8 @@ class Phase(IntEnum):
     TIMED_OUT = 11
     NO_PATH = 12
     CANCELLED = 13
+    INTRUDER_COLLISION = 14
+    NOT_ADDED = 15
 
 
 class Hold(IntEnum):
@@ -34,6 +37,17 @@ class Hold(IntEnum):
     VERTIPORT = 2
     TRAFFIC = 3
     LANDING = 4
+    PLANNED = 5
+    NO_FLY = 6
+    ROUTE = 7
+    INTRUDER = 8
+    VEHICLE = 9
+
+
+class Alarm(IntEnum):
+    NONE = 0
+    WIND = 1
+    POSITION = 2
 
 
 class Shield(IntEnum):
@@ -43,6 +57,9 @@ class Shield(IntEnum):
     BUILDING = 3
     NO_FLY = 4
     AIRSPACE = 5
+    UNHEARD = 6
+    TAKE_OFF = 7
+    INTRUDER = 8
 
 
 class Kind(IntEnum):
@@ -53,9 +70,13 @@ class Kind(IntEnum):
     BUILDING = 4
     AIRSPACE = 5
     NO_FLY = 6
+    UNHEARD = 7
+    WIND = 8
+    POSITION = 9
+    OFF_PLAN = 10
 
 
-_TRACKER_MEMORY = [
+TRACKER_MEMORY = [
     ("progress_m", "f8"),
     ("stall_from_m", "f8"),
     ("escape_to_m", "f8", 3),
@@ -68,18 +89,23 @@ UAV = np.dtype(
     [
         ("phase", "u1"),
         ("hold", "u1"),
+        ("alarm", "u1"),
+        ("is_untracked", "?"),
         ("uav", "u4"),
         ("episode", "u4"),
         ("step", "i8"),
         ("position_m", "f8", 3),
         ("velocity_mps", "f8", 3),
+        ("planned_m", "f8", 3),
+        ("planned_mps", "f8", 3),
+        ("leaving_step", "i8"),
         ("departed_step", "i8"),
         ("ended_step", "i8"),
         ("route_revision", "u4"),
         ("asked_revision", "u4"),
         ("route_due_step", "i8"),
         ("replan_from_m", "f8", 3),
-        *_TRACKER_MEMORY,
+        *TRACKER_MEMORY,
         # From the mission.
         ("seed", "i8"),
         ("start_m", "f8", 3),
@@ -88,6 +114,9 @@ UAV = np.dtype(
         ("goal_column_m", "f8"),
         ("max_speed_mps", "f8"),
         ("depart_step", "i8"),
+        ("slot_step", "i8"),
+        ("first_intruder", "i4"),  # its episode's, among the fleet's
+        ("end_intruder", "i4"),
         ("follows_row", "i8"),  # the same aircraft's flight before, or NOBODY
         # Where this process keeps the route in force.
         ("loaded_revision", "i8"),
@@ -95,6 +124,13 @@ UAV = np.dtype(
         ("last_waypoint", "i8"),
         # The world's own.
         ("steps_left", "i8"),
+        ("alarm_steps", "u4"),  # until its alarm ends
+        ("barred", "u1"),  # a Hold that comes from outside the fleet
+        ("is_recalled", "?"),  # cancelled in flight
+        ("is_redirected", "?"),  # a change has outdated its route
+        ("estimate_m", "f8", 3),  # where its autopilot takes it to be
+        ("measured_m", "f8", 3),  # where its outside vehicle is
+        ("to_hazard", "f8", 3),  # the direction in which aimed disturbances push it
     ],
     align=True,
 )
@@ -110,7 +146,7 @@ COMMAND = np.dtype(
         ("executed_action", "f8", 3),
         ("deviation_m", "f8"),
         ("remaining_m", "f8"),
-        *_TRACKER_MEMORY,
+        *TRACKER_MEMORY,
         ("wants_route", "?"),
         ("shield", "u1"),
     ],
@@ -131,6 +167,17 @@ def is_airborne(uav: Record) -> bool:
 @kernel
 def is_in_column(uav: Record) -> bool:
     return bool(uav.phase == Phase.CLIMBING or uav.phase == Phase.LANDING)
+
+
+@kernel
+def is_due(uav: Record) -> bool:
+    """Tell whether a UAV is airborne, or could take off at any step."""
+    return bool(Phase.WAITING <= uav.phase <= Phase.LANDING)
+
+
+@kernel
+def is_intruder(uav: Record) -> bool:
+    return bool(uav.uav >= FIRST_INTRUDER)
 
 
 @kernel

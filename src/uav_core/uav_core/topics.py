@@ -11,6 +11,13 @@ MOST_PATH_TOPICS = 500
 
 PLAN_SERVICE = "/plan"
 PAUSE_SERVICE = "/pause"
+STEP_SERVICE = "/step"
+ADD_SERVICE = "/add_flight"
+CANCEL_SERVICE = "/cancel_flight"
+CLOSE_SERVICE = "/close_zone"
+OPEN_SERVICE = "/open_zone"
+
+HEARTBEAT_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,7 @@ class Topic:
     type: str
     depth: int = 1
     is_latched: bool = True
+    is_reliable: bool = True
 
     def of(self, ros_name: str) -> "Topic":
         """Return one UAV's topic of this kind."""
@@ -33,6 +41,9 @@ STATE = Topic("/fleet/state", "uav_msgs/msg/FleetState", _HISTORY)
 COMMAND = Topic("/fleet/command", "uav_msgs/msg/FleetCommand", _HISTORY)
 CONFLICTS = Topic("/conflicts", "uav_msgs/msg/Conflicts", _HISTORY)
 RECORDED = Topic("/fleet/recorded", "uav_msgs/msg/Recorded")
+CHANGES = Topic("/fleet/changes", "uav_msgs/msg/Changes")
+ALIVE = Topic("/fleet/alive", "uav_msgs/msg/Alive", 100, is_latched=False)
+MEASURED = Topic("/fleet/measured", "uav_msgs/msg/Measured")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock", is_latched=False)
 
 _MARKERS = "visualization_msgs/msg/MarkerArray"
@@ -44,3 +55,10 @@ TRANSFORMS = Topic("/tf", "tf2_msgs/msg/TFMessage", 100, is_latched=False)
 PATH = Topic("path", "nav_msgs/msg/Path")
 REFERENCE = Topic("reference", "uav_msgs/msg/Reference")
 ODOMETRY = Topic("odom", "nav_msgs/msg/Odometry", 10, is_latched=False)
+GOAL = Topic("goal_pose", "geometry_msgs/msg/PoseStamped", 10, is_latched=False)
+
+# An outside vehicle's, as MAVROS names them. Its sensor-data QoS is best effort.
+VEHICLE_ODOMETRY = Topic("mavros/local_position/odom", "nav_msgs/msg/Odometry", 5, False, False)
+SETPOINT = Topic(
+    "mavros/setpoint_velocity/cmd_vel", "geometry_msgs/msg/TwistStamped", 5, False, False
+)

@@ -7,7 +7,7 @@ import numpy as np
 
 from uav_core import cdr, topics
 from uav_core.arrays import Floats, Record, Records
-from uav_core.mission import Mission
+from uav_core.mission import Episode
 from uav_core.routes import Route, RouteKey
 
 _NO_COVARIANCE = np.zeros(36)
@@ -40,11 +40,16 @@ def encode_path(points_m: Floats, time_s: float) -> bytes:
     return cdr.encode(topics.PATH, header=header, poses=poses)
 
 
-def whole_path_m(mission: Mission, key: RouteKey, route: Route) -> Floats:
-    """Return a route's waypoints with the columns that are still to be flown."""
-    episode, uav, revision = key
-    flight = mission.episodes[episode].flights[uav]
-    return route.with_columns(None if revision else flight.start, flight.goal)
+def whole_path_m(episode: Episode, key: RouteKey, route: Route) -> Floats:
+    """Return a route's waypoints, with the columns that it begins and ends at."""
+    flight, points_m = episode.flights[key[1]], route.points_m
+    if not len(points_m):
+        return points_m
+    goals = [flight.goal, *(c.goal for c in episode.changes if c.uav == key[1] and c.goal)]
+    start = flight.start if flight.start.top_m == tuple(points_m[0]) else None
+    return route.with_columns(
+        start, next((g for g in goals if g.top_m == tuple(points_m[-1])), None)
+    )
 
 
 def encode_odometry(uav: Record, ros_name: str, time_s: float) -> bytes:
@@ -59,6 +64,12 @@ def encode_odometry(uav: Record, ros_name: str, time_s: float) -> bytes:
         ),
         twist=_geometry("TwistWithCovariance", twist=twist, covariance=_NO_COVARIANCE),
     )
+
+
+def encode_setpoint(velocity_mps: Floats, time_s: float) -> bytes:
+    linear, angular = xyz("Vector3", velocity_mps.tolist()), xyz("Vector3", (0.0, 0.0, 0.0))
+    twist = _geometry("Twist", linear=linear, angular=angular)
+    return cdr.encode(topics.SETPOINT, header=cdr.header(time_s), twist=twist)
 
 
 def encode_transforms(uavs: Records, ros_names: Sequence[str], time_s: float) -> bytes:

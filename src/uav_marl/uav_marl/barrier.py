@@ -17,6 +17,7 @@ from uav_core.neighbours import Neighbours, offset_m
 from uav_core.perception import Perception
 from uav_core.settings import Settings
 from uav_core.space import Space
+from uav_core.state import is_airborne
 from uav_core.vectors import ZERO, Vec, add_scaled, dot, norm, scale, store, sub, unit, vec
 from uav_marl.sensing.poses import POSE, fill_pose, time_unit_s
 from uav_marl.sensing.walls import EDGES, WALL_WIDTH, ends, gather_walls
@@ -27,7 +28,7 @@ _NOTICE = 2.0  # a waiting UAV is a hazard so many units of time before it is du
 
 
 def filtered(seen: Perception, wanted: Floats) -> Floats:
-    mission = seen.fleet.mission
+    mission = seen.mission
     return _filtered(
         seen.uavs, seen.rows, seen.neighbours, wanted, mission.space, mission.packed_settings
     )
@@ -67,7 +68,7 @@ def _add_hazard(
 def _add_neighbour(uav: Record, other: Record, settings: Settings, row: Floats) -> None:
     towards, separation = unit(offset_m(uav, other)), settings.separation
     gap_m = norm(offset_m(uav, other)) - separation.collision_m - settings.barrier.buffer_m
-    if other.departed_step < 0:
+    if not is_airborne(other):
         _add_hazard(uav, towards, gap_m, 0.0, settings, row)
     else:  # the hazard is the point halfway between them
         mean_mps = (dot(vec(uav.velocity_mps), towards) + dot(vec(other.velocity_mps), towards)) / 2

@@ -7,6 +7,9 @@ uint8 SHIELD_SEPARATION=2
 uint8 SHIELD_BUILDING=3
 uint8 SHIELD_NO_FLY=4
 uint8 SHIELD_AIRSPACE=5
+uint8 SHIELD_UNHEARD=6        # the news of a neighbour are too old
+uint8 SHIELD_TAKE_OFF=7       # it holds still until its neighbours have heard of it
+uint8 SHIELD_INTRUDER=8
 
 uint32 episode
 int64 step
@@ -15,7 +18,7 @@ uint32[] uav
 float64[] wanted_action       # xyz, the controller's
 float64[] executed_action     # xyz, after the shield
 uint8[] shield                # why the shield changed the action
-int32[] shield_neighbour      # the other UAV, for SHIELD_SEPARATION; else -1
+int32[] shield_neighbour      # the UAV or intruder concerned; else -1
 
 # Each tracker's Reference.
 float64[] reference_action          # xyz

@@ -1,5 +1,5 @@
 # The true state at one step, on /fleet/state.
-# Each array has an entry for every UAV that is due, is airborne, or ended at this step.
+# Each array has an entry for every UAV that is due, is airborne, awaits a route, or ended at this step.
 # Arrays marked xyz have three numbers for each UAV, in the east-north-up frame "map".
 
 uint8 PHASE_SCHEDULED=0       # not yet due
@@ -15,24 +15,42 @@ uint8 PHASE_LEFT_AIRSPACE=9
 uint8 PHASE_ENTERED_NO_FLY=10
 uint8 PHASE_TIMED_OUT=11
 uint8 PHASE_NO_PATH=12
-uint8 PHASE_CANCELLED=13      # its aircraft did not arrive from the flight before
+uint8 PHASE_CANCELLED=13      # on request, or since its aircraft did not arrive before
+uint8 PHASE_INTRUDER_COLLISION=14
+uint8 PHASE_NOT_ADDED=15      # in a replay, before the change that adds it
 
 uint8 HOLD_NONE=0
 uint8 HOLD_AIRCRAFT=1         # its aircraft is still on the flight before
 uint8 HOLD_VERTIPORT=2        # its take-off column is taken
 uint8 HOLD_TRAFFIC=3          # taking off would break the hard separation
 uint8 HOLD_LANDING=4          # its landing column is taken
+uint8 HOLD_PLANNED=5          # its slot has not come
+uint8 HOLD_NO_FLY=6           # its start is in a zone that has closed
+uint8 HOLD_ROUTE=7            # its new route has not come
+uint8 HOLD_INTRUDER=8         # an intruder is about to pass its start
+uint8 HOLD_VEHICLE=9          # its outside vehicle is not at its start
+
+uint8 ALARM_NONE=0
+uint8 ALARM_WIND=1            # it has slowed, since that exceeds its stated bound
+uint8 ALARM_POSITION=2        # the same for its position error
 
 std_msgs/Header header        # the stamp is the episode's time
 uint32 episode
 int64 step                    # -1 announces an episode, so that its routes get planned
 bool finished                 # the episode's last state; no command follows it
+uint32 changes                # so many of /fleet/changes have happened
+string[] lost_nodes           # nobody waits for these until they return
 
 uint32[] uav                  # index into the episode's flights
 uint8[] phase
 uint8[] hold
+uint8[] alarm
+bool[] is_untracked           # its tracker is lost, so it brakes
 float64[] position_m          # xyz
 float64[] velocity_mps        # xyz
+float64[] planned_m           # xyz, the noise-free state that it steers; empty where that is true
+float64[] planned_mps         # xyz
+int64[] leaving_step          # it is leaving the zones closed since this step; else 0
 int64[] departed_step         # -1 before take-off
 int64[] ended_step            # -1 before the flight ends
 

@@ -9,7 +9,8 @@ from uav_msgs.srv import Plan
 from uav_core import topics
 from uav_core.codec import Snapshot, encode_routes
 from uav_core.fleet import Fleet
-from uav_core.node import FleetNode, run_as_process
+from uav_core.fleet_node import FleetNode
+from uav_core.node import run_as_process
 from uav_core.routes import Code, RouteKey
 from uav_core.views import encode_path, whole_path_m
 from uav_planner.planner import Planner
@@ -18,6 +19,8 @@ from uav_planner.requests import answer_requests, first_routes
 
 class PlannerNode(FleetNode):
     shown_sections = ("planner",)
+    needs_routes = True  # once restarted, those that it planned before
+    role = "planner"
 
     def on_mission(self) -> None:
         self._planner = Planner(self.mission)
@@ -27,7 +30,7 @@ class PlannerNode(FleetNode):
 
     def on_episode(self, fleet: Fleet) -> None:
         self._shown: set[RouteKey] = set()
-        fleet.routes.routes |= first_routes(self._planner, fleet.episodes)
+        fleet.routes.add(first_routes(self._planner, fleet.episodes))
         self._publish(fleet)
 
     def on_state(self, fleet: Fleet, state: Snapshot) -> None:
@@ -39,18 +42,21 @@ class PlannerNode(FleetNode):
         self._routes.publish(encode_routes(fleet.tick[0], fleet.routes.routes))
         if len(self.ros_names) > topics.MOST_PATH_TOPICS:
             return
-        for key, route in fleet.routes.routes.items():
-            if key not in self._shown and route.code == Code.OK:
+        for key, route in sorted(fleet.routes.routes.items()):
+            if key not in self._shown and route.code == Code.OK and key[1] < len(self.ros_names):
                 self._shown.add(key)
                 name = self.ros_names[key[1]]
                 if name not in self._paths:
                     self._paths[name] = self.advertise(topics.PATH.of(name))
-                points_m = whole_path_m(self.mission, key, route)
+                points_m = whole_path_m(fleet.episodes[0], key, route)
                 self._paths[name].publish(encode_path(points_m, fleet.time_s))
 
     def _plan(self, request: Any, response: Any) -> Any:
         start, goal = request.start, request.goal
-        route = self._planner.plan((start.x, start.y, start.z), (goal.x, goal.y, goal.z))
+        zones = (self.fleet.mission if self.fleet else self.mission).spec.zones
+        route = self._planner.among(zones).plan(
+            (start.x, start.y, start.z), (goal.x, goal.y, goal.z)
+        )
         path = encode_path(route.points_m, self.fleet.time_s if self.fleet else 0.0)
         response.path = deserialize_message(path, Path)
         response.code, response.message = int(route.code), route.message

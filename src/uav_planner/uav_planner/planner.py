@@ -7,7 +7,7 @@ import numpy as np
 
 from uav_core.arrays import Floats, Ints
 from uav_core.clearance import is_clear, kept_margin_m
-from uav_core.mission import Mission, Place
+from uav_core.mission import Mission, Place, Zone
 from uav_core.places import OutsideError, PlaceError, lifted, locate
 from uav_core.routes import Code, Route
 from uav_core.vectors import Vec
@@ -31,11 +31,27 @@ class Planner:
     """Its answers depend on the mission and the two points alone, never on earlier questions."""
 
     def __init__(self, mission: Mission) -> None:
+        mission = mission.onboard
         self._mission, self._space = mission, mission.space
         self._settings = mission.settings.planner
         self._weights = cast(Any, mission.packed_settings)["planner"]
         self._grids: dict[float, Grid] = {}
         self._heap = np.empty(1 << 18, ENTRY)
+        self._among: dict[tuple[Zone, ...], Planner] = {}
+
+    @property
+    def mission(self) -> Mission:
+        """As it is on board."""
+        return self._mission
+
+    def among(self, zones: tuple[Zone, ...]) -> "Planner":
+        """Return a planner for the same city with other zones."""
+        if zones is self._mission.spec.zones or zones == self._mission.spec.zones:
+            return self
+        if zones not in self._among:
+            self._among = dict(list(self._among.items())[-1:])  # a grid each, so few are kept
+            self._among[zones] = Planner(self._mission.but(zones=zones))
+        return self._among[zones]
 
     def plan(self, start_m: Vec, goal_m: Vec) -> Route:
         """Check two points, and return the whole way between them, columns included."""
@@ -50,23 +66,23 @@ class Planner:
                 code = Code.OUTSIDE_AIRSPACE if isinstance(error, OutsideError) else blocked
                 return Route(code, f"The {name} {error}.")
         route = self.route(places[0].top_m, places[1].top_m)
-        return _found(route.with_columns(*places)) if route.code == Code.OK else route
+        return found(route.with_columns(*places)) if route.code == Code.OK else route
 
     def route(self, start_m: Vec, goal_m: Vec) -> Route:
         """Return the way between two free points in the airspace."""
         if is_clear(self._space, start_m, goal_m, self._clearance_m(1.0)):
-            return _found(np.array([start_m, goal_m]))
+            return found(np.array([start_m, goal_m]))
         for scale, first_m, last_m in self._attempts(start_m, goal_m):
             verdict, nodes_m = self._search_both_ways(scale, first_m, last_m)
             if verdict == Verdict.AT_LIMIT:
                 return _SEARCH_LIMIT
             if verdict == Verdict.FOUND:
                 grid = self._grids[scale]
-                points_m = _distinct(np.array([start_m, first_m, *nodes_m, last_m, goal_m]))
-                return _found(smoothed(self._space, points_m, grid.clearance_m, grid.comfort_m))
+                points_m = distinct(np.array([start_m, first_m, *nodes_m, last_m, goal_m]))
+                return found(smoothed(self._space, points_m, grid.clearance_m, grid.comfort_m))
         margin_m = self._mission.settings.shield.wall_margin_m
         if is_clear(self._space, start_m, goal_m, margin_m):  # both ends in one tight spot
-            return _found(np.array([start_m, goal_m]))
+            return found(np.array([start_m, goal_m]))
         return _NO_PATH
 
     def _attempts(self, start_m: Vec, goal_m: Vec) -> Iterator[tuple[float, Vec, Vec]]:
@@ -141,11 +157,11 @@ class Planner:
         return max(scale * self._settings.clearance_m, 1.25 * margin_m)
 
 
-def _distinct(points_m: Floats) -> Floats:
+def distinct(points_m: Floats) -> Floats:
     is_new = np.diff(points_m, axis=0, prepend=np.nan).any(axis=1)
     return points_m[is_new] if is_new.sum() > 1 else points_m[[0, -1]]
 
 
-def _found(points_m: Floats) -> Route:
+def found(points_m: Floats) -> Route:
     length_m = Route(Code.OK, "", points_m).length_m
     return Route(Code.OK, f"Found a path of {length_m:.0f} m.", points_m)

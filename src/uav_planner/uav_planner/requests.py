@@ -7,10 +7,12 @@ import numpy as np
 from uav_core import interrupts
 from uav_core.columns import goal_top
 from uav_core.fleet import Fleet
-from uav_core.mission import Episode
+from uav_core.mission import Episode, Flight
 from uav_core.routes import Route, RouteKey, route_key
 from uav_core.state import NEVER
 from uav_core.vectors import Vec, as_vec
+from uav_planner.leaving import leaving_route
+from uav_planner.levels import raised
 from uav_planner.planner import Planner
 
 
@@ -19,13 +21,20 @@ def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey
     by_ends: dict[tuple[Vec, Vec], Route] = {}
     routes = {}
     for episode in episodes:
+        added = {change.uav for change in episode.changes if change.flight}
         for uav, flight in enumerate(episode.flights):
+            if uav in added:
+                continue
             interrupts.check()
             ends_m = (flight.start.top_m, flight.goal.top_m)
             if ends_m not in by_ends:
                 by_ends[ends_m] = planner.route(*ends_m)
-            routes[episode.number, uav, 0] = by_ends[ends_m]
+            routes[episode.number, uav, 0] = on_its_level(planner, flight, by_ends[ends_m])
     return routes
+
+
+def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:
+    return raised(planner.mission, route, flight.level_m) or route
 
 
 def answer_requests(planner: Planner, fleet: Fleet) -> bool:
@@ -35,5 +44,11 @@ def answer_requests(planner: Planner, fleet: Fleet) -> bool:
         uav = fleet.uavs[row]
         key = route_key(uav, "asked_revision")
         if key not in fleet.routes.routes:
-            fleet.routes.routes[key] = planner.route(as_vec(uav["replan_from_m"]), goal_top(uav))
+            ends_m, zones = (as_vec(uav["replan_from_m"]), goal_top(uav)), fleet.mission.spec.zones
+            if uav["leaving_step"]:
+                fleet.routes.routes[key] = leaving_route(
+                    planner, zones, uav["leaving_step"], ends_m
+                )
+            else:
+                fleet.routes.routes[key] = planner.among(zones).route(*ends_m)
     return len(fleet.routes.routes) > known

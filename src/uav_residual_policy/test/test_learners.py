@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from uav_core.settings import TrainingSettings
+from uav_core.learning_settings import TrainingSettings
 from uav_residual_policy.learning.networks import CriticInputs, Sights
 from uav_residual_policy.learning.pipeline import ResidualLearner
 from uav_residual_policy.learning.replay import Replay

@@ -2,17 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+
 from uav_core import topics
+from uav_core.arrays import Ints
 from uav_core.codec import Snapshot, Tick, decode_snapshot, encode_commands
 from uav_core.fleet import ANNOUNCING, Fleet, copy_fields
-from uav_core.node import FleetNode, run_as_process
+from uav_core.fleet_node import FleetNode
+from uav_core.node import run_as_process
 from uav_core.perception import Perception
 from uav_residual_policy.policy import Policy
 
 
 class PolicyNode(FleetNode):
-    shown_sections = ("residual", "teacher", "orca", "shield")
+    shown_sections = ("residual", "teacher", "orca", "shield", "evasion", "barrier")
     needs_routes = True
+    role = "policy"
 
     def on_mission(self) -> None:
         self._policy = Policy(self.mission)
@@ -27,8 +32,8 @@ class PolicyNode(FleetNode):
         self._listen_to([])
 
     def on_state(self, fleet: Fleet, state: Snapshot) -> None:
-        rows = fleet.airborne_rows().tolist()
-        self._listen_to(rows)
+        self._listen_to(fleet.airborne_rows().tolist())
+        rows = _tracked_rows(fleet).tolist()
         self._tick, self._awaited = state.tick, None
         if state.step != ANNOUNCING and not state.is_last:
             early = {row for row, known in self._references.items() if known.tick == state.tick}
@@ -38,13 +43,14 @@ class PolicyNode(FleetNode):
     def on_routes(self, fleet: Fleet) -> None:
         if self._awaited is None or self._awaited:
             return
-        seen = Perception(fleet, fleet.airborne_rows())
+        seen = Perception(fleet, _tracked_rows(fleet))
         if not fleet.load_routes(seen.rows):
             return
         for row in seen.rows.tolist():
             copy_fields(self._references[row].rows, fleet.commands)
         self._awaited = None
         self._policy.decide(seen)
+        fleet.brake(np.flatnonzero(fleet.uavs["is_untracked"]))
         self._commands.publish(encode_commands(fleet))
 
     def _receive_reference(self, data: bytes) -> None:
@@ -63,6 +69,11 @@ class PolicyNode(FleetNode):
             if row not in self._listeners:
                 topic = topics.REFERENCE.of(self.ros_names[row])
                 self._listeners[row] = self.listen(topic, self._receive_reference)
+
+
+def _tracked_rows(fleet: Fleet) -> Ints:
+    rows = fleet.airborne_rows()
+    return rows[~fleet.uavs["is_untracked"][rows]]
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from uav_core.controller import Batch
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.neighbours import Neighbours, offset_m
 from uav_core.settings import Settings
-from uav_core.space import Space, find_prisms
+from uav_core.space import Space, as_met_by, find_prisms
 from uav_core.state import is_airborne
 from uav_core.steering import between_floor_and_ceiling, look_ahead_s, steer
 from uav_core.vectors import (
@@ -75,7 +75,7 @@ def _fill_actions(
         if not _breaks_any(preferred, planes, count):
             continue  # the planned route already avoids the walls
         preferred = add_scaled(preferred, right_of(preferred), settings.orca.keep_right_mps)
-        count = _wall_planes(uav, space, settings, planes, count)
+        count = _wall_planes(uav, as_met_by(space, uav), settings, planes, count)
         velocity_mps = nearest_allowed(preferred, uav.max_speed_mps, planes, count)
         store(actions[index], steer(uav, velocity_mps, settings))
 

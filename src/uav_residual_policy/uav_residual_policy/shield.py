@@ -10,14 +10,16 @@ import numpy as np
 from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import NOTHING, blocker, in_airspace
 from uav_core.columns import in_own_column
-from uav_core.kernels import allocating_kernel, kernel
+from uav_core.kernels import kernel
 from uav_core.motion import braking_action, clipped, next_position, next_velocity, stopping_point
 from uav_core.neighbours import Neighbours
 from uav_core.perception import Perception
 from uav_core.settings import Settings
-from uav_core.space import Space
+from uav_core.space import Space, as_met_by
 from uav_core.state import NOBODY, Shield
 from uav_core.vectors import Vec, add, at_most, between, dot, is_finite, store, sub, vec
+from uav_residual_policy.evasion import evade
+from uav_residual_policy.late_separation import News, fill_late_planes
 from uav_residual_policy.separation import PLANE, crossed_neighbour, fill_planes
 
 _FIXED_CANDIDATES = np.unique(
@@ -31,22 +33,61 @@ _EDGE_M = 1e-9  # rounding must not hold back a UAV that flies along the airspac
 
 def shield(seen: Perception) -> None:
     """Turn each UAV's wanted action into its executed one, and note why they differ."""
-    fleet, mission = seen.fleet, seen.fleet.mission
-    settings = mission.packed_settings
-    _shield_rows(seen.uavs, fleet.commands, seen.rows, seen.neighbours, mission.space, settings)
+    fleet, mission, oldest = seen.fleet, seen.mission, seen.fleet.mission.margins.oldest_steps
+    space, settings, commands = mission.space, mission.packed_settings, fleet.commands
+    _begin(seen.uavs, commands, seen.rows, settings)
+    if len(fleet.intruders):
+        _evade_rows(seen.uavs, commands, seen.rows, seen.intruders, space, settings)
+    if oldest:
+        news = News(fleet.uavs, seen.in_range, seen.ages, fleet.log, oldest)
+        most = int(np.diff(news.near.starts).max()) * (2 * oldest + 1)
+        _filter_late_rows(seen.uavs, commands, seen.rows, news, space, settings, *_scratch(most))
+    else:
+        scratch = _scratch(len(fleet.uavs))
+        _filter_rows(seen.uavs, commands, seen.rows, seen.neighbours, space, settings, *scratch)
 
 
-@allocating_kernel
-def _shield_rows(
+def _scratch(planes: int) -> tuple[Records, Floats]:
+    return np.empty(planes + 1, PLANE), np.empty(_CANDIDATES)
+
+
+@kernel
+def _replace(command: Record, action: Vec, reason: Shield, neighbour: int) -> None:
+    store(command.executed_action, action)
+    command.shield, command.shield_neighbour = reason.value, neighbour
+
+
+@kernel
+def _brake(
+    uav: Record, command: Record, reason: Shield, neighbour: int, settings: Settings
+) -> None:
+    _replace(command, braking_action(vec(uav.velocity_mps), settings), reason, neighbour)
+
+
+@kernel
+def _begin(uavs: Records, commands: Records, rows: Ints, settings: Settings) -> None:
+    for row in rows:
+        command = commands[row]
+        _replace(command, vec(command.wanted_action), Shield.NONE, NOBODY)
+        if not is_finite(vec(command.wanted_action)):
+            _brake(uavs[row], command, Shield.NO_ACTION, NOBODY, settings)
+
+
+@kernel
+def _evade_rows(
     uavs: Records,
     commands: Records,
     rows: Ints,
-    neighbours: Neighbours,
+    intruders: Records,
     space: Space,
     settings: Settings,
 ) -> None:
-    planes, costs = np.empty(len(uavs), PLANE), np.empty(_CANDIDATES)
-    _filter_rows(uavs, commands, rows, neighbours, space, settings, planes, costs)
+    for row in rows:
+        uav, command = uavs[row], commands[row]
+        wanted = vec(command.executed_action)
+        action, threat = evade(uav, wanted, intruders, as_met_by(space, uav), settings)
+        if threat != NOBODY:
+            _replace(command, action, Shield.INTRUDER, threat)
 
 
 @kernel
@@ -61,22 +102,45 @@ def _filter_rows(
     costs: Floats,
 ) -> None:
     for index, row in enumerate(rows):
-        uav, command = uavs[row], commands[row]
-        action, reason, neighbour = vec(command.wanted_action), Shield.NO_ACTION, NOBODY
-        if is_finite(action):
+        if commands[row].shield != Shield.NO_ACTION:
             others = neighbours.rows[neighbours.starts[index] : neighbours.starts[index + 1]]
-            count = fill_planes(uavs, uav, others, settings, planes)
-            tip = _tip(uav, action, settings)
-            neighbour = crossed_neighbour(tip, planes, count)
-            reason = (
-                Shield.SEPARATION if neighbour != NOBODY else _hazard(uav, tip, space, settings)
-            )
-            if reason != Shield.NONE:
-                action = _nearest_safe(uav, action, planes[:count], space, settings, costs)
-        else:
-            action = braking_action(vec(uav.velocity_mps), settings)
-        store(command.executed_action, action)
-        command.shield, command.shield_neighbour = reason.value, neighbour
+            count = fill_planes(uavs, uavs[row], others, settings, planes)
+            _filter(uavs[row], commands[row], planes[:count], space, settings, costs)
+
+
+@kernel
+def _filter_late_rows(
+    uavs: Records,
+    commands: Records,
+    rows: Ints,
+    news: News,
+    space: Space,
+    settings: Settings,
+    planes: Records,
+    costs: Floats,
+) -> None:
+    for index, row in enumerate(rows):
+        uav, command = uavs[row], commands[row]
+        if command.shield != Shield.NO_ACTION:
+            count, reason, neighbour = fill_late_planes(uav, row, index, news, settings, planes)
+            if reason == Shield.NONE:
+                _filter(uav, command, planes[:count], space, settings, costs)
+            else:
+                _brake(uav, command, reason, neighbour, settings)
+
+
+@kernel
+def _filter(
+    uav: Record, command: Record, planes: Records, space: Space, settings: Settings, costs: Floats
+) -> None:
+    action, space = vec(command.executed_action), as_met_by(space, uav)
+    tip = _tip(uav, action, settings)
+    neighbour = crossed_neighbour(tip, planes, len(planes))
+    reason = Shield.SEPARATION if neighbour != NOBODY else _hazard(uav, tip, space, settings)
+    if reason != Shield.NONE:
+        _replace(
+            command, _nearest_safe(uav, action, planes, space, settings, costs), reason, neighbour
+        )
 
 
 @kernel

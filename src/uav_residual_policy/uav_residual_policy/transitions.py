@@ -77,7 +77,7 @@ class Collector:
             self._before,
             fleet.commands,
             acting.rows,
-            acting.neighbours,
+            acting.in_range,
             mission.space,
             settings,
             state,

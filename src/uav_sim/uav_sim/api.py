@@ -149,4 +149,4 @@ def _flown(playback: Playback) -> Flown:
             part[name] = np.where(is_commanded[:, None], fleet.commands[name][rows], np.nan)
         parts.append(part)
     result = Results(playback, history.estimate_distances_m).document()
-    return Flown(fleet.mission.but(episodes=(playback.episode,)), result, np.concatenate(parts))
+    return Flown(fleet.filed.but(episodes=(playback.episode,)), result, np.concatenate(parts))

@@ -110,7 +110,8 @@ def _add_suite(parser: Parser) -> None:
     parser.add_argument(
         "suite",
         metavar="SUITE",
-        help="tracking, speed, nominal, stress, crowd, schedule, or a scenario file",
+        help="tracking, speed, nominal, stress, crowd, schedule, robustness, intruder, traffic, "
+        "or a scenario file",
     )
     _add_city(parser)
     _add_preset(parser)

@@ -3,6 +3,7 @@
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DANGER, CAUTION = "#B2182B", "#E69F00"
 MAPPED, ESTIMATED = "#D9D9D9", "#F3DFB9"  # buildings, by where their height comes from
+INTRUDER = "#111111"
 
 
 def colour(index: int) -> str:

@@ -1,25 +1,27 @@
 """The direct engine: the same stages as the ROS nodes run, called over many episodes at once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from uav_core import interrupts
 from uav_core.bag_writer import BagWriter
 from uav_core.codec import encode_commands, encode_conflicts, encode_state
 from uav_core.controller import Controller
+from uav_core.errors import InputError
 from uav_core.fleet import Fleet
 from uav_core.mission import Episode, Mission
 from uav_core.perception import Perception
-from uav_core.routes import Route, RouteKey
 from uav_planner.planner import Planner
 from uav_planner.requests import answer_requests, first_routes
 from uav_residual_policy.policy import Policy
 from uav_sim.monitor import find_conflicts
+from uav_sim.slots import Routes
 from uav_sim.tally import Tally
 from uav_sim.world.world import World
 from uav_tracker.tracker import track
 
-Routes = Mapping[RouteKey, Route]
+NEEDS_ROS = "bridge.enabled: outside vehicles need the ros engine"
+
 Watcher = Callable[[World], None]
 
 
@@ -38,6 +40,8 @@ class DirectEngine:
     def __init__(
         self, mission: Mission, planner: Planner | None = None, controller: Controller | None = None
     ) -> None:
+        if mission.settings.bridge.enabled:
+            raise InputError(NEEDS_ROS)
         self._mission = mission
         self._planner = planner or Planner(mission)
         self._policy = Policy(mission, controller)
@@ -71,7 +75,7 @@ class DirectEngine:
 
         def write(world: World) -> None:
             fleet, is_finished = world.fleet, world.is_finished
-            writer.write_routes(fleet.episodes[0].number, fleet.routes.routes)
+            writer.write_news(fleet.episodes[0].number, fleet.changes, fleet.routes.routes)
             writer.write_step(
                 world.step,
                 encode_state(fleet, is_finished),

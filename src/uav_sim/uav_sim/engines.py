@@ -11,9 +11,10 @@ from uav_core import interrupts
 from uav_core.bag_writer import BAG_FOLDER
 from uav_core.errors import InputError
 from uav_core.mission import Mission
-from uav_sim.direct import DirectEngine, Routes, Watcher
+from uav_sim.direct import DirectEngine, Watcher
 from uav_sim.domain import claim_domain, users_domain
 from uav_sim.node_table import node_table
+from uav_sim.slots import Routes, with_slots
 from uav_sim.world.world import World
 
 _LONGEST_SLEEP_S = 0.1
@@ -49,12 +50,19 @@ def record(
     routes: Routes | None = None,
 ) -> None:
     """Save the mission in a folder and fly it into the bag there. `routes` saves planning again."""
+    mission, routes = with_slots(mission, routes=routes)
     mission.save(folder)
     if mission.spec.engine == "ros":
         from uav_sim.nodes.together import fly_over_dds
 
         # In one process, more tracker hosts would only decode each state more often.
-        fly_over_dds(node_table(folder, 1, rate, report=False), domain_id, watch)
+        fly_over_dds(
+            node_table(
+                folder, 1, rate, report=False, has_bridge=bool(mission.settings.bridge.enabled)
+            ),
+            domain_id,
+            watch,
+        )
     else:
         period_s = mission.settings.world.step_s / rate if rate else 0.0
         with interrupts.deferred():

@@ -9,8 +9,9 @@ import shapely
 from uav_core import cdr, topics
 from uav_core.arrays import Floats, Records
 from uav_core.fleet import Fleet
+from uav_core.mission import Zone
 from uav_core.space import outline_edges
-from uav_core.state import NOBODY, Kind
+from uav_core.state import FIRST_INTRUDER, NOBODY, Kind
 from uav_core.topics import Topic
 from uav_core.views import encode_transforms, pose, whole_path_m, xyz
 from uav_sim.colours import CAUTION, DANGER, colour
@@ -26,15 +27,18 @@ class Viewer:
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet, self._ros_names = fleet, fleet.episodes[0].ros_names()
-        self._has_shown_city, self._shown_routes = False, 0
+        self._shown_zones: tuple[Zone, ...] | None = None
+        self._shown_routes = 0
 
     def messages(
         self, conflicts: Records, is_wanted: Callable[[Topic], bool]
     ) -> Iterator[tuple[Topic, bytes]]:
         fleet = self._fleet
-        if not self._has_shown_city and is_wanted(topics.CITY_MARKERS):
-            self._has_shown_city = True
-            yield self._array(topics.CITY_MARKERS, list(map(_solid, scenery(fleet))))
+        if len(self._ros_names) < len(fleet.uavs):
+            self._ros_names = fleet.episodes[0].ros_names()
+        if self._shown_zones is not fleet.mission.spec.zones and is_wanted(topics.CITY_MARKERS):
+            zones = self._shown_zones = fleet.mission.spec.zones
+            yield self._array(topics.CITY_MARKERS, list(map(_solid, scenery(fleet, zones))))
         if self._shown_routes != len(fleet.routes.routes) and is_wanted(topics.ROUTE_MARKERS):
             self._shown_routes = len(fleet.routes.routes)
             yield self._array(topics.ROUTE_MARKERS, [self._routes()])
@@ -54,7 +58,9 @@ class Viewer:
     def _routes(self) -> Any:
         fleet, ends_m, inks = self._fleet, [np.empty((0, 3))], []
         for key, route in fleet.routes.routes.items():
-            ends_m.append(whole_path_m(fleet.mission, key, route).repeat(2, axis=0)[1:-1])
+            if key[1] >= len(fleet.uavs):  # its flight is about to be added
+                continue
+            ends_m.append(whole_path_m(fleet.episodes[0], key, route).repeat(2, axis=0)[1:-1])
             inks += [colour(key[1])] * len(ends_m[-1])
         width_m = fleet.mission.settings.separation.collision_m / 5
         return _marker("routes", _LINE_LIST, width_m, points_m=np.vstack(ends_m), inks=inks)
@@ -65,6 +71,8 @@ class Viewer:
         points_m, inks = fleet.uavs["position_m"][rows], [colour(row) for row in rows]
         yield _marker("uavs", _SPHERE_LIST, separation.collision_m, points_m=points_m, inks=inks)
         yield _marker("hard separation", _SPHERE_LIST, separation.hard_m, CAUTION, 0.25, points_m)
+        intruders_m = fleet.intruders.airborne["position_m"]
+        yield _marker("intruders", _SPHERE_LIST, separation.hard_m, DANGER, 1.0, intruders_m)
         for row, (x, y, z) in zip(rows, points_m, strict=True) if len(rows) <= _MOST_NAMED else ():
             name = _marker("names", _TEXT, separation.hard_m, colour(row))
             name.id, name.text = int(row), fleet.episodes[0].flights[row].id
@@ -72,8 +80,13 @@ class Viewer:
             yield name
 
     def _conflicts(self, conflicts: Records) -> Any:
-        fleet, pairs = self._fleet, conflicts[conflicts["other"] != NOBODY]
-        ends_m = fleet.uavs["position_m"][np.column_stack([pairs["uav"], pairs["other"]]).ravel()]
+        fleet = self._fleet
+        pairs = conflicts[(conflicts["other"] != NOBODY) & (conflicts["kind"] <= Kind.COLLISION)]
+        numbers = np.column_stack([pairs["uav"], pairs["other"]]).ravel()
+        rows = np.where(
+            numbers >= FIRST_INTRUDER, numbers - FIRST_INTRUDER + len(fleet.uavs), numbers
+        )
+        ends_m = np.vstack([fleet.uavs["position_m"], fleet.intruders.records["position_m"]])[rows]
         inks = [DANGER if kind >= Kind.HARD else CAUTION for kind in pairs["kind"].repeat(2)]
         width_m = fleet.mission.settings.separation.collision_m / 3
         return _marker("conflicts", _LINE_LIST, width_m, points_m=ends_m, inks=inks)

@@ -3,13 +3,15 @@
 import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
+from uav_core.clearance import ROUNDING_M
 from uav_core.fleet import Fleet
 from uav_core.geometry import closest_time
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.neighbours import least_distance_m, neighbours_along_step, offset_m
+from uav_core.perception import Perception
 from uav_core.settings import Settings
-from uav_core.state import CONFLICT, NOBODY, Kind, Phase, is_airborne
-from uav_core.vectors import add_scaled, norm, sub, vec
+from uav_core.state import CONFLICT, NOBODY, Alarm, Kind, Phase, is_airborne
+from uav_core.vectors import add_scaled, distance, norm, sub, vec
 
 _NO_CONFLICT = -1
 
@@ -18,7 +20,63 @@ def find_conflicts(fleet: Fleet) -> Records:
     separation = fleet.mission.settings.separation
     predicted_m = separation.hard_m + 2.0 * fleet.top_speed_mps * separation.prediction_s
     range_m = max(separation.soft_m, predicted_m)
-    return _conflicts(fleet.uavs, fleet.present_rows(), range_m, fleet.mission.packed_settings)
+    present, settings, margins = (
+        fleet.present_rows(),
+        fleet.mission.packed_settings,
+        fleet.mission.margins,
+    )
+    found = [_conflicts(fleet.uavs, present, range_m, settings)]
+    if len(fleet.intruders):
+        found.append(_with_intruders(fleet.uavs, present, fleet.intruders.records, settings))
+    if margins.error_m:
+        found.append(_beyond_bounds(fleet.uavs, present, margins.error_m))
+    if margins.oldest_steps:
+        found.append(_unheard(Perception(fleet, fleet.airborne_rows()), margins.oldest_steps))
+    return found[0] if len(found) == 1 else np.concatenate(found, dtype=CONFLICT)
+
+
+def _unheard(seen: Perception, oldest_steps: int) -> Records:
+    """Name, for each UAV that has them, the first of the airborne neighbours that it has lost."""
+    uavs, (starts, others) = seen.fleet.uavs, seen.in_range
+    is_lost = (seen.ages > oldest_steps) & np.isin(others, seen.rows)
+    listeners, firsts = np.unique(np.repeat(seen.rows, np.diff(starts))[is_lost], return_index=True)
+    speakers, found = others[is_lost][firsts], np.zeros(len(listeners), CONFLICT)
+    found["kind"], found["uav"], found["other"] = (
+        Kind.UNHEARD,
+        uavs["uav"][listeners],
+        uavs["uav"][speakers],
+    )
+    gaps_m = uavs["position_m"][listeners] - uavs["position_m"][speakers]
+    found["distance_m"] = np.linalg.norm(gaps_m, axis=1)
+    return found
+
+
+@allocating_kernel
+def _beyond_bounds(uavs: Records, present: Ints, error_m: float) -> Records:
+    found, count = np.empty(2 * len(present) + 1, CONFLICT), 0
+    for row in present:
+        uav = uavs[row]
+        if uav.alarm != Alarm.NONE:
+            kind = Kind.WIND if uav.alarm == Alarm.WIND else Kind.POSITION
+            count += _note(found[count], kind.value, uav.uav, NOBODY, 0.0, 0.0)
+        off_m = distance(vec(uav.position_m), vec(uav.planned_m))
+        if off_m > error_m + ROUNDING_M:
+            count += _note(found[count], Kind.OFF_PLAN.value, uav.uav, NOBODY, off_m, 0.0)
+    return found[:count]
+
+
+@allocating_kernel
+def _with_intruders(
+    uavs: Records, present: Ints, intruders: Records, settings: Settings
+) -> Records:
+    found, count = np.empty(len(present) * len(intruders) + 1, CONFLICT), 0
+    for row in present:
+        uav = uavs[row]
+        for intruder in intruders[uav.first_intruder : uav.end_intruder]:
+            if is_airborne(intruder):
+                kind, distance_m, in_s = _pair_conflict(uav, intruder, settings)
+                count += _note(found[count], kind, uav.uav, intruder.uav, distance_m, in_s)
+    return found[:count]
 
 
 @allocating_kernel

@@ -30,6 +30,7 @@ def node_table(
     paused: bool = False,
     exit_when_done: bool = True,
     report: bool = True,
+    has_bridge: bool = False,
 ) -> list[NodeSpec]:
     """Return the nodes that fly the mission saved in `folder`, and record it there."""
     where = {"folder": str(folder.resolve())}
@@ -48,6 +49,8 @@ def node_table(
         NodeSpec("monitor", "uav_sim", "monitor", "uav_sim.nodes.monitor:MonitorNode"),
         NodeSpec("planner", "uav_planner", "planner", "uav_planner.node:PlannerNode"),
         NodeSpec("policy", "uav_residual_policy", "policy", "uav_residual_policy.node:PolicyNode"),
+        *[NodeSpec("bridge", "uav_sim", "bridge", "uav_sim.nodes.bridge:BridgeNode", True)]
+        * has_bridge,
         *(
             NodeSpec(
                 f"trackers_{index}",

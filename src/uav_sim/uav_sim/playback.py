@@ -13,8 +13,8 @@ class Playback:
     """Iterate over it once. At each step, `fleet` and `tally` are up to date."""
 
     def __init__(self, bag: Bag, episode: Episode, steps: Iterator[Step]) -> None:
-        self.episode, self._steps = episode, steps
-        self.fleet = Fleet(bag.mission, [episode])
+        self.episode, self._steps = episode.with_changes(bag.changes.get(episode.number, ())), steps
+        self.fleet = Fleet(bag.mission, [self.episode])
         self.fleet.routes.routes = {k: r for k, r in bag.routes.items() if k[0] == episode.number}
         self.tally = Tally(self.fleet)
         self.is_whole = False  # the bag has every step, up to the episode's last
@@ -24,7 +24,9 @@ class Playback:
         has_gap = False
         for step in self._steps:
             has_gap |= next_step is not None and step.state.step != next_step
-            self.fleet.mirror(step.state.step, step.state.rows)
+            self.fleet.mirror(
+                step.state.step, step.state.rows, self.episode.changes[: step.state.changes]
+            )
             self.tally.add_state()
             if step.command:
                 copy_fields(step.command.rows, self.fleet.commands)

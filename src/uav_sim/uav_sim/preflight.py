@@ -10,6 +10,7 @@ from uav_sim.commands.run import prepare
 from uav_sim.domain import claim_domain, users_domain
 from uav_sim.node_table import node_table
 from uav_sim.output import new_folder
+from uav_sim.slots import with_slots
 
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -28,11 +29,18 @@ def _print_table(given: dict[str, str]) -> int:
     paused, exit_when_done = _flag(given, "paused"), _flag(given, "exit_when_done")
     options = build_parser().parse_args(["run", *words, "--", given["scenario"]])
     with claim_domain(users_domain() or 0):  # the world claims it for good
-        mission = prepare(options, "ros")
+        mission = with_slots(prepare(options, "ros"))[0]
         folder = new_folder(options.out, mission.spec.title)
     mission.save(folder)
     flights = len(mission.spec.episodes[0].flights)
-    table = node_table(folder, flights, options.rate, paused=paused, exit_when_done=exit_when_done)
+    table = node_table(
+        folder,
+        flights,
+        options.rate,
+        paused=paused,
+        exit_when_done=exit_when_done,
+        has_bridge=bool(mission.settings.bridge.enabled),
+    )
     print(json.dumps([asdict(spec) for spec in table]))
     return 0
 

@@ -1,5 +1,6 @@
 """The prisms that a 3D view shows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import shapely
 
 from uav_core.arrays import Floats, Records
 from uav_core.fleet import Fleet
+from uav_core.mission import Zone
 from uav_sim.colours import DANGER, ESTIMATED, MAPPED
 
 _AROUND_M = 1000.0
@@ -21,9 +23,9 @@ class Prisms(NamedTuple):
     tops_m: Floats
 
 
-def scenery(fleet: Fleet) -> list[Prisms]:
+def scenery(fleet: Fleet, zones: Sequence[Zone]) -> list[Prisms]:
     """Return the buildings around the flights, by the source of their height, and the zones."""
-    city, zones = fleet.mission.city, fleet.mission.spec.zones
+    city = fleet.mission.city
     ends = shapely.multipoints(np.vstack([fleet.uavs["start_m"], fleet.uavs["goal_m"]]))
     is_near = shapely.intersects(city.outlines_m, ends.envelope.buffer(_AROUND_M).envelope)
 

@@ -11,6 +11,7 @@ from uav_core.settings import Settings
 from uav_core.state import Hold, Shield
 from uav_core.vectors import dot, is_finite, norm, vec
 from uav_marl.field import paper_rewards, step_terms
+from uav_sim.world.outcomes import nearest_intruder_m
 
 TOTALS = np.dtype(
     [
@@ -34,6 +35,7 @@ class Tally:
         self.totals = np.zeros(len(fleet.uavs), TOTALS)
         self._episode_of = np.repeat(np.arange(len(fleet.episodes)), np.diff(fleet.episode_starts))
         self.least_separations_m = np.full(len(fleet.episodes), np.inf)  # of each episode
+        self.least_to_intruders_m = self.least_separations_m.copy()
 
     def add_state(self) -> None:
         fleet, present = self.fleet, self.fleet.present_rows()
@@ -41,6 +43,16 @@ class Tally:
             terms = step_terms(fleet, present)
             self.totals["reward"][present] += paper_rewards(terms)
             self.totals["threatened_steps"][present] += terms["is_threatened"]
+        if len(fleet.intruders):
+            intruders, settings = fleet.intruders.records, fleet.mission.packed_settings
+            _add_intruders(
+                fleet.uavs,
+                present,
+                self._episode_of,
+                intruders,
+                settings,
+                self.least_to_intruders_m,
+            )
         _add_state(
             fleet.uavs,
             present,
@@ -78,6 +90,20 @@ def _add_state(
                 apart_m = least_distance_m(uavs[row], uavs[rows[near]], settings)
                 least_m[episode_of[row]] = min(least_m[episode_of[row]], apart_m)
                 total.collisions += apart_m < settings.separation.collision_m
+
+
+@kernel
+def _add_intruders(
+    uavs: Records,
+    present: Ints,
+    episode_of: Ints,
+    intruders: Records,
+    settings: Settings,
+    least_m: Records,
+) -> None:
+    for row in present:
+        apart_m = nearest_intruder_m(uavs[row], intruders, settings)
+        least_m[episode_of[row]] = min(least_m[episode_of[row]], apart_m)
 
 
 @kernel

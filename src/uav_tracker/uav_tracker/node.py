@@ -7,7 +7,8 @@ import numpy as np
 from uav_core import topics
 from uav_core.codec import Snapshot, Tick, encode_reference
 from uav_core.fleet import Fleet
-from uav_core.node import FleetNode, SuiteNode, run_as_process
+from uav_core.fleet_node import FleetNode
+from uav_core.node import SuiteNode, run_as_process
 from uav_core.perception import Perception
 from uav_tracker.tracker import track
 
@@ -34,16 +35,18 @@ class TrackerHost(FleetNode):
 
     shown_sections = ("tracker",)
     needs_routes = True
+    role = "trackers"
 
     def __init__(self, name: str, parameters: dict[str, Any] | None = None) -> None:
         super().__init__(name, parameters)
         self._index = self.fixed_parameter("index", 0, "It tracks the flights with this remainder")
         self._count = self.fixed_parameter("count", 1, "How many hosts share the fleet")
+        self.share = (self._index, self._count)
         self._trackers: dict[int, TrackerNode] = {}
         self._answered: Tick | None = None
 
     def on_episode(self, fleet: Fleet) -> None:
-        self.close()
+        self._keep_only([])
 
     def on_state(self, fleet: Fleet, state: Snapshot) -> None:
         self.on_routes(fleet)
@@ -60,6 +63,7 @@ class TrackerHost(FleetNode):
             tracker.publish(fleet, row)
 
     def close(self) -> None:
+        super().close()
         self._keep_only([])
 
     def _keep_only(self, rows: list[int]) -> None:

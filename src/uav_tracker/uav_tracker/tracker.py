@@ -10,7 +10,7 @@ from uav_core.motion import stoppable_speed_mps, weakest_accel_mps2
 from uav_core.perception import Perception
 from uav_core.routes import point_at
 from uav_core.settings import Settings
-from uav_core.space import Space
+from uav_core.space import Space, as_met_by
 from uav_core.state import NEVER, Phase, copy_tracker_memory, is_in_column
 from uav_core.steering import approach_speed_mps, between_floor_and_ceiling, look_ahead_s, steer
 from uav_core.vectors import TINY, Vec, add, at_most, level, norm, scale, store, sub, unit, vec
@@ -21,11 +21,12 @@ from uav_tracker.speed import profile_speed_mps
 
 _SHORTEST_LOOK_AHEAD_M = 3.0
 _SIGHT_TRIES = 5
+_TOUCHDOWN_MPS = 1.0
 
 
 def track(seen: Perception) -> None:
     """Write the reference part of each UAV's command."""
-    fleet, mission = seen.fleet, seen.fleet.mission
+    fleet, mission = seen.fleet, seen.mission
     waypoints = fleet.routes.waypoints
     track_rows(
         seen.uavs, fleet.commands, seen.rows, waypoints, mission.space, mission.packed_settings
@@ -48,7 +49,7 @@ def track_rows(
         if is_in_column(uav):
             _follow_column(uav, command, waypoints, settings)
         elif settings.tracker.ablation == Ablation.FULL:
-            _follow_route(uav, command, waypoints, space, settings)
+            _follow_route(uav, command, waypoints, as_met_by(space, uav), settings)
         else:
             track_simply(uav, command, waypoints, settings)
 
@@ -78,6 +79,15 @@ def _within_climb(velocity_mps: Vec, settings: Settings) -> Vec:
 
 
 @kernel
+def _feel_for_pad_mps(uav: Record, pad_m: float, settings: Settings) -> Vec:
+    """Sink gently through all the heights at which the pad may turn out to be."""
+    (x, y, _), sink_m = vec(uav.position_m), settings.column.sink_m
+    to_highest_mps = _velocity_to(uav, (x, y, pad_m + sink_m), settings)[2]
+    to_lowest_mps = _velocity_to(uav, (x, y, pad_m - sink_m), settings)[2]
+    return (0.0, 0.0, min(to_highest_mps, max(to_lowest_mps, -_TOUCHDOWN_MPS)))
+
+
+@kernel
 def _follow_column(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
     pad, top = held_column(uav)
     position, is_climbing = vec(uav.position_m), uav.phase == Phase.CLIMBING
@@ -85,6 +95,8 @@ def _follow_column(uav: Record, command: Record, waypoints: Floats, settings: Se
     to_axis_m = level(sub(pad, position))
     centring_mps = at_most(scale(to_axis_m, 1.0 / look_ahead_s(settings)), uav.max_speed_mps)
     vertical_mps = _velocity_to(uav, (position[0], position[1], end_m), settings)
+    if not is_climbing and settings.column.sink_m > 0.0:
+        vertical_mps = _feel_for_pad_mps(uav, pad[2], settings)
     command.deviation_m = norm(to_axis_m)
     command.remaining_m = route_length_m(uav, waypoints) if is_climbing else 0.0
     _set_reference(uav, command, add(centring_mps, vertical_mps), vertical_mps, settings)

@@ -19,7 +19,7 @@ class FlightResolver:
     """Collects every problem in `problems`, so that the user sees them all at once."""
 
     def __init__(self, mission: Mission, problems: list[str]) -> None:
-        self._mission, self._problems = mission, problems
+        self._mission, self.problems = mission, problems
         self._vertiports: dict[str, Place | None] = {}
         self._spellings: dict[str, list[str]] = {}
         self.clock: Clock | None = None
@@ -35,10 +35,10 @@ class FlightResolver:
         for entry, where, extra in requests:
             what = f"{where}: flight '{entry.id}'"
             if entry.id in first_use:
-                self._problems.append(f"{what} repeats the id of {first_use[entry.id]}")
+                self.problems.append(f"{what} repeats the id of {first_use[entry.id]}")
             first_use.setdefault(entry.id, where.rsplit(", ", 1)[-1])
-            start = self._end(entry.start, f"{what}: its start")
-            goal = self._end(entry.goal, f"{what}: its goal")
+            start = self.end(entry.start, f"{what}: its start")
+            goal = self.end(entry.goal, f"{what}: its goal")
             times = self._times_s(entry.depart_s, entry.arrive_by, what)
             if start and goal and times:
                 speed_mps = entry.max_speed_mps or self._mission.settings.vehicle.max_speed_mps
@@ -64,14 +64,14 @@ class FlightResolver:
         try:
             self.clock = Clock(departures, deadlines) if departures else None
         except ValueError as error:
-            raise InputError(*self._problems, f"{source}: {error}") from error
+            raise InputError(*self.problems, f"{source}: {error}") from error
 
     def _times_s(
         self, depart: float | ClockTime | None, deadline: float | ClockTime | None, what: str
     ) -> tuple[float, float | None] | None:
         clock = self.clock
         if any(isinstance(time, float if clock else ClockTime) for time in (depart, deadline)):
-            self._problems.append(f"{what}: use clock times or seconds throughout, not both")
+            self.problems.append(f"{what}: use clock times or seconds throughout, not both")
             return None
         depart_s = depart if isinstance(depart, float) else 0.0
         deadline_s = deadline if isinstance(deadline, float) else None
@@ -80,17 +80,17 @@ class FlightResolver:
         if clock and isinstance(deadline, ClockTime):
             deadline_s = clock.deadline_seconds(deadline, depart_s)
         if depart_s > limits.DURATION_S:
-            self._problems.append(f"{what} leaves over a year after the first; check its date")
+            self.problems.append(f"{what} leaves over a year after the first; check its date")
         return depart_s, deadline_s
 
-    def _end(self, end: list[float] | Geo | str, what: str) -> Place | None:
+    def end(self, end: list[float] | Geo | str, what: str) -> Place | None:
         if not isinstance(end, str):
             return self._place(end, what, "")
         names = [end] if end in self._vertiports else self._spellings.get(_folded(end), [])
         if len(names) == 1:
             return self._vertiports[names[0]]
         advice = suggest(end, self._vertiports) or " List it under 'vertiports' in the scenario."
-        self._problems.append(f"{what} is the unknown vertiport '{end}'.{advice}")
+        self.problems.append(f"{what} is the unknown vertiport '{end}'.{advice}")
         return None
 
     def _place(self, spot: list[float] | Geo, what: str, vertiport: str) -> Place | None:
@@ -99,7 +99,7 @@ class FlightResolver:
         z = spot.alt_m if isinstance(spot, Geo) else next(iter(spot[2:]), None)
         if not is_over_airspace(mission, x, y) and isinstance(spot, Geo):
             if is_over_airspace(mission, *frame.to_map(np.array([[spot.lat, spot.lon]]))[0]):
-                self._problems.append(f"{what} has its latitude and longitude swapped")
+                self.problems.append(f"{what} has its latitude and longitude swapped")
                 return None
             x, y = np.nan_to_num((x, y)).tolist()
         elif z is None and vertiport:
@@ -108,7 +108,7 @@ class FlightResolver:
         try:
             return locate(mission, (x, y, z or 0.0), vertiport, show)
         except PlaceError as error:
-            self._problems.append(f"{what} {error}")
+            self.problems.append(f"{what} {error}")
             return None
 
     def _as_degrees(self, point_m: Vec) -> str:

@@ -1,5 +1,6 @@
 """From a scenario file to a mission, with every flight checked before any flies."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,14 @@ from uav_core.city.model import City
 from uav_core.errors import InputError, raise_if_any, suggest
 from uav_core.frame import Frame
 from uav_core.mission import Episode, Mission, bounds_around, empty_mission
+from uav_core.scenario.changes import read_changes
 from uav_core.scenario.checking import checked
 from uav_core.scenario.flights import FlightResolver
 from uav_core.scenario.overrides import Overrides
 from uav_core.scenario.schema import OPEN_AIR, Geo, ScenarioFile, Shape
 from uav_core.scenario.shapes import read_zones, spot_m, with_obstacles
 from uav_core.scenario.timetable import Request, read_timetable
+from uav_core.scenario.tracks import read_intruders
 from uav_core.scenario.yaml_file import YamlFile, read_yaml
 from uav_core.settings import Settings
 
@@ -40,15 +43,20 @@ def load_scenario(
             for index, entry in enumerate(scenario.flights)
         ]
     mission = _setting_of(scenario, file, settings, requests)
-    resolver = FlightResolver(mission, problems)
+    resolver = FlightResolver(mission.onboard, problems)
     for name, spot in scenario.vertiports.items():
         resolver.add_vertiport(name, spot, file.where(("vertiports", name)))
     flights = resolver.resolve(requests, source)
     raise_if_any(problems)
-    return mission.but(
-        episodes=(Episode(seed=scenario.seed if seed is None else seed, flights=flights),),
-        clock_start=resolver.clock.iso_start() if resolver.clock else "",
+    episode = Episode(
+        seed=scenario.seed if seed is None else seed,
+        flights=flights,
+        intruders=read_intruders(scenario.intruders, file, mission.city.frame),
+        changes=read_changes(scenario.changes, file, mission, flights, resolver),
     )
+    raise_if_any(problems)
+    clock_start = resolver.clock.iso_start() if resolver.clock else ""
+    return mission.but(episodes=(episode,), clock_start=clock_start)
 
 
 def _read(file: YamlFile, overrides: Overrides) -> tuple[ScenarioFile, Settings]:
@@ -61,7 +69,14 @@ def _read(file: YamlFile, overrides: Overrides) -> tuple[ScenarioFile, Settings]
         ]
     )
     own = {key: value for key, value in file.data.items() if key in ScenarioFile.model_fields}
-    return checked(ScenarioFile, own, file.where), overrides.settings(file)
+    scenario = checked(ScenarioFile, own, file.where)
+    is_planned = (
+        isinstance(scenario.flights, str)
+        if scenario.plan_departures is None
+        else scenario.plan_departures
+    )
+    defaults = {**overrides.defaults, "departures.enabled": int(is_planned)}
+    return scenario, replace(overrides, defaults=defaults).settings(file)
 
 
 def _setting_of(
@@ -69,6 +84,7 @@ def _setting_of(
 ) -> Mission:
     """Return the mission's city, airspace and zones, with no flights yet."""
     ends = [end for request in requests for end in (request.entry.start, request.entry.goal)]
+    ends += [change.goal for change in scenario.changes if change.goal]
     spots = [*scenario.vertiports.values(), *(end for end in ends if not isinstance(end, str))]
     name = scenario.city or (OPEN_AIR if scenario.obstacles else DEFAULT_CITY)
     if scenario.origin and name != OPEN_AIR:
@@ -91,6 +107,9 @@ def _setting_of(
 def _open_air(scenario: ScenarioFile, ends: list[list[float] | Geo]) -> City:
     shapes = [s for s in (*scenario.obstacles, *scenario.no_fly) if isinstance(s, Shape)]
     spots = [*ends, *(spot for shape in shapes for spot in shape.spots)]
+    scripted = (entry for entry in scenario.intruders if not isinstance(entry, str))
+    spots += [spot for entry in scripted for spot in entry.waypoints]
+    spots += [spot for change in scenario.changes if change.close for spot in change.close.spots]
     on_globe = [spot for spot in spots if isinstance(spot, Geo)]
     has_degrees = on_globe or any(isinstance(zone, str) for zone in scenario.no_fly)
     if has_degrees and len(on_globe) < len(spots) and not scenario.origin:

@@ -14,9 +14,10 @@ from pydantic import (
 )
 
 from uav_core import limits
+from uav_core.model import Model
 from uav_core.scenario.checking import FORM_MARK
 from uav_core.scenario.clock import ClockTime, parse_clock
-from uav_core.settings import TOP_SPEED_RANGE_MPS, Model
+from uav_core.settings import TOP_SPEED_RANGE_MPS
 
 FORMAT_VERSION = 1
 OPEN_AIR = "none"
@@ -41,6 +42,10 @@ def _moment(value: Any) -> float | ClockTime:
     if not 0 <= seconds <= limits.DURATION_S:
         raise ValueError(f"seconds must be from 0 to {limits.DURATION_S:,}")
     return seconds
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _of_length(*lengths: int) -> BeforeValidator:
@@ -142,16 +147,33 @@ class ObstacleEntry(Shape):
         return self
 
 
-class Disturbance(Model):
-    delay_s: float = 0
-    message_loss: float = 0
-    position_error_m: float = 0
-    wind_accel_mps2: float = 0
+Point = Annotated[
+    Annotated[list[Metres], _of_length(3), Tag(_LIST)] | Annotated[Geo, Tag(_MAPPING)],
+    _either("[x, y, z] or {lat: ..., lon: ..., alt_m: ...}"),
+]
+Seconds = Annotated[float, Field(ge=0, le=limits.DURATION_S)]
+
+
+class IntruderEntry(Model):
+    id: Name
+    waypoints: list[Point] = Field(min_length=2)
+    speed_mps: float = Field(ge=0.01, le=1000)
+    depart_s: Seconds = 0
+
+
+class ChangeEntry(Model):
+    at_s: Seconds
+    flight: Name | None = None
+    goal: End | None = None
+    cancel: Name | None = None
+    close: ZoneEntry | None = None
+    open: Name | None = None
 
     @model_validator(mode="after")
-    def _calm(self) -> Self:
-        if any(value for _, value in self):
-            raise ValueError("this release flies in calm air only, so every value must be 0")
+    def _one_change(self) -> Self:
+        given = {name for name, value in self if value is not None} - {"at_s"}
+        if given not in ({"flight", "goal"}, {"cancel"}, {"close"}, {"open"}):
+            raise ValueError("give flight and goal, or one of cancel, close and open")
         return self
 
 
@@ -168,15 +190,24 @@ class ScenarioFile(Model):
                 _either("a circle, a polygon or a GeoJSON file"),
             ]
         ],
-        BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+        BeforeValidator(_as_list),
     ] = Field([])
     vertiports: dict[Name, Spot] = Field({})
     flights: Annotated[
         Annotated[list[FlightEntry], Field(min_length=1), Tag(_LIST)] | Annotated[str, Tag(_TEXT)],
         _either("a list of flights, or the name of a timetable"),
     ]
-    disturbance: Disturbance = Disturbance()
-    plan_departures: bool = False
+    intruders: Annotated[
+        list[
+            Annotated[
+                Annotated[IntruderEntry, Tag(_MAPPING)] | Annotated[str, Tag(_TEXT)],
+                _either("an intruder with waypoints, or a file of tracks"),
+            ]
+        ],
+        BeforeValidator(_as_list),
+    ] = Field([])
+    changes: list[ChangeEntry] = Field([], max_length=limits.CHANGES)
+    plan_departures: bool | None = None  # by default, only with a timetable
 
     @field_validator("version")
     @classmethod
@@ -184,10 +215,3 @@ class ScenarioFile(Model):
         if version != FORMAT_VERSION:
             raise ValueError(f"this release reads version {FORMAT_VERSION}")
         return version
-
-    @field_validator("plan_departures")
-    @classmethod
-    def _unplanned(cls, is_planned: bool) -> bool:
-        if is_planned:
-            raise ValueError("this release does not plan departures, so it must be false")
-        return is_planned

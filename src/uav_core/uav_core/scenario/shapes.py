@@ -15,7 +15,7 @@ from uav_core.city.outlines import stored_outlines, valid_area
 from uav_core.errors import InputError
 from uav_core.frame import Frame
 from uav_core.geojson import read_features, read_json
-from uav_core.mission import Bounds, Zone
+from uav_core.mission import Bounds, Mission, Zone
 from uav_core.scenario.checking import checked
 from uav_core.scenario.schema import Geo, ObstacleEntry, Shape, ZoneEntry, ZoneLimits
 from uav_core.scenario.yaml_file import YamlFile
@@ -91,6 +91,18 @@ def read_zones(
             reader.add_entry(entry, file.where(("no_fly", index)))
     boxes_km2 = sum(zone.outline.envelope.area for zone in reader.zones) / 1e6
     limits.refuse_over(boxes_km2, limits.ZONE_KM2, "km² of no-fly zones", file.path)
+    return tuple(reader.zones)
+
+
+def zones_of(entry: ZoneEntry, mission: Mission, where: str) -> tuple[Zone, ...]:
+    """Return the parts of a zone that closes in flight."""
+    reader = _ZoneReader(mission.city.frame, mission.spec.bounds_m)
+    reader.add_entry(entry, where)
+    if not entry.name or not reader.zones:
+        cause = (
+            "lies outside the airspace" if entry.name else "needs a name, by which it can be opened"
+        )
+        raise InputError(f"{where}: the zone {cause}")
     return tuple(reader.zones)
 
 

@@ -14,6 +14,8 @@ from uav_core import limits
 from uav_core.errors import InputError
 from uav_core.files import check_size, read_text
 
+HEADER_WITHIN_ROWS = 50
+
 _DELIMITERS = ",;\t|"
 _FORCED_TEXT = re.compile(r'="(.*)"')  # how exports keep Excel from reading 007 as 7
 _LAST_EXCEL_ROW = 1 << 20
@@ -26,11 +28,15 @@ class Sheet(NamedTuple):
     rows: Iterator[tuple[int, list[str]]]  # each row that is not empty, with its number
 
 
+def column_name(title: str) -> str:
+    return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
+
+
 def read_sheets(path: Path) -> list[Sheet]:
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _worksheets(path)
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise InputError(f"{path}: save the timetable as .xlsx or .csv")
+        raise InputError(f"{path}: save the table as .xlsx or .csv")
     text = read_text(path, limits.TIMETABLE_BYTES)
     return [Sheet(delimiter, _csv_rows(text, delimiter, path)) for delimiter in _DELIMITERS]
 

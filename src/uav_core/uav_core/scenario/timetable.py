@@ -11,7 +11,7 @@ from uav_core.errors import InputError
 from uav_core.scenario.checking import checked
 from uav_core.scenario.numbers import decimal_marks, plain_number
 from uav_core.scenario.schema import FlightEntry
-from uav_core.scenario.sheets import Sheet, read_sheets
+from uav_core.scenario.sheets import HEADER_WITHIN_ROWS, Sheet, column_name, read_sheets
 
 _ENDS = {"start": "from", "goal": "to"}
 _DEGREES = ("start_lat", "start_lon", "goal_lat", "goal_lon")
@@ -23,7 +23,6 @@ _ALIASES = {
     "arrive_by_s": "arrive_by",
     "max_speed_m_s": "max_speed_mps",
 }
-_HEADER_WITHIN_ROWS = 50
 _BARE_CLOCK = re.compile(r"\d\d?([:h]|\s*[ap]\.?m)", re.IGNORECASE)
 
 
@@ -56,7 +55,7 @@ def read_timetable(path: Path, problems: list[str]) -> list[Request]:
 
 
 def _name(title: str) -> str:
-    name = re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
+    name = column_name(title)
     return _ALIASES.get(name, name)
 
 
@@ -64,7 +63,7 @@ def _find_table(path: Path) -> tuple[Sheet, int, list[str]]:
     """Return the sheet, read up to its header, with that row's number and cells."""
     tables = []
     for sheet in read_sheets(path):
-        for number, cells in islice(sheet.rows, _HEADER_WITHIN_ROWS):
+        for number, cells in islice(sheet.rows, HEADER_WITHIN_ROWS):
             if len({_name(cell) for cell in cells[: limits.TIMETABLE_COLUMNS]} & {*_COLUMNS}) > 2:
                 tables.append((sheet, number, cells))
                 break

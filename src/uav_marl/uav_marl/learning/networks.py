@@ -8,7 +8,7 @@ and does.
 import torch
 from torch import Tensor, nn
 
-from uav_core.settings import MarlSettings
+from uav_core.learning_settings import MarlSettings
 from uav_marl.learning.batches import Joint
 from uav_marl.pilot import layer_sizes
 from uav_marl.sensing.others import DIRECTION

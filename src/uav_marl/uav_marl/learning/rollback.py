@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from uav_core.arrays import Records
-from uav_core.settings import MarlSettings
+from uav_core.learning_settings import MarlSettings
 from uav_residual_policy.learning.checkpoints import State, restore_torch, torch_arrays
 from uav_residual_policy.learning.descent import Descent
 

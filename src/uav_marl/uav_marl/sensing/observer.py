@@ -29,7 +29,7 @@ class Observations(NamedTuple):
 
 
 def observe(seen: Perception, is_ego: bool) -> Observations:
-    mission = seen.fleet.mission
+    mission = seen.mission
     return _observe(
         seen.uavs, seen.rows, seen.neighbours, is_ego, mission.space, mission.packed_settings
     )

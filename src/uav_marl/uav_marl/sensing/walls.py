@@ -6,7 +6,7 @@ from uav_core.arrays import Floats, Record
 from uav_core.clearance import edge
 from uav_core.geometry import nearest_point
 from uav_core.kernels import kernel
-from uav_core.space import Space, find_prisms
+from uav_core.space import Space, as_met_by, find_prisms
 from uav_core.vectors import TINY, ZERO, Vec, dot, level, norm, right_of, sub, unit, vec
 from uav_marl.sensing.poses import into_frame
 
@@ -25,7 +25,7 @@ def gather_walls(
     corners = (low, (low[0], high[1], 0.0), high, (high[0], low[1], 0.0))
     for side in range(EDGES):
         _put_wall(pose, position, corners[side], corners[(side + 1) % EDGES], 0.0, walls[side])
-    count, here = EDGES, level(position)
+    count, here, space = EDGES, level(position), as_met_by(space, uav)
     for index in range(find_prisms(space, position, position, range_m)):
         prism = space.prisms[space.found[index]]
         if not prism.low_m[2] - contact_m < position[2] < prism.high_m[2] + contact_m:

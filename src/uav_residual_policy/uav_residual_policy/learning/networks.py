@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from uav_core.arrays import Records
-from uav_core.settings import TrainingSettings
+from uav_core.learning_settings import TrainingSettings
 from uav_residual_policy.actor import layer_sizes
 from uav_residual_policy.observation.layout import MOST_THREATS, OWN, OWN_INPUTS, THREAT, columns
 

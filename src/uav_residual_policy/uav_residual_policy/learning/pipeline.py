@@ -12,7 +12,7 @@ from numpy.random import Generator
 from uav_core.arrays import Records
 from uav_core.controller import Controller
 from uav_core.errors import InputError
-from uav_core.settings import TrainingSettings
+from uav_core.learning_settings import TrainingSettings
 from uav_core.weights import Weights
 from uav_residual_policy.actor import KIND
 from uav_residual_policy.exploration import Explorer

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from uav_core.arrays import Records
-from uav_core.settings import TrainingSettings
+from uav_core.learning_settings import TrainingSettings
 from uav_residual_policy.learning.descent import Descent, follower_of, smoothed
 from uav_residual_policy.learning.networks import ActorNetwork, CriticInputs, CriticNetwork, Sights
 

@@ -8,7 +8,7 @@ from uav_core.kernels import kernel
 from uav_core.neighbours import Neighbours
 from uav_core.perception import Perception
 from uav_core.settings import Settings
-from uav_core.space import Space
+from uav_core.space import Space, as_met_by
 from uav_core.vectors import vec
 from uav_residual_policy.observation.body import heading_of
 from uav_residual_policy.observation.layout import (
@@ -30,7 +30,7 @@ _OFF_ROUTE = 0.5  # hard separations; after a dodge, the policy also flies the w
 def observe(seen: Perception, senses: Senses) -> Observations:
     """The rows' routes must be loaded, and their commands must hold the tracker's part."""
     fleet, size = seen.fleet, len(seen.rows)
-    settings = fleet.mission.packed_settings
+    settings = seen.mission.packed_settings
     indices, counts = np.empty((2, size), np.int64)
     threat_rows, ranks = np.empty((size, MOST_THREATS), np.int64), np.empty(MOST_THREATS)
     active = _choose(
@@ -55,7 +55,7 @@ def observe(seen: Perception, senses: Senses) -> Observations:
             threat_rows,
             counts,
             fleet.routes.waypoints,
-            fleet.mission.space,
+            seen.mission.space,
             settings,
             senses.walls,
             senses.claims,
@@ -111,7 +111,7 @@ def _fill(
         heading = heading_of(command)
         fill_own(uav, command, heading, waypoints, settings, own[index])
         if sees_walls:
-            fill_walls(uav, heading, space, settings, own[index])
+            fill_walls(uav, heading, as_met_by(space, uav), settings, own[index])
         for place in range(counts[index]):
             other, threat = uavs[threat_rows[index, place]], threats[index, place]
             fill_threat(uav, vec(command.course_mps), heading, other, settings, threat)

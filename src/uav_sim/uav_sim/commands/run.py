@@ -8,11 +8,13 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_core import interrupts
+from uav_core.errors import InputError
 from uav_core.loader import DEFAULT_CONTROLLER, check_fit, load_controller
 from uav_core.mission import Mission
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
 from uav_core.state import NEVER
+from uav_sim.direct import NEEDS_ROS
 from uav_sim.engines import choose_engine, record, reserved
 from uav_sim.output import check_free, new_folder
 from uav_sim.report.folder import write_results
@@ -34,6 +36,8 @@ def prepare(options: Namespace, engine: str) -> Mission:
 
 
 def piloted(mission: Mission, options: Namespace, engine: str) -> Mission:
+    if mission.settings.bridge.enabled and engine != "ros":
+        raise InputError(NEEDS_ROS)
     controller = options.controller or DEFAULT_CONTROLLER
     check_fit(load_controller(controller), controller, mission)
     return mission.but(engine=engine, controller=controller, shield=not options.no_shield)

@@ -58,6 +58,8 @@ class Skies:
         base, cases = choose(str(suite), city, [case] if case else None, Overrides.of(settings))
         if len({case.family.size for case in cases}) > 1 or any(c.changes for c in cases[1:]):
             raise InputError(f"{suite}: give one case of {', '.join(c.name for c in cases)}")
+        if cases[0].family.build or any(episode.changes for episode in base.spec.episodes):
+            raise InputError(f"{suite}: an environment needs obstacles and flights that stay put")
         self._cases, self._source = cases, TaskSource(base.but(shield=shield), 0, split)
         first = self._source.draw(cases[0], [0]).mission
         self.ids = [flight.id for flight in first.spec.episodes[0].flights]
@@ -96,7 +98,7 @@ class Skies:
         _add_action_rewards(fleet.uavs, self._before, fleet.commands, rows, settings, rewards)
         self._before = fleet.commands.copy()
         self._advance()
-        near = Perception(fleet, rows).neighbours
+        near = Perception(fleet, rows).in_range
         _add_state_rewards(
             fleet.uavs, self._before, fleet.commands, rows, near, mission.space, settings, rewards
         )

@@ -13,7 +13,14 @@ from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
 from uav_sim.evaluation import arena
-from uav_sim.evaluation.suites import PAPER_MAX_STEPS, SCHEDULE, SUITES, Case, Family
+from uav_sim.evaluation.suites import (
+    PAPER_MAX_STEPS,
+    SCHEDULE,
+    SUITE_SETTINGS,
+    SUITES,
+    Case,
+    Family,
+)
 from uav_sim.presets import PRESETS
 
 _SCENARIO_EPISODES = 10
@@ -43,11 +50,13 @@ def choose(
     overrides: Overrides,
     preset: str | None = None,
 ) -> tuple[Mission, list[Case]]:
-    overrides = replace(overrides, defaults=PRESETS.get(preset, {}))
+    overrides = replace(
+        overrides, defaults={**SUITE_SETTINGS.get(name, {}), **PRESETS.get(preset, {})}
+    )
     if name == SCHEDULE:
         if city or preset:
             raise InputError(f"{name} has its own arenas, so --city and --preset cannot be used")
-        mission = arena.empty_arena(replace(overrides, defaults=arena.SETTINGS).settings(), name)
+        mission = arena.empty_arena(overrides.settings(), name)
         cases = SUITES[name]
     elif name in SUITES:
         mission = suite_mission(city or DEFAULT_CITY, overrides.settings(), name, preset)

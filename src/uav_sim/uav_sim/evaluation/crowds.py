@@ -15,7 +15,7 @@ _RING_RADIUS_M = 100.0
 _RING_LEVELS_APART_M = 10.0
 _CANYON_FILE = 4  # UAVs from each end
 _CANYON_SPACING_M = 15.0
-_CANYON_LEAD_M = 50.0  # from the canyon's middle to the first UAV
+CANYON_LEAD_M = 50.0  # from the canyon's middle to the first UAV
 _CANYON_WALLS_M = (-15.0, 0.0, 15.0)  # where, along it, there must be walls on both sides
 _DENSE_FLEET = 200
 _DENSE_SIDE_M = 400.0
@@ -46,7 +46,7 @@ def ring(count: int, terrain: Terrain, chance: Generator) -> list[Trip]:
 
 def canyon(terrain: Terrain, chance: Generator) -> list[Trip]:
     """Two files of four swap ends, along the middle of a gap."""
-    places_m = _CANYON_LEAD_M + _CANYON_SPACING_M * np.arange(_CANYON_FILE)
+    places_m = CANYON_LEAD_M + _CANYON_SPACING_M * np.arange(_CANYON_FILE)
     gaps = (terrain.gaps[index] for index in chance.permutation(len(terrain.gaps)))
 
     def draw() -> list[Trip] | None:

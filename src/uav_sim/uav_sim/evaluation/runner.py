@@ -25,7 +25,8 @@ from uav_core.loader import load_controller
 from uav_core.mission import Mission
 from uav_sim.direct import DirectEngine
 from uav_sim.engines import record, reserved
-from uav_sim.evaluation.scores import score_episodes
+from uav_sim.evaluation.scores import score_episodes, time_against
+from uav_sim.evaluation.solo import in_calm
 from uav_sim.evaluation.suites import Case
 from uav_sim.evaluation.tasks import Tasks, TaskSource
 from uav_sim.evaluation.trips import NoPlaceError
@@ -64,7 +65,7 @@ class Evaluation:
         reasons = {}
         for case in self.cases:
             try:
-                self.source.draw(case, [0])
+                self.source.check(case)
             except NoPlaceError as error:
                 reasons[case.name] = str(error)
         self.cases = [case for case in self.cases if case.name not in reasons]
@@ -134,7 +135,11 @@ class Evaluation:
             tally = engine.fly(episodes, tasks.routes)
             # Only where episodes fly alone is a call of the controller one fleet's step.
             inference_s = engine.inference_s if case.family.build else math.nan
-            return score_episodes(tally, tasks.alone_steps, inference_s)
+            scores = score_episodes(tally, tasks.alone_steps, inference_s)
+            if (calm := in_calm(mission)) is not mission:
+                in_still_air = DirectEngine(calm, tasks.planner, pilot).fly(episodes, tasks.routes)
+                scores["disturbed_time"] = time_against(tally, in_still_air)
+            return scores
         with ExitStack() as stack:
             parent = self.bags or Path(stack.enter_context(tempfile.TemporaryDirectory()))
             pilot = re.sub(r"\W+", "-", str(variant))

@@ -14,6 +14,8 @@ SCORE = np.dtype(
         ("collision", "f8"),
         ("uav_collision", "f8"),
         ("building_collision", "f8"),
+        ("intruder_collision", "f8"),
+        ("min_intruder_m", "f8"),
         ("airspace_violation", "f8"),
         ("uav_crashed", "f8"),
         ("hard_safe", "f8"),
@@ -28,6 +30,9 @@ SCORE = np.dtype(
         ("elongation", "f8"),
         ("flight_steps", "f8"),
         ("departure_delay_s", "f8"),
+        ("long_delay_s", "f8"),
+        ("most_airborne", "f8"),
+        ("disturbed_time", "f8"),
         ("reward", "f8"),
         ("threat_steps", "f8"),
         ("inference_ms", "f8"),
@@ -49,7 +54,8 @@ def score_episodes(tally: Tally, alone_steps: Ints, inference_s: float = np.nan)
 
     everyone, arrived = np.ones(len(uavs)), phase == Phase.ARRIVED
     strayed = np.isin(phase, (Phase.LEFT_AIRSPACE, Phase.ENTERED_NO_FLY))
-    crashed = np.isin(phase, (Phase.UAV_COLLISION, Phase.BUILDING_COLLISION)) | strayed
+    was_hit = phase == Phase.INTRUDER_COLLISION
+    crashed = np.isin(phase, (Phase.UAV_COLLISION, Phase.BUILDING_COLLISION)) | strayed | was_hit
     # From the scheduled departure, so that waiting on the ground counts.
     steps = np.where(arrived, uavs["ended_step"] - uavs["depart_step"], 0)
     least_m = tally.least_separations_m
@@ -60,7 +66,11 @@ def score_episodes(tally: Tally, alone_steps: Ints, inference_s: float = np.nan)
     scores["all_success"] = summed(~arrived) == 0
     scores["uav_collision"] = summed(totals["collisions"]) > 0
     scores["building_collision"] = summed(phase == Phase.BUILDING_COLLISION) > 0
-    scores["collision"] = np.maximum(scores["uav_collision"], scores["building_collision"])
+    scores["collision"] = (
+        scores["uav_collision"] + scores["building_collision"] + summed(was_hit) > 0
+    )
+    scores["intruder_collision"] = summed(was_hit) > 0 if len(fleet.intruders) else np.nan
+    scores["min_intruder_m"] = np.nan_to_num(tally.least_to_intruders_m, posinf=np.nan)
     scores["airspace_violation"] = summed(strayed) > 0
     scores["uav_crashed"] = ratio(crashed, everyone)
     scores["hard_safe"] = least_m >= settings.separation.hard_m
@@ -82,8 +92,35 @@ def score_episodes(tally: Tally, alone_steps: Ints, inference_s: float = np.nan)
     departed = uavs["departed_step"] != NEVER
     late_steps = (uavs["departed_step"] - uavs["depart_step"]) * departed
     scores["departure_delay_s"] = ratio(late_steps, departed) * settings.world.step_s
+    for score, first, end in zip(
+        scores, fleet.episode_starts, fleet.episode_starts[1:], strict=False
+    ):
+        own = first + np.flatnonzero(departed[first:end])
+        longest_steps = np.sort(late_steps[own])[(99 * len(own) - 1) // 100] if len(own) else np.nan
+        score["long_delay_s"] = longest_steps * settings.world.step_s
+        score["most_airborne"] = _most_at_once(uavs["departed_step"][own], uavs["ended_step"][own])
+    scores["disturbed_time"] = np.nan
     is_flat = settings.airspace.is_flat
     scores["reward"] = summed(totals["reward"]) if is_flat else np.nan
     scores["threat_steps"] = ratio(totals["threatened_steps"], everyone) if is_flat else np.nan
     scores["inference_ms"] = 1000 * inference_s
     return scores
+
+
+def _most_at_once(departed: Ints, ended: Ints) -> int:
+    departed = np.sort(departed)
+    landed = np.searchsorted(np.sort(ended), departed, side="right")
+    return int((np.arange(1, len(departed) + 1) - landed).max(initial=0))
+
+
+def time_against(tally: Tally, calm: Tally) -> Floats:
+    """Return each episode's added time, over the flights that arrive in both tallies."""
+    both = tally.fleet.uavs, calm.fleet.uavs
+    counted = np.logical_and(*(uavs["phase"] == Phase.ARRIVED for uavs in both))
+    steps, calm_steps = (
+        np.add.reduceat(
+            (uavs["ended_step"] - uavs["depart_step"]) * counted, calm.fleet.episode_starts[:-1]
+        )
+        for uavs in both
+    )
+    return steps / np.where(calm_steps > 0, calm_steps, np.nan) - 1.0

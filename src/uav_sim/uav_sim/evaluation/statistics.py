@@ -17,9 +17,11 @@ class Metric(NamedTuple):
 METRICS = {
     "all_success": Metric("All arrive", "share", "episodes in which every UAV arrives"),
     "uav_success": Metric("UAVs arrive", "share", "UAVs that arrive"),
-    "collision": Metric("Any collision", "share", "episodes with a collision of either kind"),
+    "collision": Metric("Any collision", "share", "episodes with a collision of any kind"),
     "uav_collision": Metric("UAV collision", "share", "episodes in which two UAVs collide"),
     "building_collision": Metric("Building collision", "share", "episodes with a building hit"),
+    "intruder_collision": Metric("Intruder collision", "share", "episodes with an intruder hit"),
+    "min_intruder_m": Metric("Nearest intruder (m)", "amount", "of each episode"),
     "airspace_violation": Metric("Left the airspace", "share", "episodes, no-fly zones included"),
     "uav_crashed": Metric("UAVs lost", "share", "UAVs that collide or leave the airspace"),
     "hard_safe": Metric("Separation kept", "share", "episodes that keep the hard separation"),
@@ -34,6 +36,11 @@ METRICS = {
     "elongation": Metric("Elongation", "ratio", "the way flown beyond the straight line"),
     "flight_steps": Metric("Flight steps", "amount", "of a UAV that arrives"),
     "departure_delay_s": Metric("Departure delay (s)", "amount", "past the scheduled time"),
+    "long_delay_s": Metric("Long delay (s)", "amount", "99% of an episode's departures are sooner"),
+    "most_airborne": Metric("Most airborne", "amount", "UAVs at one time"),
+    "disturbed_time": Metric(
+        "Time against calm", "ratio", "added by the disturbance, flight by flight"
+    ),
     "reward": Metric("Reward", "amount", "of the potential field, summed over an episode's UAVs"),
     "threat_steps": Metric("Threat steps", "amount", "of a UAV, with a hazard in soft separation"),
     "inference_ms": Metric("Inference (ms)", "amount", "the controller's time for a fleet's step"),

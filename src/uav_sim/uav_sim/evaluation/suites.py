@@ -7,7 +7,7 @@ from functools import partial
 from numpy.random import Generator
 
 from uav_core.mission import Mission
-from uav_sim.evaluation import arena, crowds, stress
+from uav_sim.evaluation import arena, crowds, intrusions, stress, traffic
 from uav_sim.evaluation.trips import Terrain, Trip
 from uav_tracker.ablations import Ablation
 
@@ -25,6 +25,8 @@ class Family:
     pictured: int  # how many of its first UAVs an overlay shows
     # Gives each episode obstacles of its own, so that no two fly side by side.
     build: Callable[[Mission, Generator], Mission] | None = None
+    # A small draw that shows whether a city has a place, where a whole one takes minutes.
+    probe: Callable[[Terrain, Generator], list[Trip]] | None = None
 
 
 @dataclass(frozen=True)
@@ -85,4 +87,29 @@ SUITES: dict[str, list[Case]] = {
         Case(f"{n}", Family(f"{n} UAVs", partial(arena.timetable, n), n, n, arena.with_discs), 1000)
         for n in arena.FLEETS
     ],
+}
+SUITES["robustness"] = SUITES["stress"] + SUITES["crowd"]
+SUITES["intruder"] = [
+    _own_family("open-air", intrusions.in_open_air, 1, 1, 1000),
+    _own_family("street", intrusions.in_canyon, 1, 1, 1000),
+]
+SUITES["traffic"] = [
+    Case(name, Family(name, draw, size, 8, probe=partial(draw, share=0.01)), 1)
+    for name, draw, size in (
+        ("hour", traffic.hour, traffic.HOUR_FLIGHTS),
+        ("wave", traffic.wave, traffic.WAVE_FLIGHTS),
+    )
+]
+
+DISTURBED = {
+    "disturbance.delay_s": 0.3,
+    "disturbance.message_loss": 0.1,
+    "disturbance.position_error_m": 1,
+    "disturbance.wind_accel_mps2": 0.5,
+}
+# A suite's own defaults, which the user's settings override.
+SUITE_SETTINGS: dict[str, Mapping[str, float]] = {
+    SCHEDULE: arena.SETTINGS,
+    "robustness": DISTURBED,
+    "traffic": {"departures.enabled": 1, "world.max_steps": 100_000},
 }

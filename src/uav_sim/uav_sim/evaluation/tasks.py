@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from uav_core.routes import Route, RouteKey
 from uav_core.settings import Settings
 from uav_planner.planner import Planner
 from uav_planner.requests import first_routes
-from uav_sim.evaluation.solo import fly_alone
+from uav_sim.evaluation.solo import fly_alone, in_calm
 from uav_sim.evaluation.suites import Case
 from uav_sim.evaluation.trips import NoPlaceError, Terrain, Trip
+from uav_sim.slots import with_slots
 from uav_tracker.ablations import Ablation
 
 SPLITS = ("test", "validation", "training")
@@ -42,8 +43,14 @@ class TaskSource:
 
     def batches(self, case: Case, numbers: Sequence[int]) -> Iterator[Tasks]:
         """Yield the episodes, in groups that can fly side by side."""
-        groups = [[number] for number in numbers] if case.family.build else [numbers]
+        is_alone = case.family.build or any(episode.changes for episode in self._base.spec.episodes)
+        groups = [[number] for number in numbers] if is_alone else [numbers]
         return (self.draw(case, group) for group in groups)
+
+    def check(self, case: Case) -> None:
+        """Raise NoPlaceError if the city has no place for the case."""
+        family = replace(case.family, draw=case.family.probe or case.family.draw)
+        self.draw(replace(case, family=family), [0])
 
     def draw(self, case: Case, numbers: Sequence[int]) -> Tasks:
         """Return one of `batches`."""
@@ -66,14 +73,24 @@ class TaskSource:
                 trip.flight.model_copy(update={"id": trip.flight.id or f"uav{uav + 1}"})
                 for uav, trip in enumerate(trips)
             )
-            episodes.append(Episode(number=number, seed=seed, flights=flights))
+            intruders = tuple(intruder for trip in trips for intruder in trip.intruders)
+            own = (
+                Episode(flights=(), intruders=intruders)
+                if case.family.draw
+                else mission.spec.episodes[0]
+            )
+            episodes.append(
+                own.model_copy(update={"number": number, "seed": seed, "flights": flights})
+            )
             routes |= {(number, uav, 0): trip.route for uav, trip in enumerate(trips)}
             alone_steps += [len(trip.alone_m) - 1 for trip in trips]
         mission = mission.but(episodes=tuple(episodes), title=f"{mission.spec.title}-{case.name}")
-        return Tasks(mission, routes, np.array(alone_steps), planner)
+        mission, slotted = with_slots(mission, planner, routes)
+        return Tasks(mission, dict(slotted or {}), np.array(alone_steps), planner)
 
     def _terrain(self, mission: Mission, planner: Planner) -> Terrain:
-        # Tasks are drawn and timed with a damped tracker, since no other gets through.
+        # Tasks are drawn and timed in calm air, and with a damped tracker: no other gets through.
+        mission = in_calm(mission)
         if mission.settings.tracker.ablation > Ablation.PAPER:
             mission = mission.but(settings=mission.settings.changed({"tracker.ablation": 0}))
         if mission.settings not in self._terrains:

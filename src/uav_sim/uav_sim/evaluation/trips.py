@@ -13,7 +13,7 @@ from numpy.random import Generator
 from uav_core.arrays import Floats
 from uav_core.clearance import in_airspace, is_clear, room_m
 from uav_core.errors import InputError
-from uav_core.mission import Flight, Mission, Place
+from uav_core.mission import Flight, Intruder, Mission, Place
 from uav_core.routes import Code, Route
 from uav_core.vectors import as_vec
 from uav_planner.planner import Planner
@@ -36,6 +36,7 @@ class Trip:
     flight: Flight
     route: Route
     alone_m: Floats  # its position at each step when it flies alone
+    intruders: tuple[Intruder, ...] = ()  # that are aimed at it
 
     def delayed(self, depart_s: float) -> "Trip":
         return replace(self, flight=self.flight.model_copy(update={"depart_s": depart_s}))

@@ -5,7 +5,8 @@ import importlib.util
 from uav_core import topics
 from uav_core.codec import Snapshot, encode_conflicts
 from uav_core.fleet import Fleet
-from uav_core.node import FleetNode, run_as_process
+from uav_core.fleet_node import FleetNode
+from uav_core.node import run_as_process
 from uav_core.topics import Topic
 from uav_sim.markers import Viewer
 from uav_sim.monitor import find_conflicts
@@ -17,6 +18,7 @@ _REFRESH_S = 1.0  # for a viewer that joins while the world stands still
 class MonitorNode(FleetNode):
     shown_sections = ("separation",)
     needs_routes = True
+    role = "monitor"
 
     def on_mission(self) -> None:
         self._conflicts = self.advertise(topics.CONFLICTS)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from uav_core import cdr, topics
-from uav_core.bag_writer import BAG_FOLDER, BagWriter
-from uav_core.codec import Tick, decode_mission, decode_routes, decode_tick
+from uav_core.bag_writer import BAG_FOLDER, FLUSH_S, BagWriter
+from uav_core.codec import Tick, decode_mission, decode_routes, decode_tick, merge_changes
 from uav_core.fleet import ANNOUNCING
+from uav_core.mission import Change
 from uav_core.node import SuiteNode, run_as_process
 from uav_core.routes import Route, RouteKey
 from uav_core.topics import Topic
@@ -26,6 +27,8 @@ class RecorderNode(SuiteNode):
         self._states: deque[tuple[Any, bytes]] = deque()
         self._answers: dict[Topic, dict[Tick, bytes]] = {topics.COMMAND: {}, topics.CONFLICTS: {}}
         self._routes: dict[int, dict[RouteKey, Route]] = {}
+        self._changes: dict[int, list[Change]] = {}
+        self._written: Tick = (-1, ANNOUNCING)
         self._last_episode = self._unreported_steps = -1
         self.listen(topics.MISSION, self._receive_mission)
 
@@ -37,8 +40,19 @@ class RecorderNode(SuiteNode):
         self._last_episode = mission.spec.episodes[-1].number
         self.listen(topics.STATE, self._receive_state)
         self.listen(topics.ROUTES, self._receive_routes)
+        self.listen(topics.CHANGES, self._receive_changes)
         for topic in self._answers:
             self.listen(topic, partial(self._receive_answer, topic))
+        self.create_timer(FLUSH_S, lambda: self.guarded(self._flush)())
+
+    def _flush(self) -> None:
+        """For a world that is slow, or stands still."""
+        if self._writer:
+            self._writer.flush()
+
+    def _receive_changes(self, data: bytes) -> None:
+        merge_changes(data, self._changes)
+        self._write_whole_steps()
 
     def _receive_state(self, data: bytes) -> None:
         self._states.append((cdr.decode(topics.STATE, data), data))
@@ -46,20 +60,22 @@ class RecorderNode(SuiteNode):
 
     def _receive_routes(self, data: bytes) -> None:
         for key, route in decode_routes(data).items():
-            self._routes.setdefault(key[0], {})[key] = route
+            self._routes.setdefault(key[0], {}).setdefault(key, route)
         self._write_whole_steps()
 
     def _receive_answer(self, topic: Topic, data: bytes) -> None:
-        self._answers[topic][decode_tick(topic, data)] = data
+        if (tick := decode_tick(topic, data)) > self._written:  # a restarted node repeats itself
+            self._answers[topic][tick] = data
         self._write_whole_steps()
 
     def _write_whole_steps(self) -> None:
         commands, conflicts = self._answers[topics.COMMAND], self._answers[topics.CONFLICTS]
         while self._writer and self._states and self._is_whole(self._states[0][0]):
             state, data = self._states.popleft()
-            tick = (state.episode, state.step)
-            self._writer.write_routes(state.episode, self._routes[state.episode])
-            found = conflicts.pop(tick)
+            tick = self._written = (state.episode, state.step)
+            changes = self._changes.get(state.episode, [])[: state.changes]
+            self._writer.write_news(state.episode, changes, self._routes[state.episode])
+            found = conflicts.pop(tick, None)
             if state.step != ANNOUNCING:
                 self._writer.write_step(state.step, data, found, commands.pop(tick, None))
             if state.finished:
@@ -76,7 +92,8 @@ class RecorderNode(SuiteNode):
         needs_command = state.step != ANNOUNCING and not state.finished
         revised = state.route_revision.nonzero()[0]
         return (
-            tick in self._answers[topics.CONFLICTS]
+            (tick in self._answers[topics.CONFLICTS] or "monitor" in self._states[-1][0].lost_nodes)
+            and state.changes <= len(self._changes.get(state.episode, ()))
             and (tick in self._answers[topics.COMMAND] or not needs_command)
             and bool(routes)
             and all((tick[0], state.uav[i], state.route_revision[i]) in routes for i in revised)
@@ -85,8 +102,8 @@ class RecorderNode(SuiteNode):
     def close(self) -> None:
         if not self._writer:
             return
-        self._writer.close()
-        self._writer = None
+        writer, self._writer = self._writer, None
+        writer.close()
         if self._reports:
             from uav_sim.report.folder import write_results
 

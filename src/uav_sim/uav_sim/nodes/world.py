@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 from uav_core import cdr, topics
 from uav_core.codec import (
@@ -15,7 +15,10 @@ from uav_core.codec import (
     decode_routes,
     decode_snapshot,
     decode_tick,
+    encode_changes,
+    encode_commands,
     encode_mission,
+    encode_routes,
     encode_state,
 )
 from uav_core.errors import InputError
@@ -24,13 +27,24 @@ from uav_core.mission import Mission
 from uav_core.node import SuiteNode, run_as_process
 from uav_core.views import encode_odometry
 from uav_sim.domain import SECOND_WORLD, claim_domain, users_domain
+from uav_sim.nodes.requests import Requests
+from uav_sim.roll_call import Member, RollCall
 from uav_sim.world.world import World
 
 _SILENCE_S = 30.0
+_NO_STOPPING = "outside vehicles fly in real time, so the world cannot stand still"
 
 
 class WorldNode(SuiteNode):
-    shown_sections = ("world", "airspace", "vehicle", "separation", "column")
+    shown_sections = (
+        "world",
+        "airspace",
+        "vehicle",
+        "separation",
+        "column",
+        "disturbance",
+        "actual",
+    )
 
     def __init__(
         self,
@@ -44,23 +58,44 @@ class WorldNode(SuiteNode):
         self._exits = self.fixed_parameter("exit_when_done", False, "End with the last flight")
         self._is_paused = self.fixed_parameter("paused", False, "Wait for /pause at the start")
         self._mission, self._watch = Mission.load(folder), watch
-        self.show_settings(self._mission.settings)
+        settings = self._mission.settings
+        self.show_settings(settings)
         self._episodes = iter(self._mission.spec.episodes)
         self._unrecorded: deque[Tick] = deque()
         self._odometry: dict[int, Any] = {}
-        self._is_paced, self._is_due = rate > 0, True
+        self._is_real_time = bool(settings.bridge.enabled and not settings.bridge.lockstep)
+        self._is_paced, self._is_due = (
+            rate > 0 and not self._is_real_time,
+            True,
+        )  # else the bridge's
+        self._single_steps = 0
+        self._slow_timer: Any = None
+        self._roll_call, self._requests = RollCall(settings.world.deadline_s), Requests(self)
 
         self.advertise(topics.MISSION).publish(encode_mission(self._mission))
-        self._states, self._clock_out = self.advertise(topics.STATE), self.advertise(topics.CLOCK)
+        own = (topics.STATE, topics.CLOCK, topics.CHANGES)
+        self._out = {topic: self.advertise(topic) for topic in own}
         self.listen(topics.ROUTES, self._receive_routes)
         self.listen(topics.COMMAND, self._receive_command)
         self.listen(topics.RECORDED, self._receive_recorded)
+        self.listen(topics.ALIVE, self._receive_heartbeat)
+        self.listen(topics.MEASURED, self._receive_measured)
         self.create_service(SetBool, topics.PAUSE_SERVICE, self._pause)
-        self.create_timer(_SILENCE_S, lambda: self.guarded(self._report_silence)())
+        self.create_service(Trigger, topics.STEP_SERVICE, self._step_once)
+        self._every(_SILENCE_S, self._report_silence)
+        self._every(topics.HEARTBEAT_S, self._call_roll)
         if self._is_paced:
-            period_s = min(max(self._mission.settings.world.step_s / rate, 1e-4), 1e6)
-            self.create_timer(period_s, lambda: self.guarded(self._fall_due)())
+            self._every(min(max(settings.world.step_s / rate, 1e-4), 1e6), self._fall_due)
         self._announce_next_episode()
+
+    def _every(self, period_s: float, callback: Callable[[], None]) -> Any:
+        return self.create_timer(period_s, lambda: self.guarded(callback)())
+
+    def _stand_in(self, topic: topics.Topic, data: bytes) -> None:
+        """Publish on a topic of a node that has failed."""
+        if topic not in self._out:
+            self._out[topic] = self.advertise(topic)
+        self._out[topic].publish(data)
 
     def _announce_next_episode(self) -> None:
         episode = next(self._episodes, None)
@@ -68,19 +103,27 @@ class WorldNode(SuiteNode):
             self.is_done = self._exits
             return
         self._world = World(Fleet(self._mission, [episode]))
-        self._ros_names = episode.ros_names()
+        self._ros_names, self._published_changes = episode.ros_names(), 0
+        self._requests.serve(self._world)
         self._publish()
 
     def _receive_routes(self, data: bytes) -> None:
         fleet, routes = self._world.fleet, decode_routes(data)
-        fleet.routes.routes |= {key: r for key, r in routes.items() if key[0] == fleet.tick[0]}
+        fleet.routes.add({key: route for key, route in routes.items() if key[0] == fleet.tick[0]})
         self._advance_if_ready()
 
     def _receive_command(self, data: bytes) -> None:
         command = decode_snapshot(topics.COMMAND, data)
-        if command.tick == self._world.fleet.tick:
+        if command.tick == self._world.fleet.tick and not self._has_command:
             copy_fields(command.rows, self._world.fleet.commands)
             self._has_command = True
+            self._advance_if_ready()
+
+    def _receive_measured(self, data: bytes) -> None:
+        measured = decode_snapshot(topics.MEASURED, data)
+        if measured.tick == self._world.fleet.tick:
+            copy_fields(measured.rows, self._world.fleet.uavs)
+            self._is_measured = True
             self._advance_if_ready()
 
     def _receive_recorded(self, data: bytes) -> None:
@@ -92,39 +135,100 @@ class WorldNode(SuiteNode):
         else:
             self._advance_if_ready()
 
+    def _receive_heartbeat(self, data: bytes) -> None:
+        beat, fleet = cdr.decode(topics.ALIVE, data), self._world.fleet
+        member = Member(beat.role, beat.index, beat.count)
+        if member in self._roll_call.lost:
+            self.get_logger().info(f"The node {member} is back, at step {self._world.step}")
+        if self._roll_call.hear(member, beat.process):
+            # Only the world is sure to have every route that is in force.
+            self._stand_in(topics.ROUTES, encode_routes(fleet.tick[0], fleet.routes.routes))
+
+    def _call_roll(self) -> None:
+        for member in self._roll_call.call():
+            self.get_logger().warning(f"The node {member} is silent; the flight goes on without it")
+        if self._roll_call.lost:
+            self._advance_if_ready()
+
     def _fall_due(self) -> None:
         self._is_due = True
         self._advance_if_ready()
 
     def _pause(self, request: Any, response: Any) -> Any:
-        self._is_paused = request.data
+        if request.data and self._is_real_time:
+            response.message = _NO_STOPPING
+            return response
+        self._is_paused, self._single_steps = request.data, 0
         self.guarded(self._advance_if_ready)()
         response.success, response.message = True, "paused" if request.data else "running"
         return response
 
+    def _step_once(self, request: Any, response: Any) -> Any:
+        if self._is_real_time or self._world.is_finished:
+            response.message = _NO_STOPPING if self._is_real_time else "the last flight has ended"
+            return response
+        self._is_paused, self._single_steps = True, self._single_steps + 1
+        target = max(self._world.step, 0) + self._single_steps
+        response.success, response.message = True, f"pausing at step {target}"
+        self.guarded(self._advance_if_ready)()
+        return response
+
+    def _lacks_pilot(self) -> bool:
+        """Tell whether this step's command will not come, since a node that it needs is lost."""
+        roll_call, uavs = self._roll_call, self._world.fleet.uavs
+        if not roll_call.lost:
+            return False
+        is_newly_lost = roll_call.is_untracked(len(uavs)) & ~uavs["is_untracked"]
+        return roll_call.misses("policy") or bool(is_newly_lost.any())
+
     def _awaited(self) -> str:
         """Name the nodes that the next step waits for, if any."""
-        is_starting = self._world.step == ANNOUNCING
-        if not self._world.has_due_routes():
+        is_starting, lost = self._world.step == ANNOUNCING, self._roll_call.misses
+        if not self._world.has_due_routes() and (is_starting or not lost("planner")):
             return "the planner"
         if not is_starting and not self._has_command:
             return "the policy or a tracker"
-        if len(self._unrecorded) >= (1 if is_starting else topics.MAX_UNRECORDED_STEPS):
-            return "the recorder or the monitor"
-        return ""
+        if not is_starting and self._mission.settings.bridge.enabled and not self._is_measured:
+            return "the odometry of an outside vehicle"
+        # The recorder learns from one more state that it need not wait for a lost monitor.
+        room = 1 if is_starting else topics.MAX_UNRECORDED_STEPS + lost("monitor")
+        return "the recorder or the monitor" if len(self._unrecorded) >= room else ""
 
     def _advance_if_ready(self) -> None:
-        is_starting = self._world.step == ANNOUNCING
-        is_held = not is_starting and (self._is_paused or not self._is_due)
-        if self._world.is_finished or is_held or self._awaited():
+        world, is_starting = self._world, self._world.step == ANNOUNCING
+        is_held = not is_starting and (
+            not self._single_steps if self._is_paused else not self._is_due
+        )
+        if world.is_finished or is_held or self._waits_for_real_time():
+            return
+        if not is_starting and not self._has_command and self._lacks_pilot():
+            world.fleet.brake(world.fleet.airborne_rows())
+            self._stand_in(topics.COMMAND, encode_commands(world.fleet))
+            self._has_command = True
+        if self._awaited():
             return
         if is_starting and self.count_publishers(topics.STATE.name) > 1:  # one on another machine
             raise InputError(SECOND_WORLD.format(self.context.get_domain_id()))
-        self._world.advance()
+        if self._roll_call.lost:
+            world.fleet.uavs["steps_left"][world.fleet.airborne_rows()] += (
+                1  # it is not their fault
+            )
+        world.advance()
         self._is_due = not self._is_paced
+        self._single_steps -= bool(self._single_steps) and not is_starting
         self._publish()
         if self._watch:
-            self._watch(self._world)
+            self._watch(world)
+
+    def _waits_for_real_time(self) -> bool:
+        """While a node is lost, racing ahead would only leave it less of the flight."""
+        step_s = self._mission.settings.world.step_s
+        if self._roll_call.lost and not self._slow_timer:
+            self._slow_timer = self._every(step_s / 4, self._advance_if_ready)
+        elif self._slow_timer and not self._roll_call.lost:
+            self.destroy_timer(self._slow_timer)
+            self._slow_timer = None
+        return bool(self._slow_timer) and time.monotonic() - self._published_at < 0.8 * step_s
 
     def _report_silence(self) -> None:
         is_silent = time.monotonic() - self._published_at > _SILENCE_S
@@ -132,11 +236,22 @@ class WorldNode(SuiteNode):
             self.get_logger().warning(f"Step {self._world.step + 1} is waiting for {awaited}")
 
     def _publish(self) -> None:
-        fleet = self._world.fleet
-        self._has_command, self._published_at = False, time.monotonic()
+        fleet, lost = self._world.fleet, self._roll_call.lost
+        self._has_command = self._is_measured = False
+        self._published_at = time.monotonic()
         self._unrecorded.append(fleet.tick)
-        self._states.publish(encode_state(fleet, self._world.is_finished))
-        self._clock_out.publish(cdr.encode(topics.CLOCK, clock=cdr.stamp(fleet.time_s)))
+        if len(fleet.changes) > self._published_changes:
+            self._out[topics.CHANGES].publish(encode_changes(fleet.tick[0], fleet.changes))
+            self._ros_names, self._published_changes = (
+                fleet.episodes[0].ros_names(),
+                len(fleet.changes),
+            )
+        fleet.uavs["is_untracked"] = self._roll_call.is_untracked(len(fleet.uavs))
+        self._out[topics.STATE].publish(
+            encode_state(fleet, self._world.is_finished, [*map(str, lost)])
+        )
+        self._out[topics.CLOCK].publish(cdr.encode(topics.CLOCK, clock=cdr.stamp(fleet.time_s)))
+        self._requests.follow(self._ros_names)
         rows = fleet.present_rows().tolist()
         for row in self._odometry.keys() - rows:
             self.destroy_publisher(self._odometry.pop(row))

@@ -25,6 +25,7 @@ from uav_sim.report.tables import write_csv, write_json
 
 Again = Callable[[str, int, Variant], str]  # the command for a case, an episode and a variant
 
+_MOST_FLOWN_AGAIN = 500  # flights; larger episodes get no picture, since that takes minutes
 _SAFETY = list(METRICS)[: list(METRICS).index("final_error_m")]
 _QUALITY = list(METRICS)[len(_SAFETY) :]
 _COMPARED = (
@@ -121,7 +122,9 @@ def write_evaluation(
             for score in own
         ),
     )
-    families = dict.fromkeys(case.family for case in evaluation.cases)
+    known = {name for row in rows for name in METRICS if row[name] is not None}
+    small = {case.name: case for case in evaluation.cases if case.family.size <= _MOST_FLOWN_AGAIN}
+    families = dict.fromkeys(case.family for case in small.values())
     groups = [[case for case in evaluation.cases if case.family == family] for family in families]
     worst = {key: _worst_episode(own) for key, own in scores.items()}
     write_page(
@@ -135,15 +138,15 @@ def write_evaluation(
         comparisons=comparisons,
         metrics=METRICS,
         columns={
-            "safety": _SAFETY,
-            "quality": [name for name in _QUALITY if any(row[name] is not None for row in rows)],
+            "safety": [name for name in _SAFETY if name in known],
+            "quality": [name for name in _QUALITY if name in known],
             "compared": _COMPARED,
         },
         shown=lambda name, value, sign="": shown(name, math.nan if value is None else value, sign),
         overlays=[(cases[0].family, data_uri(overlay(evaluation, cases, 0))) for cases in groups],
         commands=[(case, variant, again(case, n, variant)) for (case, variant), n in worst.items()],
         replays=[
-            (number, _write_replay(folder, row, evaluation, *key, number))
+            (number, key[0] in small and _write_replay(folder, row, evaluation, *key, number))
             for row, (key, number) in enumerate(worst.items(), start=1)
         ],
     )

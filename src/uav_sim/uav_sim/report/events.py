@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from uav_core.bag_reader import Step
+from uav_core.fleet import Fleet
 from uav_core.state import NOBODY, Kind, Shield
 
 _CONFLICTS = {
@@ -14,13 +15,27 @@ _CONFLICTS = {
     Kind.BUILDING: "hit a building",
     Kind.AIRSPACE: "left the airspace",
     Kind.NO_FLY: "entered a no-fly zone",
+    Kind.UNHEARD: "news of a neighbour older than delay and loss allow",
+    Kind.WIND: "slowed: the wind exceeds its bound",
+    Kind.POSITION: "slowed: the position error exceeds its bound",
+    Kind.OFF_PLAN: "further off its plan than the margins allow",
 }
+_CHANGES = {
+    "goal": "new goal",
+    "add": "flight added",
+    "cancel": "flight cancelled",
+    "close": "zone closed: ",
+    "open": "zone opened: ",
+}
+_NOTABLE = Kind.SOFT + 0.5
 _SHIELDINGS = {
     Shield.NO_ACTION: "shield: braked, for want of an action",
     Shield.SEPARATION: "shield: kept the separation",
     Shield.BUILDING: "shield: kept off a building",
     Shield.NO_FLY: "shield: kept out of a no-fly zone",
     Shield.AIRSPACE: "shield: kept inside the airspace",
+    Shield.UNHEARD: "shield: braked, for want of news of a neighbour",
+    Shield.INTRUDER: "shield: dodged an intruder",
 }
 _JOINED_WITHIN_STEPS = 10
 _MOST_KEPT = 2000
@@ -34,12 +49,27 @@ class Event:
     first_step: int
     last_step: int
     worst_step: int
-    gravity: float  # a Kind; the shield's actions rank between a soft and a hard conflict
+    gravity: float  # a Kind; all else ranks between a soft and a hard conflict
     distance_m: float | None = None
 
     @property
     def is_fault(self) -> bool:
         return self.gravity >= Kind.HARD
+
+
+def change_events(fleet: Fleet) -> list[Event]:
+    return [
+        Event(
+            _CHANGES[c.kind] + (c.zones[0].name if c.zones else c.name),
+            c.uav,
+            NOBODY,
+            c.step,
+            c.step,
+            c.step,
+            _NOTABLE,
+        )
+        for c in fleet.changes
+    ]
 
 
 class Events:
@@ -55,6 +85,12 @@ class Events:
         for kind, uav, other, distance_m, _ in (
             step.conflicts.rows.tolist() if step.conflicts else ()
         ):
+            if kind >= Kind.UNHEARD:
+                self._event(
+                    (-kind, uav, other),
+                    Event(_CONFLICTS[kind], uav, other, now, now, now, _NOTABLE),
+                )
+                continue
             event = self._event(
                 (0, uav, other), Event(_CONFLICTS[kind], uav, other, now, now, now, kind)
             )
@@ -66,9 +102,9 @@ class Events:
         if step.command:
             rows = step.command.rows
             for uav, why, other in rows[["uav", "shield", "shield_neighbour"]][
-                rows["shield"] > 0
+                (rows["shield"] > 0) & (rows["shield"] != Shield.TAKE_OFF)
             ].tolist():
-                event = Event(_SHIELDINGS[why], uav, other, now, now, now, Kind.SOFT + 0.5)
+                event = Event(_SHIELDINGS[why], uav, other, now, now, now, _NOTABLE)
                 self._event((why, uav, other), event)
         for key in [k for k, e in self._open.items() if now - e.last_step > _JOINED_WITHIN_STEPS]:
             self._close(key)

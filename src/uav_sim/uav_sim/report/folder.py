@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from uav_core.arrays import Floats
+from uav_core.arrays import Floats, Records
 from uav_core.bag_reader import Bag, Step
 from uav_core.fleet import Fleet
 from uav_core.views import whole_path_m
@@ -34,15 +34,19 @@ def write_results(folder: Path) -> Results:
 def write_episode(playback: Playback, folder: Path, with_views: bool = False) -> Results:
     fleet, mission = playback.fleet, playback.fleet.mission
     with ExitStack() as files:
-        file = files.enter_context(
-            (folder / "trajectories.csv").open("w", encoding="utf-8", newline="")
-        )
-        trajectories = TrajectoryWriter(file, fleet)
-        listeners: list[Callable[[Step], None]] = [lambda _: trajectories.add(fleet.present_rows())]
+
+        def table(name: str, listed: Callable[[], Records]) -> Callable[[Step], None]:
+            file = files.enter_context((folder / name).open("w", encoding="utf-8", newline=""))
+            writer = TrajectoryWriter(file, fleet)
+            files.callback(writer.flush)
+            return lambda _: writer.add(listed())
+
+        listeners = [table("trajectories.csv", lambda: fleet.uavs[fleet.present_rows()])]
+        if len(fleet.intruders):
+            listeners.append(table("intruders.csv", lambda: fleet.intruders.airborne))
         if with_views:
             listeners.append(files.enter_context(ViewsWriter(folder / VIEWS_FOLDER, fleet)).add)
         page = ReplayPage(playback, listeners)
-        trajectories.flush()
     results = page.results
     mission.but(episodes=(playback.episode,)).save(folder)
     write_settings(folder, mission.settings, playback.episode.seed)
@@ -73,7 +77,9 @@ def _routes_geojson(fleet: Fleet, tracks: list[Floats]) -> dict[str, Any]:
         }
 
     planned = [
-        feature(whole_path_m(mission, key, route), key[1], kind="planned", revision=key[2])
+        feature(
+            whole_path_m(fleet.episodes[0], key, route), key[1], kind="planned", revision=key[2]
+        )
         for key, route in sorted(fleet.routes.routes.items())
         if len(route.points_m)
     ]

@@ -31,7 +31,7 @@ class History:
         self.estimate_distances_m = np.full(len(fleet.uavs), ESTIMATE_RANGE_M)
         chosen, space = city.is_estimated, mission.space
         prisms = city.outlines_m[chosen], city.min_heights_m[chosen], city.heights_m[chosen]
-        self._estimated = build_space(*prisms, 0, space.low_m, space.high_m)
+        self._estimated = build_space(*prisms, (), space.low_m, space.high_m)
 
     def add(self, rows: Ints) -> None:
         fleet, uavs = self._fleet, self._fleet.uavs

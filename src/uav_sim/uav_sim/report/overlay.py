@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from uav_core.arrays import Floats, Records
 from uav_core.state import Phase
-from uav_sim.colours import colour
+from uav_sim.colours import INTRUDER, colour
 from uav_sim.direct import DirectEngine
 from uav_sim.evaluation.runner import Evaluation, Variant
 from uav_sim.evaluation.suites import Case
@@ -68,6 +68,12 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
     for (_, uav, _), route in tasks.routes.items():
         if uav < pictured:
             plan.plot(*route.points_m[:, :2].T, color="black", lw=0.6, ls=":", zorder=1.5)
+    for intruder in mission.spec.episodes[0].intruders:
+        times_s, east_m, north_m, up_m = np.transpose(intruder.track)
+        plan.plot(east_m, north_m, color=INTRUDER, lw=1.6, ls="-.")
+        high.plot(times_s, up_m, color=INTRUDER, lw=1.6, ls="-.", scalex=False, scaley=False)
+    if mission.spec.episodes[0].intruders:
+        entries.append(Line2D([], [], color=INTRUDER, ls="-.", label="intruder"))
     if meeting is None:
         frame_map(plan, np.vstack(all_tracks)[:, 1:], 30.0)
     else:

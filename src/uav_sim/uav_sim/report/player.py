@@ -13,8 +13,8 @@ import shapely
 from uav_core.arrays import Floats
 from uav_core.fleet import Fleet
 from uav_core.views import whole_path_m
-from uav_sim.colours import CAUTION, COLOURS, DANGER
-from uav_sim.report.events import Event
+from uav_sim.colours import CAUTION, COLOURS, DANGER, INTRUDER
+from uav_sim.report.events import Event, change_events
 from uav_sim.report.figures import data_uri
 from uav_sim.report.history import History
 from uav_sim.report.run_figures import time_plots
@@ -28,7 +28,7 @@ def player(
     fleet: Fleet, history: History, tracks: list[Floats], events: list[Event]
 ) -> dict[str, Any]:
     """Return the values of the template `player.html`."""
-    mission, layers = fleet.mission, scenery(fleet)
+    mission, layers = fleet.mission, scenery(fleet, fleet.all_zones)
     figure = time_plots(fleet, history, tracks)
     plots, axes = data_uri(figure), figure.axes[0]  # drawing it settles where its axes lie
     scene = {
@@ -36,9 +36,13 @@ def player(
         "flights": [
             {"id": flight.id, "track": _flat(_thinned(track))}
             for flight, track in zip(fleet.episodes[0].flights, tracks, strict=True)
+        ]
+        + [
+            {"id": f"{own.id} (intruder)", "track": _flat(np.array(own.track)), "ink": INTRUDER}
+            for own in fleet.episodes[0].intruders
         ],
         "routes": [
-            {"uav": key[1], "points": _flat(whole_path_m(mission, key, route))}
+            {"uav": key[1], "points": _flat(whole_path_m(fleet.episodes[0], key, route))}
             for key, route in sorted(fleet.routes.routes.items())
         ],
         "times": _flat(np.array(history.times_s)),
@@ -57,7 +61,8 @@ def player(
         "plots": plots,
         "layers": [layer for layer in layers if len(layer.polygons_m)],
         "flights": fleet.episodes[0].flights,
-        "events": events,
+        "name_of": fleet.name_of,
+        "events": sorted([*events, *change_events(fleet)], key=lambda event: event.worst_step),
         "settings": mission.settings,
     }
 

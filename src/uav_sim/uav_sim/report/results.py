@@ -58,6 +58,9 @@ class Results:
             **self._on_clock(times_s),
             **{f"{name}_s": time_s for name, time_s in times_s.items()},
             "flight_s": flight_s,
+            "delay_s": None
+            if departed_s is None
+            else self._seconds(uav["departed_step"] - uav["depart_step"]),
             "late": deadline_s is not None and (has_failed or known_s > deadline_s),
             "overlong": (flight_s or 0.0) > (flight.max_flight_s or math.inf),
             "distance_m": rounded(total["distance_m"], 1),
@@ -70,6 +73,7 @@ class Results:
                 if cause != Hold.NONE
             },
             "shielded_s": self._seconds(total["shielded_steps"]),
+            "level_m": flight.level_m,
             "new_routes": int(uav["route_revision"]),
             "nearest_estimated_m": rounded(estimate_m, 1)
             if estimate_m < ESTIMATE_RANGE_M
@@ -77,7 +81,9 @@ class Results:
         }
 
     def _first_route(self, row: int) -> Any:
-        return self._playback.fleet.routes.routes.get((self._playback.episode.number, row, 0))
+        """A flight that was added has no revision 0."""
+        routes, number = self._playback.fleet.routes.routes, self._playback.episode.number
+        return routes.get((number, row, 0)) or routes.get((number, row, 1))
 
     def _on_clock(self, times_s: dict[str, float | None]) -> dict[str, str | None]:
         start = self._spec.clock_start
@@ -97,7 +103,7 @@ class Results:
                 heading = f"timetable_{heading}"
             headings[title] = heading
         return [
-            row | {headings[title]: cell for title, cell in flight.extra.items()}
+            row | {heading: flight.extra.get(title, "") for title, heading in headings.items()}
             for row, flight in zip(self.flights, flights, strict=True)
         ]
 
@@ -114,8 +120,10 @@ class Results:
             "all_success": self.is_success,
             "uav_collisions": int(tally.totals["collisions"].sum()),
             "building_collisions": self.outcomes["building_collision"],
+            "intruder_collisions": self.outcomes["intruder_collision"],
             "airspace_violations": self.outcomes["left_airspace"] + self.outcomes["entered_no_fly"],
             "min_separation_m": rounded(tally.least_separations_m[0], 4),
+            "min_intruder_m": rounded(tally.least_to_intruders_m[0], 4),
             "flights": self.flights,
         }
 
@@ -131,6 +139,10 @@ class Results:
         if (least_m := result["min_separation_m"]) is not None:
             hard_m = self._spec.settings.separation.hard_m
             lines.append(f"Least separation: {least_m:.2f} m (the hard limit is {hard_m:g} m).")
+        if (least_m := result["min_intruder_m"]) is not None:
+            lines.append(
+                f"Nearest intruder: {least_m:.2f} m. UAVs hit by one: {result['intruder_collisions']}."
+            )
         late, overlong = (sum(f[flag] for f in self.flights) for flag in ("late", "overlong"))
         if late or overlong:
             lines.append(f"Late flights: {late}. Overlong flights: {overlong}.")

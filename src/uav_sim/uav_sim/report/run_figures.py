@@ -10,7 +10,7 @@ from matplotlib.patheffects import withStroke
 from uav_core.arrays import Floats
 from uav_core.fleet import Fleet
 from uav_core.state import NEVER, Phase
-from uav_sim.colours import DANGER, colour
+from uav_sim.colours import DANGER, INTRUDER, colour
 from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
 from uav_sim.report.history import History
 from uav_sim.report.maps import draw_city, draw_zones, frame_map
@@ -44,7 +44,7 @@ def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
     frame_map(axes, np.vstack([uavs["start_m"], uavs["goal_m"], *(t[:, 1:] for t in tracks)]))
     entries = [
         *draw_city(axes, mission.city, mission.settings.airspace.ceiling_m),
-        *draw_zones(axes, mission.spec.zones),
+        *draw_zones(axes, fleet.all_zones),
         Line2D([], [], color="black", ls="--", lw=0.8, label="planned"),
         Line2D([], [], color="black", lw=1.6, label="flown"),
     ]
@@ -53,11 +53,25 @@ def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
     _draw_lines(axes, planned, [key[1] for key in routes], linestyle="--", linewidth=0.6)
     _draw_lines(axes, [track[:, 1:3] for track in tracks], list(range(len(tracks))))
 
+    for intruder in fleet.episodes[0].intruders:
+        axes.plot(
+            *np.transpose(intruder.track)[1:3],
+            color=INTRUDER,
+            lw=1.6,
+            ls=":",
+            scalex=False,
+            scaley=False,
+        )
+    if fleet.episodes[0].intruders:
+        entries.append(Line2D([], [], color=INTRUDER, lw=1.6, ls=":", label="intruder"))
+
     ports = {p.vertiport: p.point_m for f in flights for p in (f.start, f.goal) if p.vertiport}
     has_failed = (uavs["phase"] > Phase.ARRIVED.value) & (uavs["ended_step"] != NEVER)
+    has_failed &= uavs["phase"] != Phase.CANCELLED.value
     for name, points_m in {
         "start": [f.start.point_m for f in flights if not f.start.vertiport],
-        "goal": [f.goal.point_m for f in flights if not f.goal.vertiport],
+        "goal": [f.goal.point_m for f in flights if not f.goal.vertiport]
+        + [change.goal.point_m for change in fleet.changes if change.goal],
         "vertiport": list(ports.values()),
         "failure": uavs["position_m"][has_failed].tolist(),
     }.items():

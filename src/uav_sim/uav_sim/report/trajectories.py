@@ -1,12 +1,13 @@
-"""trajectories.csv, written in blocks so that a long run needs little memory."""
+"""trajectories.csv and intruders.csv, written in blocks so that a long run needs little memory."""
 
 import csv
 import io
+from functools import cache
 from typing import TextIO
 
 import numpy as np
 
-from uav_core.arrays import Floats, Ints
+from uav_core.arrays import Floats, Records
 from uav_core.fleet import Fleet
 from uav_sim.report.tables import as_text
 
@@ -18,15 +19,15 @@ _BLOCK_STEPS = 200
 class TrajectoryWriter:
     def __init__(self, file: TextIO, fleet: Fleet) -> None:
         self._file, self._fleet = file, fleet
-        self._ids = [_as_cell(flight.id) for flight in fleet.episodes[0].flights]
+        self._id_of = cache(lambda number: _as_cell(fleet.name_of(number)))
         self._labels: list[tuple[float, str]] = []
         self._states: list[Floats] = []
         file.write(_HEADER)
 
-    def add(self, rows: Ints) -> None:
-        uavs, time_s = self._fleet.uavs, round(self._fleet.time_s, 6)
-        self._labels += [(time_s, self._ids[row]) for row in rows.tolist()]
-        self._states.append(np.hstack([uavs["position_m"][rows], uavs["velocity_mps"][rows]]))
+    def add(self, uavs: Records) -> None:
+        time_s = round(self._fleet.time_s, 6)
+        self._labels += [(time_s, self._id_of(number)) for number in uavs["uav"].tolist()]
+        self._states.append(np.hstack([uavs["position_m"], uavs["velocity_mps"]]))
         if len(self._states) >= _BLOCK_STEPS:
             self.flush()
 

@@ -11,8 +11,9 @@ from uav_core import __version__
 from uav_core.city.catalogue import BUNDLED
 from uav_core.errors import InputError
 from uav_core.files import naming, replace_file
+from uav_core.model import Model
 from uav_core.scenario.overrides import Overrides
-from uav_core.settings import Model, Settings
+from uav_core.settings import Settings
 from uav_marl.algorithms import RECIPES
 from uav_residual_policy.observation.layout import Senses
 from uav_sim.evaluation import arena

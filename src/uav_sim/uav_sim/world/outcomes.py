@@ -1,15 +1,18 @@
 """Moving the UAVs, and how a step can end a flight. Contact is tested along the whole step."""
 
+import math
+
 from uav_core.arrays import Ints, Record, Records
-from uav_core.clearance import NOTHING, ROUNDING_M, blocker, in_airspace
+from uav_core.clearance import NOTHING, ROUNDING_M, blocker, in_airspace, meets_late_zone
 from uav_core.columns import OVERLAP_M, goal_top, in_own_column, start_top
 from uav_core.kernels import allocating_kernel, kernel
-from uav_core.motion import next_position, next_velocity
+from uav_core.motion import planned_claim
 from uav_core.neighbours import least_distance_m, neighbours_along_step
 from uav_core.settings import Settings
-from uav_core.space import Space
-from uav_core.state import NEVER, Hold, Phase, has_ended, is_airborne
-from uav_core.vectors import Vec, distance, level, norm, store, sub, vec
+from uav_core.space import as_met_by
+from uav_core.state import NEVER, Hold, Phase, has_ended, is_airborne, is_present
+from uav_core.vectors import Vec, distance, level, norm, sub, vec
+from uav_sim.world.vehicle import Physics, fly_step
 
 _LANDING_SPEED_MPS = 1.5  # slow enough to be sure of staying inside the column
 
@@ -21,14 +24,13 @@ def end_flight(uav: Record, outcome: Phase) -> None:
 
 
 @kernel
-def move(uav: Record, action: Vec, space: Space, settings: Settings) -> None:
+def move(uav: Record, action: Vec, physics: Physics) -> None:
     """Fly one step, and settle all that it brings about for this UAV alone."""
-    before, velocity_mps = vec(uav.position_m), next_velocity(uav, action, settings)
-    after = next_position(uav, velocity_mps, settings)
-    store(uav.velocity_mps, velocity_mps)
-    store(uav.position_m, after)
+    space, settings, before = as_met_by(physics.space, uav), physics.settings, vec(uav.position_m)
+    fly_step(uav, action, physics)
+    after, slack_m = vec(uav.position_m), ROUNDING_M + physics.margins.error_m
     uav.steps_left -= uav.hold != Hold.LANDING
-    is_in_column = in_own_column(uav, after, ROUNDING_M, settings)
+    is_in_column = in_own_column(uav, after, slack_m, settings)
     prism = blocker(space, before, after, 0.0 if is_in_column else settings.separation.wall_m)
     if prism != NOTHING:
         is_zone = space.prisms[prism].is_zone
@@ -36,11 +38,21 @@ def move(uav: Record, action: Vec, space: Space, settings: Settings) -> None:
     elif not is_in_column and not in_airspace(space, after, ROUNDING_M):
         end_flight(uav, Phase.LEFT_AIRSPACE)
     elif _has_arrived(uav, is_in_column, settings):
-        end_flight(uav, Phase.ARRIVED)
+        end_flight(uav, Phase.CANCELLED if uav.is_recalled else Phase.ARRIVED)
     elif uav.steps_left <= 0:
         end_flight(uav, Phase.TIMED_OUT)
     else:
-        _pass_column_ends(uav, is_in_column, settings)
+        _pass_column_ends(uav, physics.onboard)
+    if uav.leaving_step and not is_caught(uav, uav.leaving_step, physics):
+        uav.leaving_step = 0
+
+
+@kernel
+def is_caught(uav: Record, from_step: int, physics: Physics) -> bool:
+    """Tell whether a UAV could not stop short of the zones that closed at or after a step."""
+    position, tip = planned_claim(uav, physics.onboard)
+    margin_m = physics.onboard.shield.wall_margin_m + ROUNDING_M
+    return meets_late_zone(physics.space, position, tip, margin_m, from_step)
 
 
 @kernel
@@ -53,17 +65,18 @@ def _has_arrived(uav: Record, is_in_column: bool, settings: Settings) -> bool:
 
 
 @kernel
-def _pass_column_ends(uav: Record, is_in_column: bool, settings: Settings) -> None:
-    position = vec(uav.position_m)
+def _pass_column_ends(uav: Record, settings: Settings) -> None:
+    position = vec(uav.planned_m)
+    is_in_column = in_own_column(uav, position, ROUNDING_M, settings)
     if uav.phase == Phase.CLIMBING:
-        is_out = position[2] >= start_top(uav)[2] - OVERLAP_M and uav.velocity_mps[2] >= 0.0
+        is_out = position[2] >= start_top(uav)[2] - OVERLAP_M and uav.planned_mps[2] >= 0.0
         uav.phase = Phase.CRUISING.value if is_out or not is_in_column else uav.phase
     elif uav.phase == Phase.LANDING and not is_in_column:
         uav.phase = Phase.APPROACHING.value
     elif uav.phase == Phase.APPROACHING:
         to_top_m = sub(goal_top(uav), position)
         is_on_axis = norm(level(to_top_m)) <= settings.column.radius_m / 2.0
-        is_slow = norm(level(vec(uav.velocity_mps))) <= _LANDING_SPEED_MPS
+        is_slow = norm(level(vec(uav.planned_mps))) <= _LANDING_SPEED_MPS
         if is_on_axis and is_slow and abs(to_top_m[2]) <= OVERLAP_M:
             uav.phase = Phase.LANDING.value
 
@@ -79,6 +92,27 @@ def crash_colliding(uavs: Records, present: Ints, settings: Settings) -> None:
             has_collided = least_distance_m(uav, uavs[rows[near]], settings) < collision_m
             if has_collided and (is_airborne(uav) or uav.phase == Phase.ARRIVED):
                 end_flight(uav, Phase.UAV_COLLISION)
+
+
+@kernel
+def nearest_intruder_m(uav: Record, intruders: Records, settings: Settings) -> float:
+    """Return how near any intruder came along the step just flown."""
+    least_m = math.inf
+    for index in range(uav.first_intruder, uav.end_intruder):
+        if is_airborne(intruders[index]):
+            least_m = min(least_m, least_distance_m(uav, intruders[index], settings))
+    return least_m
+
+
+@kernel
+def crash_into_intruders(uavs: Records, intruders: Records, settings: Settings) -> None:
+    for uav in uavs:
+        could_crash = is_airborne(uav) or (is_present(uav) and uav.phase == Phase.ARRIVED)
+        if (
+            could_crash
+            and nearest_intruder_m(uav, intruders, settings) < settings.separation.collision_m
+        ):
+            end_flight(uav, Phase.INTRUDER_COLLISION)
 
 
 @kernel

@@ -3,35 +3,43 @@
 import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
+from uav_core.columns import start_top
 from uav_core.fleet import ANNOUNCING, present_rows
 from uav_core.kernels import allocating_kernel, kernel
+from uav_core.motion import planned_claim
 from uav_core.settings import Settings
-from uav_core.space import Space
 from uav_core.state import NEVER, Phase, copy_tracker_memory, has_ended, is_airborne
 from uav_core.vectors import store, vec
 from uav_sim.world.clearances import grant_clearances
 from uav_sim.world.outcomes import crash_colliding, end_flight, move, time_out_all
+from uav_sim.world.vehicle import Physics
+
+
+@kernel
+def fly_episodes(uavs: Records, commands: Records, episode_starts: Ints, physics: Physics) -> None:
+    """Move each episode that is not over on to its next step."""
+    for episode in range(len(episode_starts) - 1):
+        _fly_episode(uavs, commands, episode_starts[episode], episode_starts[episode + 1], physics)
 
 
 @allocating_kernel
-def advance_episodes(
+def settle_episodes(
     uavs: Records,
     commands: Records,
     episode_starts: Ints,
     queue: Ints,
     is_shielded: bool,
-    space: Space,
-    settings: Settings,
+    physics: Physics,
 ) -> int:
-    """Step each episode that is not over, and return how many go on.
+    """Grant clearances and find collisions. Return how many episodes go on.
 
     `queue` holds each episode's rows in order of departure.
     """
-    scratch = np.empty((2, len(uavs)), np.int64)
+    scratch, settings = np.empty((2, len(uavs)), np.int64), physics.settings
+    unheard_steps, onboard = physics.margins.oldest_steps, physics.onboard
     for episode in range(len(episode_starts) - 1):
-        first, end = episode_starts[episode], episode_starts[episode + 1]
-        _fly_episode(uavs, commands, first, end, space, settings)
-        grant_clearances(uavs, commands, queue[first:end], is_shielded, settings, scratch)
+        rows = queue[episode_starts[episode] : episode_starts[episode + 1]]
+        grant_clearances(uavs, commands, rows, is_shielded, unheard_steps, onboard, scratch)
     crash_colliding(uavs, present_rows(uavs), settings)
     going_on = 0
     for episode in range(len(episode_starts) - 1):
@@ -49,15 +57,14 @@ def _next_step(uavs: Records, first: int, end: int) -> int:
     for row in range(first, end):
         uav = uavs[row]
         if not has_ended(uav):
-            due = uav.step + 1 if uav.step == ANNOUNCING else max(uav.step + 1, uav.depart_step)
-            step = due if step == NEVER else min(step, due)
+            if uav.step == ANNOUNCING or uav.route_due_step != NEVER or uav.depart_step <= uav.step:
+                return int(uav.step + 1)
+            step = uav.depart_step if step == NEVER else min(step, uav.depart_step)
     return step
 
 
 @kernel
-def _fly_episode(
-    uavs: Records, commands: Records, first: int, end: int, space: Space, settings: Settings
-) -> None:
+def _fly_episode(uavs: Records, commands: Records, first: int, end: int, physics: Physics) -> None:
     step = _next_step(uavs, first, end)
     for row in range(first, end):
         uav = uavs[row]
@@ -65,16 +72,21 @@ def _fly_episode(
         uav.step = uav.step + 1 if step == NEVER else step
         if is_airborne(uav):
             copy_tracker_memory(commands[row], uav)
-            move(uav, vec(commands[row].executed_action), space, settings)
+            move(uav, vec(commands[row].executed_action), physics)
             if commands[row].wants_route and is_airborne(uav):
-                _ask_for_route(uav, settings)
-        elif uav.phase == Phase.SCHEDULED and uav.loaded_revision == NEVER:
+                ask_for_route(uav, physics.onboard)
+        elif uav.phase <= Phase.WAITING and uav.steps_left == 0 and uav.route_due_step == NEVER:
             end_flight(uav, Phase.NO_PATH)
 
 
 @kernel
-def _ask_for_route(uav: Record, settings: Settings) -> None:
+def ask_for_route(uav: Record, settings: Settings) -> None:
     delay_steps = max(round(settings.world.replan_delay_s / settings.world.step_s), 1)
     uav.asked_revision += 1
     uav.route_due_step = uav.step + delay_steps
-    store(uav.replan_from_m, vec(uav.position_m))
+    position, tip = planned_claim(uav, settings)
+    if uav.phase <= Phase.CLIMBING:
+        position = start_top(uav)
+    elif uav.is_redirected or uav.leaving_step:
+        position = tip  # its new way may lead back, and that begins where it can stop
+    store(uav.replan_from_m, position)

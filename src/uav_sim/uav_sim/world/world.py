@@ -1,17 +1,24 @@
 """The world stage. It owns time, the true state, and the step at which a route takes effect."""
 
+import bisect
 import math
 from collections.abc import Mapping
 
 import numpy as np
 
-from uav_core.arrays import Ints, Records
+from uav_core.arrays import Ints, Record, Records
 from uav_core.fleet import ANNOUNCING, Fleet
+from uav_core.intruders import Intruders
 from uav_core.kernels import allocating_kernel
-from uav_core.mission import Episode
+from uav_core.mission import Change, Episode
 from uav_core.routes import Code, Route, RouteKey, route_key
-from uav_core.state import NEVER, NOBODY
-from uav_sim.world.stepping import advance_episodes
+from uav_core.state import NEVER, NOBODY, Phase
+from uav_sim.world.bars import bar_take_offs
+from uav_sim.world.changing import carry_out
+from uav_sim.world.outcomes import crash_into_intruders
+from uav_sim.world.stepping import fly_episodes, settle_episodes
+from uav_sim.world.vehicle import Physics
+from uav_sim.world.weather import aim_at_hazards
 
 _ROUTE_TIMES_ALLOWED = 3
 
@@ -20,7 +27,8 @@ class World:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
         self.is_finished = False
-        self._queue = self._by_departure()
+        self._queue, self._physics = self._by_departure(), Physics.of(fleet.mission)
+        self._pending = list(fleet.episodes[0].changes)
 
     def _by_departure(self) -> Ints:
         return np.lexsort((self.fleet.uavs["depart_step"], self.fleet.uavs["episode"]))
@@ -34,6 +42,8 @@ class World:
         fresh.uavs["follows_row"][fresh.uavs["follows_row"] != NOBODY] += first
         fleet.uavs[first:end], fleet.commands[first:end] = fresh.uavs, fresh.commands
         fleet.episodes[index], self._queue = episode, self._by_departure()
+        fleet.log[first:end] = fresh.log
+        fleet.intruders = Intruders(fleet.episodes, fleet.episode_starts, fleet.uavs)
         others = {key: r for key, r in fleet.routes.routes.items() if key[0] != episode.number}
         fleet.routes.routes = {**others, **routes}
         self.take_first_routes()
@@ -46,45 +56,80 @@ class World:
     def has_due_routes(self) -> bool:
         """Tell whether the planner has answered for all routes that the next step needs."""
         uavs, routes = self.fleet.uavs, self.fleet.routes.routes
-        rows = range(len(uavs)) if self.step == ANNOUNCING else _rows_due(uavs, 1)
+        rows = self._unplanned_rows() if self.step == ANNOUNCING else _rows_due(uavs, 1)
         return all(route_key(uavs[row], "asked_revision") in routes for row in rows)
+
+    def submit(self, change: Change) -> None:
+        """Let a change happen at the next step."""
+        stamped = change.model_copy(update={"step": self.step + 1})
+        bisect.insort(self._pending, stamped, key=lambda pending: pending.step)
+
+    @property
+    def submitted(self) -> list[Change]:
+        """The changes that will happen at the next step."""
+        return [change for change in self._pending if change.step <= self.step + 1]
 
     def advance(self) -> None:
         """Execute the fleet's commands. The first call leads to step 0, and needs none."""
-        fleet, mission = self.fleet, self.fleet.mission
+        fleet, is_shielded = self.fleet, self.fleet.mission.spec.shield
         if self.step == ANNOUNCING:
             self.take_first_routes()
-        self.is_finished = not advance_episodes(
+        if fleet.mission.settings.actual.aimed:
+            aim_at_hazards(fleet.uavs, fleet.airborne_rows(), *self._physics[:2])
+        fly_episodes(fleet.uavs, fleet.commands, fleet.episode_starts, self._physics)
+        while self._pending and self._pending[0].step <= self.step:
+            carry_out(fleet, self._pending.pop(0).model_copy(update={"step": self.step}))
+            self._physics, self._queue = Physics.of(fleet.mission), self._by_departure()
+        if len(fleet.intruders):
+            fleet.intruders.follow(fleet.uavs, self._physics.settings)
+            crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
+        if len(fleet.intruders) or fleet.changes or fleet.mission.settings.bridge.enabled:
+            bar_take_offs(fleet.uavs, fleet.intruders.records, is_shielded, self._physics)
+        self.is_finished = not settle_episodes(
             fleet.uavs,
             fleet.commands,
             fleet.episode_starts,
             self._queue,
-            mission.spec.shield,
-            mission.space,
-            mission.packed_settings,
+            is_shielded,
+            self._physics,
         )
         for row in _rows_due(fleet.uavs, 0):
             self._take_new_route(row)
+        fleet.note_step()
 
     def take_first_routes(self) -> None:
         """Load each route and set its flight's time limit. A flight left without one ends."""
-        uavs, table, world = self.fleet.uavs, self.fleet.routes, self.fleet.mission.settings.world
-        for row in np.flatnonzero(uavs["step"] == ANNOUNCING).tolist():
-            uav = uavs[row]
-            route = table.routes[route_key(uav, "route_revision")]
+        uavs, table = self.fleet.uavs, self.fleet.routes
+        for row in self._unplanned_rows():
+            route = table.routes[route_key(uavs[row], "route_revision")]
             if route.code == Code.OK:
                 table.load(uavs, [row])
-                way_m = route.length_m + uav["start_column_m"] + uav["goal_column_m"]
-                allowed_s = world.patience_s + _ROUTE_TIMES_ALLOWED * way_m / uav["max_speed_mps"]
-                uav["steps_left"] = math.ceil(allowed_s / world.step_s)
+                self._allow_time(uavs[row], route)
+
+    def _unplanned_rows(self) -> Ints:
+        uavs = self.fleet.uavs
+        return np.flatnonzero((uavs["step"] == ANNOUNCING) & (uavs["phase"] == Phase.SCHEDULED))
+
+    def _allow_time(self, uav: Record, route: Route) -> None:
+        world = self.fleet.mission.settings.world
+        way_m = route.length_m + uav["start_column_m"] + uav["goal_column_m"]
+        allowed_s = world.patience_s + _ROUTE_TIMES_ALLOWED * way_m / uav["max_speed_mps"]
+        uav["steps_left"] = math.ceil(allowed_s / world.step_s)
 
     def _take_new_route(self, row: int) -> None:
         """Put a route that was asked for in force. If none was found, the old one stays."""
         uav = self.fleet.uavs[row]
-        uav["route_due_step"] = NEVER
-        if self.fleet.routes.routes[route_key(uav, "asked_revision")].code == Code.OK:
+        route = self.fleet.routes.routes.get(route_key(uav, "asked_revision"))
+        if route is None:  # the planner is lost
+            uav["route_due_step"] += 1
+            return
+        if route.code == Code.OK:
             uav["route_revision"] = uav["asked_revision"]
             uav["progress_m"] = uav["stall_from_m"] = uav["stall_steps"] = 0
+            if uav["is_redirected"]:
+                self._allow_time(uav, route)
+                uav["escape_steps"] = 0
+        uav["route_due_step"], uav["is_redirected"] = NEVER, False
 
 
 @allocating_kernel

@@ -48,7 +48,7 @@ class View {
   constructor(stage, data, redraw) {
     this.stage = stage;
     this.limits = data.limits;
-    this.inks = data.flights.map((_, uav) => new THREE.Color(data.colours.uavs[uav % data.colours.uavs.length]));
+    this.inks = data.flights.map(({ ink }, uav) => new THREE.Color(ink ?? data.colours.uavs[uav % data.colours.uavs.length]));
     this.softInk = new THREE.Color(data.colours.soft);
     this.hardInk = new THREE.Color(data.colours.hard);
     this.renderer = new THREE.WebGLRenderer({ antialias: true, alpha: true });

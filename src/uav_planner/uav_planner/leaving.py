@@ -1,0 +1,69 @@
+"""The way of a UAV around which a zone has closed: out by the shortest way, then on to its goal."""
+
+import math
+
+import numpy as np
+import shapely
+
+from uav_core.arrays import Floats
+from uav_core.clearance import in_airspace, room_m
+from uav_core.mission import Mission, Zone
+from uav_core.routes import Code, Route
+from uav_core.vectors import Vec, as_vec
+from uav_planner.planner import Planner, distinct, found
+
+_MOST_TRIED = 12
+
+
+def leaving_route(
+    planner: Planner, zones: tuple[Zone, ...], step: int, ends_m: tuple[Vec, Vec]
+) -> Route:
+    """The UAV may cross the zones that closed at or after `step`, and no others."""
+    start_m, goal_m = ends_m
+    closed, left = planner.among(zones), [zone for zone in zones if zone.since_step >= step]
+    before = planner.among(tuple(zone for zone in zones if zone.since_step < step))
+    if not left or _is_free(closed.mission, start_m):
+        return closed.route(start_m, goal_m)
+    best, tried = Route(Code.NO_PATH, "No way leads out of the zone."), 0
+    for exit_m in map(as_vec, _exits_m(closed.mission, left, start_m)):
+        if tried == _MOST_TRIED or (
+            best.code == Code.OK and math.dist(start_m, exit_m) >= best.length_m
+        ):
+            break
+        if _is_free(closed.mission, exit_m):
+            way, tried = before.route(start_m, exit_m), tried + 1
+            if way.code == Code.OK and (best.code != Code.OK or way.length_m < best.length_m):
+                best = way
+    if best.code != Code.OK:
+        return best
+    # With no way on, it waits outside for the zone to open.
+    onward = closed.route(as_vec(best.points_m[-1]), goal_m)
+    return found(distinct(np.vstack([best.points_m, onward.points_m])))
+
+
+def _clearance_m(mission: Mission) -> float:
+    return max(mission.settings.planner.clearance_m, 2.0 * mission.settings.shield.wall_margin_m)
+
+
+def _is_free(mission: Mission, point_m: Vec) -> bool:
+    needed_m = 0.5 * _clearance_m(mission) + 0.25 * mission.settings.shield.wall_margin_m
+    return (
+        in_airspace(mission.space, point_m, 0.0)
+        and room_m(mission.space, point_m, needed_m) >= needed_m
+    )
+
+
+def _exits_m(mission: Mission, zones: list[Zone], start_m: Vec) -> Floats:
+    """Return points just outside the zones, beside, above and below them; the nearest first."""
+    clearance_m, here = _clearance_m(mission), shapely.Point(start_m[:2])
+    rims = shapely.boundary(shapely.buffer([zone.outline for zone in zones], clearance_m))
+    nearest_m = shapely.get_coordinates(shapely.shortest_line(rims, here))[::2]
+    around_m = np.vstack(
+        [nearest_m, shapely.get_coordinates(shapely.segmentize(rims, clearance_m))]
+    )
+    exits_m = [np.column_stack([around_m, np.full(len(around_m), start_m[2])])]
+    for zone in zones:
+        for z_m in (zone.floor_m - clearance_m, zone.ceiling_m + clearance_m):
+            exits_m.append(np.array([[*start_m[:2], z_m]]))
+    points_m = np.vstack(exits_m)
+    return points_m[np.argsort(np.linalg.norm(points_m - start_m, axis=1), kind="stable")]

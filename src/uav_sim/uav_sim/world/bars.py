@@ -1,0 +1,44 @@
+"""What keeps a UAV on the ground, other than the rest of the fleet."""
+
+from uav_core.arrays import Record, Records
+from uav_core.clearance import meets_late_zone
+from uav_core.columns import start_top
+from uav_core.geometry import closest_points
+from uav_core.kernels import kernel
+from uav_core.settings import Settings
+from uav_core.state import Hold, Phase, is_airborne
+from uav_core.vectors import add_scaled, distance, vec
+from uav_residual_policy.evasion import wanted_miss_m
+from uav_sim.world.vehicle import Physics
+
+
+@kernel
+def bar_take_offs(uavs: Records, intruders: Records, is_shielded: bool, physics: Physics) -> None:
+    for uav in uavs:
+        if uav.phase <= Phase.WAITING and uav.depart_step <= uav.step:
+            uav.barred = _bar(uav, intruders, is_shielded, physics).value
+
+
+@kernel
+def _bar(uav: Record, intruders: Records, is_shielded: bool, physics: Physics) -> Hold:
+    pad, onboard = vec(uav.start_m), physics.onboard
+    margin_m = onboard.shield.wall_margin_m + onboard.column.radius_m * (uav.start_column_m > 0.0)
+    if meets_late_zone(physics.space, pad, start_top(uav), margin_m, 1):
+        return Hold.NO_FLY
+    if uav.is_redirected:
+        return Hold.ROUTE
+    is_ready = distance(vec(uav.measured_m), pad) <= physics.margins.error_m / 2.0
+    if physics.settings.bridge.enabled and not is_ready:
+        return Hold.VEHICLE
+    for index in range(uav.first_intruder, uav.end_intruder if is_shielded else 0):
+        if _will_pass_column(intruders[index], uav, onboard):
+            return Hold.INTRUDER
+    return Hold.NONE
+
+
+@kernel
+def _will_pass_column(intruder: Record, uav: Record, settings: Settings) -> bool:
+    position = vec(intruder.position_m)
+    ahead = add_scaled(position, vec(intruder.velocity_mps), settings.evasion.horizon_s)
+    on_track, on_column = closest_points(position, ahead, vec(uav.start_m), start_top(uav))
+    return is_airborne(intruder) and distance(on_track, on_column) < wanted_miss_m(settings)

@@ -1,0 +1,60 @@
+"""What follows from a change for the flights that it touches. The others fly on."""
+
+import numpy as np
+
+from uav_core.clearance import meets_late_zone
+from uav_core.fleet import Fleet
+from uav_core.mission import Change
+from uav_core.routes import route_key
+from uav_core.state import Hold, Phase, has_ended, is_airborne
+from uav_core.vectors import as_vec
+from uav_sim.world.outcomes import end_flight, is_caught
+from uav_sim.world.stepping import ask_for_route
+from uav_sim.world.vehicle import Physics
+
+
+def carry_out(fleet: Fleet, change: Change) -> None:
+    """A change to a flight that is landing, or over, comes too late and is dropped."""
+    if change.kind in ("goal", "cancel"):
+        uav = fleet.uavs[change.uav]
+        if uav["phase"] >= Phase.LANDING:
+            return
+        if change.kind == "cancel":
+            start = fleet.episodes[0].flights[change.uav].start
+            change = change.model_copy(update={"goal": start if is_airborne(uav) else None})
+            uav["is_recalled"] = True
+    fleet.apply(change)
+    physics = Physics.of(fleet.mission)
+    if change.kind == "cancel" and not change.goal:
+        end_flight(fleet.uavs[change.uav], Phase.CANCELLED)
+        return
+    if change.kind == "close":
+        rows = _shut_out(fleet, change.step + 1, physics)
+    elif change.kind == "open":
+        rows = np.flatnonzero(fleet.uavs["asked_revision"]).tolist()  # those that were diverted
+    else:
+        rows = [change.uav]
+    for uav in (fleet.uavs[row] for row in rows if fleet.uavs["phase"][row] < Phase.LANDING):
+        if uav["phase"] in (Phase.CRUISING, Phase.APPROACHING):
+            uav["phase"], uav["hold"] = Phase.CRUISING, Hold.NONE
+        uav["is_redirected"] = True
+        ask_for_route(uav, physics.onboard)
+
+
+def _shut_out(fleet: Fleet, since_step: int, physics: Physics) -> list[int]:
+    """Mark the UAVs that the new zones have caught, and return all rows that need a new route."""
+    rows, margin_m = [], fleet.mission.onboard.settings.tracker.sight_margin_m
+    for row, uav in enumerate(fleet.uavs):
+        if has_ended(uav):
+            continue
+        if is_airborne(uav) and is_caught(uav, since_step, physics):
+            uav["leaving_step"] = uav["leaving_step"] or since_step
+        route = fleet.routes.routes.get(route_key(uav, "route_revision"))
+        if uav["leaving_step"] or uav["route_due_step"] >= 0 or not route:
+            rows.append(row)
+            continue
+        ahead_m = route.beyond_m(float(uav["progress_m"]))
+        legs = zip(map(as_vec, ahead_m), map(as_vec, ahead_m[1:]), strict=False)
+        if any(meets_late_zone(physics.space, a, b, margin_m, since_step) for a, b in legs):
+            rows.append(row)
+    return rows
