@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from benchmarks.fleet import fly_fleet
 from benchmarks.learners import train_all
 from benchmarks.papers import TABLES, regenerate
 from benchmarks.tuning import tune
@@ -28,9 +29,13 @@ def main() -> int:
     learners = commands.add_parser("learners", help="train the scheduled-flight learners again")
     learners.add_argument("--out", type=Path, required=True, metavar="DIR", help="it resumes there")
     learners.add_argument("--workers", type=ranged(int, 1, 1000), default=2, metavar="N")
+    fleet = commands.add_parser("fleet", help="fly 100 UAVs over ROS, and watch time and memory")
+    fleet.add_argument("--minutes", type=ranged(float, 1, 240), default=60, help="simulated")
     options = parser.parse_args()
     if options.command == "tune":
         tune(options.controller)
+    elif options.command == "fleet":
+        fly_fleet(options.minutes)
     elif options.command == "learners":
         train_all(options.out, options.workers)
     else:
@@ -38,4 +43,5 @@ def main() -> int:
     return 0
 
 
-sys.exit(exit_status(main))
+if __name__ == "__main__":
+    sys.exit(exit_status(main))

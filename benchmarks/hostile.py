@@ -1,9 +1,9 @@
 """The shield under controllers that try to crash."""
 
 import multiprocessing
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from uav_core.state import Phase
 from uav_residual_policy.hostile import HOSTILE
 from uav_sim.direct import DirectEngine
 from uav_sim.evaluation.choosing import suite_mission
+from uav_sim.evaluation.suites import DISTURBED
 from uav_sim.training.mixes import Mix
 
 _UAV_STEPS = 10_000_000  # over all cities and controllers
@@ -29,9 +30,11 @@ _CRASHES = (
 Outcome = tuple[int, float, int, int]  # shielded: steps, least separation, crashes; bare: crashes
 
 
-def _attack(city: str, steps_each: float) -> dict[str, list[Outcome]]:
+def _attack(city: str, steps_each: float, changes: Mapping[str, float]) -> dict[str, list[Outcome]]:
     mix = Mix(
-        suite_mission(city, Settings().changed({"world.max_steps": _EPISODE_STEPS}), "hostile"),
+        suite_mission(
+            city, Settings().changed({"world.max_steps": _EPISODE_STEPS, **changes}), "hostile"
+        ),
         0,
         "test",
     )
@@ -57,10 +60,18 @@ def _attack(city: str, steps_each: float) -> dict[str, list[Outcome]]:
 
 
 def hostile(measured: Measurements) -> Iterator[Row]:
+    return _attacks(measured, {})
+
+
+def hostile_disturbed(measured: Measurements) -> Iterator[Row]:
+    return _attacks(measured, {**DISTURBED, "actual.aimed": 1})
+
+
+def _attacks(measured: Measurements, changes: Mapping[str, float]) -> Iterator[Row]:
     places = list(cities().values())
     steps_each = 1 if measured.most_episodes else _UAV_STEPS / len(places) / len(HOSTILE)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
-        by_city = list(pool.map(_attack, places, [steps_each] * len(places)))
+        by_city = list(pool.map(_attack, places, repeat(steps_each), repeat(changes)))
     for controller in HOSTILE:
         steps, least_m, crashes, bare = zip(
             *(o for own in by_city for o in own[controller]), strict=True

@@ -12,12 +12,11 @@ import numpy as np
 from benchmarks.cells import Row
 from uav_core.arrays import Records
 from uav_core.city.catalogue import BUNDLED
-from uav_core.settings import Settings
-from uav_sim.evaluation.choosing import suite_mission
+from uav_core.scenario.overrides import Overrides
+from uav_sim.evaluation.choosing import choose, is_in_a_city
 from uav_sim.evaluation.runner import Evaluation, Variant
 from uav_sim.evaluation.scores import SCORE
 from uav_sim.evaluation.suites import SUITES, Case
-from uav_sim.presets import PRESETS
 
 TRAININGS = Path(__file__).parent / "trainings"
 UNSEEN = {"Manhattan": "manhattan_lower.osm", "Chicago": "chicago_loop.osm.pbf"}
@@ -46,13 +45,17 @@ class Table(NamedTuple):
 
 class Measurements:
     def __init__(self, folder: Path, most_episodes: int | None, tables: Sequence[Table]) -> None:
+        self.folder = folder
         self._folder, self.most_episodes, self._tables = folder / "scores", most_episodes, tables
         self._folder.mkdir(exist_ok=True)
 
     def scores(
         self, city: str, suite: str, name: str, variant: Variant, preset: str | None = None
     ) -> Records:
-        """Return a row for each episode; none where the city has no place for the case."""
+        """Return a row for each episode; none where the city has no place for the case.
+
+        A suite that has no city takes an empty name.
+        """
         (case,) = (case for case in SUITES[suite] if case.name == name)
         count = min(case.episodes, self.most_episodes or case.episodes)
 
@@ -65,7 +68,9 @@ class Measurements:
 
         if is_missing(variant):
             sharing = (t for t in self._tables if suite in t.suites and t.preset == preset)
-            expected = [v for table in sharing for v in table.variants if city in cities().values()]
+            expected = [
+                v for table in sharing for v in table.variants if city in (*cities().values(), "")
+            ]
             variants = list(filter(is_missing, dict.fromkeys([variant, *expected])))
             flown = self._fly(city, suite, replace(case, episodes=count), variants, preset)
             for other, scores in flown.items():
@@ -81,7 +86,7 @@ class Measurements:
         self, city: str, suite: str, case: Case, variants: list[Variant], preset: str | None
     ) -> dict[Variant, Records]:
         began_s, name = time.monotonic(), case.name
-        base = suite_mission(city, Settings().changed(PRESETS.get(preset, {})), suite, preset)
+        base = choose(suite, city if is_in_a_city(suite) else None, None, Overrides(), preset)[0]
         evaluation = Evaluation(base, [case], variants)
         if evaluation.drop_impossible_cases():
             return {variant: np.empty(0, SCORE) for variant in variants}

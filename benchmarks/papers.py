@@ -5,11 +5,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks import flying, learning
+from benchmarks import flying, learning, robustness, schedule
 from benchmarks.cells import Row
 from benchmarks.heights import heights
-from benchmarks.hostile import hostile
+from benchmarks.hostile import hostile, hostile_disturbed
 from benchmarks.measurements import Measurements, Table, cities
+from benchmarks.rush_hour import traffic
 from uav_core.errors import InputError
 from uav_core.settings import Settings
 from uav_sim.output import SETTINGS_FILE, new_folder, write_settings
@@ -19,7 +20,16 @@ PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 
 TABLES = {
     table.rows.__name__.replace("_", "-"): table
-    for table in (*flying.TABLES, *learning.TABLES, Table(hostile), Table(heights))
+    for table in (
+        *flying.TABLES,
+        *learning.TABLES,
+        Table(hostile),
+        Table(heights),
+        *schedule.TABLES,
+        *robustness.TABLES,
+        Table(hostile_disturbed),
+        Table(traffic),
+    )
 }
 
 

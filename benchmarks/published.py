@@ -1,4 +1,4 @@
-"""The residual-TD3 paper's figures, by its table, row and our metric. Shares are in percent."""
+"""The papers' figures, by table, row and our metric. Shares are in percent."""
 
 Published = dict[tuple[str, ...], dict[str, float]]
 
@@ -66,3 +66,20 @@ TRAINING = {
     "min_separation_m": 21.92,
 }
 TRAINING_CRITIC_LOSS = 0.276
+
+# APF-MADDPG. Its elongation is a ratio, and its collision rate is the share of UAVs lost.
+FLEET_SIZES = _table(
+    "all_success inference_ms", {("5",): (97.4, 1.62), ("8",): (94.8, 2.07), ("10",): (92.1, 4.31)}
+)
+LEARNERS = _table(
+    "uav_success all_success elongation flight_steps uav_crashed",
+    {
+        ("apf-maddpg",): (98.6, 97.8, 0.041, 43.8, 0.7),
+        ("maddpg",): (66.1, 8.5, 0.074, 36.1, 34.8),
+        ("apf-iddpg",): (56.4, 6.0, 0.118, 47.3, 45.9),
+        ("iddpg",): (34.7, 0.5, 0.085, 47.6, 63.2),
+        ("matd3",): (54.2, 4.0, 0.2, 45.1, 45.3),
+        ("mappo",): (41.0, 6.4, 0.22, 40.6, 55.1),
+        ("cbf-maddpg",): (24.7, 0, 0.1, 33.0, 74.0),
+    },
+)

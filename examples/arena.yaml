@@ -1,9 +1,11 @@
 # Five slow UAVs cross a flat arena of 100 x 100 m, between six discs.
+# Try it with --controller apf-maddpg, which needs no planned route.
 version: 1
 world: {step_s: 0.5, arrival_m: 3, max_steps: 120}
 airspace: {floor_m: 10, ceiling_m: 10, margin_m: 10}
 vehicle: {max_speed_mps: 5, max_accel_mps2: 2.5}
-separation: {collision_m: 2, hard_m: 3, soft_m: 5}
+separation: {collision_m: 2, hard_m: 3, soft_m: 5, wall_m: 1}
+shield: {wall_margin_m: 1.2}
 planner: {cell_m: 2, clearance_m: 3, proximity_m: 2}
 obstacles:
   - {center: [25, 30], radius_m: 6, height_m: 15}

@@ -24,7 +24,12 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--engine", nargs="?")
     engine = parser.parse_known_args(arguments)[0].engine
     command = arguments[0] if arguments and not {"-h", "--help"} & set(arguments) else ""
-    insists_on_ros = command == "setup" or (engine == "ros" and command in _FLYING)
+    command_pair = " ".join(arguments[:2]) if command else ""
+    insists_on_ros = (
+        command == "setup"
+        or command_pair == "benchmark fleet"
+        or (engine == "ros" and command in _FLYING)
+    )
     wants_ros = insists_on_ros or command == "test" or (command == "run" and engine is None)
 
     workspace = Workspace()
@@ -32,7 +37,7 @@ def main(arguments: list[str]) -> int:
         with (ROOT / ".setup.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             workspace.ensure_packages()
-            for extra in _EXTRAS.get(command, ()) or _EXTRAS.get(" ".join(arguments[:2]), ()):
+            for extra in _EXTRAS.get(command, ()) or _EXTRAS.get(command_pair, ()):
                 workspace.ensure_extra(extra)
             obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
             if command in _FLYING:

@@ -21,12 +21,13 @@ from uav_core.settings import Settings
 from uav_core.state import Phase
 from uav_sim.direct import DirectEngine
 from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.suites import SUITES
+from uav_sim.evaluation.suites import DISTURBED, SUITES
 from uav_sim.evaluation.tasks import TaskSource
 
 ROOT = Path(__file__).resolve().parent.parent
 UAV = [sys.executable, "-m", "uav_sim"]
 CASES = {case.name: case for cases in SUITES.values() for case in cases}
+DISTURBANCE = {name.partition(".")[2]: value for name, value in DISTURBED.items()}
 DEADLINE_S = 240  # only so that a hang ends; nothing is timed
 
 needs_ros = pytest.mark.skipif(

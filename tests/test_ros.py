@@ -7,15 +7,14 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from types import SimpleNamespace
+from contextlib import ExitStack
 
 import pytest
 
+from ros_support import Processes, client
 from support import (
     DEADLINE_S,
-    ROOT,
+    DISTURBANCE,
     UAV,
     box,
     environment,
@@ -29,67 +28,9 @@ from support import (
 from uav_core import cdr
 from uav_core.bag_reader import Bag
 from uav_core.routes import Code
-from uav_sim.domain import claim_domain
-from uav_sim.node_table import NodeSpec, discovery_environment
+from uav_sim import DEFAULT_SCENARIO
 
 pytestmark = needs_ros
-
-
-def executable(package, name):
-    from ament_index_python.packages import get_package_prefix
-
-    return Path(get_package_prefix(package), "lib", package, name)
-
-
-@pytest.fixture
-def domain():
-    """A domain for a world in another process. Other tests' runs take theirs from the top."""
-    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
-    with claim_domain(40 + worker) as domain_id:
-        pass
-    return domain_id
-
-
-@contextmanager
-def client(domain_id):
-    """Be a user's own node, with the generated message classes."""
-    import rclpy
-    from rclpy.executors import SingleThreadedExecutor
-    from rclpy.qos import DurabilityPolicy, QoSProfile
-
-    os.environ.update(discovery_environment())
-    context = rclpy.Context()
-    context.init(domain_id=domain_id)
-    node, executor = (
-        rclpy.create_node("user", context=context),
-        SingleThreadedExecutor(context=context),
-    )
-    executor.add_node(node)
-
-    def until(condition):
-        wait_until(condition, lambda: executor.spin_once(timeout_sec=0.05))
-
-    def call(kind, name, **fields):
-        service = node.create_client(kind, name)
-        until(service.service_is_ready)
-        answer = service.call_async(kind.Request(**fields))
-        until(answer.done)
-        return answer.result()
-
-    def collect(kind, name, is_latched=True):
-        messages, qos = [], QoSProfile(depth=10)
-        qos.durability = (
-            DurabilityPolicy.TRANSIENT_LOCAL if is_latched else DurabilityPolicy.VOLATILE
-        )
-        node.create_subscription(kind, name, lambda message: messages.append(message), qos)
-        return messages
-
-    try:
-        yield SimpleNamespace(node=node, until=until, call=call, collect=collect)
-    finally:
-        executor.shutdown()
-        node.destroy_node()
-        context.shutdown()
 
 
 def plan(user, goal):
@@ -104,7 +45,7 @@ def test_bags_name_the_type_hashes_that_ros_itself_would_record():
     from ament_index_python.packages import get_package_share_path
 
     files = list(get_package_share_path("uav_msgs").glob("msg/*.json"))
-    assert len(files) == 8
+    assert len(files) == 11
     for file in files:
         own = json.loads(file.read_bytes())["type_hashes"][0]
         assert cdr.typestore().hash_rihs01(own["type_name"]) == own["hash_string"]
@@ -137,7 +78,7 @@ def test_two_runs_at_once_and_at_different_rates_both_match_the_direct_engine(tm
         )
 
 
-def test_engines_agree_through_columns_escapes_new_routes_and_idle_time(tmp_path):
+def test_engines_agree_through_disturbance_columns_escapes_changes_and_idle_time(tmp_path):
     flights = [
         ("pad", [150, 0, 30], {"id": "Süd 2"}),
         ("pad", [150, 0, 30], {"id": "007"}),
@@ -146,6 +87,9 @@ def test_engines_agree_through_columns_escapes_new_routes_and_idle_time(tmp_path
     ]
     keys = {"vertiports": {"pad": [0, 0]}, "no_fly": [box(-60, -999, -50, 999)]}
     flights.append(([150, 0, 30], "pad", {"depart_s": 4000}))
+    keys["disturbance"] = DISTURBANCE
+    keys["intruders"] = [{"id": "bird", "waypoints": [[90, 80, 30], [90, -80, 30]], "speed_mps": 8}]
+    keys["changes"] = [{"at_s": 4003, "close": box(60, -20, 100, 20, name="fire")}]
     scenario = write_scenario(tmp_path, flights, tracker={"replan_m": 2, "stall_s": 0.5}, **keys)
     for engine in ("ros", "direct"):
         done = uav("run", scenario, "--engine", engine, "--out", tmp_path / engine)
@@ -192,39 +136,20 @@ def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
     from uav_msgs.srv import Plan
     from visualization_msgs.msg import MarkerArray
 
-    variables = {"ROS_DOMAIN_ID": str(domain), **discovery_environment()}
-    given = dict.fromkeys(["controller", "seed", "config", "set"], "") | {
-        "scenario": str(ROOT / "src/uav_sim/uav_sim/scenarios/five_uav.yaml"),
-        "out": str(tmp_path / "r"),
-        "rate": "0",
-        "shield": "true",
-        "paused": "true",
-        "exit_when_done": "false",
-    }
-    preflight = [executable("uav_sim", "preflight"), json.dumps(given)]
-    answer = subprocess.check_output(preflight, env=environment(**variables))
-    table = {fields["name"]: NodeSpec(**fields) for fields in json.loads(answer)}
-    assert sum(spec.package == "uav_tracker" for spec in table.values()) == 5
-
     with ExitStack() as stack, client(domain) as user:
-
-        def start(name):
-            spec = table[name]
-            values = [f"{key}:={json.dumps(value)}" for key, value in spec.parameters.items()]
-            words = ["-r", f"__node:={name}", *(word for v in values for word in ("-p", v))]
-            command = [executable(spec.package, spec.executable), "--ros-args", *words]
-            return stack.enter_context(started(command, tmp_path / f"{name}.log", **variables))
-
+        nodes = Processes(stack, tmp_path, domain, DEFAULT_SCENARIO)
+        assert sum(spec.package == "uav_tracker" for spec in nodes.table.values()) == 5
         late = ["recorder", "monitor", "policy", "trackers_2"]
-        processes = [start(name) for name in table if name not in late]
+        nodes.start(*(name for name in nodes.table if name not in late))
         states = user.collect(FleetState, "/fleet/state")
         assert len(plan(user, (500, 300, 110)).path.poses) == 2
         user.until(lambda: states)
         assert states[-1].step == -1  # nothing flies until the recorder is there
-        processes += [start(name) for name in late]
+        nodes.start(*late)
+        processes = nodes.running.values()
 
         second = subprocess.run(
-            preflight, env=environment(**variables), capture_output=True, check=False
+            nodes.preflight, env=environment(**nodes.variables), capture_output=True, check=False
         )
         assert (second.returncode, b"already running" in second.stderr) == (2, True)
         paths, references = (

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from support import box, fly, mission_of, outcomes, tasks
+from support import DISTURBANCE, box, fly, mission_of, outcomes, tasks
 from uav_core.clearance import room_m
 from uav_core.state import Hold, Shield, is_in_column
 from uav_core.vectors import as_vec
@@ -14,8 +14,7 @@ from uav_residual_policy.hostile import HOSTILE
 UNHARMED = {"arrived", "timed_out"}
 
 
-@pytest.fixture
-def busy(tmp_path):
+def busy_scene(tmp_path, **keys):
     """Mixed speeds, shared starts, columns, a roof pad, an overhang and a zone, all close by."""
     rng = np.random.default_rng(0)
     ends = ["roof", "yard", [90, 0, 10], [-90, 30, 60], [0, 90, 30], [60, -90, 0], [-70, -70, 25]]
@@ -34,7 +33,13 @@ def busy(tmp_path):
         no_fly=[{"center": [-40, 70], "radius_m": 20}],
         airspace={"ceiling_m": 60, "margin_m": 30},
         world={"max_steps": 1200},
+        **keys,
     )
+
+
+@pytest.fixture
+def busy(tmp_path):
+    return busy_scene(tmp_path)
 
 
 @pytest.mark.parametrize("controller", HOSTILE)
@@ -49,6 +54,22 @@ def test_hostile_controllers_break_nothing_with_the_shield_and_do_without_it(bus
     assert shielded.totals["shielded_steps"].sum() > 500
     assert bare.least_separations_m[0] < 8
     assert not set(outcomes(bare)) <= UNHARMED
+
+
+@pytest.mark.parametrize("controller", HOSTILE)
+@pytest.mark.parametrize("bounds", [DISTURBANCE, {"delay_s": 0.5, "message_loss": 0.4}])
+def test_nor_do_they_with_late_news_and_errors_aimed_at_the_nearest_hazard(
+    tmp_path, controller, bounds
+):
+    tally = fly(busy_scene(tmp_path, disturbance=bounds, actual={"aimed": 1}), controller)
+    assert 8 <= tally.least_separations_m[0] < 12
+    assert set(outcomes(tally)) <= UNHARMED
+
+
+def test_errors_past_their_bounds_do_break_it(tmp_path):
+    actual = {"aimed": 1, "position_error": 5}
+    mission = busy_scene(tmp_path, disturbance=DISTURBANCE, actual=actual)
+    assert not set(outcomes(fly(mission, HOSTILE[2]))) <= UNHARMED
 
 
 @pytest.mark.parametrize("controller", HOSTILE)
@@ -73,7 +94,7 @@ def test_an_action_changes_only_with_a_recorded_reason(busy):
 
     for controller in HOSTILE:
         fly(busy, controller, watch=watch)
-    assert reasons == set(Shield)
+    assert reasons == set(Shield) - {Shield.UNHEARD, Shield.TAKE_OFF, Shield.INTRUDER}
 
 
 def test_a_safe_flight_is_not_touched(tmp_path):
@@ -137,6 +158,14 @@ JAMS = {
 def test_every_uav_gets_through(tmp_path, jam, controller):
     flights, keys = JAMS[jam]
     tally = fly(mission_of(tmp_path, flights, **keys), controller)
+    assert set(outcomes(tally)) == {"arrived"}
+    assert tally.least_separations_m[0] >= 8
+
+
+@pytest.mark.parametrize("jam", sorted(JAMS.keys() - {"slot"}))
+def test_every_uav_gets_through_under_disturbance(tmp_path, jam):
+    flights, keys = JAMS[jam]
+    tally = fly(mission_of(tmp_path, flights, disturbance=DISTURBANCE, **keys))
     assert set(outcomes(tally)) == {"arrived"}
     assert tally.least_separations_m[0] >= 8
 

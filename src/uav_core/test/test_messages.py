@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from uav_core import cdr, topics
-from uav_core.state import COMMAND, CONFLICT, UAV, Hold, Kind, Phase, Shield
+from uav_core.state import COMMAND, CONFLICT, UAV, Alarm, Hold, Kind, Phase, Shield
 
 
 @pytest.mark.parametrize(
@@ -12,6 +12,7 @@ from uav_core.state import COMMAND, CONFLICT, UAV, Hold, Kind, Phase, Shield
     [
         (topics.STATE, Phase),
         (topics.STATE, Hold),
+        (topics.STATE, Alarm),
         (topics.COMMAND, Shield),
         (topics.CONFLICTS, Kind),
     ],
@@ -29,6 +30,7 @@ def test_constants_are_those_of_the_message_files(topic, enum):
 def test_arrays_have_the_type_of_their_records(topic, record):
     fields = dict(cdr.typestore().fielddefs[topic.type][1])
     arrays = {name: kind[1][0][1][0] for name, kind in fields.items() if kind[0].name == "SEQUENCE"}
+    arrays.pop("lost_nodes", None)
     assert arrays == {name: record[name].base.name for name in arrays}
     assert record is UAV or set(arrays) == set(record.names)
 

@@ -25,14 +25,20 @@ class Perception:
 
     def __init__(self, fleet: Fleet, rows: Ints) -> None:
         self.fleet, self.rows, self.mission = fleet, rows, fleet.mission.onboard
-        margins, size = fleet.mission.margins, len(fleet.uavs)
+        margins = fleet.mission.margins
         self._is_exact = not (margins.error_m or margins.oldest_steps or len(fleet.intruders))
-        self.uavs: Records = fleet.uavs
-        if not self._is_exact:
-            # For each flight: its own view, then how it looks with each age of news.
-            views = 2 + max(margins.oldest_steps - margins.delay_steps, 0) + bool(fleet.log.size)
-            self.uavs = np.empty(views * size + len(fleet.intruders), UAV)
-            _view_plans(fleet.uavs, rows, margins.speed_mps, self.uavs)
+
+    @cached_property
+    def uavs(self) -> Records:
+        """Routes must be loaded by the time that this is first read."""
+        fleet, margins = self.fleet, self.fleet.mission.margins
+        if self._is_exact:
+            return fleet.uavs
+        # For each flight: its own view, then how it looks with each age of news.
+        ages = 1 + max(margins.oldest_steps - margins.delay_steps, 0) + bool(fleet.log.size)
+        views = np.empty((1 + ages) * len(fleet.uavs) + len(fleet.intruders), UAV)
+        _view_plans(fleet.uavs, self.rows, margins.speed_mps, views)
+        return views
 
     @cached_property
     def _range_m(self) -> float:

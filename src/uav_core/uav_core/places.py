@@ -50,6 +50,11 @@ def locate(
 
     Without it, an error comes quickly and gives no reason.
     """
+    airspace, mission, (x, y, z) = mission.settings.airspace, mission.onboard, point_m
+    if not vertiport and airspace.floor_m <= z <= airspace.ceiling_m:
+        # Under disturbance, a point in the air moves in from the floor or ceiling by the margin.
+        inner = mission.settings.airspace
+        point_m = (x, y, min(max(z, inner.floor_m), inner.ceiling_m))
     _check_inside(mission, point_m)
     if _is_open_air(mission, point_m, 0.0) and not (vertiport and _has_columns(mission)):
         return Place(point_m=point_m, vertiport=vertiport)

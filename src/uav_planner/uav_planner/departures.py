@@ -1,4 +1,4 @@
-"""Departure planning: in order of the timetable, each flight takes the first free slot and level."""
+"""Departure planning: in timetable order, each flight takes the first free slot and level."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -39,7 +39,7 @@ class Fix(NamedTuple):
 
 
 def following_mps(uav: Record, action: Floats, position_m: Floats, mission: Mission) -> Floats:
-    """Return the setpoint for one step of an action: ahead of the vehicle's lag, and back on plan."""
+    """Return the setpoint for one step of an action. It leads the vehicle's lag."""
     bridge, step_s = mission.settings.bridge, mission.settings.world.step_s
     top_mps = planned_top_speed_mps(uav, mission.margins.speed_mps)
     onboard = mission.onboard.packed_settings
@@ -51,7 +51,7 @@ def following_mps(uav: Record, action: Floats, position_m: Floats, mission: Miss
 
 
 def holding_mps(uav: Record, position_m: Floats, mission: Mission) -> Floats:
-    """Return the setpoint that brings a vehicle to rest at the tip of its claim, or at its start."""
+    """Return the setpoint that stops a vehicle at the tip of its claim, or at its start."""
     onboard = mission.onboard.packed_settings
     gap_m = np.array(planned_claim(uav, onboard)[1]) - position_m
     distance_m = float(np.linalg.norm(gap_m))

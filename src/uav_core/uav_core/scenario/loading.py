@@ -43,7 +43,7 @@ def load_scenario(
             for index, entry in enumerate(scenario.flights)
         ]
     mission = _setting_of(scenario, file, settings, requests)
-    resolver = FlightResolver(mission.onboard, problems)
+    resolver = FlightResolver(mission, problems)
     for name, spot in scenario.vertiports.items():
         resolver.add_vertiport(name, spot, file.where(("vertiports", name)))
     flights = resolver.resolve(requests, source)

@@ -40,7 +40,7 @@ class Ddpg(FleetLearner):
                 self._explore()
         beta = 1.0 - (1.0 - settings.importance) * self._cooling
         slots, weights = self._priorities.sample(settings.batch, beta, self._chance)
-        now = self._batch(self._replay.held, slots)
+        now = self.batch_of(self._replay.held, slots)
         flown = within_disc(now.actions)
         weights_t = torch.as_tensor(weights, dtype=torch.float32, device=self.device)
         own_weights = weights_t[now.places // MOST_UAVS]
@@ -63,7 +63,7 @@ class Ddpg(FleetLearner):
 
     @torch.no_grad()
     def _targets(self, now: Joint, slots: Ints) -> Tensor:
-        after = self._batch(self._replay.held, (slots + 1) % self._settings.replay)
+        after = self.batch_of(self._replay.held, (slots + 1) % self._settings.replay)
         actions = self.target_actor(after)[0]
         if self._recipe.is_twin:
             actions = within_disc(smoothed(actions, self._settings.smoothing, self._chance))

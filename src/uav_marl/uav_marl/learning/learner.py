@@ -43,7 +43,7 @@ class FleetLearner(Descent):
         self._chance = np.random.default_rng(seed)
         self.updates = self.episodes = 0
         self.device = training_device(seed)
-        self._batch = Batcher(settings, environment.size_m, self.device)
+        self.batch_of = Batcher(settings, environment.size_m, self.device)
         self.actor = ActorNetwork(settings.marl)
         self.averaged_actor = follower_of(self.actor)
 

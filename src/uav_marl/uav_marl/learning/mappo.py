@@ -36,7 +36,7 @@ class Mappo(FleetLearner):
         if not len(self._queue):
             self._collect()
         indices, self._queue = np.split(self._queue, [settings.ppo_batch])
-        joint = self._batch(self._steps, indices)
+        joint = self.batch_of(self._steps, indices)
         judged = torch.as_tensor(self._judged[:, indices], device=self.device).flatten(1)
         flown_log, advantages, returns = judged[:, joint.places]
 
@@ -62,7 +62,7 @@ class Mappo(FleetLearner):
         steps = self._steps = np.concatenate(rounds, dtype=JOINT_STEP)
         parts = []
         for indices in np.array_split(np.arange(len(steps)), len(steps) // _CHUNK_STEPS + 1):
-            joint = self._batch(steps, indices)
+            joint = self.batch_of(steps, indices)
             columns = (self._log_probabilities(joint)[0], self.critic(joint), joint.rewards)
             parts.append(torch.stack([spread_out(c, joint, len(indices)) for c in columns]))
         log, values, rewards = torch.cat(parts, 1).view(3, -1, MOST_UAVS).cpu().numpy()

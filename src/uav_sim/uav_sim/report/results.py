@@ -141,7 +141,7 @@ class Results:
             lines.append(f"Least separation: {least_m:.2f} m (the hard limit is {hard_m:g} m).")
         if (least_m := result["min_intruder_m"]) is not None:
             lines.append(
-                f"Nearest intruder: {least_m:.2f} m. UAVs hit by one: {result['intruder_collisions']}."
+                f"Nearest intruder: {least_m:.2f} m. UAVs hit: {result['intruder_collisions']}."
             )
         late, overlong = (sum(f[flag] for f in self.flights) for flag in ("late", "overlong"))
         if late or overlong:

@@ -23,13 +23,13 @@ _EARLY_VALIDATIONS = (250, 500, 750, 1000, 1500, 2000, 3000, 6000)  # most is le
 
 class FleetRun:
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._arenas = plan, Arenas(plan.settings)
-        environment = Environment(self._arenas.fly_round, (arena.SIDE_M, arena.SIDE_M, 0.0))
+        self._plan, self.arenas = plan, Arenas(plan.settings)
+        environment = Environment(self.arenas.fly_round, (arena.SIDE_M, arena.SIDE_M, 0.0))
         make = Mappo if RECIPES[plan.algorithm].is_on_policy else Ddpg
         self.learner = make(plan.algorithm, plan.settings, plan.seed, environment)
 
     def validate(self, weights: Weights) -> Figures:
-        return self._arenas.validate(Pilot(weights)) | self.learner.counts()
+        return self.arenas.validate(Pilot(weights)) | self.learner.counts()
 
     def train(self, folder: Path, clock: Clock = time.monotonic) -> None:
         plan, training = self._plan, Training(self.learner, self.validate, folder, clock)

@@ -96,7 +96,7 @@ class Desk:
 
     def _place(self, point_m: Vec, name: str) -> Place:
         try:
-            return locate(self._fleet.mission.onboard, point_m)
+            return locate(self._fleet.mission, point_m)
         except PlaceError as error:
             raise InputError(f"the {name} {error}") from error
 

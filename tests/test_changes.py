@@ -1,0 +1,136 @@
+"""Zones, goals and flights that change in flight, on the direct engine."""
+
+import numpy as np
+import pytest
+
+from support import DISTURBANCE, box, fly, mission_of, outcomes
+from uav_core.errors import InputError
+from uav_core.state import Hold
+
+EAST = ([0, 0, 50], [900, 0, 50])
+ASIDE = ([0, 400, 50], [900, 400, 50])
+
+
+def tracked(mission, **options):
+    points_m = []
+    tally = fly(
+        mission,
+        watch=lambda world: points_m.append(world.fleet.uavs["position_m"].copy()),
+        **options,
+    )
+    return tally, np.array(points_m).transpose(1, 0, 2)
+
+
+def is_inside(track_m, west, south, east, north):
+    return ((track_m[:, :2] > (west, south)) & (track_m[:, :2] < (east, north))).all(axis=1)
+
+
+def test_a_zone_diverts_the_flights_across_it_and_no_others(tmp_path):
+    flights, corners = [EAST, ASIDE, (*EAST, {"depart_s": 40})], (400, -60, 500, 60)
+    changes = [{"at_s": 5, "close": box(*corners, name="fire")}]
+    tally, tracks_m = tracked(mission_of(tmp_path, flights, changes=changes))
+    assert set(outcomes(tally)) == {"arrived"}
+    assert not is_inside(np.vstack(tracks_m), *corners).any()
+    assert tally.fleet.uavs["route_revision"].tolist() == [1, 0, 1]
+    assert np.array_equal(tracks_m[1, :400], tracked(mission_of(tmp_path, flights))[1][1, :400])
+
+
+@pytest.mark.parametrize("keys", [{}, {"disturbance": DISTURBANCE}])
+@pytest.mark.parametrize(
+    ("zone", "axis", "side"),
+    [
+        (box(0, -300, 700, 40), 1, 1),
+        (box(0, -40, 700, 300), 1, -1),
+        (box(0, -300, 700, 300, ceiling_m=65), 2, 1),
+        (box(170, -300, 700, 300), 0, -1),
+    ],
+)
+def test_a_uav_caught_inside_leaves_by_the_nearest_side_and_stays_out(
+    tmp_path, zone, axis, side, keys
+):
+    changes = [{"at_s": 11, "close": zone | {"name": "fire"}}]
+    tally, (track_m, _) = tracked(mission_of(tmp_path, [EAST, ASIDE], changes=changes, **keys))
+    assert set(outcomes(tally)) == {"arrived"}
+    later_m = track_m[110:]
+    is_in = is_inside(later_m, *zone["polygon"][0], *zone["polygon"][2]) & (
+        later_m[:, 2] < zone.get("ceiling_m", 999)
+    )
+    steps = np.flatnonzero(is_in)
+    assert 10 < len(steps) == steps[-1] - steps[0] + 1 < 150
+    assert side * (later_m[steps[-1] + 1] - later_m[steps[-1]])[axis] > 0.1
+
+
+def test_flights_wait_for_a_zone_over_their_ends_to_open(tmp_path):
+    flights = [EAST, ([880, 0, 0], [0, 60, 50], {"depart_s": 20})]
+    changes = [
+        {"at_s": 5, "close": box(800, -50, 950, 50, name="fire")},
+        {"at_s": 80, "open": "fire"},
+    ]
+    tally = fly(mission_of(tmp_path, flights, changes=changes))
+    assert set(outcomes(tally)) == {"arrived"}
+    assert tally.totals["held_steps"][1, Hold.NO_FLY] == 600
+    assert tally.fleet.uavs["ended_step"][0] > 800
+    never = mission_of(tmp_path, flights, changes=changes[:1], world={"patience_s": 0})
+    assert outcomes(fly(never)) == ["timed_out"] * 2
+
+
+def test_new_goals_and_cancellations(tmp_path):
+    flights = [
+        EAST,
+        ([0, 90, 0], [900, 90, 50]),
+        (*ASIDE, {"depart_s": 99}),
+        ([0, 200, 50], [150, 200, 0]),
+    ]
+    changes = [
+        {"at_s": 10, "flight": "u0", "goal": [-100, -50, 0]},
+        {"at_s": 15, "cancel": "u1"},
+        {"at_s": 15, "cancel": "u2"},
+        {"at_s": 7, "flight": "u3", "goal": [500, 250, 0]},  # it is cleared to land by then
+    ]
+    tally = fly(mission_of(tmp_path, flights, changes=changes))
+    assert outcomes(tally) == ["arrived", "cancelled", "cancelled", "arrived"]
+    ends_m = [[-100, -50, 0], [0, 90, 0], ASIDE[0], [500, 250, 0]]
+    assert tally.fleet.uavs["position_m"] == pytest.approx(np.array(ends_m), abs=1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_changes_among_buildings_harm_nobody(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+
+    def edge(side):
+        return [side * 250, rng.uniform(-150, 150), rng.choice([0, 25.0])]
+
+    flights = [(edge(side), edge(-side), {"depart_s": rng.uniform(0, 15)}) for side in (1, -1) * 6]
+    changes = [{"at_s": rng.uniform(0, 25), "flight": f"u{n}", "goal": edge(1)} for n in range(3)]
+    for name in "abc":
+        zone = {
+            "name": name,
+            "center": rng.uniform(-130, 130, 2).tolist(),
+            "radius_m": rng.uniform(20, 90),
+        }
+        changes += [
+            {"at_s": rng.uniform(5, 25), "close": zone},
+            {"at_s": rng.uniform(30, 60), "open": name},
+        ]
+    towers = [
+        box(x, y, x + 40, y + 40, height_m=150) for x in (-120, -20, 80) for y in (-120, -20, 80)
+    ]
+    keys = {"changes": changes, "obstacles": towers, "disturbance": DISTURBANCE if seed % 2 else {}}
+    tally = fly(mission_of(tmp_path, flights, **keys))
+    assert set(outcomes(tally)) == {"arrived"}
+    assert tally.least_separations_m[0] >= 8
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"cancel": "u00"}, "no flight 'u00'. Did you mean 'u0'"),
+        ({"open": "fire"}, "no zone 'fire' is closed then"),
+        ({"flight": "u0"}, "give flight and goal"),
+        ({"flight": "u0", "goal": [0, 0, 500]}, "the new goal is outside the airspace"),
+        ({"close": box(0, 0, 9, 9)}, "needs a name"),
+    ],
+)
+def test_a_bad_change_is_refused(tmp_path, change, cause):
+    with pytest.raises(InputError, match=cause):
+        mission_of(tmp_path, [EAST], changes=[{"at_s": 1, **change}])

@@ -1,0 +1,63 @@
+"""Departure planning."""
+
+import numpy as np
+import pytest
+
+from support import ROOT, fly, mission_of, outcomes, source, table_of, uav, write_scenario
+from uav_core.mission import Episode
+from uav_core.scenario.loading import load_scenario
+from uav_planner.reservations import TICK_S, Reservations
+from uav_sim.evaluation import traffic
+from uav_sim.evaluation.trips import Terrain
+from uav_sim.slots import with_slots
+
+CROSS = [([-400, 0, 30], [400, 0, 30]), ([0, -400, 30], [0, 400, 30])]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_least_delay_is_that_of_a_search_through_all_pairs(seed):
+    rng, reservations, held = np.random.default_rng(seed), Reservations(16.0, 2.0), np.empty((0, 4))
+    for now_s in np.sort(rng.uniform(0, 60, 25)):
+        track = np.linspace([0, *rng.uniform(-60, 60, 3)], [10, *rng.uniform(-60, 60, 3)], 30)
+        is_near = np.linalg.norm(track[:, None, 1:] - held[:, 1:], axis=2) < 16
+        meets_s = (held[:, 0] - now_s - track[:, :1])[is_near]
+        least_s = next(s for s in np.arange(0, 999, TICK_S) if (abs(meets_s - s) > 2).all())
+        assert reservations.least_delay_s(track, now_s, now_s, 999) == least_s
+        reservations.reserve(track, now_s + least_s)
+        held = np.vstack([held, track + np.array([now_s + least_s, 0, 0, 0])])
+
+
+@pytest.mark.parametrize(("airspace", "level_m"), [({}, 16), ({"floor_m": 30, "ceiling_m": 30}, 0)])
+def test_a_conflict_is_avoided_by_a_level_or_else_by_a_delay(tmp_path, airspace, level_m):
+    keys = {"airspace": airspace, "plan_departures": True}
+    scenario = write_scenario(tmp_path, CROSS, **keys)
+    words = ["--engine=direct", "--controller=reference", "--no-shield", "--out", tmp_path / "r"]
+    assert uav("run", scenario, *words).returncode == 0
+    first, second = table_of(tmp_path / "r/flights.csv")
+    assert (float(first["delay_s"]), float(second["level_m"])) == (0, level_m)
+    assert (float(second["delay_planned_s"]) > 3) == (level_m == 0)
+    assert second["delay_s"] == second["delay_planned_s"]
+    assert "uav_collision" in outcomes(fly(mission_of(tmp_path, CROSS), "reference", shield=False))
+
+
+def test_it_is_on_only_for_timetables_unless_the_scenario_says(tmp_path):
+    deliveries = load_scenario(ROOT / "examples/deliveries/deliveries.yaml")
+    assert (
+        deliveries.settings.departures.enabled,
+        mission_of(tmp_path, CROSS).settings.departures.enabled,
+    ) == (1, 0)
+
+
+def test_it_takes_most_of_the_shields_work_in_dense_traffic():
+    planner = source("astana").planner
+    trips = traffic.hour(Terrain(planner.mission, planner), np.random.default_rng(0), 0.03)
+    flights = tuple(t.delayed(t.flight.depart_s / 20).flight for t in trips)
+    routes = {(0, row, 0): trip.route for row, trip in enumerate(trips)}
+    settings = planner.mission.settings.changed({"world.max_steps": 0})
+    mission = planner.mission.but(episodes=(Episode(flights=flights),), settings=settings)
+    planned, slotted = with_slots(
+        mission.but(settings=mission.settings.changed({"departures.enabled": 1})), planner, routes
+    )
+    before, after = fly(mission, routes=routes), fly(planned, routes=slotted)
+    assert set(outcomes(after)) == {"arrived"}
+    assert after.totals["shielded_steps"].sum() < before.totals["shielded_steps"].sum() / 2

@@ -1,0 +1,99 @@
+"""Aircraft that give way to nobody."""
+
+import numpy as np
+import pytest
+
+from support import (
+    DISTURBANCE,
+    fly,
+    mission_of,
+    outcomes,
+    result_of,
+    table_of,
+    tasks,
+    uav,
+    write_scenario,
+)
+from uav_core.errors import InputError
+from uav_core.state import Hold
+
+FLIGHT = [([0, 0, 50], [600, 0, 50])]
+HEAD_ON = [{"id": "=plane", "waypoints": [[600, 0, 50], [-300, 0, 50]], "speed_mps": 15}]
+
+
+@pytest.mark.parametrize("case", ["open-air", "street"])
+def test_aimed_intruders_hit_without_the_shield_and_never_with_it(case):
+    drawn = tasks("astana", case, 20)
+    bare, shielded = (
+        fly(drawn.mission, "reference", on, routes=drawn.routes) for on in (False, True)
+    )
+    assert set(outcomes(bare)) == {"intruder_collision"}
+    assert set(outcomes(shielded)) == {"arrived"}
+    assert shielded.least_to_intruders_m.min() >= 8
+
+
+@pytest.mark.parametrize("keys", [{}, {"disturbance": DISTURBANCE}])
+def test_a_uav_with_no_action_still_dodges(tmp_path, keys):
+    class Idle:
+        def act(self, batch):
+            return None
+
+    mission = mission_of(tmp_path, FLIGHT, intruders=HEAD_ON, world={"max_steps": 550}, **keys)
+    assert fly(mission, Idle()).least_to_intruders_m[0] >= 8
+
+
+def test_a_take_off_waits_for_one_to_pass(tmp_path):
+    flights = [([0, 0, 50], [0, 300, 50], {"depart_s": 38})]
+    tally = fly(mission_of(tmp_path, flights, intruders=HEAD_ON))
+    assert tally.totals["held_steps"][0, Hold.INTRUDER] > 20
+    assert tally.least_to_intruders_m[0] >= 8
+
+
+def test_a_run_keeps_them_apart_from_its_own_flights_and_its_file_replays(tmp_path):
+    origin = {"lat": 51, "lon": 71}
+    scenario = write_scenario(tmp_path, FLIGHT, intruders=HEAD_ON, origin=origin)
+    done = uav(
+        "run",
+        scenario,
+        "--engine=direct",
+        "--no-shield",
+        "--controller=reference",
+        "--out",
+        tmp_path / "r",
+    )
+    result = result_of(tmp_path / "r")
+    assert (done.returncode, result["intruder_collisions"], result["uav_collisions"]) == (1, 1, 0)
+    assert {row["uav"] for row in table_of(tmp_path / "r/trajectories.csv")} == {"u0"}
+    assert {row["uav"] for row in table_of(tmp_path / "r/intruders.csv")} == {"'=plane"}
+    again = mission_of(tmp_path, FLIGHT, intruders="r/intruders.csv", origin=origin)
+    assert outcomes(fly(again, "reference", shield=False)) == ["intruder_collision"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t,x,y,z\n0,0.5,0,50\n10,100,0,50\n",
+        "\ufeffRadar log\n\nTime (s);ID;X;Y;Alt_m\r\n10;tracks;100;0;50\r\n0;tracks;0,5;0;50\r\n0;tracks;0,5;0;50\r\n",
+    ],
+)
+def test_a_table_of_tracks_reads_alike_however_it_is_saved(tmp_path, text):
+    (tmp_path / "tracks.csv").write_text(text, encoding="utf-8")
+    (intruder,) = mission_of(tmp_path, FLIGHT, intruders="tracks.csv").spec.episodes[0].intruders
+    assert intruder.id == "tracks"
+    assert np.array_equal(intruder.track, [[0, 0.5, 0, 50], [10, 100, 0, 50]])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("t,x,y\n0,0,0\n", "no header row"),
+        ("t,x,y,z\n0,0,0,50\n", "at least two"),
+        ("t,x,y,z\n0,0,0,50\n0,9,0,50\n", "two places at one time"),
+        ("t,x,y,z\n0,0,0,nan\n", "row 2: z is 'nan'"),
+        ("t,x,y,z\n1.7e9,0,0,50\n1.8e9,0,0,50\n", "from the scenario's start"),
+    ],
+)
+def test_a_bad_table_of_tracks_is_refused(tmp_path, text, cause):
+    (tmp_path / "tracks.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        mission_of(tmp_path, FLIGHT, intruders="tracks.csv")

@@ -1,0 +1,261 @@
+"""Scheduled flights in the arena, and their seven learners."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import shapely
+import torch
+
+from support import ROOT, box, fly, mission_of, outcomes, result_of, uav
+from uav_core.perception import Perception
+from uav_core.scenario.loading import load_scenario
+from uav_core.scenario.overrides import Overrides
+from uav_core.weights import read_weights
+from uav_marl.algorithms import RECIPES
+from uav_marl.barrier import barrier_m, filtered
+from uav_marl.experience import Explorer
+from uav_marl.pilot import KIND
+from uav_marl.sensing.walls import WALL_WIDTH, free_way_m
+from uav_marl.trained import FOLDER
+from uav_residual_policy.learning.checkpoints import State
+from uav_sim import api
+from uav_sim.cli import build_parser
+from uav_sim.evaluation.choosing import choose
+from uav_sim.evaluation.tasks import TaskSource
+from uav_sim.training.fleets import FleetRun
+from uav_sim.training.plan import new_plan
+
+ARENA = ROOT / "examples/arena.yaml"
+TINY = [
+    "validation_arenas=4",
+    "round_episodes=3",
+    "extra_discs=0",
+    "trunk_width=32",
+    "neighbour_width=8",
+    "batch=16",
+    "round_updates=20",
+    "actor_rate=0.003",
+    "critic_rate=0.005",
+    "ppo_rate=0.003",
+    "ppo_rounds=3",
+    "ppo_epochs=2",
+    "replay=3000",
+]
+
+
+def arenas(case, count):
+    base, (chosen,) = choose("schedule", None, [case], Overrides())
+    return list(TaskSource(base, 0, "validation").batches(chosen, range(count)))
+
+
+def tiny_run(algorithm, *more):
+    words = ["train", algorithm, *(f"--set=marl.{setting}" for setting in (*TINY, *more))]
+    return FleetRun(new_plan(build_parser().parse_args(words)))
+
+
+def test_each_episode_has_its_own_discs_and_a_timetable_of_long_trips():
+    drawn = arenas("10", 5)
+    assert len({tasks.mission.city.geojson for tasks in drawn}) == 5
+    for tasks in drawn:
+        radii_m = np.sqrt(shapely.area(tasks.mission.city.outlines_m) / math.pi)
+        flights = tasks.mission.spec.episodes[0].flights
+        assert (len(radii_m), radii_m.min() > 3, radii_m.max() < 7.1) == (6, True, True)
+        assert [flight.depart_s for flight in flights] == list(range(0, 20, 2))
+        assert min(math.dist(f.start.point_m, f.goal.point_m) for f in flights) > 60
+
+
+def test_a_waiting_uav_is_seen_but_neither_moves_nor_collides(tmp_path):
+    flights = [([0, 0, 10], [200, 0, 10]), ([100, 0, 10], [100, 90, 10], {"depart_s": 20})]
+    mission, seen = mission_of(tmp_path, flights, airspace={"floor_m": 10, "ceiling_m": 10}), []
+
+    def watch(world):
+        flying, waiting = world.fleet.uavs
+        if world.step < 200:
+            assert waiting["position_m"].tolist() == [100, 0, 10]
+            if math.dist(flying["position_m"], waiting["position_m"]) < 2:
+                seen.append(Perception(world.fleet, np.array([0])).neighbours.rows.tolist())
+
+    tally = fly(mission, "reference", shield=False, watch=watch)
+    assert (outcomes(tally), seen[0]) == (["arrived"] * 2, [1])
+    assert tally.fleet.uavs["departed_step"].tolist() == [0, 200]
+
+
+@pytest.mark.parametrize(("gap_m", "outcome"), [(0.9, "building_collision"), (1.1, "arrived")])
+def test_a_wall_is_hit_at_the_stated_distance(tmp_path, gap_m, outcome):
+    keys = {
+        "separation": {"wall_m": 1},
+        "shield": {"wall_margin_m": 1.05},
+        "planner": {"clearance_m": 0.1},
+    }
+    mission = mission_of(
+        tmp_path,
+        [([0, 0, 10], [99, 0, 10])],
+        obstacles=[box(40, gap_m, 60, 9, height_m=30)],
+        **keys,
+    )
+
+    class Straight:
+        def act(self, batch):
+            return [[1, 0, 0]]
+
+    assert outcomes(fly(mission, Straight(), shield=False)) == [outcome]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_range_finder_agrees_with_shapely(seed):
+    rng, walls = np.random.default_rng(seed), np.ones((6, WALL_WIDTH))
+    walls[:, :4] = rng.uniform(-20, 20, (6, 4))
+    walls = walls[
+        shapely.distance(shapely.linestrings(walls[:, :4].reshape(-1, 2, 2)), shapely.Point(0, 0))
+        > 1
+    ]
+    grown = shapely.multilinestrings(walls[:, :4].reshape(-1, 2, 2)).buffer(1, 64)
+    for bearing in rng.uniform(0, math.tau, 20):
+        direction = (math.cos(bearing), math.sin(bearing), 0.0)
+        hit = shapely.LineString([(0, 0), np.multiply(direction[:2], 30)]).intersection(grown)
+        expected_m = 30 if hit.is_empty else hit.distance(shapely.Point(0, 0))
+        assert free_way_m(walls, direction, 30.0) == pytest.approx(expected_m, abs=0.02)
+
+
+class Rammer:
+    """Flies flat out at its goal, through whatever is in the way."""
+
+    def __init__(self, has_barrier):
+        self._has_barrier = has_barrier
+
+    def act(self, batch):
+        to_goal_m = batch.goal_m - batch.position_m
+        wanted = to_goal_m / np.linalg.norm(to_goal_m, axis=1, keepdims=True)
+        return filtered(batch.perception, wanted) if self._has_barrier else wanted
+
+
+def test_the_barrier_shrinks_no_faster_than_its_decay(tmp_path):
+    flights, barriers_m = [([0, 0, 10], [300, 0, 10]), ([300, 0, 10], [0, 0, 10])], []
+    keys = {
+        "airspace": {"floor_m": 10, "ceiling_m": 10},
+        "world": {"max_steps": 150},
+        "barrier": {"decay": 0.2},
+    }
+    mission = mission_of(tmp_path, flights, **keys)
+
+    def watch(world):
+        first, second = world.fleet.uavs
+        gap_m = (second["position_m"][0] - first["position_m"][0] - 4.3) / 2
+        barriers_m.append(barrier_m(gap_m, first["velocity_mps"][0], mission.packed_settings))
+
+    assert outcomes(fly(mission, Rammer(False), False)) == ["uav_collision"] * 2
+    assert outcomes(fly(mission, Rammer(True), False, watch)) == ["timed_out"] * 2
+    assert all(b >= 0.8 * a - 1e-3 for a, b in pairwise(barriers_m))
+    assert -1e-3 < barriers_m[-1] < 0.01
+
+
+def test_the_barrier_keeps_a_reckless_fleet_off_the_discs_and_each_other():
+    lost = {
+        on: [
+            o
+            for t in arenas("8", 8)
+            for o in outcomes(fly(t.mission, Rammer(on), False, routes=t.routes))
+        ]
+        for on in (False, True)
+    }
+    assert lost[False].count("building_collision") > 20
+    assert set(lost[True]) <= {"arrived", "timed_out"}
+
+
+@pytest.mark.parametrize("algorithm", RECIPES)
+def test_each_learner_improves_on_a_tiny_task(algorithm):
+    run = tiny_run(algorithm)
+    before = run.validate(run.learner.weights())
+    for _ in range(250):
+        run.learner.step()
+    after = run.validate(run.learner.weights())
+    assert after["all/uav_success"] > before["all/uav_success"] + 0.15
+    assert after["all/reward"] > before["all/reward"]
+
+
+@pytest.mark.parametrize("algorithm", ["apf-maddpg", "mappo"])
+def test_a_restored_training_carries_on_bit_for_bit(algorithm):
+    whole, restored = tiny_run(algorithm).learner, tiny_run(algorithm).learner
+    for _ in range(15):
+        whole.step()
+    arrays, values = whole.state()
+    restored.restore(State({name: array.copy() for name, array in arrays.items()}, values))
+    assert [whole.step() for _ in range(15)] == [restored.step() for _ in range(15)]
+
+
+@pytest.mark.parametrize(("algorithm", "is_ego"), [("maddpg", 1), ("maddpg", 0), ("iddpg", 1)])
+def test_learning_sees_what_flight_saw_and_only_a_central_critic_sees_others_act(algorithm, is_ego):
+    run = tiny_run(algorithm, f"ego_centric={is_ego}")
+    learner = run.learner
+    explorer = Explorer(learner.weights(), RECIPES[algorithm], 0.0, np.random.default_rng(0))
+    run.arenas.fly_round(explorer, np.random.default_rng(0))
+    steps = explorer.finish().steps
+    joint = learner.batch_of(steps, np.flatnonzero(steps["leads_on"]))
+    with torch.no_grad():
+        assert learner.actor(joint)[0].numpy() == pytest.approx(joint.actions.numpy(), abs=1e-5)
+        values = [
+            learner.critics[0](joint, joint.actions, sign * joint.actions) for sign in (1, -1)
+        ]
+    assert torch.equal(*values) != RECIPES[algorithm].is_central
+
+
+def test_a_forced_collapse_of_a_real_training_restores_its_policy():
+    shipped = read_weights(FOLDER / "apf-maddpg.safetensors", [KIND]).tensors
+    learner = tiny_run(
+        "apf-maddpg",
+        "rollback_episodes=3",
+        "trunk_width=128",
+        "neighbour_width=48",
+        "actor_rate=0",
+        "exploration=0.01",
+    ).learner
+    learner.actor.load_state_dict({name: torch.tensor(array) for name, array in shipped.items()})
+    for _ in range(20):
+        learner.step()
+    learner.actor.head.weight.data.neg_()
+    learner.step()
+    assert learner.counts()["rollbacks"] == 1
+    assert np.array_equal(learner.actor.head.weight.detach(), shipped["head.weight"])
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_shipped_weights_fly_the_example(name):
+    assert set(outcomes(fly(load_scenario(ARENA), name))) == {"arrived"}
+
+
+def test_the_shipped_policy_needs_no_shield_and_leaves_on_time():
+    (row,) = api.evaluate(
+        "schedule", shields=[False], cases=["10"], episodes=40, split="validation"
+    )
+    assert (row["controller"], row["departure_delay_s"]) == ("apf-maddpg", 0)
+    assert (row["all_success"] > 0.9, 0 < row["elongation"] < 0.06) == (True, True)
+    assert row["reward"] / 10 == pytest.approx(800, rel=0.15)
+    assert row["threat_steps"] < row["flight_steps"] < 50
+
+
+def test_the_command_trains_resumes_and_its_weights_fly(tmp_path):
+    words = ["train", "cbf-maddpg", "--out", tmp_path / "t", *(f"--set=marl.{s}" for s in TINY)]
+    assert uav(*words, "--steps", 5).returncode == 0
+    assert uav(*words, "--steps", 9, "--resume").returncode == 0
+    assert [own["updates"] for own in result_of(tmp_path / "t")["validations"]] == [5, 9]
+    policy = str(tmp_path / "t/policy.safetensors")
+    assert set(outcomes(fly(load_scenario(ARENA), policy, shield=False))) <= {
+        "arrived",
+        "timed_out",
+    }
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["run", "--engine=direct", "--controller=apf-maddpg"], "flies at one height"),
+        (["evaluate", "stress", "--controller=mappo"], "flies at one height"),
+        (["evaluate", "schedule", "--city=astana"], "its own arenas"),
+        (["train", "maddpg", "--offline"], "takes no --offline"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_anything_is_written(tmp_path, words, cause):
+    done = uav(*words, "--out", tmp_path / "r")
+    assert (done.returncode, cause in done.stderr, (tmp_path / "r").exists()) == (2, True, False)
