@@ -104,8 +104,9 @@ def fly_fleet(minutes: float) -> None:
     rows = [[spec.name, *own] for spec, own in zip(table, chosen.T, strict=True)]
     headings = ["GB, at this share of the run", *(f"{share:.0%}" for share in _SHARES)]
     print(tabulate([*rows, ["all", *chosen.sum(axis=1)]], headings, floatfmt=".3f"))
+    arrived = np.count_nonzero(fleet.uavs["phase"] == Phase.ARRIVED)
     print(
-        f"{np.count_nonzero(fleet.uavs['phase'] == Phase.ARRIVED)} of {len(fleet.uavs)} flights arrived; "
+        f"{arrived} of {len(fleet.uavs)} flights arrived; "
         f"a median of {np.median(airborne):.0f} were airborne. "
         f"Least separation: {playback.tally.least_separations_m[0]:.2f} m.\n"
         f"{fleet.time_s:.0f} s in {took_s:.0f} s: {fleet.time_s / took_s:.1f} times real time. "

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from itertools import pairwise
 
 import pytest
 
@@ -80,4 +81,4 @@ def test_a_bag_cut_at_any_byte_loses_at_most_a_second(tmp_path):
         counts.append(saved_steps(tmp_path / "cut.mcap"))
     assert counts == sorted(counts)
     assert counts[-1] == 101
-    assert max(b - a for a, b in zip(counts, counts[1:], strict=False)) <= 11
+    assert max(b - a for a, b in pairwise(counts)) <= 11

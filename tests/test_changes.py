@@ -74,6 +74,20 @@ def test_flights_wait_for_a_zone_over_their_ends_to_open(tmp_path):
     assert outcomes(fly(never)) == ["timed_out"] * 2
 
 
+@pytest.mark.parametrize("at_s", [1, 6, 16, 19, 22])
+@pytest.mark.parametrize("heights", [{"ceiling_m": 5}, {"floor_m": 9}, {}])
+def test_a_zone_over_both_columns_is_never_entered_and_always_left(tmp_path, at_s, heights):
+    zone = box(-60, -60, 260, 60, name="fire", **heights)
+    changes = [{"at_s": at_s, "close": zone}, {"at_s": 60, "open": "fire"}]
+    tally, (track_m,) = tracked(mission_of(tmp_path, [([0, 0, 0], [200, 0, 0])], changes=changes))
+    assert outcomes(tally) == ["arrived"]
+    waiting_m = track_m[450:600]
+    is_level = (heights.get("floor_m", 0) < waiting_m[:, 2]) & (
+        waiting_m[:, 2] < heights.get("ceiling_m", 999)
+    )
+    assert not (is_inside(waiting_m, -60, -60, 260, 60) & is_level).any()
+
+
 def test_new_goals_and_cancellations(tmp_path):
     flights = [
         EAST,

@@ -155,7 +155,7 @@ def test_a_timetable_is_answered_in_its_own_terms_and_its_text_stays_text(tmp_pa
     ]
     assert [row["'=Note"] for row in (first, second, third)] == ['\'=HYPERLINK("x")', "-5", "Süd"]
     assert (first["timetable_Outcome"], third["id"]) == ("fine", "'@cmd")
-    assert float(third["delay_vertiport_s"]) > 0
+    assert float(third["delay_planned_s"]) > 0
     assert "'@cmd" in {row["uav"] for row in table_of(tmp_path / "r/trajectories.csv")}
     assert "<script>" not in (tmp_path / "r/report.html").read_text(encoding="utf-8")
 

@@ -73,7 +73,8 @@ def test_a_run_keeps_them_apart_from_its_own_flights_and_its_file_replays(tmp_pa
     "text",
     [
         "t,x,y,z\n0,0.5,0,50\n10,100,0,50\n",
-        "\ufeffRadar log\n\nTime (s);ID;X;Y;Alt_m\r\n10;tracks;100;0;50\r\n0;tracks;0,5;0;50\r\n0;tracks;0,5;0;50\r\n",
+        "\ufeffRadar log\n\nTime (s);ID;X;Y;Alt_m\r\n"
+        "10;tracks;100;0;50\r\n0;tracks;0,5;0;50\r\n0;tracks;0,5;0;50\r\n",
     ],
 )
 def test_a_table_of_tracks_reads_alike_however_it_is_saved(tmp_path, text):

@@ -25,7 +25,7 @@ def random_prisms(rng, count=25):
     tops = rng.uniform(30, 90, count)
     bases = np.where(rng.random(count) < 0.3, tops / 2, 0.0)
     outlines = np.array(outlines, object)
-    space = build_space(outlines, bases, tops, 0, (-300.0, -300.0, 0.0), (300.0, 300.0, 120.0))
+    space = build_space(outlines, bases, tops, (), (-300.0, -300.0, 0.0), (300.0, 300.0, 120.0))
     return space, outlines, np.where(bases > 0, bases, -np.inf), tops
 
 
@@ -72,7 +72,7 @@ def test_each_nearby_prism_is_found_once():
 
 def test_a_thin_wall_between_two_free_points_blocks():
     wall = np.array([shapely.box(10, -5, 10.01, 5)])
-    space = build_space(wall, np.zeros(1), np.array([30.0]), 0, (-50.0,) * 3, (50.0,) * 3)
+    space = build_space(wall, np.zeros(1), np.array([30.0]), (), (-50.0,) * 3, (50.0,) * 3)
     assert not is_clear(space, (9.0, 0.0, 20.0), (11.0, 0.0, 20.0), 0.0)
     assert is_clear(space, (9.0, 0.0, 30.0), (11.0, 0.0, 30.0), 0.0)
     assert 10 <= wall_distance_m(space, (0.0, 0.0, 20.0), (1.0, 0.0, 0.0), 30.0) <= 10.1

@@ -84,7 +84,7 @@ def test_ordinary_variants_read_alike(load, saved):
         (ONE + "city: gone.osm", "gone.osm: No such file"),
         (ONE + "version: 2", "reads version 1"),
         (ONE + "airspace: {floor_m: 200}", "floor_m is above ceiling_m"),
-        (ONE + "disturbance: {delay_s: 0.3}", "calm air only"),
+        (ONE + "disturbance: {message_loss: 10}", "message_loss is '10'"),
         (ONE + ONE, "line 2: the key 'flights' is given twice"),
         ("flights:\n\t- id: a", "line 2.*tab"),
         ("flights: [", "not valid YAML"),

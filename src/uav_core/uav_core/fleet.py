@@ -114,7 +114,7 @@ class Fleet:
         """Give these UAVs the command of one that has none. Their trackers' memory stays."""
         if not len(rows):
             return
-        commands, memory = self.commands, [name for name, *_ in TRACKER_MEMORY]
+        commands, memory = self.commands, [str(field[0]) for field in TRACKER_MEMORY]
         commands[memory][rows] = self.uavs[memory][rows]
         commands["wanted_action"][rows] = commands["executed_action"][rows] = np.nan
         commands["shield"][rows], commands["shield_neighbour"][rows] = Shield.NO_ACTION, NOBODY

@@ -114,7 +114,7 @@ def _follow_route(
     command.remaining_m = length_m - progress_m
 
     # Until it is cleared to land, a UAV stops short of its column.
-    is_uncleared = uav.goal_column_m > 0.0 and uav.phase == Phase.CRUISING
+    is_uncleared = uav.goal_column_m > 0.0 and uav.phase == Phase.CRUISING and not uav.leaving_step
     stop_m = max(length_m - settings.column.queue_m, 0.0) if is_uncleared else length_m
     is_queueing = is_uncleared and stop_m - progress_m < settings.column.queue_m
     if update_escape(uav, command, is_queueing, space, settings):

@@ -57,7 +57,7 @@ def _gathered(
     owners, peers, seen = np.empty(most, np.int64), np.empty(most, np.int64), 0
     is_ego = settings.marl.ego_centric == 1
     for number, place in enumerate(places):
-        step, uav = divmod(place, MOST_UAVS)
+        step, uav = divmod(int(place), MOST_UAVS)
         slots = steps[indices[step]].slots
         slot = slots[uav]
         for column in range(OWN_WIDTH):

@@ -75,7 +75,11 @@ class Mappo(FleetLearner):
 
     def state(self) -> State:
         arrays, values = super().state()
-        own = {"steps": self._steps.view(np.uint8), "judged": self._judged, "queue": self._queue}
+        own: dict[str, Records] = {
+            "steps": self._steps.view(np.uint8),
+            "judged": self._judged,
+            "queue": self._queue,
+        }
         return State(arrays | own, values)
 
     def restore(self, state: State) -> None:

@@ -142,8 +142,8 @@ class Evaluation:
             return scores
         with ExitStack() as stack:
             parent = self.bags or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            pilot = re.sub(r"\W+", "-", str(variant))
-            folder = parent / f"{case.name}_{pilot}_{episodes[0].number:04}"
+            label = re.sub(r"\W+", "-", str(variant))
+            folder = parent / f"{case.name}_{label}_{episodes[0].number:04}"
             folder.mkdir(parents=True)
             with reserved(mission.spec.engine) as domain_id:
                 record(mission, folder, domain_id, routes=tasks.routes)

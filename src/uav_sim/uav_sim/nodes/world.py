@@ -69,6 +69,7 @@ class WorldNode(SuiteNode):
             True,
         )  # else the bridge's
         self._single_steps = 0
+        self._has_command: bool = False
         self._slow_timer: Any = None
         self._roll_call, self._requests = RollCall(settings.world.deadline_s), Requests(self)
 

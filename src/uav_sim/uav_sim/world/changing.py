@@ -3,12 +3,13 @@
 import numpy as np
 
 from uav_core.clearance import meets_late_zone
+from uav_core.columns import goal_top
 from uav_core.fleet import Fleet
 from uav_core.mission import Change
 from uav_core.routes import route_key
 from uav_core.state import Hold, Phase, has_ended, is_airborne
 from uav_core.vectors import as_vec
-from uav_sim.world.outcomes import end_flight, is_caught
+from uav_sim.world.outcomes import end_flight, is_caught, is_column_closed
 from uav_sim.world.stepping import ask_for_route
 from uav_sim.world.vehicle import Physics
 
@@ -50,7 +51,10 @@ def _shut_out(fleet: Fleet, since_step: int, physics: Physics) -> list[int]:
         if is_airborne(uav) and is_caught(uav, since_step, physics):
             uav["leaving_step"] = uav["leaving_step"] or since_step
         route = fleet.routes.routes.get(route_key(uav, "route_revision"))
-        if uav["leaving_step"] or uav["route_due_step"] >= 0 or not route:
+        is_turned_away = uav["phase"] == Phase.APPROACHING and is_column_closed(
+            as_vec(uav["goal_m"]), goal_top(uav), since_step, physics
+        )
+        if uav["leaving_step"] or uav["route_due_step"] >= 0 or is_turned_away or not route:
             rows.append(row)
             continue
         ahead_m = route.beyond_m(float(uav["progress_m"]))

@@ -97,7 +97,9 @@ def _next_to_land(
         to_queue_m = remaining_m - settings.column.queue_m
         if to_queue_m > APPROACH_REACHES * reach_m(uav.max_speed_mps, settings):
             continue
-        if _is_taken(vec(uav.goal_m), uavs, holders, settings):
+        if uav.barred == Hold.NO_FLY:
+            uav.hold = Hold.NO_FLY.value
+        elif _is_taken(vec(uav.goal_m), uavs, holders, settings):
             uav.hold = Hold.LANDING.value
         elif remaining_m < least_m:
             best, least_m = row, remaining_m

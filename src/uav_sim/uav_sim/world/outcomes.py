@@ -4,13 +4,13 @@ import math
 
 from uav_core.arrays import Ints, Record, Records
 from uav_core.clearance import NOTHING, ROUNDING_M, blocker, in_airspace, meets_late_zone
-from uav_core.columns import OVERLAP_M, goal_top, in_own_column, start_top
+from uav_core.columns import OVERLAP_M, goal_top, held_column, in_own_column, start_top
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.motion import planned_claim
 from uav_core.neighbours import least_distance_m, neighbours_along_step
 from uav_core.settings import Settings
 from uav_core.space import as_met_by
-from uav_core.state import NEVER, Hold, Phase, has_ended, is_airborne, is_present
+from uav_core.state import NEVER, Hold, Phase, has_ended, is_airborne, is_in_column, is_present
 from uav_core.vectors import Vec, distance, level, norm, sub, vec
 from uav_sim.world.vehicle import Physics, fly_step
 
@@ -30,14 +30,14 @@ def move(uav: Record, action: Vec, physics: Physics) -> None:
     fly_step(uav, action, physics)
     after, slack_m = vec(uav.position_m), ROUNDING_M + physics.margins.error_m
     uav.steps_left -= uav.hold != Hold.LANDING
-    is_in_column = in_own_column(uav, after, slack_m, settings)
-    prism = blocker(space, before, after, 0.0 if is_in_column else settings.separation.wall_m)
+    in_column = in_own_column(uav, after, slack_m, settings)
+    prism = blocker(space, before, after, 0.0 if in_column else settings.separation.wall_m)
     if prism != NOTHING:
         is_zone = space.prisms[prism].is_zone
         end_flight(uav, Phase.ENTERED_NO_FLY if is_zone else Phase.BUILDING_COLLISION)
-    elif not is_in_column and not in_airspace(space, after, ROUNDING_M):
+    elif not in_column and not in_airspace(space, after, ROUNDING_M):
         end_flight(uav, Phase.LEFT_AIRSPACE)
-    elif _has_arrived(uav, is_in_column, settings):
+    elif _has_arrived(uav, in_column, settings):
         end_flight(uav, Phase.CANCELLED if uav.is_recalled else Phase.ARRIVED)
     elif uav.steps_left <= 0:
         end_flight(uav, Phase.TIMED_OUT)
@@ -52,26 +52,36 @@ def is_caught(uav: Record, from_step: int, physics: Physics) -> bool:
     """Tell whether a UAV could not stop short of the zones that closed at or after a step."""
     position, tip = planned_claim(uav, physics.onboard)
     margin_m = physics.onboard.shield.wall_margin_m + ROUNDING_M
+    if is_in_column(uav) and is_column_closed(*held_column(uav), from_step, physics):
+        return True  # nothing holds it back in there
     return meets_late_zone(physics.space, position, tip, margin_m, from_step)
 
 
 @kernel
-def _has_arrived(uav: Record, is_in_column: bool, settings: Settings) -> bool:
+def is_column_closed(pad: Vec, top: Vec, from_step: int, physics: Physics) -> bool:
+    """Tell whether a zone that closed at or after a step touches a column, or a place with none."""
+    reach_m, has_column = physics.onboard.shield.wall_margin_m, top[2] > pad[2]
+    reach_m += has_column * max(physics.onboard.column.radius_m, OVERLAP_M)
+    return meets_late_zone(physics.space, pad, top, reach_m, from_step)
+
+
+@kernel
+def _has_arrived(uav: Record, in_column: bool, settings: Settings) -> bool:
     if uav.goal_column_m == 0.0:
         is_near = distance(vec(uav.position_m), vec(uav.goal_m)) <= settings.world.arrival_m
         return is_near and bool(uav.phase == Phase.CRUISING)
     is_down = uav.position_m[2] <= uav.goal_m[2] + settings.column.touchdown_m
-    return is_in_column and bool(uav.phase == Phase.LANDING and is_down)
+    return in_column and bool(uav.phase == Phase.LANDING and is_down)
 
 
 @kernel
 def _pass_column_ends(uav: Record, settings: Settings) -> None:
     position = vec(uav.planned_m)
-    is_in_column = in_own_column(uav, position, ROUNDING_M, settings)
+    in_column = in_own_column(uav, position, ROUNDING_M, settings)
     if uav.phase == Phase.CLIMBING:
         is_out = position[2] >= start_top(uav)[2] - OVERLAP_M and uav.planned_mps[2] >= 0.0
-        uav.phase = Phase.CRUISING.value if is_out or not is_in_column else uav.phase
-    elif uav.phase == Phase.LANDING and not is_in_column:
+        uav.phase = Phase.CRUISING.value if is_out or not in_column else uav.phase
+    elif uav.phase == Phase.LANDING and not in_column:
         uav.phase = Phase.APPROACHING.value
     elif uav.phase == Phase.APPROACHING:
         to_top_m = sub(goal_top(uav), position)

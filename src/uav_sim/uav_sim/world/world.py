@@ -13,7 +13,7 @@ from uav_core.kernels import allocating_kernel
 from uav_core.mission import Change, Episode
 from uav_core.routes import Code, Route, RouteKey, route_key
 from uav_core.state import NEVER, NOBODY, Phase
-from uav_sim.world.bars import bar_take_offs
+from uav_sim.world.bars import set_bars
 from uav_sim.world.changing import carry_out
 from uav_sim.world.outcomes import crash_into_intruders
 from uav_sim.world.stepping import fly_episodes, settle_episodes
@@ -84,7 +84,7 @@ class World:
             fleet.intruders.follow(fleet.uavs, self._physics.settings)
             crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
         if len(fleet.intruders) or fleet.changes or fleet.mission.settings.bridge.enabled:
-            bar_take_offs(fleet.uavs, fleet.intruders.records, is_shielded, self._physics)
+            set_bars(fleet.uavs, fleet.intruders.records, is_shielded, self._physics)
         self.is_finished = not settle_episodes(
             fleet.uavs,
             fleet.commands,
