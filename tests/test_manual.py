@@ -10,6 +10,7 @@ import shapely
 
 from support import ROOT, uav
 from uav_core.city.catalogue import load_city
+from uav_marl.algorithms import RECIPES
 from uav_sim.cli import build_parser
 
 SMALL_TRAINING = ["demonstrations=3", "crowds=0", "validation_episodes=1", "round_episodes=2"]
@@ -42,6 +43,8 @@ def on_a_small_budget(words):
         return [*words, "--episodes", "1", *short]
     if words[0] == "train":
         budget = ["--minutes", "0.02"] if "--minutes" in words else ["--steps", "20"]
+        if words[1] in RECIPES:
+            return [*words, *budget, "--set=marl.validation_arenas=1"]
         return [
             *words,
             *budget,
@@ -65,6 +68,7 @@ def folder(tmp_path):
         ["README.md", "docs/first-flight.md", "docs/settings.md", "docs/ros.md"],
         ["docs/cities.md", "docs/scenarios.md", "docs/evaluation.md", "docs/controllers.md"],
         ["docs/training.md"],
+        ["docs/schedule.md", "docs/rush-hour.md"],
     ],
 )
 def test_the_commands(pages, folder):

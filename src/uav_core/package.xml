@@ -22,7 +22,7 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-shapely</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- From pip, since rosdep has no key: osmnx, pyogrio, safetensors and webencodings. -->
+  <!-- From pip, since rosdep has no key: mcap, osmnx, pyogrio, safetensors and webencodings. -->
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-geopandas</test_depend>
   <test_depend>python3-hypothesis</test_depend>

@@ -7,11 +7,13 @@
   <license>Apache-2.0</license>
 
   <exec_depend>uav_core</exec_depend>
+  <exec_depend>uav_msgs</exec_depend>
   <exec_depend>uav_planner</exec_depend>
   <exec_depend>uav_tracker</exec_depend>
   <exec_depend>uav_residual_policy</exec_depend>
   <exec_depend>uav_marl</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>

@@ -73,7 +73,7 @@ class Results:
                 if cause != Hold.NONE
             },
             "shielded_s": self._seconds(total["shielded_steps"]),
-            "level_m": flight.level_m,
+            "level_m": rounded(flight.level_m),
             "new_routes": int(uav["route_revision"]),
             "nearest_estimated_m": rounded(estimate_m, 1)
             if estimate_m < ESTIMATE_RANGE_M
