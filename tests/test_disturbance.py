@@ -65,7 +65,7 @@ def test_uavs_leave_and_touch_real_pads(tmp_path, seed):
     keys |= {"obstacles": [box(-9, -9, 9, 9, height_m=30)], "disturbance": DISTURBANCE}
     uavs = fly(mission_of(tmp_path, [("roof", "yard"), ("yard", "roof")], **keys)).fleet.uavs
     assert uavs["position_m"][:, 2] == pytest.approx([0, 30], abs=0.051)
-    assert np.abs(uavs["velocity_mps"][:, 2]).max() < 1.5
+    assert np.abs(uavs["velocity_mps"][:, 2]).max() < 0.5
 
 
 @pytest.mark.parametrize(

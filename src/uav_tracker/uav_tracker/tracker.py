@@ -21,7 +21,6 @@ from uav_tracker.speed import profile_speed_mps
 
 _SHORTEST_LOOK_AHEAD_M = 3.0
 _SIGHT_TRIES = 5
-_TOUCHDOWN_MPS = 1.0
 
 
 def track(seen: Perception) -> None:
@@ -82,9 +81,11 @@ def _within_climb(velocity_mps: Vec, settings: Settings) -> Vec:
 def _feel_for_pad_mps(uav: Record, pad_m: float, settings: Settings) -> Vec:
     """Sink gently through all the heights at which the pad may turn out to be."""
     (x, y, _), sink_m = vec(uav.position_m), settings.column.sink_m
-    to_highest_mps = _velocity_to(uav, (x, y, pad_m + sink_m), settings)[2]
+    to_highest_mps = _velocity_to(uav, (x, y, pad_m + 1.5 * sink_m), settings)[2]
     to_lowest_mps = _velocity_to(uav, (x, y, pad_m - sink_m), settings)[2]
-    return (0.0, 0.0, min(to_highest_mps, max(to_lowest_mps, -_TOUCHDOWN_MPS)))
+    # Slow enough that no step passes the touchdown and hits the pad.
+    gentle_mps = 0.8 * settings.column.touchdown_m / settings.world.step_s
+    return (0.0, 0.0, min(to_highest_mps, max(to_lowest_mps, -gentle_mps)))
 
 
 @kernel
