@@ -26,7 +26,8 @@ from uav_sim import DEFAULT_SCENARIO
 
 CONTROL_S = 0.02
 GRAVITY_MPS2 = np.array([0.0, 0.0, 9.81])
-VELOCITY_GAIN, INTEGRAL_GAIN = 4.0, 3.0  # the integral takes up the drag
+LAG_S = 0.25  # as bridge.lead_s assumes
+DRAG_FILTER_S = 0.15
 
 
 class Quadrotor:
@@ -38,8 +39,8 @@ class Quadrotor:
             "q": np.eye(4)[3],
             "rotor_speeds": np.full(4, hover),
         }
-        self._model = Multirotor(quad_params, self._state, control_abstraction="cmd_acc")
-        self._step_s, self._time_s, self._integral_m = step_s, 0.0, np.zeros(3)
+        self._model = Multirotor(quad_params, self._state, control_abstraction="cmd_ctatt")
+        self._step_s, self._time_s, self._drag_mps2 = step_s, 0.0, np.zeros(3)
         self._odometry = node.create_publisher(
             Odometry, f"/{name}/mavros/local_position/odom", qos_profile_sensor_data
         )
@@ -53,14 +54,27 @@ class Quadrotor:
         )
         if stamp_s > self._time_s - self._step_s / 2:
             for _ in range(round(self._step_s / CONTROL_S)):
-                error_mps = np.array([wanted.x, wanted.y, wanted.z]) - self._state["v"]
-                self._integral_m += error_mps * CONTROL_S
-                thrust_mps2 = (
-                    GRAVITY_MPS2 + VELOCITY_GAIN * error_mps + INTEGRAL_GAIN * self._integral_m
-                )
-                self._state = self._model.step(self._state, {"cmd_acc": thrust_mps2}, CONTROL_S)
+                self._fly(np.array([wanted.x, wanted.y, wanted.z]))
             self._time_s = stamp_s + self._step_s
         self._report()
+
+    def _fly(self, wanted_mps: Any) -> None:
+        """Be the autopilot's velocity loop, for one of its periods."""
+        velocity_mps, attitude = self._state["v"], Rotation.from_quat(self._state["q"])
+        force_mps2 = GRAVITY_MPS2 + (wanted_mps - velocity_mps) / LAG_S - self._drag_mps2
+        up = attitude.apply([0.0, 0.0, 1.0])
+        thrust_mps2 = max(force_mps2 @ up, 0.0)
+        # Only tilt: holding a heading as well would ask more of the rotors than they have.
+        tilt = Rotation.align_vectors(force_mps2, up)[0]
+        control = {
+            "cmd_thrust": quad_params["mass"] * thrust_mps2,
+            "cmd_q": (tilt * attitude).as_quat(),
+        }
+        self._state = self._model.step(self._state, control, CONTROL_S)
+        unexplained_mps2 = (
+            (self._state["v"] - velocity_mps) / CONTROL_S + GRAVITY_MPS2 - thrust_mps2 * up
+        )
+        self._drag_mps2 += (unexplained_mps2 - self._drag_mps2) * CONTROL_S / DRAG_FILTER_S
 
     def _report(self) -> None:
         state, message = self._state, Odometry(child_frame_id="base_link")

@@ -1,5 +1,6 @@
 """What every node shares: raw topics, parameters, and the loop that runs them."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Callable, Sequence
@@ -125,3 +126,5 @@ def run_as_process(make: Callable[[], SuiteNode]) -> None:
     except InputError as error:
         print(f"uav: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT_STATUS)
+    finally:
+        gc.freeze()  # collecting numba's objects would keep a launch waiting for seconds
