@@ -72,7 +72,7 @@ def test_a_run_keeps_them_apart_from_its_own_flights_and_its_file_replays(tmp_pa
 @pytest.mark.parametrize(
     "text",
     [
-        "t,x,y,z\n0,0.5,0,50\n10,100,0,50\n",
+        "t,x,y,z,id\n0,0.5,0,50,tracks\n10,100,0,50,tracks\n",
         "\ufeffRadar log\n\nTime (s);ID;X;Y;Alt_m\r\n"
         "10;tracks;100;0;50\r\n0;tracks;0,5;0;50\r\n0;tracks;0,5;0;50\r\n",
     ],
@@ -87,11 +87,12 @@ def test_a_table_of_tracks_reads_alike_however_it_is_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("t,x,y\n0,0,0\n", "no header row"),
-        ("t,x,y,z\n0,0,0,50\n", "at least two"),
-        ("t,x,y,z\n0,0,0,50\n0,9,0,50\n", "two places at one time"),
-        ("t,x,y,z\n0,0,0,nan\n", "row 2: z is 'nan'"),
-        ("t,x,y,z\n1.7e9,0,0,50\n1.8e9,0,0,50\n", "from the scenario's start"),
+        ("t,x,y,z\n0,0,0,50\n1,9,0,50\n", "need the columns t, id"),
+        ("id,t,x,y,z\n,0,0,0,50\n", "row 2: its id is missing"),
+        ("id,t,x,y,z\na,0,0,0,50\n", "at least two"),
+        ("id,t,x,y,z\na,0,0,0,50\na,0,9,0,50\n", "two places at one time"),
+        ("id,t,x,y,z\na,0,0,0,nan\n", "row 2: z is 'nan'"),
+        ("id,t,x,y,z\na,1.7e9,0,0,50\na,1.8e9,0,0,50\n", "from the scenario's start"),
     ],
 )
 def test_a_bad_table_of_tracks_is_refused(tmp_path, text, cause):

@@ -225,6 +225,21 @@ def test_shipped_weights_fly_the_example(name):
     assert set(outcomes(fly(load_scenario(ARENA), name))) == {"arrived"}
 
 
+def test_with_the_shield_a_trapped_uav_follows_its_route(tmp_path):
+    walls = [
+        box(30, -40, 34, 40, height_m=15),
+        *(box(-20, y, 34, y + 4, height_m=15) for y in (-44, 40)),
+    ]
+    keys = {"obstacles": walls, "airspace": {"floor_m": 10, "ceiling_m": 10}}
+    keys |= {
+        "vehicle": {"max_speed_mps": 5, "max_accel_mps2": 2.5},
+        "world": {"step_s": 0.5, "max_steps": 300},
+    }
+    mission = mission_of(tmp_path, [([0, 0, 10], [70, 0, 10])], **keys)
+    assert outcomes(fly(mission, "apf-maddpg", shield=False)) != ["arrived"]
+    assert outcomes(fly(mission, "apf-maddpg")) == ["arrived"]
+
+
 def test_the_shipped_policy_needs_no_shield_and_leaves_on_time():
     (row,) = api.evaluate(
         "schedule", shields=[False], cases=["10"], episodes=40, split="validation"

@@ -60,5 +60,6 @@ def test_only_a_collapse_restores_the_policy_of_the_best_window():
     assert networks.actor.bias.item() == dipped != best
     rollback.judge([True] * 7 + [False] * 3)
     assert (networks.actor.bias.item(), rollback.count) == (best, 1)
-    rollback.judge([False] * 9)  # the window begins anew
+    rollback.judge([False] * 3)  # the window begins anew
+    rollback.judge([True] * 7)  # and a lucky best does not hold training back for ever
     assert rollback.count == 1

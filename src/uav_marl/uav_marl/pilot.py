@@ -1,4 +1,4 @@
-"""A trained policy in flight. It needs no torch, and reads no planned path.
+"""A trained policy in flight. It needs no torch, and its network reads no planned path.
 
 `learning.networks` has the same network in torch, and explains it.
 """
@@ -20,6 +20,7 @@ from uav_marl.sensing.observer import VERSION, Observations, observe
 from uav_marl.sensing.others import OTHER_WIDTH
 from uav_marl.sensing.own import OWN_WIDTH
 from uav_marl.sensing.poses import flat, out_of_frame
+from uav_marl.traps import Traps
 from uav_residual_policy.layers import apply, apply_rectified, encode, packed_layers, stored_width
 
 KIND = "pilot"
@@ -58,6 +59,10 @@ class Pilot:
         self._has_barrier = bool(weights.about.get("barrier"))
         widths = (stored_width(weights, name) for name in ("other_out", "trunk_out"))
         self._layers = Layers(**packed_layers(weights, layer_sizes(*widths)))
+        self.reset()
+
+    def reset(self) -> None:
+        self._traps = Traps()
 
     def check(self, mission: Mission) -> None:
         if not mission.settings.airspace.is_flat:
@@ -69,6 +74,9 @@ class Pilot:
     def act(self, batch: Batch) -> Floats:
         seen = observe(batch.perception, self.is_ego)
         wanted = _in_map_frame(seen.poses, self._chosen(batch, seen))
+        if batch.mission.spec.shield:  # which makes the tracker's blind flight safe
+            is_trapped = self._traps.is_trapped(batch)
+            wanted[is_trapped] = batch.reference_action[is_trapped]
         return filtered(batch.perception, wanted) if self._has_barrier else wanted
 
     def _chosen(self, batch: Batch, seen: Observations) -> Singles:

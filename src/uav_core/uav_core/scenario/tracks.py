@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -41,10 +42,10 @@ def read_intruders(
 def _checked(name: str, track: np.ndarray, where: object) -> Intruder:
     if not (np.abs(track[:, 1:]) <= limits.EXTENT_M).all():
         raise InputError(
-            f"{where}: intruder '{name}' is far from the city. Are lat and lon swapped?"
+            f"{where}: intruder {name!r} is far from the city. Are lat and lon swapped?"
         )
     if len(track) < 2:
-        raise InputError(f"{where}: intruder '{name}' needs at least two different points")
+        raise InputError(f"{where}: intruder {name!r} needs at least two different points")
     return Intruder(id=name, track=tuple(map(tuple, track.tolist())))
 
 
@@ -65,10 +66,11 @@ def _find_header(path: Path) -> tuple[Sheet, list[str], tuple[str, ...]]:
         for _, cells in islice(sheet.rows, HEADER_WITHIN_ROWS):
             names = [_ALIASES.get(name, name) for name in map(column_name, cells)]
             for layout in _LAYOUTS:
-                if all(names.count(name) == 1 for name in layout):
+                if all(names.count(name) == 1 for name in ("id", *layout)):
                     return sheet, names, layout
     raise InputError(
-        f"{path}: no header row. Tracks need the columns t, x, y and z; or t, lat, lon and alt_m"
+        f"{path}: no header row. Tracks need the columns t, id, x, y and z; "
+        "or t, id, lat, lon and alt_m"
     )
 
 
@@ -83,14 +85,16 @@ def _replayed(path: Path, frame: Frame) -> list[Intruder]:
         row, where = dict(zip(names, cells, strict=False)), f"{path}, row {number}"
         if any(cells[len(names) :]):
             raise InputError(f"{where}: it has more cells than the header")
-        samples[row.get("id", path.stem)].append([_number(row, n, marks, where) for n in layout])
+        if not row.get("id"):
+            raise InputError(f"{where}: its id is missing")
+        samples[row["id"]].append([_number(row, n, marks, where) for n in layout])
     if not samples:
         raise InputError(f"{path}: there are no tracks below the header")
     intruders = []
     for name, own in samples.items():
         track = np.unique(own, axis=0)
         if any(a == b for a, b in pairwise(track[:, 0])):
-            raise InputError(f"{path}: intruder '{name}' is in two places at one time")
+            raise InputError(f"{path}: intruder {name!r} is in two places at one time")
         if track[0, 0] > limits.DURATION_S:
             raise InputError(f"{path}: t must count seconds from the scenario's start")
         if "lat" in layout:
@@ -102,9 +106,10 @@ def _replayed(path: Path, frame: Frame) -> list[Intruder]:
 def _number(row: dict[str, str], name: str, marks: set[str], where: str) -> float:
     cell = row.get(name, "")
     try:
-        value = float(plain_number(cell, marks))
+        text = plain_number(cell, marks)
     except ValueError as error:
         raise InputError(f"{where}: {name} is '{cell}': {error}") from error
-    if not math.isfinite(value):
-        raise InputError(f"{where}: {name} is '{cell}', which is no finite number")
-    return value
+    with suppress(ValueError):
+        if math.isfinite(float(text)):
+            return float(text)
+    raise InputError(f"{where}: {name} is '{cell}', which is no finite number")

@@ -30,8 +30,9 @@ class Rollback:
             self._best, self._saved = success, torch_arrays(networks, networks.optimisers)
         elif success < settings.rollback_share * self._best:
             restore_torch(networks, networks.optimisers, self._saved)
+            # The best window may have been luck, which the same networks would never reach again.
             self._window.clear()
-            self.count += 1
+            self._best, self.count = max(success, settings.rollback_floor), self.count + 1
 
     def state(self) -> State:
         arrays = {_PREFIX + name: array for name, array in self._saved.items()}

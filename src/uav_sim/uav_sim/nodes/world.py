@@ -25,8 +25,8 @@ from uav_core.errors import InputError
 from uav_core.fleet import ANNOUNCING, Fleet, copy_fields
 from uav_core.mission import Mission
 from uav_core.node import SuiteNode, run_as_process
-from uav_core.views import encode_odometry
 from uav_sim.domain import SECOND_WORLD, claim_domain, users_domain
+from uav_sim.nodes.odometry import Odometry
 from uav_sim.nodes.requests import Requests
 from uav_sim.roll_call import Member, RollCall
 from uav_sim.world.world import World
@@ -62,7 +62,7 @@ class WorldNode(SuiteNode):
         self.show_settings(settings)
         self._episodes = iter(self._mission.spec.episodes)
         self._unrecorded: deque[Tick] = deque()
-        self._odometry: dict[int, Any] = {}
+        self._odometry = Odometry(self)
         self._is_real_time = bool(settings.bridge.enabled and not settings.bridge.lockstep)
         self._is_paced, self._is_due = (
             rate > 0 and not self._is_real_time,
@@ -253,15 +253,7 @@ class WorldNode(SuiteNode):
         )
         self._out[topics.CLOCK].publish(cdr.encode(topics.CLOCK, clock=cdr.stamp(fleet.time_s)))
         self._requests.follow(self._ros_names)
-        rows = fleet.present_rows().tolist()
-        for row in self._odometry.keys() - rows:
-            self.destroy_publisher(self._odometry.pop(row))
-        for row in rows:
-            name = self._ros_names[row]
-            if row not in self._odometry:
-                self._odometry[row] = self.advertise(topics.ODOMETRY.of(name))
-            if self._odometry[row].get_subscription_count():
-                self._odometry[row].publish(encode_odometry(fleet.uavs[row], name, fleet.time_s))
+        self._odometry.publish(fleet, self._ros_names)
 
 
 def main() -> None:

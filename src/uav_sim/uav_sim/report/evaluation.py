@@ -27,7 +27,8 @@ Again = Callable[[str, int, Variant], str]  # the command for a case, an episode
 
 _MOST_FLOWN_AGAIN = 500  # flights; larger episodes get no picture, since that takes minutes
 _SAFETY = list(METRICS)[: list(METRICS).index("final_error_m")]
-_QUALITY = list(METRICS)[len(_SAFETY) :]
+_QUALITY = list(METRICS)[len(_SAFETY) : list(METRICS).index("elongation")]
+_FURTHER = list(METRICS)[len(_SAFETY) + len(_QUALITY) :]
 _COMPARED = (
     "all_success",
     "collision",
@@ -137,9 +138,11 @@ def write_evaluation(
         rows=rows,
         comparisons=comparisons,
         metrics=METRICS,
+        known=known,
         columns={
             "safety": [name for name in _SAFETY if name in known],
             "quality": [name for name in _QUALITY if name in known],
+            "further": [name for name in _FURTHER if name in known],
             "compared": _COMPARED,
         },
         shown=lambda name, value, sign="": shown(name, math.nan if value is None else value, sign),

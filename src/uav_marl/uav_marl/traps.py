@@ -1,0 +1,36 @@
+"""Noticing the UAVs that a pocket, or a gap that two want at once, has trapped."""
+
+import numpy as np
+
+from uav_core.arrays import Records
+from uav_core.controller import Batch
+
+_WATCH = np.dtype(
+    [("goal_m", "f8", 3), ("nearest_m", "f8"), ("since_s", "f8"), ("is_trapped", "?")]
+)
+_PATIENCE = 1.5  # times the tracker's, since the way round a disc also gains nothing for a while
+_HEADWAY_S = 0.2  # of flight at top speed
+
+
+class Traps:
+    def __init__(self) -> None:
+        self._watches = np.zeros(0, _WATCH)
+
+    def is_trapped(self, batch: Batch) -> Records:
+        """Call it at every step. A UAV stays trapped for as long as it has the same goal."""
+        rows, goals_m, times_s = batch.perception.rows, batch.goal_m, batch.time_s
+        if (missing := len(batch.perception.fleet.uavs) - len(self._watches)) > 0:
+            self._watches = np.append(self._watches, np.zeros(missing, _WATCH))
+            self._watches["goal_m"][-missing:] = np.nan
+        own, to_goal_m = self._watches[rows], np.linalg.norm(goals_m - batch.position_m, axis=1)
+        is_new = (own["goal_m"] != goals_m).any(axis=1)
+        gains = is_new | (to_goal_m < own["nearest_m"] - _HEADWAY_S * batch.max_speed_mps)
+        own["goal_m"], own["nearest_m"][gains], own["since_s"][gains] = (
+            goals_m,
+            to_goal_m[gains],
+            times_s[gains],
+        )
+        is_stalled = times_s - own["since_s"] > _PATIENCE * batch.mission.settings.tracker.stall_s
+        own["is_trapped"] = (own["is_trapped"] & ~is_new) | is_stalled
+        self._watches[rows] = own
+        return own["is_trapped"]
