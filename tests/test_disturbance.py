@@ -5,8 +5,12 @@ import pytest
 
 from support import DISTURBANCE, box, fly, mission_of, outcomes
 from uav_core.errors import InputError
+from uav_core.mission import Episode
 from uav_core.perception import Perception
 from uav_core.state import Kind, Shield
+from uav_planner.planner import Planner
+from uav_sim.evaluation.solo import in_calm
+from uav_sim.evaluation.trips import Terrain
 from uav_sim.monitor import find_conflicts
 
 PAIR = [([0, 0, 50], [400, 0, 50]), ([400, 0, 50], [0, 0, 50])]
@@ -66,6 +70,15 @@ def test_uavs_leave_and_touch_real_pads(tmp_path, seed):
     uavs = fly(mission_of(tmp_path, [("roof", "yard"), ("yard", "roof")], **keys)).fleet.uavs
     assert uavs["position_m"][:, 2] == pytest.approx([0, 30], abs=0.051)
     assert np.abs(uavs["velocity_mps"][:, 2]).max() < 0.5
+
+
+def test_a_start_at_the_very_edge_moves_in_for_scenarios_and_suites(tmp_path):
+    keys = {"disturbance": DISTURBANCE, "airspace": {"margin_m": 0}}
+    mission = mission_of(tmp_path, [([0, 0, 10], [200, 200, 120])], **keys)
+    assert outcomes(fly(mission)) == ["arrived"]
+    terrain = Terrain(in_calm(mission), Planner(mission))
+    trip = terrain.trip(np.array([0.2, 99, 50]), np.array([150.0, 99, 50]))
+    assert outcomes(fly(mission.but(episodes=(Episode(flights=(trip.flight,)),)))) == ["arrived"]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from uav_core.clearance import (
 from uav_core.columns import OVERLAP_M
 from uav_core.mission import Mission, Place
 from uav_core.space import find_prisms
-from uav_core.vectors import Vec
+from uav_core.vectors import Vec, as_vec
 
 _HIGHEST_LIFT_M = 60.0
 _SEARCH_RADII_M = np.geomspace(0.5, 5000.0, 90).tolist()
@@ -50,11 +50,9 @@ def locate(
 
     Without it, an error comes quickly and gives no reason.
     """
-    airspace, mission, (x, y, z) = mission.settings.airspace, mission.onboard, point_m
-    if not vertiport and airspace.floor_m <= z <= airspace.ceiling_m:
-        # Under disturbance, a point in the air moves in from the floor or ceiling by the margin.
-        inner = mission.settings.airspace
-        point_m = (x, y, min(max(z, inner.floor_m), inner.ceiling_m))
+    if not vertiport and in_airspace(mission.space, point_m, 0.0):
+        point_m = moved_inside(mission.onboard, point_m)
+    mission = mission.onboard
     _check_inside(mission, point_m)
     if _is_open_air(mission, point_m, 0.0) and not (vertiport and _has_columns(mission)):
         return Place(point_m=point_m, vertiport=vertiport)
@@ -65,6 +63,11 @@ def locate(
     foot_m = (point_m[0], point_m[1], _lowest_top_m(mission, point_m))
     column_m = lifted(mission, foot_m, _column_reach_m(mission))[2] - point_m[2]
     return Place(point_m=point_m, column_m=column_m, vertiport=vertiport)
+
+
+def moved_inside(onboard: Mission, point_m: Vec) -> Vec:
+    """Under disturbance, a point at the airspace's edge moves in by the margin."""
+    return as_vec(np.clip(point_m, onboard.space.low_m, onboard.space.high_m))
 
 
 def surface_height_m(mission: Mission, x_m: float, y_m: float) -> float:

@@ -14,6 +14,7 @@ from uav_core.arrays import Floats
 from uav_core.clearance import in_airspace, is_clear, room_m
 from uav_core.errors import InputError
 from uav_core.mission import Flight, Intruder, Mission, Place
+from uav_core.places import moved_inside
 from uav_core.routes import Code, Route
 from uav_core.vectors import as_vec
 from uav_planner.planner import Planner
@@ -90,7 +91,7 @@ class Terrain:
     def trip(self, start_m: Floats, goal_m: Floats) -> Trip | None:
         flight = Flight(
             id="",
-            start=Place(point_m=as_vec(start_m)),
+            start=Place(point_m=moved_inside(self.planner.mission, as_vec(start_m))),
             goal=Place(point_m=as_vec(goal_m)),
             max_speed_mps=self.mission.settings.vehicle.max_speed_mps,
         )
