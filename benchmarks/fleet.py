@@ -14,6 +14,7 @@ from tabulate import tabulate
 
 from uav_core.bag_reader import Bag
 from uav_core.loader import DEFAULT_CONTROLLER
+from uav_core.margins import steps_in
 from uav_core.mission import Episode, Flight, Mission
 from uav_core.settings import Settings
 from uav_core.state import Phase
@@ -47,7 +48,11 @@ def node_command(spec: NodeSpec) -> list[str]:
 
 def _shuttles(minutes: float) -> Mission:
     """Each aircraft flies to and fro across Astana, as soon as it can turn round."""
-    base = suite_mission("astana", Settings().changed({"world.max_steps": 10**6}), "fleet")
+    base = suite_mission(
+        "astana",
+        Settings().changed({"world.max_steps": steps_in(60 * minutes, Settings().world.step_s)}),
+        "fleet",
+    )
     terrain, chance = Terrain(base, Planner(base)), np.random.default_rng(0)
     flights: list[Flight] = []
     for number, trip in enumerate(traffic.wave(terrain, chance, _AIRCRAFT / traffic.WAVE_FLIGHTS)):
@@ -105,8 +110,10 @@ def fly_fleet(minutes: float) -> None:
     headings = ["GB, at this share of the run", *(f"{share:.0%}" for share in _SHARES)]
     print(tabulate([*rows, ["all", *chosen.sum(axis=1)]], headings, floatfmt=".3f"))
     arrived = np.count_nonzero(fleet.uavs["phase"] == Phase.ARRIVED)
+    phases = fleet.uavs["phase"]
+    lost = np.count_nonzero((phases > Phase.ARRIVED) & (phases < Phase.TIMED_OUT))
     print(
-        f"{arrived} of {len(fleet.uavs)} flights arrived; "
+        f"{arrived} flights arrived, and {lost} were lost; "
         f"a median of {np.median(airborne):.0f} were airborne. "
         f"Least separation: {playback.tally.least_separations_m[0]:.2f} m.\n"
         f"{fleet.time_s:.0f} s in {took_s:.0f} s: {fleet.time_s / took_s:.1f} times real time. "

@@ -40,7 +40,8 @@ def on_a_small_budget(words):
     if words[0] == "evaluate":
         # Training needs whole episodes to learn from.
         short = [] if "training" in words else ["--set", "world.max_steps=20"]
-        return [*words, "--episodes", "1", *short]
+        one_case = {"schedule": ["--case=5"], "intruder": ["--case=street"]}.get(words[1], [])
+        return [*words, "--episodes", "1", *short, *one_case]
     if words[0] == "train":
         budget = ["--minutes", "0.02"] if "--minutes" in words else ["--steps", "20"]
         if words[1] in RECIPES:

@@ -169,6 +169,8 @@ def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
         assert sum(len(marker.points) for marker in city[0].markers) > 745 * 30
         assert "uav3" in {marker.text for marker in fleet[0].markers}
         assert ("tracker", "/uav3") in user.node.get_node_names_and_namespaces()
+        # rclpy would leak it with each flight's node.
+        assert not user.node.get_service_names_and_types_by_node("tracker", "/uav3")
         cell = user.call(GetParameters, "/planner/get_parameters", names=["planner.cell_m"])
         assert cell.values[0].double_value == 5
 

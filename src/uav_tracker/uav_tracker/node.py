@@ -19,6 +19,8 @@ class TrackerNode(SuiteNode):
     def __init__(self, ros_name: str) -> None:
         super().__init__(
             "tracker",
+            # rclpy never frees that service: 110 kB for each flight, and more in every peer.
+            {"start_type_description_service": False},
             namespace=f"/{ros_name}",
             use_global_arguments=False,
             enable_rosout=False,
