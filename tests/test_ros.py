@@ -127,6 +127,31 @@ def test_a_controllers_mistake_ends_the_run_with_its_message(tmp_path):
     )
 
 
+DEAF_ONCE = """
+from uav_residual_policy.node import PolicyNode
+from uav_residual_policy.reference import Reference
+
+listen, deaf = PolicyNode.listen, ["/u0/reference"]
+
+
+def unlucky(node, topic, callback):
+    if topic.name in deaf:
+        deaf.clear()
+        return listen(node, topic, lambda data: None)
+    return listen(node, topic, callback)
+
+
+PolicyNode.listen = unlucky
+"""
+
+
+def test_a_subscription_that_delivers_nothing_does_not_stop_the_flight(tmp_path):
+    (tmp_path / "deaf.py").write_text(DEAF_ONCE)
+    scenario = write_scenario(tmp_path, [([0, 0, 20], [30, 0, 20])])
+    pilot = f"--controller={tmp_path}/deaf.py:Reference"
+    assert uav("run", scenario, "--engine=ros", pilot, "--out", tmp_path / "r").returncode == 0
+
+
 def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
     from nav_msgs.msg import Odometry
     from nav_msgs.msg import Path as PathMessage

@@ -13,6 +13,8 @@ from uav_core.node import run_as_process
 from uav_core.perception import Perception
 from uav_residual_policy.policy import Policy
 
+_STALL_S = 2.0
+
 
 class PolicyNode(FleetNode):
     shown_sections = ("residual", "teacher", "orca", "shield", "evasion", "barrier")
@@ -26,6 +28,16 @@ class PolicyNode(FleetNode):
         self._references: dict[int, Snapshot] = {}  # the latest of each UAV
         self._awaited: set[int] | None = None  # None when no state is unanswered
         self._tick: Tick = (0, ANNOUNCING)
+        self._checked_tick = self._tick
+        self.create_timer(_STALL_S, lambda: self.guarded(self._renew_if_stalled)())
+
+    def _renew_if_stalled(self) -> None:
+        """Very rarely, a new subscription never delivers its latched message. Another does."""
+        if self._awaited and self._checked_tick == self._tick:
+            rows = list(self._listeners)
+            self._listen_to([row for row in rows if row not in self._awaited])
+            self._listen_to(rows)
+        self._checked_tick = self._tick
 
     def on_episode(self, fleet: Fleet) -> None:
         self._policy.reset()
