@@ -55,8 +55,9 @@ def test_requests_and_the_loss_of_each_kind_of_node_harm_no_flight(tmp_path, dom
 
         def kill(name):
             nodes.running[name].kill()
-            user.until(lambda: user.call(Trigger, "/step") and name in states[-1].lost_nodes)
-            user.call(SetBool, "/pause", data=True)
+            user.until(lambda: f"{name} is silent" in (tmp_path / "world.log").read_text())
+            step(2)
+            assert name in states[-1].lost_nodes
 
         def revive(name):
             nodes.start(name)
