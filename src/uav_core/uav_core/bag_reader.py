@@ -11,13 +11,13 @@ from uav_core import cdr, topics
 from uav_core.bag_writer import BAG_FOLDER
 from uav_core.codec import (
     Snapshot,
-    Tick,
     decode_mission,
     decode_routes,
     decode_snapshot,
     merge_changes,
 )
 from uav_core.errors import InputError
+from uav_core.heads import Tick
 from uav_core.mission import Change
 from uav_core.routes import Route, RouteKey
 from uav_core.topics import Topic

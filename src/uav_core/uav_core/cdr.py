@@ -13,6 +13,8 @@ from rosbags.typesys.store import Typestore
 from uav_core.frame import FRAME_ID
 from uav_core.topics import Topic
 
+LITTLE_ENDIAN = b"\0\1\0\0"  # the header of such a CDR message
+
 
 @cache
 def typestore() -> Typestore:
@@ -22,10 +24,6 @@ def typestore() -> Typestore:
         types |= get_types_from_msg(file.read_text(encoding="utf-8"), f"uav_msgs/msg/{file.stem}")
     store.register(types)
     return store
-
-
-def field_names(type_name: str) -> list[str]:
-    return [name for name, _ in typestore().fielddefs[type_name][1]]
 
 
 def message(type_name: str, /, **fields: Any) -> Any:
@@ -40,12 +38,23 @@ def decode(topic: Topic, data: bytes) -> Any:
     return typestore().deserialize_cdr(data, topic.type)
 
 
+def little_endian(topic: Topic, data: bytes) -> bytes:
+    """Return a message in the byte order that we write."""
+    if data[:2] == LITTLE_ENDIAN[:2]:
+        return bytes(data)
+    return bytes(typestore().serialize_cdr(decode(topic, data), topic.type, little_endian=True))
+
+
 def nanoseconds(time_s: float) -> int:
     return round(time_s * 1e9)
 
 
+def seconds_and_rest(time_s: float) -> tuple[int, int]:
+    return divmod(nanoseconds(max(time_s, 0.0)), 10**9)
+
+
 def stamp(time_s: float) -> Any:
-    seconds, rest = divmod(nanoseconds(max(time_s, 0.0)), 10**9)
+    seconds, rest = seconds_and_rest(time_s)
     return message("builtin_interfaces/msg/Time", sec=seconds, nanosec=rest)
 
 

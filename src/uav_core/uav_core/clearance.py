@@ -6,8 +6,9 @@ by a margin is its outline grown by that margin, with the base lowered and the r
 
 import math
 
-from uav_core.geometry import crosses_eastward_ray, flat_segments_meet, nearest_point
-from uav_core.kernels import kernel
+from uav_core.arrays import Record
+from uav_core.geometry import crosses_eastward_ray, flat_segments_meet, is_aside, nearest_point
+from uav_core.kernels import kernel, outlined_kernel
 from uav_core.space import CELL_M, Space, find_prisms
 from uav_core.vectors import Vec, add_scaled, between, distance, dot, level, sub
 
@@ -55,7 +56,7 @@ def prism_distance_m(space: Space, prism: int, horizontal_m: float, z_m: float) 
     return max(horizontal_m, z_m - box.high_m[2], box.low_m[2] - z_m)
 
 
-@kernel
+@outlined_kernel
 def room_m(space: Space, point: Vec, at_most_m: float) -> float:
     """Return the distance from a point to the nearest prism: 0 inside one."""
     room = at_most_m
@@ -73,6 +74,14 @@ def kept_margin_m(space: Space, point: Vec, margin_m: float) -> float:
 
 
 @kernel
+def _crossing_diagonal(box: Record, a: Vec, b: Vec) -> tuple[Vec, Vec]:
+    """Return the corners of a box that lie furthest to either side of a line."""
+    (west, south), (east, north) = (box.low_m[0], box.low_m[1]), (box.high_m[0], box.high_m[1])
+    is_rising = (b[0] - a[0]) * (b[1] - a[1]) > 0.0
+    return (west, north if is_rising else south, 0.0), (east, south if is_rising else north, 0.0)
+
+
+@kernel
 def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
     box = space.prisms[prism]
     base, roof = box.low_m[2] - margin_m, box.high_m[2] + margin_m - ROUNDING_M
@@ -84,18 +93,21 @@ def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
     b = level(between(low, high, (roof - low[2]) / rise) if high[2] > roof else high)
     west, east = min(a[0], b[0]) - margin_m, max(a[0], b[0]) + margin_m
     south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
-    inside = False
+    aside_m2, inside = (margin_m + ROUNDING_M) * distance(a, b), False
+    if is_aside(a, b, *_crossing_diagonal(box, a, b), aside_m2):
+        return False
     for index in range(box.first_edge, box.end_edge):
         c, d = edge(space, index)
         if max(c[1], d[1]) < south or min(c[1], d[1]) > north or max(c[0], d[0]) < west:
             continue
-        if min(c[0], d[0]) <= east and flat_segments_meet(a, b, c, d, margin_m):
+        is_near = min(c[0], d[0]) <= east and not is_aside(a, b, c, d, aside_m2)
+        if is_near and flat_segments_meet(a, b, c, d, margin_m):
             return True
         inside ^= crosses_eastward_ray(a, c, d)
     return inside
 
 
-@kernel
+@outlined_kernel
 def blocker(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
     """Return a prism that the segment from a to b comes within a margin of, or NOTHING."""
     # In pieces, since the bounding box of a long diagonal covers much of the city.
@@ -108,7 +120,7 @@ def blocker(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
     return NOTHING
 
 
-@kernel
+@outlined_kernel
 def meets_late_zone(space: Space, a: Vec, b: Vec, margin_m: float, from_step: int) -> bool:
     """Tell whether a segment comes within a margin of a zone that closed at or after a step."""
     prism = len(space.prisms) - 1

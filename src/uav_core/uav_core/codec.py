@@ -13,21 +13,30 @@ from uav_core.arrays import Ints, Records
 from uav_core.city.model import City
 from uav_core.errors import InputError
 from uav_core.fleet import Fleet
+from uav_core.heads import (
+    TICK_BYTES,
+    StateHead,
+    Tick,
+    read_count,
+    read_state_head,
+    read_tick,
+    state_head,
+    tick_head,
+)
 from uav_core.mission import Change, Mission, MissionSpec
+from uav_core.packing import DAMAGED, as_bytes, layout_of, packed, unpack
 from uav_core.routes import Code, Route, RouteKey
 from uav_core.state import COMMAND, CONFLICT, UAV
 from uav_core.topics import Topic
 
 FORMAT_VERSION = 2
 
-Tick = tuple[int, int]  # episode and step
-
 _RECORDS = {
-    topics.STATE: UAV,
-    topics.COMMAND: COMMAND,
-    topics.REFERENCE: COMMAND,
-    topics.CONFLICTS: CONFLICT,
-    topics.MEASURED: UAV,
+    topics.STATE.type: UAV,
+    topics.COMMAND.type: COMMAND,
+    topics.REFERENCE.type: COMMAND,
+    topics.CONFLICTS.type: CONFLICT,
+    topics.MEASURED.type: UAV,
 }
 _PLANNED = {"planned_m": "position_m", "planned_mps": "velocity_mps"}
 _CHANGES = TypeAdapter(list[Change])
@@ -48,64 +57,95 @@ class Snapshot(NamedTuple):
         return (self.episode, self.step)
 
 
+class _Columns(NamedTuple):
+    """The fields that a message and its record share, other than the episode and step."""
+
+    row_type: np.dtype[Any]
+    in_row: Records  # their layout in `row_type`
+    in_record: Records
+    is_sequence: bool  # else it holds one row
+
+
 @cache
-def _row_type(topic: Topic) -> np.dtype[Any]:
-    """Return the fields that a message and its record share, other than the episode and step."""
-    record = _RECORDS[topic]
-    names = [name for name in cdr.field_names(topic.type) if name in (record.names or ())]
-    return np.dtype([(name, record[name]) for name in names if name not in ("episode", "step")])
+def _columns(type_name: str) -> _Columns:
+    record, kinds = _RECORDS[type_name], dict(cdr.typestore().fielddefs[type_name][1])
+    names = [n for n in kinds if n in (record.names or ()) and n not in ("episode", "step")]
+    row_type = np.dtype([(name, record[name]) for name in names])
+    is_sequence = kinds["uav"][0].name == "SEQUENCE"
+    in_row, in_record = (layout_of(t, names, is_sequence, _PLANNED) for t in (row_type, record))
+    return _Columns(row_type, in_row, in_record, is_sequence)
 
 
-def _encode(topic: Topic, fleet: Fleet, rows: Records, **fields: Any) -> bytes:
-    columns = {name: rows[name].flatten() for name in _row_type(topic).names or ()}
-    episode, step = fleet.tick
-    return cdr.encode(topic, episode=episode, step=step, **(columns | fields))
+def _encode(
+    topic: Topic, head: bytes, records: Records, rows: Ints, is_brief: bool = False
+) -> bytes:
+    layout = _columns(topic.type).in_record
+    return head + packed(len(head), layout, as_bytes(records), rows, is_brief).tobytes()
 
 
 def encode_state(fleet: Fleet, is_last: bool, lost_nodes: Sequence[str] = ()) -> bytes:
-    return _encode(
-        topics.STATE,
-        fleet,
-        fleet.uavs[fleet.listed_rows()],
-        header=cdr.header(fleet.time_s),
-        finished=is_last,
-        changes=len(fleet.changes),
-        lost_nodes=list(lost_nodes),
-        **({} if fleet.mission.margins.error_m else dict.fromkeys(_PLANNED, np.empty(0))),
-    )
+    head = state_head(fleet.time_s, StateHead(*fleet.tick, is_last, len(fleet.changes), lost_nodes))
+    is_on_plan = not fleet.mission.margins.error_m
+    return _encode(topics.STATE, head, fleet.uavs, fleet.listed_rows(), is_on_plan)
 
 
 def encode_measured(fleet: Fleet, rows: Ints) -> bytes:
-    return _encode(topics.MEASURED, fleet, fleet.uavs[rows])
+    return _encode(topics.MEASURED, tick_head(fleet.tick), fleet.uavs, rows)
 
 
 def encode_commands(fleet: Fleet) -> bytes:
-    return _encode(topics.COMMAND, fleet, fleet.commands[fleet.airborne_rows()])
+    return _encode(topics.COMMAND, tick_head(fleet.tick), fleet.commands, fleet.airborne_rows())
 
 
 def encode_conflicts(fleet: Fleet, conflicts: Records) -> bytes:
-    return _encode(topics.CONFLICTS, fleet, conflicts)
+    return _encode(topics.CONFLICTS, tick_head(fleet.tick), conflicts, np.arange(len(conflicts)))
 
 
-def encode_reference(fleet: Fleet, row: int) -> bytes:
-    command, (episode, step) = fleet.commands[row], fleet.tick
-    fields = {name: command[name] for name in _row_type(topics.REFERENCE).names or ()}
-    return cdr.encode(topics.REFERENCE, episode=episode, step=step, **fields)
+def encode_references(fleet: Fleet, rows: Ints) -> list[bytes]:
+    """Return each row's message."""
+    head, layout = tick_head(fleet.tick), _columns(topics.REFERENCE.type).in_record
+    records = as_bytes(fleet.commands)
+    return [
+        head + packed(len(head), layout, records, own, False).tobytes() for own in rows[:, None]
+    ]
+
+
+@lru_cache(maxsize=1)  # the nodes of one process decode each state once
+def decode_state(data: bytes) -> Snapshot:
+    data = cdr.little_endian(topics.STATE, data)
+    (episode, step, *more), place = read_state_head(data)
+    return Snapshot(episode, step, _rows(topics.STATE, data, place), *more)
 
 
 def decode_snapshot(topic: Topic, data: bytes) -> Snapshot:
     """Read one step's message."""
-    message, row_type = cdr.decode(topic, data), _row_type(topic)
-    rows = np.empty(np.size(message.uav), row_type)
-    for name in row_type.names or ():
-        value = getattr(message, name)
-        if name in _PLANNED and not len(value):
-            value = getattr(message, _PLANNED[name])
-        rows[name] = value.reshape(-1, 3) if row_type[name].shape else value
-    if topic is not topics.STATE:
-        return Snapshot(message.episode, message.step, rows)
-    more = (message.finished, message.changes, message.lost_nodes)
-    return Snapshot(message.episode, message.step, rows, *more)
+    if topic is topics.STATE:
+        return decode_state(bytes(data))
+    data = cdr.little_endian(topic, data)
+    return Snapshot(*read_tick(data), _rows(topic, data, TICK_BYTES))
+
+
+def decode_references(messages: Sequence[bytes]) -> Records:
+    """Return the rows of many messages together."""
+    columns = _columns(topics.REFERENCE.type)
+    rows = np.empty(len(messages), columns.row_type)
+    for data, row in zip(messages, as_bytes(rows)[:, None], strict=True):
+        _check(unpack(cdr.little_endian(topics.REFERENCE, data), TICK_BYTES, columns.in_row, row))
+    return rows
+
+
+def _rows(topic: Topic, data: bytes, place: int) -> Records:
+    columns = _columns(topic.type)
+    count = read_count(data, place) if columns.is_sequence else 1
+    _check(count if count <= len(data) else DAMAGED)
+    rows = np.empty(count, columns.row_type)
+    _check(unpack(data, place, columns.in_row, as_bytes(rows)))
+    return rows
+
+
+def _check(place: int) -> None:
+    if place == DAMAGED:
+        raise ValueError("a message is cut short, or its columns differ in length")
 
 
 def encode_changes(episode: int, changes: Sequence[Change], first: int = 0) -> bytes:
@@ -122,8 +162,9 @@ def merge_changes(data: bytes, known: dict[int, list[Change]]) -> None:
 
 
 def decode_tick(topic: Topic, data: bytes) -> Tick:
-    message = cdr.decode(topic, data)
-    return (message.episode, message.step)
+    if topic is topics.STATE:
+        return decode_snapshot(topic, data).tick
+    return read_tick(cdr.little_endian(topic, data))
 
 
 def encode_mission(mission: Mission) -> bytes:

@@ -6,11 +6,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from uav_core.arrays import Floats, Ints
+from uav_core.arrays import Floats, Ints, Records
+from uav_core.kernels import allocating_kernel
 from uav_core.mission import Mission
 from uav_core.perception import Perception
 from uav_core.routes import points_ahead
 from uav_core.state import Phase
+from uav_core.vectors import store, vec
 
 
 class Nearby(NamedTuple):
@@ -73,7 +75,7 @@ class Batch:
     @property
     def reference_action(self) -> Floats:
         """(n, 3), what each tracker would do."""
-        return self._tracked("reference_action")
+        return _reference_actions(self.perception.fleet.commands, self.perception.rows)
 
     @property
     def reference_velocity_mps(self) -> Floats:
@@ -95,7 +97,16 @@ class Batch:
     def fuse(self, residual: ArrayLike) -> Floats:
         """Add a bounded correction to the reference action."""
         bound = self.mission.settings.residual.bound
-        return np.clip(self.reference_action + np.clip(residual, -bound, bound), -1.0, 1.0)
+        fused = self.reference_action + np.minimum(np.maximum(residual, -bound), bound)
+        return np.minimum(np.maximum(fused, -1.0), 1.0)  # for a few UAVs, np.clip takes longer
+
+
+@allocating_kernel
+def _reference_actions(commands: Records, rows: Ints) -> Floats:
+    actions = np.empty((len(rows), 3))
+    for index, row in enumerate(rows):
+        store(actions[index], vec(commands[row].reference_action))
+    return actions
 
 
 class Controller(Protocol):

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from uav_core.arrays import Ints, Records
+from uav_core.corridors import forget_corridors
 from uav_core.intruders import Intruders
-from uav_core.kernels import allocating_kernel
+from uav_core.kernels import allocating_kernel, kernel
 from uav_core.margins import steps_in
 from uav_core.mission import Change, Episode, Mission, Zone
+from uav_core.packing import copy_fields
 from uav_core.radio import broadcast, empty_log
 from uav_core.routes import RouteTable
 from uav_core.state import (
@@ -21,6 +23,7 @@ from uav_core.state import (
     Hold,
     Phase,
     Shield,
+    has_ended,
     is_airborne,
     is_due,
     is_present,
@@ -46,6 +49,7 @@ class Fleet:
     def _make_rows(self) -> None:
         self.episode_starts = np.cumsum([0, *(len(episode.flights) for episode in self.episodes)])
         self.uavs = np.zeros(self.episode_starts[-1], UAV)
+        self._steps = self.uavs["step"]
         for episode, first in zip(self.episodes, self.episode_starts, strict=False):
             self._fill(episode, first)
         self.commands = np.zeros(len(self.uavs), COMMAND)
@@ -93,6 +97,7 @@ class Fleet:
             kept = [zone for zone in self.mission.spec.zones if zone.name != change.name]
             closed = [z.model_copy(update={"since_step": change.step + 1}) for z in change.zones]
             self.mission = self.mission.but(zones=(*kept, *closed))
+            forget_corridors(self.uavs)
 
     def _add(self, row: int) -> None:
         if row == len(self.uavs):
@@ -123,7 +128,7 @@ class Fleet:
     @property
     def tick(self) -> tuple[int, int]:
         """The first episode's number, and its step."""
-        return (self.episodes[0].number, int(self.uavs["step"][0]))
+        return (self.episodes[0].number, self._steps.item(0))
 
     @property
     def time_s(self) -> float:
@@ -153,9 +158,13 @@ class Fleet:
         """Return the UAVs that a state message lists: due, awaiting a route, or just ended."""
         return _listed_rows(self.uavs)
 
+    def asking_rows(self) -> list[int]:
+        """Return the UAVs that have asked for a route which is not yet in force."""
+        return _asking_rows(self.uavs).tolist()
+
     def load_routes(self, rows: Ints) -> bool:
         """Make these rows' routes ready for kernels. Return False if one has not come yet."""
-        return self.routes.load(self.uavs, _unloaded_rows(self.uavs, rows))
+        return self.routes.load(self.uavs, _unloaded_rows(self.uavs, rows).tolist())
 
     def mirror(self, step: int, listed: Records, changes: Sequence[Change] = ()) -> None:
         """Take on a state that another process listed, and all changes up to it.
@@ -164,40 +173,55 @@ class Fleet:
         """
         for change in changes[len(self.changes) :]:
             self.apply(change)
-        uavs = self.uavs
-        uavs["step"], uavs["route_due_step"] = step, NEVER
-        # A UAV that is not listed is not yet due, or is gone; how it ended is not known here.
-        unknown = (uavs["depart_step"] <= step) & (uavs["phase"] < Phase.ARRIVED.value)
-        uavs["phase"][unknown], uavs["hold"][unknown] = Phase.CANCELLED.value, Hold.NONE.value
-        copy_fields(listed, uavs)
+        _forget_unlisted(self.uavs, step)
+        copy_fields(listed, self.uavs)
         self.note_step()
 
 
-def copy_fields(source: Records, target: Records) -> None:
-    """Write each record of `source` into the row of `target` that its `uav` field names."""
-    target[list(source.dtype.names or ())][source["uav"]] = source
+@kernel
+def _forget_unlisted(uavs: Records, step: int) -> None:
+    """A UAV that is not listed is not yet due, or is gone; how it ended is not known here."""
+    for uav in uavs:
+        uav.step, uav.route_due_step = step, NEVER
+        if uav.depart_step <= step and not has_ended(uav):
+            uav.phase, uav.hold = Phase.CANCELLED.value, Hold.NONE.value
+
+
+# Each writes a row first and counts it after, since a branch could not be predicted.
 
 
 @allocating_kernel
 def _airborne_rows(uavs: Records) -> Ints:
-    return np.array([row for row in range(len(uavs)) if is_airborne(uavs[row])], np.int64)
+    rows, count = np.empty(len(uavs), np.int64), 0
+    for row in range(len(uavs)):
+        rows[count], count = row, count + is_airborne(uavs[row])
+    return rows[:count]
 
 
 @allocating_kernel
 def present_rows(uavs: Records) -> Ints:
-    return np.array([row for row in range(len(uavs)) if is_present(uavs[row])], np.int64)
+    rows, count = np.empty(len(uavs), np.int64), 0
+    for row in range(len(uavs)):
+        rows[count], count = row, count + is_present(uavs[row])
+    return rows[:count]
 
 
 @allocating_kernel
 def _listed_rows(uavs: Records) -> Ints:
-    listed = [
-        row
-        for row in range(len(uavs))
-        if is_due(uavs[row])
-        or uavs[row].route_due_step != NEVER
-        or uavs[row].ended_step == uavs[row].step != NEVER
-    ]
-    return np.array(listed, np.int64)
+    rows, count = np.empty(len(uavs), np.int64), 0
+    for row, uav in enumerate(uavs):
+        is_listed = (
+            is_due(uav) or uav.route_due_step != NEVER or uav.ended_step == uav.step != NEVER
+        )
+        rows[count], count = row, count + is_listed
+    return rows[:count]
+
+
+@allocating_kernel
+def _asking_rows(uavs: Records) -> Ints:
+    return np.array(
+        [row for row in range(len(uavs)) if uavs[row].route_due_step != NEVER], np.int64
+    )
 
 
 @allocating_kernel

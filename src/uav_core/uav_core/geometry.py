@@ -44,6 +44,13 @@ def _side(a: Vec, b: Vec, point: Vec) -> float:
 
 
 @kernel
+def is_aside(a: Vec, b: Vec, c: Vec, d: Vec, area: float) -> bool:
+    """Tell whether c and d lie on one side of the line a-b, further off than `area` / |a-b|."""
+    first, second = _side(a, b, c), _side(a, b, d)
+    return (min(first, second) > area) | (max(first, second) < -area)
+
+
+@kernel
 def _is_near(point: Vec, a: Vec, b: Vec, margin: float) -> bool:
     gap = sub(nearest_point(point, a, b), point)
     return dot(gap, gap) <= margin * margin

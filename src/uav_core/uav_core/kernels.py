@@ -13,16 +13,33 @@ from typing import Any, TypeVar, cast
 from unittest.mock import patch
 
 import numba
+import numpy as np
 from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OWN_IMPORT = re.compile(r"^from (uav_\w+)\.([\w.]+) import", re.MULTILINE)
 
+# In a hot loop, this spares an index that is never negative the test for being so.
+unsigned: Any = np.uint64
+
 
 def kernel(function: Function) -> Function:
-    """Compile a function that creates no array, and so can skip numba's reference counting."""
+    """Compile a function that creates no array, and so can skip numba's reference counting.
+
+    It becomes part of its callers: a call would copy every array's description, field by field.
+    """
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def outlined_kernel(function: Function) -> Function:
+    """As `kernel`, for one that is too large to copy into every caller."""
     return _compile(function, _nrt=False)
+
+
+def threaded_kernel(function: Function) -> Function:
+    """As `outlined_kernel`, and other threads run meanwhile. They must share no scratch array."""
+    return _compile(function, _nrt=False, nogil=True)
 
 
 def allocating_kernel(function: Function) -> Function:

@@ -7,13 +7,16 @@ import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
 from uav_core.geometry import closest_time
-from uav_core.kernels import allocating_kernel, kernel
+from uav_core.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
 from uav_core.motion import previous_position
 from uav_core.settings import Settings
-from uav_core.space import bucket_of
-from uav_core.vectors import Vec, add_scaled, dot, norm, sub, vec
+from uav_core.vectors import Vec, add_scaled, dot, norm, store, sub, vec
 
-_FEW = 12  # in an episode this small, trying every pair is cheaper than hashing
+FEW = 12  # in an episode this small, trying every pair is cheaper than hashing
+
+# Of all buckets, from a cell to its eastern neighbour. It must keep three rows of three apart.
+_STRIDE = 0.382
+_ENTRY = np.dtype([("position_m", "f8", 3), ("seeker", "u4"), ("row", "i4")])
 
 
 class Neighbours(NamedTuple):
@@ -23,52 +26,73 @@ class Neighbours(NamedTuple):
     rows: Ints
 
 
+class _Index(NamedTuple):
+    """One episode's seekers by bucket. Three cells from south to north are buckets in a row."""
+
+    entries: Records
+    starts: Ints  # of each bucket; the last two repeat the first two, one lap of `entries` on
+
+
 @allocating_kernel
 def find_neighbours(uavs: Records, seekers: Ints, others: Ints, range_m: float) -> Neighbours:
     """Find which `others` of its own episode are in range of each seeker. Both are sorted rows."""
-    pairs = np.empty((8 * len(others) + _FEW**2, 2), np.int64)
-    count = _find_pairs(uavs, seekers, others, range_m, pairs)
-    if count > len(pairs):
-        pairs = np.empty((count, 2), np.int64)
-        _find_pairs(uavs, seekers, others, range_m, pairs)
-    # A counting sort by seeker, which keeps the order in which the others were visited.
-    starts = np.zeros(len(seekers) + 2, np.int64)
-    for pair in range(count):
-        starts[pairs[pair, 0] + 2] += 1
-    for seeker in range(len(seekers)):
-        starts[seeker + 2] += starts[seeker + 1]
-    rows = np.empty(count, np.int64)
-    for pair in range(count):
-        rows[starts[pairs[pair, 0] + 1]] = pairs[pair, 1]
-        starts[pairs[pair, 0] + 1] += 1
+    index = _Index(np.empty(len(seekers), _ENTRY), np.empty(4 * len(seekers) + 4, np.int64))
+    found, ends = np.empty(64 * len(others) + 1, np.uint32), np.empty(len(others), np.int64)
+    count = _find_seekers(uavs, seekers, others, range_m, index, found, ends)
+    if count >= len(found):
+        found = np.empty(count + 1, np.uint32)
+        _find_seekers(uavs, seekers, others, range_m, index, found, ends)
+    starts, rows = np.zeros(len(seekers) + 2, np.int64), np.empty(count, np.int64)
+    _sort_by_seeker(found[:count], others, ends, starts, rows)
     return Neighbours(starts[:-1], rows)
 
 
-@allocating_kernel
-def _find_pairs(uavs: Records, seekers: Ints, others: Ints, range_m: float, pairs: Ints) -> int:
-    """Write (seeker, other row) pairs while there is room, and return how many there are."""
-    heads = np.empty(4 * len(seekers) + 4, np.int64)
-    links = np.empty((len(seekers), 3), np.int64)  # next in the bucket, cell x, cell y
+@outlined_kernel
+def _sort_by_seeker(found: Records, others: Ints, ends: Ints, starts: Ints, rows: Ints) -> None:
+    """A counting sort, which keeps the order in which the others were visited."""
+    for seeker in found:
+        starts[seeker + 2] += 1
+    for seeker in range(2, len(starts)):
+        starts[seeker] += starts[seeker - 1]
+    pair = 0
+    for other in range(len(others)):
+        while pair < ends[other]:
+            slot = unsigned(found[unsigned(pair)] + 1)
+            rows[unsigned(starts[slot])] = others[other]
+            starts[slot], pair = starts[slot] + 1, pair + 1
+
+
+@outlined_kernel
+def _find_seekers(
+    uavs: Records,
+    seekers: Ints,
+    others: Ints,
+    range_m: float,
+    index: _Index,
+    found: Records,
+    ends: Ints,
+) -> int:
+    """List, while there is room, the seekers near each of the others. Return how many there are."""
     count = first = end = buckets = 0
     episode = -1
-    for row in others:
-        if uavs[row].episode != episode:
-            episode = uavs[row].episode
+    for other, row in enumerate(others):
+        uav = uavs[unsigned(row)]
+        if uav.episode != episode:
+            episode = uav.episode
             first, end = _episode_span(uavs, seekers, end, episode)
-            if end - first > _FEW:
-                buckets = _hash_seekers(uavs, seekers, first, end, range_m, heads, links)
-        if end - first <= _FEW:
-            for seeker in range(first, end):
-                count = _note_if_near(uavs, seekers, seeker, row, range_m, pairs, count)
-            continue
-        own_x, own_y = _cell(uavs[row], range_m)
-        for cell_x in range(own_x - 1, own_x + 2):
-            for cell_y in range(own_y - 1, own_y + 2):
-                seeker = heads[bucket_of(cell_x, cell_y, buckets)]
-                while seeker >= 0:
-                    if links[seeker, 1] == cell_x and links[seeker, 2] == cell_y:
-                        count = _note_if_near(uavs, seekers, seeker, row, range_m, pairs, count)
-                    seeker = links[seeker, 0]
+            buckets = _fill_index(uavs, seekers, first, end, range_m, index)
+        for side in range(-1, 2 if buckets else 0):
+            low, high = 0, end - first
+            if buckets:
+                bucket = _bucket(uav, range_m, side, -1, buckets)
+                low, high = index.starts[unsigned(bucket)], index.starts[unsigned(bucket + 3)]
+            for place in range(low, high):
+                entry = index.entries[unsigned(place - (end - first) * (place >= end - first))]
+                gap = sub(vec(uav.position_m), vec(entry.position_m))
+                # Written first and counted after, since a branch here could not be predicted.
+                found[unsigned(min(count, len(found) - 1))] = entry.seeker
+                count += (entry.row != row) & (dot(gap, gap) <= range_m * range_m)
+        ends[other] = count
     return count
 
 
@@ -83,37 +107,52 @@ def _episode_span(uavs: Records, seekers: Ints, first: int, episode: int) -> tup
 
 
 @kernel
-def _hash_seekers(
-    uavs: Records, seekers: Ints, first: int, end: int, range_m: float, heads: Ints, links: Ints
+def _fill_index(
+    uavs: Records, seekers: Ints, first: int, end: int, range_m: float, index: _Index
 ) -> int:
-    buckets = 1
-    while buckets < 2 * (end - first):
-        buckets *= 2
-    for bucket in range(buckets):
-        heads[bucket] = -1
+    """Return how many buckets it has: none for a few seekers, which are simply listed."""
+    if end - first <= FEW:
+        for seeker in range(first, end):
+            _enter(uavs, seekers, seeker, index.entries[seeker - first])
+        return 0
+    starts, buckets = index.starts, bucket_count(end - first)
+    for bucket in range(buckets + 1):
+        starts[bucket] = 0
     for seeker in range(first, end):
-        cell_x, cell_y = _cell(uavs[seekers[seeker]], range_m)
-        bucket = bucket_of(cell_x, cell_y, buckets)
-        links[seeker, 0], links[seeker, 1], links[seeker, 2] = heads[bucket], cell_x, cell_y
-        heads[bucket] = seeker
+        starts[_bucket(uavs[seekers[seeker]], range_m, 0, 0, buckets)] += 1
+    for bucket in range(buckets):
+        starts[bucket + 1] += starts[bucket]
+    for seeker in range(first, end):
+        bucket = _bucket(uavs[seekers[seeker]], range_m, 0, 0, buckets)
+        starts[bucket] -= 1
+        _enter(uavs, seekers, seeker, index.entries[starts[bucket]])
+    starts[buckets + 1], starts[buckets + 2] = starts[1] + end - first, starts[2] + end - first
     return buckets
 
 
 @kernel
-def _cell(uav: Record, range_m: float) -> tuple[int, int]:
-    return math.floor(uav.position_m[0] / range_m), math.floor(uav.position_m[1] / range_m)
+def _enter(uavs: Records, seekers: Ints, seeker: int, entry: Record) -> None:
+    entry.seeker, entry.row = seeker, seekers[seeker]
+    store(entry.position_m, vec(uavs[unsigned(entry.row)].position_m))
 
 
 @kernel
-def _note_if_near(
-    uavs: Records, seekers: Ints, seeker: int, row: int, range_m: float, pairs: Ints, count: int
-) -> int:
-    gap = offset_m(uavs[seekers[seeker]], uavs[row])
-    if seekers[seeker] == row or dot(gap, gap) > range_m * range_m:
-        return count
-    if count < len(pairs):
-        pairs[count, 0], pairs[count, 1] = seeker, row
-    return count + 1
+def bucket_count(entries: int) -> int:
+    buckets = 1
+    while buckets < 2 * entries:
+        buckets *= 2
+    return buckets
+
+
+@kernel
+def _bucket(uav: Record, range_m: float, east: int, north: int, buckets: int) -> int:
+    """Hash the cell so many to the east and north of a UAV's own."""
+    cell_x, cell_y = (
+        math.floor(uav.position_m[0] / range_m),
+        math.floor(uav.position_m[1] / range_m),
+    )
+    stride = int(_STRIDE * buckets) | 1
+    return ((cell_x + east) * stride + cell_y + north) & (buckets - 1)
 
 
 @kernel
@@ -136,7 +175,13 @@ def neighbours_along_step(
     uavs: Records, rows: Ints, range_m: float, settings: Settings
 ) -> Neighbours:
     """Find all pairs among `rows` that may have been within a range along the step just flown."""
-    fastest_mps = 0.0
+    return find_neighbours(uavs, rows, rows, range_m + closing_m(uavs, rows, settings))
+
+
+@kernel
+def closing_m(uavs: Records, rows: Ints, settings: Settings) -> float:
+    """Return a bound on how much nearer two of these UAVs were along the step just flown."""
+    squared = 0.0
     for row in rows:
-        fastest_mps = max(fastest_mps, norm(vec(uavs[row].velocity_mps)))
-    return find_neighbours(uavs, rows, rows, range_m + 2.0 * fastest_mps * settings.world.step_s)
+        squared = max(squared, dot(vec(uavs[row].velocity_mps), vec(uavs[row].velocity_mps)))
+    return 2.0 * math.sqrt(squared) * settings.world.step_s

@@ -102,12 +102,11 @@ class Perception:
 
 @allocating_kernel
 def _noticed_rows(uavs: Records, notice_steps: float) -> Ints:
-    noticed = [
-        row
-        for row in range(len(uavs))
-        if not has_ended(uavs[row]) and uavs[row].depart_step - uavs[row].step <= notice_steps
-    ]
-    return np.array(noticed, np.int64)
+    rows, count = np.empty(len(uavs), np.int64), 0
+    for row, uav in enumerate(uavs):
+        is_noticed = (not has_ended(uav)) & (uav.depart_step - uav.step <= notice_steps)
+        rows[count], count = row, count + is_noticed
+    return rows[:count]
 
 
 @kernel

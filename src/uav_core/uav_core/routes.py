@@ -3,15 +3,20 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Record, Records
-from uav_core.kernels import allocating_kernel, kernel
+from uav_core.kernels import allocating_kernel, kernel, unsigned
 from uav_core.mission import Place
-from uav_core.vectors import TINY, Vec, between, clamp, store
+from uav_core.vectors import TINY, Vec, between, clamp, store, vec
 
 RouteKey = tuple[int, int, int]  # episode, UAV, revision
+
+# A waypoint is x, y, z and the distance along the route, in metres. The tracker notes beside that
+# the speed for its corner, and the top speed for which it holds.
+CORNER_MPS, CORNER_TOP_MPS, _WIDTH = 4, 5, 6
 
 
 class Code(IntEnum):
@@ -31,13 +36,13 @@ class Route:
     message: str
     points_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
 
-    @property
+    @cached_property
     def arcs_m(self) -> Floats:
         """The distance along the route to each waypoint."""
         legs_m = np.diff(self.points_m, axis=0, prepend=self.points_m[:1])
         return np.cumsum(np.linalg.norm(legs_m, axis=1))
 
-    @property
+    @cached_property
     def length_m(self) -> float:
         return float(self.arcs_m.max(initial=0.0))
 
@@ -62,7 +67,7 @@ class RouteTable:
 
     def __init__(self) -> None:
         self.routes: dict[RouteKey, Route] = {}
-        self.waypoints = np.empty((256, 4))  # x, y, z and distance along the route, in metres
+        self.waypoints = np.empty((256, _WIDTH))
         self._used = 0
 
     def add(self, routes: Mapping[RouteKey, Route]) -> None:
@@ -79,10 +84,8 @@ class RouteTable:
                 return False
             end = self._used + len(route.points_m)
             if end > len(self.waypoints):
-                self.waypoints = np.resize(self.waypoints, (2 * end, 4))
-            self.waypoints[self._used : end] = np.column_stack([route.points_m, route.arcs_m])
-            uav["first_waypoint"], uav["last_waypoint"] = self._used, end - 1
-            uav["loaded_revision"] = uav["route_revision"]
+                self.waypoints = np.resize(self.waypoints, (2 * end, _WIDTH))
+            _load(uavs, row, route.points_m, route.arcs_m, self.waypoints, self._used)
             self._used = end
         return True
 
@@ -92,14 +95,28 @@ def route_key(uav: Record, revision_field: str) -> RouteKey:
 
 
 @kernel
+def _load(
+    uavs: Records, row: int, points_m: Floats, arcs_m: Floats, waypoints: Floats, first: int
+) -> None:
+    for index in range(len(points_m)):
+        store(waypoints[first + index], vec(points_m[index]))
+        waypoints[first + index, 3], waypoints[first + index, CORNER_TOP_MPS] = arcs_m[index], 0.0
+    uav = uavs[row]
+    uav.first_waypoint, uav.last_waypoint = first, first + len(points_m) - 1
+    uav.loaded_revision, uav.leg = uav.route_revision, -1
+
+
+@kernel
 def waypoint(waypoints: Floats, index: int) -> Vec:
-    return (waypoints[index, 0], waypoints[index, 1], waypoints[index, 2])
+    return vec(waypoints[unsigned(index)])
 
 
 @kernel
 def leg_at(uav: Record, waypoints: Floats, arc_m: float) -> int:
     """Return the waypoint that begins the leg at this distance along the UAV's route."""
-    low, high = uav.first_waypoint, uav.last_waypoint
+    low, high, leg = uav.first_waypoint, uav.last_waypoint, unsigned(uav.leg)
+    if low <= uav.leg < high and waypoints[leg, 3] <= arc_m < waypoints[leg + unsigned(1), 3]:
+        return int(uav.leg)
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if waypoints[middle, 3] <= arc_m else (low, middle)

@@ -232,10 +232,7 @@ class Settings(Model):
         return Settings.model_validate(sections)
 
     def packed(self) -> "Settings":
-        """Return the values as one NumPy record, which kernels read by the same names.
-
-        Outside kernels it has no attributes: a record that has them adds 10 µs to every call.
-        """
+        """Return the values as one NumPy record, which kernels read by the same names."""
         values = tuple(tuple(value for _, value in section) for _, section in self)
         return cast("Settings", np.array([values], dtype=_PACKED)[0])
 
@@ -248,4 +245,11 @@ def _record_type(model: type[BaseModel]) -> np.dtype[Any]:
     )
 
 
-_PACKED = _record_type(Settings)
+class _Packed(np.void):
+    @property
+    def data(self) -> Any:
+        """numba reads a record from here. NumPy's own describes every field, 9 µs a call."""
+        return self.tobytes()
+
+
+_PACKED = np.dtype((_Packed, _record_type(Settings)))

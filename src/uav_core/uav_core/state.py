@@ -87,23 +87,25 @@ TRACKER_MEMORY = [
 
 UAV = np.dtype(
     [
+        # What each step reads of every flight, even of those on the ground, shares a cache line.
         ("phase", "u1"),
         ("hold", "u1"),
         ("alarm", "u1"),
         ("is_untracked", "?"),
-        ("uav", "u4"),
         ("episode", "u4"),
         ("step", "i8"),
+        ("depart_step", "i8"),
+        ("departed_step", "i8"),
+        ("ended_step", "i8"),
+        ("route_due_step", "i8"),
         ("position_m", "f8", 3),
         ("velocity_mps", "f8", 3),
         ("planned_m", "f8", 3),
         ("planned_mps", "f8", 3),
         ("leaving_step", "i8"),
-        ("departed_step", "i8"),
-        ("ended_step", "i8"),
+        ("uav", "u4"),
         ("route_revision", "u4"),
         ("asked_revision", "u4"),
-        ("route_due_step", "i8"),
         ("replan_from_m", "f8", 3),
         *TRACKER_MEMORY,
         # From the mission.
@@ -113,7 +115,6 @@ UAV = np.dtype(
         ("start_column_m", "f8"),  # length of the take-off column; 0 for none
         ("goal_column_m", "f8"),
         ("max_speed_mps", "f8"),
-        ("depart_step", "i8"),
         ("slot_step", "i8"),
         ("first_intruder", "i4"),  # its episode's, among the fleet's
         ("end_intruder", "i4"),
@@ -122,6 +123,12 @@ UAV = np.dtype(
         ("loaded_revision", "i8"),
         ("first_waypoint", "i8"),
         ("last_waypoint", "i8"),
+        # These only save time: see `corridors`.
+        ("leg", "i8"),
+        ("corridor_from_m", "f8", 3),
+        ("corridor_direction", "f8", 3),
+        ("corridor_length_m", "f8"),
+        ("corridor_radius_m", "f8"),
         # The world's own.
         ("steps_left", "i8"),
         ("alarm_steps", "u4"),  # until its alarm ends
@@ -161,7 +168,7 @@ CONFLICT = np.dtype(
 
 @kernel
 def is_airborne(uav: Record) -> bool:
-    return bool(Phase.CLIMBING <= uav.phase <= Phase.LANDING)
+    return bool((uav.phase >= Phase.CLIMBING) & (uav.phase <= Phase.LANDING))
 
 
 @kernel
@@ -188,7 +195,7 @@ def has_ended(uav: Record) -> bool:
 @kernel
 def is_present(uav: Record) -> bool:
     """Tell whether a UAV is airborne, or was until the end of the step just flown."""
-    return is_airborne(uav) or bool(uav.ended_step == uav.step and uav.departed_step != NEVER)
+    return is_airborne(uav) | bool((uav.ended_step == uav.step) & (uav.departed_step != NEVER))
 
 
 @kernel

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 # The world never runs further ahead of the recorder than this. Publishers keep twice as much,
 # so a subscriber that is found late still receives every step.
 MAX_UNRECORDED_STEPS = 64
+REPORT_EVERY_STEPS = MAX_UNRECORDED_STEPS // 4
 
 # With more flights than this there are no /<id>/path topics; /fleet/routes holds the same routes.
 MOST_PATH_TOPICS = 500

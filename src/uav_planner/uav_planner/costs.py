@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from uav_core.kernels import kernel
+from uav_core.kernels import kernel, unsigned
 from uav_core.settings import PlannerSettings
 from uav_core.vectors import Vec
 from uav_planner.grid import Grid
@@ -20,8 +20,15 @@ _TURNS_RAD[STAY] = 0.0
 
 
 @kernel
+def seeks_shortest(weights: PlannerSettings) -> bool:
+    """Tell whether only length counts, and the search is exact."""
+    charges = weights.altitude_weight + weights.turn_weight + weights.proximity_weight
+    return charges == 0.0 and weights.heuristic_weight == 1.0
+
+
+@kernel
 def move_length_m(grid: Grid, move: int) -> float:
-    return _LENGTHS[move] * grid.cell_m
+    return _LENGTHS[unsigned(move)] * grid.cell_m
 
 
 @kernel
@@ -29,9 +36,9 @@ def move_cost(grid: Grid, last: int, move: int, room_m: float, weights: PlannerS
     """Return the cost of a move, after the move `last`, to a node with this much room."""
     nearness = (grid.comfort_m - room_m) / (grid.comfort_m - grid.clearance_m)
     return grid.cell_m * (
-        _LENGTHS[move] * (1.0 + weights.proximity_weight * nearness)
-        + weights.altitude_weight * abs(MOVES[move, 2])
-        + weights.turn_weight * _TURNS_RAD[last, move]
+        _LENGTHS[unsigned(move)] * (1.0 + weights.proximity_weight * nearness)
+        + weights.altitude_weight * abs(MOVES[unsigned(move), 2])
+        + weights.turn_weight * _TURNS_RAD[last, unsigned(move)]
     )
 
 

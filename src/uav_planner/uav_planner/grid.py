@@ -7,7 +7,7 @@ import numpy as np
 
 from uav_core.arrays import Records
 from uav_core.clearance import footprint_distance_m, in_airspace, prism_distance_m
-from uav_core.kernels import kernel
+from uav_core.kernels import kernel, outlined_kernel
 from uav_core.space import Space, find_prisms
 from uav_core.vectors import Vec
 
@@ -21,6 +21,7 @@ NODE = np.dtype(
     [("cost", "f8"), ("room_m", "f4"), ("search", "u2"), ("move", "u1"), ("is_closed", "?")],
     align=True,
 )
+_COLUMN = np.dtype([("is_measured", "?"), ("is_linked", "?"), ("around", "i4", 9)], align=True)
 
 
 class Grid(NamedTuple):
@@ -30,8 +31,9 @@ class Grid(NamedTuple):
     clearance_m: float  # a node with less room is blocked
     comfort_m: float  # room is measured up to this
     slots: Records  # for each tile, 1 + its place in `nodes`; 0 until it is made
-    is_measured: Records  # for each column of each tile
+    columns: Records  # by tile and column
     nodes: Records  # by tile, column and level
+    clear_moves: Records  # for each node, a bit for each move that is known to keep the clearance
     counts: Records  # the tiles made, and the searches run
 
 
@@ -54,8 +56,9 @@ def make_grid(space: Space, cell_m: float, clearance_m: float, comfort_m: float)
         comfort_m=comfort_m,
         # The system gives zeroed pages no memory until they are written.
         slots=np.zeros((shape[0] // TILE_CELLS + 1, shape[1] // TILE_CELLS + 1), np.int32),
-        is_measured=np.zeros(_FIRST_TILES * TILE_CELLS**2, bool),
+        columns=np.zeros(_FIRST_TILES * TILE_CELLS**2, _COLUMN),
         nodes=np.zeros(_FIRST_TILES * TILE_CELLS**2 * levels, NODE),
+        clear_moves=np.zeros(_FIRST_TILES * TILE_CELLS**2 * levels, np.uint32),
         counts=np.zeros(2, np.int64),
     )
 
@@ -68,13 +71,17 @@ def enlarged(grid: Grid) -> Grid:
         larger[: len(array)] = array
         return larger
 
-    return grid._replace(is_measured=doubled(grid.is_measured), nodes=doubled(grid.nodes))
+    return grid._replace(
+        columns=doubled(grid.columns),
+        nodes=doubled(grid.nodes),
+        clear_moves=doubled(grid.clear_moves),
+    )
 
 
 @kernel
 def has_spare_tiles(grid: Grid) -> bool:
     """Tell whether the tiles around any one spot can still be made."""
-    return bool((grid.counts[0] + 8) * TILE_CELLS**2 <= len(grid.is_measured))
+    return bool((grid.counts[0] + 8) * TILE_CELLS**2 <= len(grid.columns))
 
 
 @kernel
@@ -89,22 +96,42 @@ def position_m(grid: Grid, cell: Cell) -> Vec:
 
 @kernel
 def column_of(grid: Grid, space: Space, x: int, y: int) -> int:
-    """Return the index of the lowest node at (x, y), or NO_COLUMN off the grid."""
+    """Return the column at (x, y), with its nodes measured; or NO_COLUMN off the grid."""
     if not (0 <= x < grid.shape[0] and 0 <= y < grid.shape[1]):
         return NO_COLUMN
     tile_x, tile_y = x // TILE_CELLS, y // TILE_CELLS
     if grid.slots[tile_x, tile_y] == 0:
         grid.counts[0] += 1
         grid.slots[tile_x, tile_y] = grid.counts[0]
-    in_tile = x % TILE_CELLS * TILE_CELLS + y % TILE_CELLS
-    column = (grid.slots[tile_x, tile_y] - 1) * TILE_CELLS**2 + in_tile
-    if not grid.is_measured[column]:
-        _measure(grid, space, x, y, column * grid.shape[2])
-        grid.is_measured[column] = True
-    return int(column * grid.shape[2])
+    column = made_column(grid, x, y)
+    if not grid.columns[column].is_measured:
+        _measure(grid, space, x, y, node_of(grid, column, 0))
+        grid.columns[column].is_measured = True
+    return column
 
 
 @kernel
+def made_column(grid: Grid, x: int, y: int) -> int:
+    """Return the column at (x, y), whose tile must exist."""
+    in_tile = x % TILE_CELLS * TILE_CELLS + y % TILE_CELLS
+    return int((grid.slots[x // TILE_CELLS, y // TILE_CELLS] - 1) * TILE_CELLS**2 + in_tile)
+
+
+@kernel
+def node_of(grid: Grid, column: int, level: int) -> int:
+    return column * grid.shape[2] + level
+
+
+@outlined_kernel
+def link_column(grid: Grid, space: Space, x: int, y: int) -> None:
+    """Note the nine columns around and at (x, y), from the south-west, with y running first."""
+    column = grid.columns[made_column(grid, x, y)]
+    for place in range(9):
+        column.around[place] = column_of(grid, space, x + place // 3 - 1, y + place % 3 - 1)
+    column.is_linked = True
+
+
+@outlined_kernel
 def _measure(grid: Grid, space: Space, x: int, y: int, first_node: int) -> None:
     """Write how much room each node of a column has."""
     bottom, top = position_m(grid, (x, y, 0)), position_m(grid, (x, y, grid.shape[2] - 1))

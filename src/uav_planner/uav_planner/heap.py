@@ -1,9 +1,12 @@
-"""A priority queue of grid cells, in an array that the caller owns."""
+"""A priority queue of grid cells, in an array that the caller owns.
+
+The heap grows from the array's start. From its end grows a stack, of cells that go first.
+"""
 
 import numpy as np
 
 from uav_core.arrays import Records
-from uav_core.kernels import kernel
+from uav_core.kernels import kernel, unsigned
 from uav_planner.grid import Cell
 
 ENTRY = np.dtype([("priority", "f8"), ("cell", "i8")])
@@ -12,28 +15,52 @@ _MASK = (1 << _BITS) - 1
 
 
 @kernel
+def _packed(cell: Cell) -> int:
+    return (((cell[2] << _BITS) | cell[1]) << _BITS) | cell[0]
+
+
+@kernel
+def _unpacked(packed: int) -> Cell:
+    return (packed & _MASK, (packed >> _BITS) & _MASK, packed >> (2 * _BITS))
+
+
+@kernel
 def push(heap: Records, size: int, priority: float, cell: Cell) -> int:
     """Add a cell, and return the new size."""
     hole = size
-    while hole > 0 and heap[(hole - 1) // 2].priority > priority:
-        heap[hole] = heap[(hole - 1) // 2]
-        hole = (hole - 1) // 2
-    heap[hole].priority = priority
-    heap[hole].cell = (((cell[2] << _BITS) | cell[1]) << _BITS) | cell[0]
+    while hole > 0 and heap[unsigned((hole - 1) >> 1)].priority > priority:
+        heap[unsigned(hole)] = heap[unsigned((hole - 1) >> 1)]
+        hole = (hole - 1) >> 1
+    heap[unsigned(hole)].priority, heap[unsigned(hole)].cell = priority, _packed(cell)
     return size + 1
 
 
 @kernel
-def pop(heap: Records, size: int) -> tuple[Cell, int]:
-    """Remove the cell of the lowest priority, and return it with the new size."""
-    packed, size, hole = heap[0].cell, size - 1, 0
+def pop(heap: Records, size: int) -> tuple[Cell, float, int]:
+    """Remove the cell of the lowest priority. Return it, that priority and the new size."""
+    packed, priority, size, hole = heap[0].cell, heap[0].priority, size - 1, 0
+    last_priority = heap[size].priority
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
         if child + 1 < size:
-            child += heap[child + 1].priority < heap[child].priority
-        if heap[child].priority >= heap[size].priority:
+            child += heap[unsigned(child + 1)].priority < heap[unsigned(child)].priority
+        if heap[unsigned(child)].priority >= last_priority:
             break
-        heap[hole] = heap[child]
+        heap[unsigned(hole)] = heap[unsigned(child)]
         hole = child
     heap[hole] = heap[size]
-    return (packed & _MASK, (packed >> _BITS) & _MASK, packed >> (2 * _BITS)), size
+    return _unpacked(packed), priority, size
+
+
+@kernel
+def stack(heap: Records, height: int, priority: float, cell: Cell) -> int:
+    """Put a cell on the stack, and return its new height."""
+    heap[len(heap) - 1 - height].priority = priority
+    heap[len(heap) - 1 - height].cell = _packed(cell)
+    return height + 1
+
+
+@kernel
+def unstack(heap: Records, height: int) -> tuple[Cell, float, int]:
+    top = heap[len(heap) - height]
+    return _unpacked(top.cell), top.priority, height - 1

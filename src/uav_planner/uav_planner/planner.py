@@ -11,10 +11,12 @@ from uav_core.mission import Mission, Place, Zone
 from uav_core.places import OutsideError, PlaceError, lifted, locate
 from uav_core.routes import Code, Route
 from uav_core.vectors import Vec
+from uav_planner.costs import seeks_shortest
 from uav_planner.grid import Grid, enlarged, has_spare_tiles, make_grid
 from uav_planner.heap import ENTRY
 from uav_planner.search import Verdict, search, traced_path, visible_cells
 from uav_planner.smoothing import smoothed
+from uav_planner.successors import open_room_m
 
 _FIRST_EXPANSIONS = 100_000
 _KEPT_NODES = 30_000_000  # a larger grid is dropped between searches, to bound the memory
@@ -35,6 +37,7 @@ class Planner:
         self._mission, self._space = mission, mission.space
         self._settings = mission.settings.planner
         self._weights = cast(Any, mission.packed_settings)["planner"]
+        self._comfort_m = self._clearance_m(1.0) + self._settings.proximity_m
         self._grids: dict[float, Grid] = {}
         self._heap = np.empty(1 << 18, ENTRY)
         self._among: dict[tuple[Zone, ...], Planner] = {}
@@ -79,7 +82,7 @@ class Planner:
             if verdict == Verdict.FOUND:
                 grid = self._grids[scale]
                 points_m = distinct(np.array([start_m, first_m, *nodes_m, last_m, goal_m]))
-                return found(smoothed(self._space, points_m, grid.clearance_m, grid.comfort_m))
+                return found(smoothed(self._space, points_m, grid.clearance_m, self._comfort_m))
         margin_m = self._mission.settings.shield.wall_margin_m
         if is_clear(self._space, start_m, goal_m, margin_m):  # both ends in one tight spot
             return found(np.array([start_m, goal_m]))
@@ -140,15 +143,16 @@ class Planner:
             elif verdict == Verdict.HEAP_FULL:
                 self._heap = np.empty(4 * len(self._heap), ENTRY)
             elif verdict == Verdict.FOUND:
-                return verdict, traced_path(grid, self._space, last)
+                return verdict, traced_path(grid, last)
             else:
                 return verdict, np.empty((0, 3))
 
     def _grid(self, scale: float) -> Grid:
         if scale not in self._grids or len(self._grids[scale].nodes) > _KEPT_NODES:
-            cell_m = scale * self._settings.cell_m
-            comfort_m = self._clearance_m(1.0) + self._settings.proximity_m
-            self._grids[scale] = make_grid(self._space, cell_m, self._clearance_m(scale), comfort_m)
+            cell_m, clearance_m = scale * self._settings.cell_m, self._clearance_m(scale)
+            is_shortest = seeks_shortest(self._weights)
+            comfort_m = open_room_m(clearance_m, cell_m) + 1.0 if is_shortest else self._comfort_m
+            self._grids[scale] = make_grid(self._space, cell_m, clearance_m, comfort_m)
         return self._grids[scale]
 
     def _clearance_m(self, scale: float) -> float:

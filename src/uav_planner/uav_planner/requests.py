@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from uav_core import interrupts
 from uav_core.columns import goal_top
 from uav_core.fleet import Fleet
 from uav_core.mission import Episode, Flight
 from uav_core.routes import Route, RouteKey, route_key
-from uav_core.state import NEVER
 from uav_core.vectors import Vec, as_vec
 from uav_planner.leaving import leaving_route
 from uav_planner.levels import raised
@@ -40,7 +37,7 @@ def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:
 def answer_requests(planner: Planner, fleet: Fleet) -> bool:
     """Plan the routes that UAVs in flight have asked for. Tell whether there were any."""
     known = len(fleet.routes.routes)
-    for row in np.flatnonzero(fleet.uavs["route_due_step"] != NEVER):
+    for row in fleet.asking_rows():
         uav = fleet.uavs[row]
         key = route_key(uav, "asked_revision")
         if key not in fleet.routes.routes:

@@ -4,18 +4,30 @@ from enum import IntEnum
 
 import numpy as np
 
-from uav_core.arrays import Floats, Ints, Records
+from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import is_clear, kept_margin_m
-from uav_core.kernels import allocating_kernel, kernel
+from uav_core.kernels import allocating_kernel, kernel, threaded_kernel, unsigned
 from uav_core.settings import PlannerSettings
 from uav_core.space import Space
-from uav_core.vectors import Vec, distance, store, sub
-from uav_planner.costs import MOVES, STAY, least_cost, move_cost, move_length_m
-from uav_planner.grid import NO_COLUMN, Cell, Grid, column_of, has_spare_tiles, position_m
-from uav_planner.heap import pop, push
+from uav_core.vectors import Vec, dot, store, sub
+from uav_planner.costs import MOVES, STAY, least_cost, move_cost, move_length_m, seeks_shortest
+from uav_planner.grid import (
+    NO_COLUMN,
+    Cell,
+    Grid,
+    column_of,
+    has_spare_tiles,
+    link_column,
+    made_column,
+    node_of,
+    position_m,
+)
+from uav_planner.heap import pop, push, stack, unstack
+from uav_planner.successors import SUCCESSORS, open_room_m, successor_row
 
 _LINK_CELLS = 2
 _NOWHERE = (0, 0, 0)
+_TIE_BREAK = 1.0 + 1e-9  # of equally good nodes, the one nearest to the goal goes first
 
 
 class Verdict(IntEnum):
@@ -38,7 +50,7 @@ def visible_cells(grid: Grid, space: Space, point: Vec) -> Ints:
         for y in range(y0 - _LINK_CELLS, y0 + _LINK_CELLS + 1):
             column = column_of(grid, space, x, y)
             for z in range(max(z0 - _LINK_CELLS, 0), min(z0 + _LINK_CELLS + 1, grid.shape[2])):
-                is_free = column != NO_COLUMN and grid.nodes[column + z].room_m >= grid.clearance_m
+                is_free = column != NO_COLUMN and _is_free(grid, node_of(grid, column, z))
                 if is_free and is_clear(space, point, position_m(grid, (x, y, z)), margin_m):
                     cells[count, 0], cells[count, 1], cells[count, 2] = x, y, z
                     count += 1
@@ -46,6 +58,16 @@ def visible_cells(grid: Grid, space: Space, point: Vec) -> Ints:
 
 
 @kernel
+def _is_free(grid: Grid, node: int) -> bool:
+    return bool(grid.nodes[unsigned(node)].room_m >= grid.clearance_m)
+
+
+@kernel
+def _node_at(grid: Grid, cell: Cell) -> Record:
+    return grid.nodes[unsigned(node_of(grid, made_column(grid, cell[0], cell[1]), cell[2]))]
+
+
+@threaded_kernel
 def search(
     grid: Grid,
     space: Space,
@@ -57,10 +79,10 @@ def search(
 ) -> tuple[Verdict, Cell]:
     """Search from any of `cells[0]` to any of `cells[1]`, and return the one that was reached."""
     (start, goal), (sources, targets) = ends, cells
-    stamp, size = _next_stamp(grid), 0
-    for index in range(len(sources)):
-        cell = (sources[index, 0], sources[index, 1], sources[index, 2])
-        node = grid.nodes[column_of(grid, space, cell[0], cell[1]) + cell[2]]
+    stamp, size, height = _next_stamp(grid), 0, 0
+    for source in range(len(sources)):
+        cell = (sources[source, 0], sources[source, 1], sources[source, 2])
+        node = grid.nodes[node_of(grid, column_of(grid, space, cell[0], cell[1]), cell[2])]
         # Dear enough that the path takes to the grid at once, where nearness is paid for.
         cost = (
             2.0 * weights.heuristic_weight * least_cost(sub(position_m(grid, cell), start), weights)
@@ -68,21 +90,23 @@ def search(
         node.cost, node.search, node.move, node.is_closed = cost, stamp, STAY, False
         size = push(heap, size, cost + _estimate(grid, cell, goal, weights), cell)
     expansions = 0
-    while size > 0:
+    while size + height > 0:
         if not has_spare_tiles(grid):
             return Verdict.GRID_FULL, _NOWHERE
-        if size + len(MOVES) > len(heap):
+        if size + height + len(MOVES) > len(heap):
             return Verdict.HEAP_FULL, _NOWHERE
-        cell, size = pop(heap, size)
-        node = grid.nodes[column_of(grid, space, cell[0], cell[1]) + cell[2]]
-        if node.is_closed:
+        if height:
+            cell, priority, height = unstack(heap, height)
+        else:
+            cell, priority, size = pop(heap, size)
+        if _node_at(grid, cell).is_closed:
             continue
         if _is_target(grid, cell, goal, targets):
             return Verdict.FOUND, cell
         if expansions == max_expansions:
             return Verdict.AT_LIMIT, _NOWHERE
         expansions += 1
-        size = _expand(grid, space, heap, size, cell, goal, weights)
+        size, height = _expand(grid, space, heap, (size, height), cell, priority, goal, weights)
     return Verdict.EXHAUSTED, _NOWHERE
 
 
@@ -91,23 +115,25 @@ def _next_stamp(grid: Grid) -> int:
     """Number this search, so that the marks of earlier ones need no clearing."""
     if grid.counts[1] == 0xFFFF:
         grid.counts[1] = 0
-        for index in range(len(grid.nodes)):
-            grid.nodes[index].search = 0
+        for node in range(len(grid.nodes)):
+            grid.nodes[node].search = 0
     grid.counts[1] += 1
     return int(grid.counts[1])
 
 
 @kernel
 def _estimate(grid: Grid, cell: Cell, goal: Vec, weights: PlannerSettings) -> float:
-    return weights.heuristic_weight * least_cost(sub(goal, position_m(grid, cell)), weights)
+    weight = max(weights.heuristic_weight, _TIE_BREAK)
+    return weight * least_cost(sub(goal, position_m(grid, cell)), weights)
 
 
 @kernel
 def _is_target(grid: Grid, cell: Cell, goal: Vec, targets: Ints) -> bool:
-    if distance(position_m(grid, cell), goal) > 3 * _LINK_CELLS * grid.cell_m:
+    gap_m = sub(position_m(grid, cell), goal)
+    if dot(gap_m, gap_m) > (3 * _LINK_CELLS * grid.cell_m) ** 2:
         return False
-    for index in range(len(targets)):
-        if (targets[index, 0], targets[index, 1], targets[index, 2]) == cell:
+    for target in range(len(targets)):
+        if (targets[target, 0], targets[target, 1], targets[target, 2]) == cell:
             return True
     return False
 
@@ -117,49 +143,64 @@ def _expand(
     grid: Grid,
     space: Space,
     heap: Records,
-    size: int,
+    sizes: tuple[int, int],
     cell: Cell,
+    priority: float,
     goal: Vec,
     weights: PlannerSettings,
-) -> int:
-    """Close a node and offer its neighbours a way through it. Return the heap's new size."""
-    node = grid.nodes[column_of(grid, space, cell[0], cell[1]) + cell[2]]
-    node.is_closed = True
-    for lowest_move in range(0, len(MOVES), 3):
-        x, y = cell[0] + MOVES[lowest_move, 0], cell[1] + MOVES[lowest_move, 1]
-        column = column_of(grid, space, x, y)
-        if column == NO_COLUMN:
+) -> tuple[int, int]:
+    """Close a node and offer its neighbours a way through it. Return the new `sizes`."""
+    (size, height), column = sizes, made_column(grid, cell[0], cell[1])
+    if not grid.columns[unsigned(column)].is_linked:
+        link_column(grid, space, cell[0], cell[1])
+    around, own = grid.columns[unsigned(column)].around, node_of(grid, column, cell[2])
+    node, is_shortest = grid.nodes[unsigned(own)], seeks_shortest(weights)
+    node.is_closed, stamp, own_cost, last = True, node.search, node.cost, node.move
+    row = successor_row(
+        last, node.room_m >= open_room_m(grid.clearance_m, grid.cell_m), is_shortest
+    )
+    for place in range(len(MOVES)):
+        move = SUCCESSORS[unsigned(row), unsigned(place)]
+        if move == STAY:
+            break
+        z, beside = cell[2] + MOVES[unsigned(move), 2], around[unsigned(move) // unsigned(3)]
+        if beside == NO_COLUMN or not 0 <= z < grid.shape[2]:
             continue
-        for z in range(max(cell[2] - 1, 0), min(cell[2] + 2, grid.shape[2])):
-            other, move = grid.nodes[column + z], lowest_move + z - cell[2] + 1
-            is_seen = other.search == node.search
-            if other.room_m < grid.clearance_m or (is_seen and other.is_closed):
-                continue
-            cost = node.cost + move_cost(grid, node.move, move, other.room_m, weights)
-            if is_seen and cost >= other.cost:
-                continue
-            # Room shrinks by at most a metre a metre, so roomy ends vouch for the way between.
-            least_room_m = (node.room_m + other.room_m - move_length_m(grid, move)) / 2.0
-            if least_room_m < grid.clearance_m and not is_clear(
-                space, position_m(grid, cell), position_m(grid, (x, y, z)), grid.clearance_m
+        other = grid.nodes[unsigned(node_of(grid, beside, z))]
+        is_seen = other.search == stamp
+        cost = own_cost + move_cost(grid, last, move, other.room_m, weights)
+        # One branch rather than three, since none of them can be predicted.
+        if (other.room_m < grid.clearance_m) | (is_seen & (other.is_closed | (cost >= other.cost))):
+            continue
+        reached = (cell[0] + MOVES[unsigned(move), 0], cell[1] + MOVES[unsigned(move), 1], z)
+        # Room shrinks by at most a metre a metre, so roomy ends vouch for the way between.
+        least_room_m = (node.room_m + other.room_m - move_length_m(grid, move)) / 2.0
+        if least_room_m < grid.clearance_m and not grid.clear_moves[unsigned(own)] >> move & 1:
+            if not is_clear(
+                space, position_m(grid, cell), position_m(grid, reached), grid.clearance_m
             ):
                 continue
-            other.cost, other.search, other.move, other.is_closed = cost, node.search, move, False
-            size = push(heap, size, cost + _estimate(grid, (x, y, z), goal, weights), (x, y, z))
-    return size
+            grid.clear_moves[unsigned(own)] |= 1 << move
+        other.cost, other.search, other.move, other.is_closed = cost, stamp, move, False
+        estimate = cost + _estimate(grid, reached, goal, weights)
+        if is_shortest and estimate < priority:
+            height = stack(heap, height, estimate, reached)
+        else:
+            size = push(heap, size, estimate, reached)
+    return size, height
 
 
 @allocating_kernel
-def traced_path(grid: Grid, space: Space, last: Cell) -> Floats:
+def traced_path(grid: Grid, last: Cell) -> Floats:
     """Return the nodes of the path that the latest search found, from its source on."""
     cells = [last]
     while True:
         x, y, z = cells[-1]
-        move = grid.nodes[column_of(grid, space, x, y) + z].move
+        move = _node_at(grid, (x, y, z)).move
         if move == STAY:
             break
         cells.append((x - MOVES[move, 0], y - MOVES[move, 1], z - MOVES[move, 2]))
     points_m = np.empty((len(cells), 3))
-    for index, cell in enumerate(cells):
-        store(points_m[len(cells) - 1 - index], position_m(grid, cell))
+    for back, cell in enumerate(cells):
+        store(points_m[len(cells) - 1 - back], position_m(grid, cell))
     return points_m

@@ -20,13 +20,13 @@ from uav_residual_policy.observation.layout import (
     OWN,
     OWN_INPUTS,
     THREAT,
-    THREAT_WIDTH,
     VERSION,
     Observations,
     Senses,
     columns,
 )
 from uav_residual_policy.observation.observer import observe
+from uav_residual_policy.sizes import layer_sizes
 
 KIND = "actor"
 
@@ -41,19 +41,6 @@ class Layers(NamedTuple):
     trunk_in: Singles
     trunk_out: Singles
     head: Singles
-
-
-def layer_sizes(threat_width: int, trunk_width: int) -> dict[str, tuple[int, int]]:
-    """Return each layer's inputs and outputs."""
-    return {
-        "context": (OWN_INPUTS, threat_width),
-        "threat_in": (THREAT_WIDTH, threat_width),
-        "threat_out": (threat_width, threat_width),
-        "pushes": (threat_width, 2),
-        "trunk_in": (OWN_INPUTS + threat_width, trunk_width),
-        "trunk_out": (trunk_width, trunk_width),
-        "head": (trunk_width, 4),
-    }
 
 
 class Actor:

@@ -1,15 +1,15 @@
 """The policy node: once every reference for a step has come, the controller and then the shield."""
 
+from functools import partial
 from typing import Any
 
-import numpy as np
-
 from uav_core import topics
-from uav_core.arrays import Ints
-from uav_core.codec import Snapshot, Tick, decode_snapshot, encode_commands
-from uav_core.fleet import ANNOUNCING, Fleet, copy_fields
+from uav_core.codec import Snapshot, decode_references, decode_tick, encode_commands
+from uav_core.fleet import ANNOUNCING, Fleet
 from uav_core.fleet_node import FleetNode
+from uav_core.heads import Tick
 from uav_core.node import run_as_process
+from uav_core.packing import copy_fields
 from uav_core.perception import Perception
 from uav_residual_policy.policy import Policy
 
@@ -25,7 +25,7 @@ class PolicyNode(FleetNode):
         self._policy = Policy(self.mission)
         self._commands = self.advertise(topics.COMMAND)
         self._listeners: dict[int, Any] = {}
-        self._references: dict[int, Snapshot] = {}  # the latest of each UAV
+        self._references: dict[int, tuple[Tick, bytes]] = {}  # the latest of each UAV
         self._awaited: set[int] | None = None  # None when no state is unanswered
         self._tick: Tick = (0, ANNOUNCING)
         self._checked_tick = self._tick
@@ -44,32 +44,33 @@ class PolicyNode(FleetNode):
         self._listen_to([])
 
     def on_state(self, fleet: Fleet, state: Snapshot) -> None:
-        self._listen_to(fleet.airborne_rows().tolist())
-        rows = _tracked_rows(fleet).tolist()
+        airborne = fleet.airborne_rows()
+        self._listen_to(airborne.tolist())
+        is_untracked = fleet.uavs["is_untracked"][airborne]
+        self._tracked, self._untracked = airborne[~is_untracked], airborne[is_untracked]
         self._tick, self._awaited = state.tick, None
         if state.step != ANNOUNCING and not state.is_last:
-            early = {row for row, known in self._references.items() if known.tick == state.tick}
-            self._awaited = set(rows) - early
+            early = {row for row, known in self._references.items() if known[0] == self._tick}
+            self._awaited = set(self._tracked.tolist()) - early
             self.on_routes(fleet)
 
     def on_routes(self, fleet: Fleet) -> None:
         if self._awaited is None or self._awaited:
             return
-        seen = Perception(fleet, _tracked_rows(fleet))
+        seen = Perception(fleet, self._tracked)
         if not fleet.load_routes(seen.rows):
             return
-        for row in seen.rows.tolist():
-            copy_fields(self._references[row].rows, fleet.commands)
+        references = [self._references[row][1] for row in seen.rows.tolist()]
+        copy_fields(decode_references(references), fleet.commands)
         self._awaited = None
         self._policy.decide(seen)
-        fleet.brake(np.flatnonzero(fleet.uavs["is_untracked"]))
+        fleet.brake(self._untracked)
         self._commands.publish(encode_commands(fleet))
 
-    def _receive_reference(self, data: bytes) -> None:
-        reference = decode_snapshot(topics.REFERENCE, data)
-        row = int(reference.rows["uav"][0])
-        self._references[row] = reference
-        if self.fleet and self._awaited and reference.tick == self._tick:
+    def _receive_reference(self, row: int, data: bytes) -> None:
+        tick = decode_tick(topics.REFERENCE, data)
+        self._references[row] = (tick, data)
+        if self.fleet and self._awaited and tick == self._tick:
             self._awaited.discard(row)
             self.on_routes(self.fleet)
 
@@ -80,12 +81,7 @@ class PolicyNode(FleetNode):
         for row in rows:
             if row not in self._listeners:
                 topic = topics.REFERENCE.of(self.ros_names[row])
-                self._listeners[row] = self.listen(topic, self._receive_reference)
-
-
-def _tracked_rows(fleet: Fleet) -> Ints:
-    rows = fleet.airborne_rows()
-    return rows[~fleet.uavs["is_untracked"][rows]]
+                self._listeners[row] = self.listen(topic, partial(self._receive_reference, row))
 
 
 def main() -> None:

@@ -7,11 +7,14 @@ from collections import deque
 
 import numpy as np
 
+from uav_core.arrays import Floats, Ints, Records
 from uav_core.controller import Batch, Controller
 from uav_core.errors import InputError
+from uav_core.kernels import kernel
 from uav_core.loader import check_fit, load_controller, pointing_at_the_user
 from uav_core.mission import Mission
 from uav_core.perception import Perception
+from uav_core.vectors import store, vec
 from uav_residual_policy.shield import shield
 
 _TIMED_STEPS = 1000
@@ -43,16 +46,20 @@ class Policy:
             answer, shape = self._controller.act(Batch(seen)), (len(seen.rows), 3)
         self._durations_s.append(time.perf_counter() - began_s)
         try:
-            wanted = np.full(shape, np.nan) if answer is None else np.asarray(answer, dtype=float)
+            wanted = np.full(shape, np.nan) if answer is None else np.asarray(answer, float, "C")
         except (TypeError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"controller '{self._name}' returned no array of numbers: {error}"
             ) from error
         if wanted.shape != shape:
             raise InputError(f"controller '{self._name}' returned {wanted.shape}, not {shape}")
-        commands = seen.fleet.commands
-        commands["wanted_action"][seen.rows] = wanted
+        _write_actions(seen.fleet.commands, seen.rows, wanted)
         if self._is_shielded:
             shield(seen)
-        else:
-            commands["executed_action"][seen.rows] = wanted
+
+
+@kernel
+def _write_actions(commands: Records, rows: Ints, wanted: Floats) -> None:
+    for index, row in enumerate(rows):
+        store(commands[row].wanted_action, vec(wanted[index]))
+        store(commands[row].executed_action, vec(wanted[index]))

@@ -10,7 +10,8 @@ import numpy as np
 from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import NOTHING, blocker, in_airspace
 from uav_core.columns import in_own_column
-from uav_core.kernels import kernel
+from uav_core.corridors import in_corridor
+from uav_core.kernels import kernel, outlined_kernel
 from uav_core.motion import braking_action, clipped, next_position, next_velocity, stopping_point
 from uav_core.neighbours import Neighbours
 from uav_core.perception import Perception
@@ -158,6 +159,8 @@ def _hazard(uav: Record, tip: Vec, space: Space, settings: Settings) -> Shield:
         return Shield.NONE
     if not (in_airspace(space, tip, _EDGE_M) and in_airspace(space, position, 2.0 * _EDGE_M)):
         return Shield.AIRSPACE
+    if in_corridor(uav, position, tip, settings.shield.wall_margin_m):
+        return Shield.NONE
     # Tested from just ahead, so that a UAV which has stopped right on the margin can leave it.
     just_ahead = add(position, at_most(sub(tip, position), _JUST_AHEAD_M))
     prism = blocker(space, just_ahead, tip, settings.shield.wall_margin_m)
@@ -174,7 +177,7 @@ def _candidate(index: int, wanted: Vec, brake: Vec) -> Vec:
     return (_FIXED_CANDIDATES[fixed, 0], _FIXED_CANDIDATES[fixed, 1], _FIXED_CANDIDATES[fixed, 2])
 
 
-@kernel
+@outlined_kernel
 def _nearest_safe(
     uav: Record, wanted: Vec, planes: Records, space: Space, settings: Settings, costs: Floats
 ) -> Vec:

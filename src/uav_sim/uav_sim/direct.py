@@ -7,6 +7,7 @@ from uav_core import interrupts
 from uav_core.bag_writer import BagWriter
 from uav_core.codec import encode_commands, encode_conflicts, encode_state
 from uav_core.controller import Controller
+from uav_core.corridors import mark_corridors
 from uav_core.errors import InputError
 from uav_core.fleet import Fleet
 from uav_core.mission import Episode, Mission
@@ -30,8 +31,11 @@ def advance_and_track(world: World, planner: Planner) -> Perception:
     interrupts.check()
     world.advance()
     answer_requests(planner, world.fleet)
-    seen = Perception(world.fleet, world.fleet.airborne_rows())
-    world.fleet.load_routes(seen.rows)
+    fleet = world.fleet
+    seen = Perception(fleet, fleet.airborne_rows())
+    fleet.load_routes(seen.rows)
+    space, settings = fleet.mission.space, fleet.mission.packed_settings
+    mark_corridors(fleet.uavs, seen.rows, fleet.routes.waypoints, space, settings)
     track(seen)
     return seen
 

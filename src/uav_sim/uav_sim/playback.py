@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from uav_core.bag_reader import Bag, Step
-from uav_core.fleet import Fleet, copy_fields
+from uav_core.fleet import Fleet
 from uav_core.mission import Episode
+from uav_core.packing import copy_fields
 from uav_sim.tally import Tally
 
 

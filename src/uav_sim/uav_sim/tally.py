@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from uav_core.arrays import Ints, Records
+from uav_core.arrays import Ints, Record, Records
+from uav_core.clearance import ROUNDING_M
 from uav_core.fleet import Fleet
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.motion import clipped
-from uav_core.neighbours import least_distance_m, neighbours_along_step
+from uav_core.neighbours import FEW, closing_m, least_distance_m, neighbours_along_step, offset_m
 from uav_core.settings import Settings
 from uav_core.state import Hold, Shield
 from uav_core.vectors import dot, is_finite, norm, vec
@@ -77,19 +78,66 @@ def _add_state(
 ) -> None:
     for row in range(len(uavs)):
         totals[row].held_steps[uavs[row].hold] += 1
-    # Only a pair nearer than its episode's record so far can set a new one.
-    range_m = settings.separation.soft_m
     for row in present:
-        range_m = max(range_m, least_m[episode_of[row]])
-    starts, rows = neighbours_along_step(uavs, present, range_m, settings)
-    for index, row in enumerate(present):
-        total = totals[row]
-        total.distance_m += norm(vec(uavs[row].velocity_mps)) * settings.world.step_s
-        for near in range(starts[index], starts[index + 1]):
-            if row < rows[near]:
-                apart_m = least_distance_m(uavs[row], uavs[rows[near]], settings)
-                least_m[episode_of[row]] = min(least_m[episode_of[row]], apart_m)
-                total.collisions += apart_m < settings.separation.collision_m
+        totals[row].distance_m += norm(vec(uavs[row].velocity_mps)) * settings.world.step_s
+    first, slack_m = 0, closing_m(uavs, present, settings) + ROUNDING_M
+    for end in range(1, len(present) + 1):
+        episode = episode_of[present[first]]
+        if end == len(present) or episode_of[present[end]] != episode:
+            if end - first <= FEW:
+                least_m[episode] = _add_few(
+                    uavs, present, first, end, least_m[episode], slack_m, settings, totals
+                )
+            else:
+                rows = present[first:end]
+                least_m[episode] = _add_many(uavs, rows, least_m[episode], settings, totals)
+            first = end
+
+
+@kernel
+def _add_pair(uav: Record, later: Record, settings: Settings, total: Record) -> float:
+    apart_m = least_distance_m(uav, later, settings)
+    total.collisions += apart_m < settings.separation.collision_m
+    return apart_m
+
+
+@kernel
+def _add_few(
+    uavs: Records,
+    rows: Ints,
+    first: int,
+    end: int,
+    least_m: float,
+    slack_m: float,
+    settings: Settings,
+    totals: Records,
+) -> float:
+    """Count one episode's collisions, and return its least separation so far."""
+    range_m = max(least_m, settings.separation.collision_m) + slack_m
+    for own in range(first, end):
+        for later in range(own + 1, end):
+            uav, other = uavs[rows[own]], uavs[rows[later]]
+            if dot(offset_m(uav, other), offset_m(uav, other)) <= range_m**2:
+                least_m = min(least_m, _add_pair(uav, other, settings, totals[rows[own]]))
+    return least_m
+
+
+@allocating_kernel
+def _add_many(
+    uavs: Records, rows: Ints, least_m: float, settings: Settings, totals: Records
+) -> float:
+    """As `_add_few`. Any pairs will do to bound the range, so that not all pairs are in it."""
+    for index in range(1, len(rows)):
+        least_m = min(least_m, least_distance_m(uavs[rows[index - 1]], uavs[rows[index]], settings))
+    range_m = max(least_m, settings.separation.collision_m)
+    starts, near = neighbours_along_step(uavs, rows, range_m, settings)
+    for index, row in enumerate(rows):
+        for pair in range(starts[index], starts[index + 1]):
+            if row < near[pair]:
+                least_m = min(
+                    least_m, _add_pair(uavs[row], uavs[near[pair]], settings, totals[row])
+                )
+    return least_m
 
 
 @kernel

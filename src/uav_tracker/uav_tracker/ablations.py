@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from uav_core.arrays import Floats, Record
-from uav_core.kernels import kernel
+from uav_core.kernels import outlined_kernel
 from uav_core.routes import leg_at, point_at, waypoint
 from uav_core.settings import Settings
 from uav_core.steering import look_ahead_s, steer, within_limits
@@ -20,7 +20,7 @@ class Ablation(IntEnum):
     NAIVE = 5  # chases one waypoint after another
 
 
-@kernel
+@outlined_kernel
 def track_simply(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
     tracker, position = settings.tracker, vec(uav.position_m)
     length_m = route_length_m(uav, waypoints)

@@ -4,7 +4,7 @@ import math
 
 from uav_core.arrays import Record
 from uav_core.clearance import in_airspace, is_clear, kept_margin_m
-from uav_core.kernels import kernel
+from uav_core.kernels import kernel, outlined_kernel
 from uav_core.randomness import uniform
 from uav_core.settings import Settings
 from uav_core.space import Space
@@ -38,7 +38,7 @@ def update_escape(
     return bool(command.escape_steps > 0)
 
 
-@kernel
+@outlined_kernel
 def _pick_point(uav: Record, command: Record, space: Space, settings: Settings) -> bool:
     position = vec(uav.position_m)
     margin_m = kept_margin_m(space, position, settings.tracker.sight_margin_m)

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from uav_core import topics
-from uav_core.codec import Snapshot, Tick, encode_reference
+from uav_core.codec import Snapshot, encode_references
 from uav_core.fleet import Fleet
 from uav_core.fleet_node import FleetNode
+from uav_core.heads import Tick
 from uav_core.node import SuiteNode, run_as_process
 from uav_core.perception import Perception
 from uav_tracker.tracker import track
@@ -28,8 +27,8 @@ class TrackerNode(SuiteNode):
         )
         self._references = self.advertise(topics.REFERENCE.of(ros_name))
 
-    def publish(self, fleet: Fleet, row: int) -> None:
-        self._references.publish(encode_reference(fleet, row))
+    def publish(self, reference: bytes) -> None:
+        self._references.publish(reference)
 
 
 class TrackerHost(FleetNode):
@@ -55,14 +54,15 @@ class TrackerHost(FleetNode):
 
     def on_routes(self, fleet: Fleet) -> None:
         rows = fleet.airborne_rows()
-        rows = np.ascontiguousarray(rows[rows % self._count == self._index])
+        if self._count > 1:
+            rows = rows[rows % self._count == self._index]
         if self._answered == fleet.tick or not fleet.load_routes(rows):
             return
         self._answered = fleet.tick
         self._keep_only(rows.tolist())
         track(Perception(fleet, rows))
-        for row, tracker in self._trackers.items():
-            tracker.publish(fleet, row)
+        for row, reference in zip(rows.tolist(), encode_references(fleet, rows), strict=True):
+            self._trackers[row].publish(reference)
 
     def close(self) -> None:
         super().close()

@@ -3,9 +3,9 @@
 import math
 
 from uav_core.arrays import Floats, Record
-from uav_core.kernels import kernel
+from uav_core.kernels import kernel, outlined_kernel
 from uav_core.motion import weakest_accel_mps2
-from uav_core.routes import leg_at, point_at, waypoint
+from uav_core.routes import CORNER_MPS, CORNER_TOP_MPS, leg_at, point_at, waypoint
 from uav_core.settings import Settings
 from uav_core.steering import approach_speed_mps, look_ahead_s
 from uav_core.vectors import TINY, Vec, add, norm, sub, unit
@@ -32,7 +32,10 @@ def profile_speed_mps(
             break
         limit_mps = _climb_speed_mps(waypoints, leg, settings)
         if leg > uav.first_waypoint and (leg > own_leg or -ahead_m < speed_mps * lead_s):
-            corner_mps = _corner_speed_mps(uav, waypoints, leg, settings)
+            if waypoints[leg, CORNER_TOP_MPS] != uav.max_speed_mps:
+                waypoints[leg, CORNER_MPS] = _corner_speed_mps(uav, waypoints, leg, settings)
+                waypoints[leg, CORNER_TOP_MPS] = uav.max_speed_mps
+            corner_mps = waypoints[leg, CORNER_MPS]
             # Past a corner, the UAV speeds up again once it has swung onto the new leg.
             past_m = max(-ahead_m - corner_mps * lead_s / 2.0, 0.0)
             limit_mps = min(limit_mps, math.sqrt(corner_mps**2 + 4.0 * accel_mps2 * past_m))
@@ -49,7 +52,7 @@ def _climb_speed_mps(waypoints: Floats, leg: int, settings: Settings) -> float:
     return settings.vehicle.max_climb_mps * max(length_m, TINY) / max(rise_m, TINY**2)
 
 
-@kernel
+@outlined_kernel
 def _corner_speed_mps(uav: Record, waypoints: Floats, corner: int, settings: Settings) -> float:
     """Return the speed at which the arc that begins one look-ahead before a corner can be flown."""
     lead_s, here = look_ahead_s(settings), waypoint(waypoints, corner)

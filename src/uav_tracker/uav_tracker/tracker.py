@@ -3,9 +3,10 @@
 import math
 
 from uav_core.arrays import Floats, Ints, Record, Records
-from uav_core.clearance import is_clear, kept_margin_m
+from uav_core.clearance import NOTHING, is_clear, kept_margin_m
 from uav_core.columns import held_column
-from uav_core.kernels import kernel
+from uav_core.corridors import own_blocker
+from uav_core.kernels import kernel, outlined_kernel
 from uav_core.motion import stoppable_speed_mps, weakest_accel_mps2
 from uav_core.perception import Perception
 from uav_core.routes import point_at
@@ -32,7 +33,7 @@ def track(seen: Perception) -> None:
     )
 
 
-@kernel
+@outlined_kernel
 def track_rows(
     uavs: Records,
     commands: Records,
@@ -179,7 +180,7 @@ def _visible_aim_m(
 ) -> float:
     """Return the furthest point up to `aim_m` that a straight line reaches, or -1."""
     position, margin_m = vec(uav.position_m), settings.tracker.sight_margin_m
-    if is_clear(space, position, point_at(uav, waypoints, aim_m), margin_m):
+    if own_blocker(uav, space, position, point_at(uav, waypoints, aim_m), margin_m) == NOTHING:
         return aim_m
     on_path = point_at(uav, waypoints, progress_m)
     for point in (position, on_path, point_at(uav, waypoints, aim_m)):

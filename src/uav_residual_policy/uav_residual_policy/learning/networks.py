@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from uav_core.arrays import Records
 from uav_core.learning_settings import TrainingSettings
-from uav_residual_policy.actor import layer_sizes
 from uav_residual_policy.observation.layout import MOST_THREATS, OWN, OWN_INPUTS, THREAT, columns
+from uav_residual_policy.sizes import layer_sizes
 
 _SATURATED = 2.5  # beyond this, tanh and the gate pass almost no gradient
 _OWN_AXES = ("velocity", "wall_direction", "tip_wall_direction")

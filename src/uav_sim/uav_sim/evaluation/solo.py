@@ -3,6 +3,7 @@
 import numpy as np
 
 from uav_core.arrays import Floats, Records
+from uav_core.corridors import mark_corridors
 from uav_core.fleet import Fleet
 from uav_core.kernels import allocating_kernel
 from uav_core.margins import calm_settings
@@ -10,7 +11,7 @@ from uav_core.mission import Episode, Flight, Mission
 from uav_core.routes import Code, Route
 from uav_core.state import copy_tracker_memory, is_airborne
 from uav_core.vectors import store, vec
-from uav_sim.world.clearances import grant_clearances
+from uav_sim.world.clearances import grant_clearances, make_scratch
 from uav_sim.world.outcomes import move
 from uav_sim.world.vehicle import Physics
 from uav_sim.world.world import World
@@ -35,7 +36,7 @@ def fly_alone(calm: Mission, flight: Flight, route: Route) -> Floats:
 
 @allocating_kernel
 def _fly(uavs: Records, commands: Records, waypoints: Floats, physics: Physics) -> Floats:
-    uav, rows, scratch = uavs[0], np.zeros(1, np.int64), np.empty((2, 1), np.int64)
+    uav, rows, scratch = uavs[0], np.zeros(1, np.int64), make_scratch(1)
     track_m = np.empty((uav.steps_left + 1, 3))
     uav.step = 0
     while True:
@@ -43,6 +44,7 @@ def _fly(uavs: Records, commands: Records, waypoints: Floats, physics: Physics) 
         store(track_m[uav.step], vec(uav.position_m))
         if not is_airborne(uav):
             return track_m[: uav.step + 1].copy()
+        mark_corridors(uavs, rows, waypoints, physics.space, physics.settings)
         track_rows(uavs, commands, rows, waypoints, physics.space, physics.settings)
         uav.step += 1
         copy_tracker_memory(commands[0], uav)

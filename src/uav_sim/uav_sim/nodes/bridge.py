@@ -10,9 +10,10 @@ from uav_core import cdr, topics
 from uav_core.arrays import Floats
 from uav_core.codec import Snapshot, decode_snapshot, encode_measured
 from uav_core.errors import InputError
-from uav_core.fleet import ANNOUNCING, Fleet, copy_fields
+from uav_core.fleet import ANNOUNCING, Fleet
 from uav_core.fleet_node import FleetNode
 from uav_core.node import run_as_process
+from uav_core.packing import copy_fields
 from uav_core.state import is_airborne, is_due
 from uav_core.views import encode_setpoint
 from uav_sim.setpoints import Fix, following_mps, holding_mps

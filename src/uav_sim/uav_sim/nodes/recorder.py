@@ -5,16 +5,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from uav_core import cdr, topics
+from uav_core import topics
 from uav_core.bag_writer import BAG_FOLDER, FLUSH_S, BagWriter
-from uav_core.codec import Tick, decode_mission, decode_routes, decode_tick, merge_changes
+from uav_core.codec import (
+    Snapshot,
+    decode_mission,
+    decode_routes,
+    decode_state,
+    decode_tick,
+    merge_changes,
+)
 from uav_core.fleet import ANNOUNCING
+from uav_core.heads import Tick, tick_head
 from uav_core.mission import Change
 from uav_core.node import SuiteNode, run_as_process
 from uav_core.routes import Route, RouteKey
 from uav_core.topics import Topic
-
-_REPORT_EVERY_STEPS = topics.MAX_UNRECORDED_STEPS // 4
 
 
 class RecorderNode(SuiteNode):
@@ -24,7 +30,7 @@ class RecorderNode(SuiteNode):
         self._reports = self.fixed_parameter("report", True, "Write the results at the end")
         self._recorded = self.advertise(topics.RECORDED)
         self._writer: BagWriter | None = None
-        self._states: deque[tuple[Any, bytes]] = deque()
+        self._states: deque[tuple[Snapshot, bytes]] = deque()
         self._answers: dict[Topic, dict[Tick, bytes]] = {topics.COMMAND: {}, topics.CONFLICTS: {}}
         self._routes: dict[int, dict[RouteKey, Route]] = {}
         self._changes: dict[int, list[Change]] = {}
@@ -55,7 +61,7 @@ class RecorderNode(SuiteNode):
         self._write_whole_steps()
 
     def _receive_state(self, data: bytes) -> None:
-        self._states.append((cdr.decode(topics.STATE, data), data))
+        self._states.append((decode_state(data), data))
         self._write_whole_steps()
 
     def _receive_routes(self, data: bytes) -> None:
@@ -72,31 +78,37 @@ class RecorderNode(SuiteNode):
         commands, conflicts = self._answers[topics.COMMAND], self._answers[topics.CONFLICTS]
         while self._writer and self._states and self._is_whole(self._states[0][0]):
             state, data = self._states.popleft()
-            tick = self._written = (state.episode, state.step)
+            tick = self._written = state.tick
             changes = self._changes.get(state.episode, [])[: state.changes]
             self._writer.write_news(state.episode, changes, self._routes[state.episode])
             found = conflicts.pop(tick, None)
             if state.step != ANNOUNCING:
                 self._writer.write_step(state.step, data, found, commands.pop(tick, None))
-            if state.finished:
+            if state.is_last:
                 del self._routes[state.episode]
                 if state.episode == self._last_episode:
                     self.close()
             self._unreported_steps += 1
-            if state.finished or state.step < 0 or self._unreported_steps >= _REPORT_EVERY_STEPS:
+            if (
+                state.is_last
+                or state.step < 0
+                or self._unreported_steps >= topics.REPORT_EVERY_STEPS
+            ):
                 self._unreported_steps = 0
-                self._recorded.publish(cdr.encode(topics.RECORDED, episode=tick[0], step=tick[1]))
+                self._recorded.publish(tick_head(tick))
 
-    def _is_whole(self, state: Any) -> bool:
-        tick, routes = (state.episode, state.step), self._routes.get(state.episode, {})
-        needs_command = state.step != ANNOUNCING and not state.finished
-        revised = state.route_revision.nonzero()[0]
+    def _is_whole(self, state: Snapshot) -> bool:
+        tick, routes = state.tick, self._routes.get(state.episode, {})
+        needs_command = state.step != ANNOUNCING and not state.is_last
         return (
             (tick in self._answers[topics.CONFLICTS] or "monitor" in self._states[-1][0].lost_nodes)
             and state.changes <= len(self._changes.get(state.episode, ()))
             and (tick in self._answers[topics.COMMAND] or not needs_command)
             and bool(routes)
-            and all((tick[0], state.uav[i], state.route_revision[i]) in routes for i in revised)
+            and all(
+                (state.episode, state.rows["uav"][row], state.rows["route_revision"][row]) in routes
+                for row in state.rows["route_revision"].nonzero()[0]
+            )
         )
 
     def close(self) -> None:

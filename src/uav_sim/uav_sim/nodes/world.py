@@ -11,7 +11,6 @@ from std_srvs.srv import SetBool, Trigger
 
 from uav_core import cdr, topics
 from uav_core.codec import (
-    Tick,
     decode_routes,
     decode_snapshot,
     decode_tick,
@@ -22,9 +21,11 @@ from uav_core.codec import (
     encode_state,
 )
 from uav_core.errors import InputError
-from uav_core.fleet import ANNOUNCING, Fleet, copy_fields
+from uav_core.fleet import ANNOUNCING, Fleet
+from uav_core.heads import Tick, clock_message
 from uav_core.mission import Mission
 from uav_core.node import SuiteNode, run_as_process
+from uav_core.packing import copy_fields
 from uav_sim.domain import SECOND_WORLD, claim_domain, users_domain
 from uav_sim.nodes.odometry import Odometry
 from uav_sim.nodes.requests import Requests
@@ -251,7 +252,7 @@ class WorldNode(SuiteNode):
         self._out[topics.STATE].publish(
             encode_state(fleet, self._world.is_finished, [*map(str, lost)])
         )
-        self._out[topics.CLOCK].publish(cdr.encode(topics.CLOCK, clock=cdr.stamp(fleet.time_s)))
+        self._out[topics.CLOCK].publish(clock_message(fleet.time_s))
         self._requests.follow(self._ros_names)
         self._odometry.publish(fleet, self._ros_names)
 

@@ -1,18 +1,35 @@
 """Who may land, and who may take off. A column is held by one UAV at a time."""
 
-import math
+from typing import NamedTuple
+
+import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
 from uav_core.columns import APPROACH_REACHES, held_column
 from uav_core.geometry import nearest_point
-from uav_core.kernels import kernel
+from uav_core.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
 from uav_core.motion import kept_separation_m, later_reach_m, planned_claim, reach_m
+from uav_core.neighbours import bucket_count
 from uav_core.settings import Settings
 from uav_core.state import NOBODY, Hold, Phase, has_ended, is_present
 from uav_core.vectors import Vec, distance, level, norm, sub, vec
+from uav_sim.world.cells import AROUND, SLOT, SLOTS_A_ROW, Cells, empty, enter, first_row, next_row
 from uav_sim.world.outcomes import end_flight
 
 _BARS = (Hold.NO_FLY, Hold.ROUTE, Hold.INTRUDER, Hold.VEHICLE)
+
+
+class Scratch(NamedTuple):
+    holders: Records
+    traffic: Records
+    landers: Ints
+    open_rows: Ints  # due, and not over before this step
+
+
+@allocating_kernel
+def make_scratch(rows: int) -> Scratch:
+    slots, lists = np.empty((2, SLOTS_A_ROW * rows), SLOT), np.empty((2, rows), np.int64)
+    return Scratch(slots[0], slots[1], lists[0], lists[1])
 
 
 @kernel
@@ -23,38 +40,58 @@ def grant_clearances(
     is_shielded: bool,
     unheard_steps: int,
     settings: Settings,
-    scratch: Ints,
+    scratch: Scratch,
 ) -> None:
     """Clear one episode's UAVs, given as its rows in order of departure. Landings come first.
 
     `settings` are those on board.
     """
-    holders, present = scratch[0], scratch[1]
-    holding = flying = 0
+    landing, open_rows, is_any_waiting = 0, 0, False
     for row in queue:
-        uav = uavs[row]
-        if is_present(uav):
-            present[flying], flying = row, flying + 1
-        if uav.phase in (Phase.CLIMBING.value, Phase.APPROACHING.value, Phase.LANDING.value):
-            holders[holding], holding = row, holding + 1
-    while True:
-        row = _next_to_land(uavs, commands, present[:flying], holders[:holding], settings)
-        if row == NOBODY:
-            break
-        uavs[row].phase, uavs[row].hold = Phase.APPROACHING.value, Hold.NONE.value
-        holders[holding], holding = row, holding + 1
-    for row in queue:
-        uav = uavs[row]
+        uav = uavs[unsigned(row)]
         if uav.depart_step > uav.step:
             break
+        scratch.open_rows[unsigned(open_rows)] = row
+        open_rows += (not has_ended(uav)) | is_present(uav)
+        is_any_waiting |= uav.phase <= Phase.WAITING
+        is_bound_for_pad = uav.phase == Phase.CRUISING and uav.goal_column_m > 0.0
+        if is_bound_for_pad and _asks_to_land(uav, commands[row], settings):
+            scratch.landers[landing], landing = row, landing + 1
+    if landing or is_any_waiting:
+        queue = scratch.open_rows[:open_rows]
+        _grant(uavs, commands, queue, landing, is_shielded, unheard_steps, settings, scratch)
+
+
+@outlined_kernel
+def _grant(
+    uavs: Records,
+    commands: Records,
+    queue: Ints,
+    landing: int,
+    is_shielded: bool,
+    unheard_steps: int,
+    settings: Settings,
+    scratch: Scratch,
+) -> None:
+    top_mps, buckets = 0.0, bucket_count(len(queue))
+    for row in queue:
+        top_mps = max(top_mps, uavs[row].max_speed_mps)
+    range_m = later_reach_m(top_mps, top_mps, unheard_steps, settings) + kept_separation_m(settings)
+    holders = Cells(scratch.holders, buckets, _too_near_m(settings))
+    traffic = Cells(scratch.traffic, buckets, range_m + 1.0)
+    empty(holders)
+    empty(traffic)
+    for row in queue:
+        _note(uavs, row, is_shielded, holders, traffic)
+    _grant_landings(uavs, commands, scratch.landers[:landing], holders)
+    for row in queue:
+        uav = uavs[row]
         if uav.phase > Phase.WAITING:
             continue
         if uav.follows_row != NOBODY and _has_failed(uavs[uav.follows_row]):
             end_flight(uav, Phase.CANCELLED)
             continue
-        hold = _hold(
-            uavs, uav, holders[:holding], present[: flying * is_shielded], unheard_steps, settings
-        )
+        hold = _hold(uavs, uav, holders, traffic, unheard_steps, settings)
         uav.phase, uav.hold = Phase.WAITING.value, hold.value
         if hold == Hold.NO_FLY:
             uav.steps_left -= 1
@@ -63,9 +100,16 @@ def grant_clearances(
         elif hold == Hold.NONE:
             uav.departed_step = uav.step
             uav.phase = (Phase.CLIMBING if uav.start_column_m > 0.0 else Phase.CRUISING).value
-            present[flying], flying = row, flying + 1
-            if uav.phase == Phase.CLIMBING:
-                holders[holding], holding = row, holding + 1
+            _note(uavs, row, is_shielded, holders, traffic)
+
+
+@kernel
+def _note(uavs: Records, row: int, is_shielded: bool, holders: Cells, traffic: Cells) -> None:
+    uav = uavs[row]
+    if is_shielded and is_present(uav):
+        enter(traffic, row, vec(uav.planned_m))
+    if uav.phase in (Phase.CLIMBING.value, Phase.APPROACHING.value, Phase.LANDING.value):
+        enter(holders, row, held_column(uav)[0])
 
 
 @kernel
@@ -74,41 +118,61 @@ def _has_failed(uav: Record) -> bool:
 
 
 @kernel
-def _is_taken(pad: Vec, uavs: Records, holders: Ints, settings: Settings) -> bool:
-    """Tell whether a column is held, or one so near that two UAVs could not pass in them."""
-    too_near_m = kept_separation_m(settings) + 2.0 * settings.column.radius_m
-    for row in holders:  # noqa: SIM110 - numba has no generator expressions
-        if norm(level(sub(held_column(uavs[row])[0], pad))) < too_near_m:
-            return True
+def _too_near_m(settings: Settings) -> float:
+    """Return how far apart two columns must be for UAVs to pass in them."""
+    return kept_separation_m(settings) + 2.0 * settings.column.radius_m
+
+
+@kernel
+def _is_taken(pad: Vec, uavs: Records, holders: Cells) -> bool:
+    """Tell whether a column is held, or one too near it."""
+    for side in range(AROUND):
+        row = first_row(holders, pad, side)
+        while row != NOBODY:
+            if norm(level(sub(held_column(uavs[row])[0], pad))) < holders.width_m:
+                return True
+            row = next_row(holders, row)
     return False
 
 
 @kernel
-def _next_to_land(
-    uavs: Records, commands: Records, present: Ints, holders: Ints, settings: Settings
-) -> int:
-    """Return the nearest UAV whose landing column is free, and mark those that must queue."""
-    best, least_m = NOBODY, math.inf
-    for row in present:
-        uav, remaining_m = uavs[row], commands[row].remaining_m
-        if uav.phase != Phase.CRUISING or uav.goal_column_m == 0.0 or uav.is_redirected:
-            continue
+def _asks_to_land(uav: Record, command: Record, settings: Settings) -> bool:
+    """Tell whether a cruising UAV asks for its column. If so, it queues until it is cleared."""
+    if uav.is_redirected:
+        return False
+    to_queue_m = command.remaining_m - settings.column.queue_m
+    if to_queue_m > APPROACH_REACHES * reach_m(uav.max_speed_mps, settings):
         uav.hold = Hold.NONE.value
-        to_queue_m = remaining_m - settings.column.queue_m
-        if to_queue_m > APPROACH_REACHES * reach_m(uav.max_speed_mps, settings):
-            continue
-        if uav.barred == Hold.NO_FLY:
-            uav.hold = Hold.NO_FLY.value
-        elif _is_taken(vec(uav.goal_m), uavs, holders, settings):
-            uav.hold = Hold.LANDING.value
-        elif remaining_m < least_m:
-            best, least_m = row, remaining_m
-    return best
+    else:
+        uav.hold = (Hold.NO_FLY if uav.barred == Hold.NO_FLY else Hold.LANDING).value
+    return bool(uav.hold == Hold.LANDING)
+
+
+@kernel
+def _grant_landings(uavs: Records, commands: Records, landers: Ints, holders: Cells) -> None:
+    """Clear the nearest UAV whose column is free, again and again."""
+    count = len(landers)
+    while count:
+        best, free = NOBODY, 0
+        for row in landers[:count]:
+            if not _is_taken(vec(uavs[row].goal_m), uavs, holders):
+                landers[free], free = row, free + 1
+                if best == NOBODY or commands[row].remaining_m < commands[best].remaining_m:
+                    best = row
+        if best != NOBODY:
+            uavs[best].phase, uavs[best].hold = Phase.APPROACHING.value, Hold.NONE.value
+            enter(holders, best, vec(uavs[best].goal_m))
+        count = free
 
 
 @kernel
 def _hold(
-    uavs: Records, uav: Record, holders: Ints, traffic: Ints, unheard_steps: int, settings: Settings
+    uavs: Records,
+    uav: Record,
+    holders: Cells,
+    traffic: Cells,
+    unheard_steps: int,
+    settings: Settings,
 ) -> Hold:
     """Return what keeps a UAV that is due on the ground."""
     if uav.follows_row != NOBODY:
@@ -120,11 +184,14 @@ def _hold(
     if uav.barred != Hold.NONE:
         return _BARS[uav.barred - Hold.NO_FLY.value]
     start = vec(uav.start_m)
-    if uav.start_column_m > 0.0 and _is_taken(start, uavs, holders, settings):
+    if uav.start_column_m > 0.0 and _is_taken(start, uavs, holders):
         return Hold.VERTIPORT
-    for row in traffic:
-        if _clear_by_m(start, uavs[row], unheard_steps, settings) < kept_separation_m(settings):
-            return Hold.TRAFFIC
+    for side in range(AROUND):
+        row = first_row(traffic, start, side)
+        while row != NOBODY:
+            if _clear_by_m(start, uavs[row], unheard_steps, settings) < kept_separation_m(settings):
+                return Hold.TRAFFIC
+            row = next_row(traffic, row)
     return Hold.NONE
 
 

@@ -3,13 +3,13 @@
 import math
 
 from uav_core.arrays import Ints, Record, Records
-from uav_core.clearance import NOTHING, ROUNDING_M, blocker, in_airspace, meets_late_zone
+from uav_core.clearance import NOTHING, ROUNDING_M, in_airspace, meets_late_zone
 from uav_core.columns import OVERLAP_M, goal_top, held_column, in_own_column, start_top
+from uav_core.corridors import own_blocker
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.motion import planned_claim
 from uav_core.neighbours import least_distance_m, neighbours_along_step
 from uav_core.settings import Settings
-from uav_core.space import as_met_by
 from uav_core.state import NEVER, Hold, Phase, has_ended, is_airborne, is_in_column, is_present
 from uav_core.vectors import Vec, distance, level, norm, sub, vec
 from uav_sim.world.vehicle import Physics, fly_step
@@ -26,12 +26,12 @@ def end_flight(uav: Record, outcome: Phase) -> None:
 @kernel
 def move(uav: Record, action: Vec, physics: Physics) -> None:
     """Fly one step, and settle all that it brings about for this UAV alone."""
-    space, settings, before = as_met_by(physics.space, uav), physics.settings, vec(uav.position_m)
+    space, settings, before = physics.space, physics.settings, vec(uav.position_m)
     fly_step(uav, action, physics)
     after, slack_m = vec(uav.position_m), ROUNDING_M + physics.margins.error_m
     uav.steps_left -= uav.hold != Hold.LANDING
     in_column = in_own_column(uav, after, slack_m, settings)
-    prism = blocker(space, before, after, 0.0 if in_column else settings.separation.wall_m)
+    prism = own_blocker(uav, space, before, after, 0.0 if in_column else settings.separation.wall_m)
     if prism != NOTHING:
         is_zone = space.prisms[prism].is_zone
         end_flight(uav, Phase.ENTERED_NO_FLY if is_zone else Phase.BUILDING_COLLISION)

@@ -1,16 +1,14 @@
 """One step of the world, for every episode of a fleet."""
 
-import numpy as np
-
 from uav_core.arrays import Ints, Record, Records
 from uav_core.columns import start_top
 from uav_core.fleet import ANNOUNCING, present_rows
-from uav_core.kernels import allocating_kernel, kernel
+from uav_core.kernels import allocating_kernel, kernel, outlined_kernel
 from uav_core.motion import planned_claim
 from uav_core.settings import Settings
 from uav_core.state import NEVER, Phase, copy_tracker_memory, has_ended, is_airborne
 from uav_core.vectors import store, vec
-from uav_sim.world.clearances import grant_clearances
+from uav_sim.world.clearances import Scratch, grant_clearances, make_scratch
 from uav_sim.world.outcomes import crash_colliding, end_flight, move, time_out_all
 from uav_sim.world.vehicle import Physics
 
@@ -35,19 +33,31 @@ def settle_episodes(
 
     `queue` holds each episode's rows in order of departure.
     """
-    scratch, settings = np.empty((2, len(uavs)), np.int64), physics.settings
+    _grant_all(uavs, commands, episode_starts, queue, is_shielded, physics, make_scratch(len(uavs)))
+    crash_colliding(uavs, present_rows(uavs), physics.settings)
+    going_on = 0
+    for episode in range(len(episode_starts) - 1):
+        first, end = episode_starts[episode], episode_starts[episode + 1]
+        if 0 < physics.settings.world.max_steps <= uavs[first].step:
+            time_out_all(uavs, first, end)
+        going_on += _next_step(uavs, first, end) != NEVER
+    return going_on
+
+
+@outlined_kernel
+def _grant_all(
+    uavs: Records,
+    commands: Records,
+    episode_starts: Ints,
+    queue: Ints,
+    is_shielded: bool,
+    physics: Physics,
+    scratch: Scratch,
+) -> None:
     unheard_steps, onboard = physics.margins.oldest_steps, physics.onboard
     for episode in range(len(episode_starts) - 1):
         rows = queue[episode_starts[episode] : episode_starts[episode + 1]]
         grant_clearances(uavs, commands, rows, is_shielded, unheard_steps, onboard, scratch)
-    crash_colliding(uavs, present_rows(uavs), settings)
-    going_on = 0
-    for episode in range(len(episode_starts) - 1):
-        first, end = episode_starts[episode], episode_starts[episode + 1]
-        if 0 < settings.world.max_steps <= uavs[first].step:
-            time_out_all(uavs, first, end)
-        going_on += _next_step(uavs, first, end) != NEVER
-    return going_on
 
 
 @kernel

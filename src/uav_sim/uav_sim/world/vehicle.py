@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from uav_core.arrays import Record
-from uav_core.kernels import kernel
+from uav_core.kernels import kernel, outlined_kernel
 from uav_core.margins import Margins
 from uav_core.mission import Mission
 from uav_core.motion import as_action, next_velocity, planned_top_speed_mps, velocity_after
@@ -73,7 +73,7 @@ def _take_measurement(uav: Record, planned_m: Vec, physics: Physics) -> None:
         _raise_alarm(uav, Alarm.POSITION, physics.settings)
 
 
-@kernel
+@outlined_kernel
 def _follow_plan(uav: Record, planned_mps2: Vec, physics: Physics) -> None:
     settings, loop, step_s = physics.settings, physics.margins, physics.settings.world.step_s
     accel = add_scaled(

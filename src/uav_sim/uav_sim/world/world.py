@@ -56,7 +56,7 @@ class World:
     def has_due_routes(self) -> bool:
         """Tell whether the planner has answered for all routes that the next step needs."""
         uavs, routes = self.fleet.uavs, self.fleet.routes.routes
-        rows = self._unplanned_rows() if self.step == ANNOUNCING else _rows_due(uavs, 1)
+        rows = self._unplanned_rows() if self.step == ANNOUNCING else _rows_due(uavs, 1).tolist()
         return all(route_key(uavs[row], "asked_revision") in routes for row in rows)
 
     def submit(self, change: Change) -> None:
@@ -93,7 +93,7 @@ class World:
             is_shielded,
             self._physics,
         )
-        for row in _rows_due(fleet.uavs, 0):
+        for row in _rows_due(fleet.uavs, 0).tolist():
             self._take_new_route(row)
         fleet.note_step()
 
@@ -106,9 +106,10 @@ class World:
                 table.load(uavs, [row])
                 self._allow_time(uavs[row], route)
 
-    def _unplanned_rows(self) -> Ints:
+    def _unplanned_rows(self) -> list[int]:
         uavs = self.fleet.uavs
-        return np.flatnonzero((uavs["step"] == ANNOUNCING) & (uavs["phase"] == Phase.SCHEDULED))
+        is_unplanned = (uavs["step"] == ANNOUNCING) & (uavs["phase"] == Phase.SCHEDULED)
+        return np.flatnonzero(is_unplanned).tolist()
 
     def _allow_time(self, uav: Record, route: Route) -> None:
         world = self.fleet.mission.settings.world

@@ -1,0 +1,51 @@
+"""A set of rows by their place on the map, which grows while it is searched."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_core.arrays import Records
+from uav_core.kernels import kernel
+from uav_core.space import bucket_of
+from uav_core.state import NOBODY
+from uav_core.vectors import Vec
+
+SLOT = np.dtype([("first", "i4"), ("next", "i4")])  # the first by bucket, and the next by row
+SLOTS_A_ROW = 4
+AROUND = 9  # a cell and its neighbours hold all rows within a cell's width
+
+
+class Cells(NamedTuple):
+    slots: Records
+    buckets: int
+    width_m: float
+
+
+@kernel
+def empty(cells: Cells) -> None:
+    for bucket in range(cells.buckets):
+        cells.slots[bucket].first = NOBODY
+
+
+@kernel
+def _slot(cells: Cells, point: Vec, side: int) -> int:
+    x, y = math.floor(point[0] / cells.width_m), math.floor(point[1] / cells.width_m)
+    return bucket_of(x + side // 3 - 1, y + side % 3 - 1, cells.buckets)
+
+
+@kernel
+def enter(cells: Cells, row: int, point: Vec) -> None:
+    own = cells.slots[_slot(cells, point, AROUND // 2)]
+    cells.slots[row].next, own.first = own.first, row
+
+
+@kernel
+def first_row(cells: Cells, point: Vec, side: int) -> int:
+    """Begin the rows of one of the cells around a point. Some from elsewhere may be among them."""
+    return int(cells.slots[_slot(cells, point, side)].first)
+
+
+@kernel
+def next_row(cells: Cells, row: int) -> int:
+    return int(cells.slots[row].next)
