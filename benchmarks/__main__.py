@@ -6,14 +6,20 @@ from pathlib import Path
 from benchmarks.fleet import fly_fleet
 from benchmarks.learners import train_all
 from benchmarks.papers import TABLES, regenerate
+from benchmarks.speed.report import NAMES, measure_all
 from benchmarks.tuning import tune
 from uav_core import limits
+from uav_core.city.catalogue import DEFAULT_CITY
 from uav_sim.cli import Parser, exit_status, ranged
 
 
 def main() -> int:
     parser = Parser(prog="uav benchmark", description="Regenerate the measured figures.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    speed = commands.add_parser("speed", help="measure the suite beside its peers")
+    speed.add_argument("--row", action="append", choices=NAMES, help="measure only this row")
+    speed.add_argument("--city", default=DEFAULT_CITY, help="where to plan and fly")
+    speed.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder under runs/")
     papers = commands.add_parser("papers", help="measure docs/results.md again, without training")
     papers.add_argument("--table", action="append", choices=TABLES, help="measure only this table")
     papers.add_argument(
@@ -32,7 +38,9 @@ def main() -> int:
     fleet = commands.add_parser("fleet", help="fly 100 UAVs over ROS, and watch time and memory")
     fleet.add_argument("--minutes", type=ranged(float, 1, 240), default=60, help="simulated")
     options = parser.parse_args()
-    if options.command == "tune":
+    if options.command == "speed":
+        measure_all(list(dict.fromkeys(options.row or NAMES)), options.city, options.out)
+    elif options.command == "tune":
         tune(options.controller)
     elif options.command == "fleet":
         fly_fleet(options.minutes)

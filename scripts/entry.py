@@ -13,6 +13,7 @@ _FLYING = ("run", "evaluate", "episode", "plan", "report", "train", "benchmark",
 _EXTRAS = {
     "train": ["train"],
     "benchmark learners": ["train"],
+    "benchmark speed": ["train"],
     "test": ["train", "envs", "dev"],  # dev alone would take any torch
 }
 _BAD_SETUP = 2
@@ -30,7 +31,12 @@ def main(arguments: list[str]) -> int:
         or command_pair == "benchmark fleet"
         or (engine == "ros" and command in _FLYING)
     )
-    wants_ros = insists_on_ros or command == "test" or (command == "run" and engine is None)
+    wants_ros = (
+        insists_on_ros
+        or command == "test"
+        or command_pair == "benchmark speed"
+        or (command == "run" and engine is None)
+    )
 
     workspace = Workspace()
     try:

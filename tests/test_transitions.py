@@ -6,7 +6,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StorageP
 
 from support import fly, mission_of, tasks
 from uav_core import cdr, topics
-from uav_core.codec import decode_tick
+from uav_core.codec import decode_snapshot
 from uav_core.errors import InputError
 from uav_core.settings import Settings
 from uav_residual_policy.observation.layout import Senses
@@ -83,7 +83,7 @@ def test_another_recorders_bag_gives_the_same(canyon, tmp_path, storage, compres
 @pytest.mark.parametrize("lost", [range(42, 43), range(45, 46), range(40, 50), range(30)])
 def test_a_gap_never_becomes_a_transition(canyon, tmp_path, topic, lost):
     def keep(name, data):
-        return name != topic.name or decode_tick(topic, data)[1] not in lost
+        return name != topic.name or decode_snapshot(topic, data).step not in lost
 
     gapped = read(recorded_again(canyon, tmp_path / "b", StoragePlugin.MCAP, keep))
     whole = read(canyon)

@@ -78,7 +78,7 @@ class Bag:
                 if connection.msgtype != topic.type or connection.digest not in ("", digest):
                     raise InputError(f"its {topic.name} is not this release's {topic.type}")
             if connections:
-                yield from (data for _, _, data in reader.messages(connections))
+                yield from (bytes(data) for _, _, data in reader.messages(connections))
 
     def _snapshots(self, topic: Topic) -> Iterator[Snapshot]:
         """Skip announcements, and what a restarted node sent again."""

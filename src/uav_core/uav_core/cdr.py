@@ -40,8 +40,8 @@ def decode(topic: Topic, data: bytes) -> Any:
 
 def little_endian(topic: Topic, data: bytes) -> bytes:
     """Return a message in the byte order that we write."""
-    if data[:2] == LITTLE_ENDIAN[:2]:
-        return bytes(data)
+    if data[1] == 1:
+        return data
     return bytes(typestore().serialize_cdr(decode(topic, data), topic.type, little_endian=True))
 
 

@@ -8,7 +8,7 @@ import math
 
 from uav_core.arrays import Record
 from uav_core.geometry import crosses_eastward_ray, flat_segments_meet, is_aside, nearest_point
-from uav_core.kernels import kernel, outlined_kernel
+from uav_core.kernels import kernel, outlined_kernel, unsigned
 from uav_core.space import CELL_M, Space, find_prisms
 from uav_core.vectors import Vec, add_scaled, between, distance, dot, level, sub
 
@@ -26,8 +26,8 @@ def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
 
 @kernel
 def edge(space: Space, index: int) -> tuple[Vec, Vec]:
-    edges = space.edges_m
-    return (edges[index, 0], edges[index, 1], 0.0), (edges[index, 2], edges[index, 3], 0.0)
+    ends = space.edges_m[unsigned(index)]
+    return (ends[0], ends[1], 0.0), (ends[2], ends[3], 0.0)
 
 
 @kernel
@@ -98,10 +98,11 @@ def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
         return False
     for index in range(box.first_edge, box.end_edge):
         c, d = edge(space, index)
-        if max(c[1], d[1]) < south or min(c[1], d[1]) > north or max(c[0], d[0]) < west:
-            continue
-        is_near = min(c[0], d[0]) <= east and not is_aside(a, b, c, d, aside_m2)
-        if is_near and flat_segments_meet(a, b, c, d, margin_m):
+        is_level = (max(c[1], d[1]) >= south) & (min(c[1], d[1]) <= north)
+        is_near = is_level & (max(c[0], d[0]) >= west) & (min(c[0], d[0]) <= east)
+        if is_near & (not is_aside(a, b, c, d, aside_m2)) and flat_segments_meet(
+            a, b, c, d, margin_m
+        ):
             return True
         inside ^= crosses_eastward_ray(a, c, d)
     return inside
@@ -111,9 +112,9 @@ def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
 def blocker(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
     """Return a prism that the segment from a to b comes within a margin of, or NOTHING."""
     # In pieces, since the bounding box of a long diagonal covers much of the city.
-    pieces = 1 + int(distance(a, b) / (1.5 * CELL_M))
-    for piece in range(pieces):
-        start, end = between(a, b, piece / pieces), between(a, b, (piece + 1) / pieces)
+    pieces, end = 1 + int(distance(a, b) / (1.5 * CELL_M)), a
+    for piece in range(1, pieces + 1):
+        start, end = end, b if piece == pieces else between(a, b, piece / pieces)
         for index in range(find_prisms(space, start, end, margin_m)):
             if _touches(space, space.found[index], start, end, margin_m):
                 return int(space.found[index])

@@ -24,7 +24,7 @@ from uav_core.heads import (
     tick_head,
 )
 from uav_core.mission import Change, Mission, MissionSpec
-from uav_core.packing import DAMAGED, as_bytes, layout_of, packed, unpack
+from uav_core.packing import layout_of, packed, unpack, unpack_by_uav
 from uav_core.routes import Code, Route, RouteKey
 from uav_core.state import COMMAND, CONFLICT, UAV
 from uav_core.topics import Topic
@@ -79,8 +79,7 @@ def _columns(type_name: str) -> _Columns:
 def _encode(
     topic: Topic, head: bytes, records: Records, rows: Ints, is_brief: bool = False
 ) -> bytes:
-    layout = _columns(topic.type).in_record
-    return head + packed(len(head), layout, as_bytes(records), rows, is_brief).tobytes()
+    return packed(head, _columns(topic.type).in_record, records, rows, is_brief).tobytes()
 
 
 def encode_state(fleet: Fleet, is_last: bool, lost_nodes: Sequence[str] = ()) -> bytes:
@@ -103,49 +102,32 @@ def encode_conflicts(fleet: Fleet, conflicts: Records) -> bytes:
 
 def encode_references(fleet: Fleet, rows: Ints) -> list[bytes]:
     """Return each row's message."""
-    head, layout = tick_head(fleet.tick), _columns(topics.REFERENCE.type).in_record
-    records = as_bytes(fleet.commands)
-    return [
-        head + packed(len(head), layout, records, own, False).tobytes() for own in rows[:, None]
-    ]
+    head, commands = tick_head(fleet.tick), fleet.commands
+    return [_encode(topics.REFERENCE, head, commands, rows[n : n + 1]) for n in range(len(rows))]
 
 
-@lru_cache(maxsize=1)  # the nodes of one process decode each state once
-def decode_state(data: bytes) -> Snapshot:
-    data = cdr.little_endian(topics.STATE, data)
-    (episode, step, *more), place = read_state_head(data)
-    return Snapshot(episode, step, _rows(topics.STATE, data, place), *more)
+def decode_into(topic: Topic, data: bytes, records: Records, place: int = TICK_BYTES) -> None:
+    """Write the rows of a node's message, which begin at `place`, into the fleet's records."""
+    _check(unpack_by_uav(data, place, _columns(topic.type).in_record, records))
 
 
 def decode_snapshot(topic: Topic, data: bytes) -> Snapshot:
     """Read one step's message."""
-    if topic is topics.STATE:
-        return decode_state(bytes(data))
-    data = cdr.little_endian(topic, data)
-    return Snapshot(*read_tick(data), _rows(topic, data, TICK_BYTES))
-
-
-def decode_references(messages: Sequence[bytes]) -> Records:
-    """Return the rows of many messages together."""
-    columns = _columns(topics.REFERENCE.type)
-    rows = np.empty(len(messages), columns.row_type)
-    for data, row in zip(messages, as_bytes(rows)[:, None], strict=True):
-        _check(unpack(cdr.little_endian(topics.REFERENCE, data), TICK_BYTES, columns.in_row, row))
-    return rows
-
-
-def _rows(topic: Topic, data: bytes, place: int) -> Records:
-    columns = _columns(topic.type)
+    data, columns = cdr.little_endian(topic, data), _columns(topic.type)
+    is_state = topic is topics.STATE
+    (episode, step, *more), place = (
+        read_state_head(data) if is_state else (read_tick(data), TICK_BYTES)
+    )
     count = read_count(data, place) if columns.is_sequence else 1
-    _check(count if count <= len(data) else DAMAGED)
+    _check(count <= len(data))
     rows = np.empty(count, columns.row_type)
-    _check(unpack(data, place, columns.in_row, as_bytes(rows)))
-    return rows
+    _check(unpack(data, place, columns.in_row, rows))
+    return Snapshot(episode, step, rows, *more)
 
 
-def _check(place: int) -> None:
-    if place == DAMAGED:
-        raise ValueError("a message is cut short, or its columns differ in length")
+def _check(is_sound: bool) -> None:
+    if not is_sound:
+        raise ValueError("a message is cut short, or its columns do not fit the fleet")
 
 
 def encode_changes(episode: int, changes: Sequence[Change], first: int = 0) -> bytes:
@@ -159,12 +141,6 @@ def merge_changes(data: bytes, known: dict[int, list[Change]]) -> None:
     own, new = known.setdefault(message.episode, []), _CHANGES.validate_json(message.json)
     if message.first <= len(own):
         own += new[len(own) - message.first :]
-
-
-def decode_tick(topic: Topic, data: bytes) -> Tick:
-    if topic is topics.STATE:
-        return decode_snapshot(topic, data).tick
-    return read_tick(cdr.little_endian(topic, data))
 
 
 def encode_mission(mission: Mission) -> bytes:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from uav_core.arrays import Floats, Ints, Records
-from uav_core.kernels import allocating_kernel
+from uav_core.kernels import allocating_kernel, kernel
 from uav_core.mission import Mission
 from uav_core.perception import Perception
 from uav_core.routes import points_ahead
@@ -96,9 +96,24 @@ class Batch:
 
     def fuse(self, residual: ArrayLike) -> Floats:
         """Add a bounded correction to the reference action."""
-        bound = self.mission.settings.residual.bound
-        fused = self.reference_action + np.minimum(np.maximum(residual, -bound), bound)
-        return np.minimum(np.maximum(fused, -1.0), 1.0)  # for a few UAVs, np.clip takes longer
+        seen, actions = self.perception, np.empty((len(self), 3))
+        actions[:] = residual
+        _fuse(seen.fleet.commands, seen.rows, self.mission.settings.residual.bound, actions)
+        return actions
+
+
+@kernel
+def _fuse(commands: Records, rows: Ints, bound: float, actions: Floats) -> None:
+    for index, row in enumerate(rows):
+        for axis in range(3):
+            fused = commands[row].reference_action[axis] + _within(actions[index, axis], bound)
+            actions[index, axis] = _within(fused, 1.0)
+
+
+@kernel
+def _within(value: float, bound: float) -> float:
+    """Clip a value, and keep it NaN if it is: the UAV then brakes."""
+    return bound if value > bound else -bound if value < -bound else value
 
 
 @allocating_kernel

@@ -4,9 +4,11 @@ Most segments that a step tests against walls lie inside it, and so need no sear
 It changes no answer, and a UAV that has none is only slower.
 """
 
+import math
+
 from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import NOTHING, blocker, is_clear
-from uav_core.kernels import kernel, outlined_kernel
+from uav_core.kernels import kernel, outlined_kernel, unsigned
 from uav_core.motion import reach_m
 from uav_core.routes import leg_at, waypoint
 from uav_core.settings import Settings
@@ -14,7 +16,7 @@ from uav_core.space import Space, as_met_by
 from uav_core.vectors import Vec, add_scaled, clamp, distance, dot, store, sub, unit, vec
 
 # Tried in turn: its radius, in planner clearances, and its reach past the leg, in braking ways.
-_SHAPES = ((1.45, 1.0), (0.98, 1.0), (0.98, 0.4), (0.98, 0.0), (0.48, 0.0))
+_SHAPES = ((0.98, 1.0), (0.98, 0.4), (0.98, 0.0), (0.48, 0.0))
 _ROUNDING_M = 1e-3
 
 
@@ -24,16 +26,16 @@ def mark_corridors(
 ) -> None:
     """Renew the corridor of each UAV that has come onto another leg. Routes must be loaded."""
     for row in rows:
-        uav = uavs[row]
+        uav = uavs[unsigned(row)]
         leg = leg_at(uav, waypoints, uav.progress_m)
         if leg != uav.leg:
-            uav.leg = leg
+            uav.leg, uav.leg_from_m, uav.leg_to_m = leg, waypoints[leg, 3], waypoints[leg + 1, 3]
             _renew(uav, waypoint(waypoints, leg), waypoint(waypoints, leg + 1), space, settings)
 
 
 def forget_corridors(uavs: Records) -> None:
     """For when the zones change."""
-    uavs["leg"], uavs["corridor_radius_m"] = -1, 0.0
+    uavs["leg"], uavs["leg_to_m"], uavs["corridor_radius_m"] = -1, -math.inf, 0.0
 
 
 @outlined_kernel

@@ -10,7 +10,6 @@ from uav_core.intruders import Intruders
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.margins import steps_in
 from uav_core.mission import Change, Episode, Mission, Zone
-from uav_core.packing import copy_fields
 from uav_core.radio import broadcast, empty_log
 from uav_core.routes import RouteTable
 from uav_core.state import (
@@ -50,8 +49,7 @@ class Fleet:
         self.episode_starts = np.cumsum([0, *(len(episode.flights) for episode in self.episodes)])
         self.uavs = np.zeros(self.episode_starts[-1], UAV)
         self._steps = self.uavs["step"]
-        for episode, first in zip(self.episodes, self.episode_starts, strict=False):
-            self._fill(episode, first)
+        self._fill()
         self.commands = np.zeros(len(self.uavs), COMMAND)
         self.commands["uav"] = self.uavs["uav"]
         self.commands["shield_neighbour"] = NOBODY
@@ -60,11 +58,13 @@ class Fleet:
         filed = self.uavs["phase"] != Phase.NOT_ADDED.value
         self.top_speed_mps = float(self.uavs["max_speed_mps"][filed].max())
 
-    def _fill(self, episode: Episode, first_row: int) -> None:
-        flights, step_s = episode.flights, self.mission.settings.world.step_s
-        uavs = self.uavs[first_row : first_row + len(flights)]
-        uavs["episode"], uavs["seed"], uavs["step"] = episode.number, episode.seed, ANNOUNCING
-        uavs["uav"] = np.arange(len(flights))
+    def _fill(self) -> None:
+        uavs, step_s = self.uavs, self.mission.settings.world.step_s
+        flights = [flight for episode in self.episodes for flight in episode.flights]
+        sizes, uavs["step"] = np.diff(self.episode_starts), ANNOUNCING
+        uavs["episode"] = np.repeat([episode.number for episode in self.episodes], sizes)
+        uavs["seed"] = np.repeat([episode.seed for episode in self.episodes], sizes)
+        uavs["uav"] = np.arange(len(flights)) - np.repeat(self.episode_starts[:-1], sizes)
         uavs["start_m"] = [flight.start.point_m for flight in flights]
         uavs["position_m"] = uavs["planned_m"] = uavs["estimate_m"] = uavs["start_m"]
         uavs["measured_m"] = np.nan
@@ -76,12 +76,16 @@ class Fleet:
         uavs["slot_step"] = [steps_in(flight.slot_s, step_s) for flight in flights]
         for name in ("departed_step", "ended_step", "route_due_step", "loaded_revision"):
             uavs[name] = NEVER
-        uavs["phase"][[c.uav for c in episode.changes if c.flight]] = Phase.NOT_ADDED.value
-        last_row_of: dict[str, int] = {}
-        for index in np.argsort(uavs["depart_step"], kind="stable"):
-            uavs["follows_row"][index] = last_row_of.get(flights[index].aircraft, NOBODY)
-            if flights[index].aircraft:
-                last_row_of[flights[index].aircraft] = first_row + index
+        for episode, first in zip(self.episodes, self.episode_starts, strict=False):
+            for change in episode.changes:
+                if change.flight:
+                    uavs["phase"][first + change.uav] = Phase.NOT_ADDED.value
+        uavs["follows_row"], episodes = NOBODY, uavs["episode"].tolist()
+        last_row_of: dict[tuple[int, str], int] = {}
+        for row in np.argsort(uavs["depart_step"], kind="stable").tolist():
+            if aircraft := flights[row].aircraft:
+                uavs["follows_row"][row] = last_row_of.get((episodes[row], aircraft), NOBODY)
+                last_row_of[episodes[row], aircraft] = row
 
     def apply(self, change: Change) -> None:
         """Take on a change to the flights or the zones. What follows from it is the world's."""
@@ -112,7 +116,7 @@ class Fleet:
         """Call it once the UAVs' records hold a new state."""
         if self.log.size:
             broadcast(self.uavs, self.mission.onboard.packed_settings, self.log)
-        if len(self.intruders):
+        if self.intruders:
             self.intruders.follow(self.uavs, self.mission.packed_settings)
 
     def brake(self, rows: Ints) -> None:
@@ -147,8 +151,9 @@ class Fleet:
             return episode.intruders[number - FIRST_INTRUDER].id
         return episode.flights[number].id
 
-    def airborne_rows(self) -> Ints:
-        return _airborne_rows(self.uavs)
+    def airborne_rows(self, remainder: int = 0, divisor: int = 1) -> Ints:
+        """Return all, or those that leave this remainder."""
+        return _airborne_rows(self.uavs, remainder, divisor)
 
     def present_rows(self) -> Ints:
         """Return the UAVs that are airborne, or were until the end of the step just flown."""
@@ -166,16 +171,14 @@ class Fleet:
         """Make these rows' routes ready for kernels. Return False if one has not come yet."""
         return self.routes.load(self.uavs, _unloaded_rows(self.uavs, rows).tolist())
 
-    def mirror(self, step: int, listed: Records, changes: Sequence[Change] = ()) -> None:
-        """Take on a state that another process listed, and all changes up to it.
+    def begin_state(self, step: int, changes: Sequence[Change]) -> None:
+        """Take on all changes up to another process's state. The fleet must hold just that episode.
 
-        The fleet must hold just that episode.
+        Write the listed rows next, and then call `note_step`.
         """
         for change in changes[len(self.changes) :]:
             self.apply(change)
         _forget_unlisted(self.uavs, step)
-        copy_fields(listed, self.uavs)
-        self.note_step()
 
 
 @kernel
@@ -191,9 +194,9 @@ def _forget_unlisted(uavs: Records, step: int) -> None:
 
 
 @allocating_kernel
-def _airborne_rows(uavs: Records) -> Ints:
+def _airborne_rows(uavs: Records, remainder: int, divisor: int) -> Ints:
     rows, count = np.empty(len(uavs), np.int64), 0
-    for row in range(len(uavs)):
+    for row in range(remainder, len(uavs), divisor):
         rows[count], count = row, count + is_airborne(uavs[row])
     return rows[:count]
 

@@ -6,8 +6,9 @@ from collections import deque
 from typing import Any, ClassVar
 
 from uav_core import cdr, topics
-from uav_core.codec import Snapshot, decode_mission, decode_routes, decode_snapshot, merge_changes
+from uav_core.codec import decode_into, decode_mission, decode_routes, merge_changes
 from uav_core.fleet import Fleet
+from uav_core.heads import StateHead, read_state_head
 from uav_core.mission import Change, Mission
 from uav_core.node import SuiteNode
 from uav_core.routes import Route, RouteKey
@@ -24,7 +25,7 @@ class FleetNode(SuiteNode):
         self.ros_names: list[str] = []
         self.share = (0, 1)  # it serves the rows that leave the first when divided by the second
         self._has_mission = False
-        self._states: deque[Snapshot] = deque()  # those whose changes have not all come
+        self._states: deque[bytes] = deque()  # those whose changes have not all come
         self._changes: dict[int, list[Change]] = {}
         self._heartbeat: threading.Thread | None = None
         self._is_closing = threading.Event()
@@ -37,7 +38,7 @@ class FleetNode(SuiteNode):
     def on_episode(self, fleet: Fleet) -> None:
         """Prepare for an episode, before its first state is handled."""
 
-    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+    def on_state(self, fleet: Fleet, state: StateHead) -> None:
         """Handle a state, which the fleet already mirrors."""
 
     def on_routes(self, fleet: Fleet) -> None:
@@ -55,7 +56,7 @@ class FleetNode(SuiteNode):
             self.listen(topics.ROUTES, self._receive_routes)
 
     def _receive_state(self, data: bytes) -> None:
-        self._states.append(decode_snapshot(topics.STATE, data))
+        self._states.append(data)
         self._take_states()
 
     def _receive_changes(self, data: bytes) -> None:
@@ -64,12 +65,18 @@ class FleetNode(SuiteNode):
 
     def _take_states(self) -> None:
         while self._states:
-            state = self._states[0]
+            state, place = read_state_head(self._states[0])
             changes = self._changes.get(state.episode, [])[: state.changes]
             if len(changes) < state.changes:
                 return
-            self._take_state(self._states.popleft(), changes)
-        if self.fleet and self.role and self.is_own_process and not self._heartbeat:
+            fleet = self._fleet_of(state.episode)
+            fleet.begin_state(state.step, changes)
+            decode_into(topics.STATE, self._states.popleft(), fleet.uavs, place)
+            fleet.note_step()
+            if len(self.ros_names) < len(fleet.uavs):
+                self.ros_names = fleet.episodes[0].ros_names()
+            self.on_state(fleet, state)
+        if not self._heartbeat and self.fleet and self.role and self.is_own_process:
             self._heartbeat = threading.Thread(
                 target=self._beat, args=[self.advertise(topics.ALIVE)]
             )
@@ -90,16 +97,13 @@ class FleetNode(SuiteNode):
         if self._heartbeat:
             self._heartbeat.join()
 
-    def _take_state(self, state: Snapshot, changes: list[Change]) -> None:
-        if self.fleet is None or self.fleet.tick[0] != state.episode:
-            episode = self.mission.episodes[state.episode]
+    def _fleet_of(self, number: int) -> Fleet:
+        if self.fleet is None or self.fleet.episodes[0].number != number:
+            episode = self.mission.episodes[number]
             self.fleet, self.ros_names = Fleet(self.mission, [episode]), episode.ros_names()
             self._take_routes(self.fleet)
             self.on_episode(self.fleet)
-        self.fleet.mirror(state.step, state.rows, changes)
-        if len(self.ros_names) < len(self.fleet.uavs):
-            self.ros_names = self.fleet.episodes[0].ros_names()
-        self.on_state(self.fleet, state)
+        return self.fleet
 
     def _receive_routes(self, data: bytes) -> None:
         self._early_routes |= decode_routes(data)

@@ -72,6 +72,5 @@ def flat_segments_meet(a: Vec, b: Vec, c: Vec, d: Vec, margin: float) -> bool:
 @kernel
 def crosses_eastward_ray(point: Vec, a: Vec, b: Vec) -> bool:
     """Tell whether an edge lies due east of a point. An odd count of these means inside."""
-    if (a[1] > point[1]) == (b[1] > point[1]):
-        return False
-    return (_side(a, b, point) > 0.0) == (b[1] > a[1])
+    is_level = (a[1] > point[1]) != (b[1] > point[1])
+    return is_level & ((_side(a, b, point) > 0.0) == (b[1] > a[1]))

@@ -10,10 +10,17 @@ from uav_core.packing import aligned
 
 Tick = tuple[int, int]  # episode and step
 
+_COUNT = struct.Struct("<I")
+
+
+def _text(text: str) -> bytes:
+    return _COUNT.pack(len(text.encode()) + 1) + text.encode() + b"\0"
+
+
+_FRAME = _text(FRAME_ID)
 _TICK = struct.Struct("<4sI4xq")
 _STAMP = struct.Struct("<4siI")
-_COUNT = struct.Struct("<I")
-_PROGRESS = struct.Struct("<q?3xII")  # step, finished, changes, and the count of lost nodes
+_STATE = struct.Struct("<4siI8sI4xq?3xII")  # stamp, frame, then a StateHead up to its names
 
 TICK_BYTES = _TICK.size
 
@@ -24,6 +31,10 @@ class StateHead(NamedTuple):
     is_last: bool
     changes: int
     lost_nodes: Sequence[str]
+
+    @property
+    def tick(self) -> Tick:
+        return (self.episode, self.step)
 
 
 def tick_head(tick: Tick) -> bytes:
@@ -39,19 +50,11 @@ def clock_message(time_s: float) -> bytes:
     return _STAMP.pack(LITTLE_ENDIAN, *seconds_and_rest(time_s))
 
 
-def _padded(head: bytes, size: int) -> bytes:
-    return head.ljust(aligned(len(head), size), b"\0")
-
-
-def _with_text(head: bytes, text: str) -> bytes:
-    return _padded(head, 4) + _COUNT.pack(len(text.encode()) + 1) + text.encode() + b"\0"
-
-
 def state_head(time_s: float, state: StateHead) -> bytes:
-    head = _padded(_with_text(clock_message(time_s), FRAME_ID), 4) + _COUNT.pack(state.episode)
-    head = _padded(head, 8) + _PROGRESS.pack(*state[1:4], len(state.lost_nodes))
-    for name in state.lost_nodes:
-        head = _with_text(head, name)
+    stamp, lost = seconds_and_rest(time_s), state.lost_nodes
+    head = _STATE.pack(LITTLE_ENDIAN, *stamp, _FRAME, *state[:4], len(lost))
+    for name in lost:
+        head = head.ljust(aligned(len(head), 4), b"\0") + _text(name)
     return head
 
 
@@ -59,19 +62,14 @@ def read_count(data: bytes, place: int) -> int:
     return _COUNT.unpack_from(data, aligned(place, 4))[0]
 
 
-def _read_text(data: bytes, place: int) -> tuple[str, int]:
-    first = aligned(place, 4) + 4
-    end = first + read_count(data, place)
-    return data[first : end - 1].decode(), end
-
-
 def read_state_head(data: bytes) -> tuple[StateHead, int]:
     """Return it, and where it ends."""
-    place = _read_text(data, _STAMP.size)[1]
-    episode, place = read_count(data, place), aligned(aligned(place, 4) + 4, 8)
-    step, is_last, changes, lost = _PROGRESS.unpack_from(data, place)
-    names, place = [], place + _PROGRESS.size
+    _, _, _, frame, episode, step, is_last, changes, lost = _STATE.unpack_from(data)
+    if frame != _FRAME:
+        raise ValueError(f"a state's frame is not '{FRAME_ID}'")
+    names, place = [], _STATE.size
     for _ in range(lost):
-        name, place = _read_text(data, place)
-        names.append(name)
+        first = aligned(place, 4) + _COUNT.size
+        place = first + read_count(data, place)
+        names.append(data[first : place - 1].decode())
     return StateHead(episode, step, is_last, changes, names), place

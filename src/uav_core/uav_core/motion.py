@@ -44,21 +44,29 @@ def weakest_accel_mps2(settings: Settings) -> float:
 
 
 @kernel
+def _strongest_accel_mps2(settings: Settings) -> float:
+    level_mps2, vertical_mps2 = _limits_mps2(settings)
+    return norm((level_mps2, level_mps2, vertical_mps2))
+
+
+@kernel
 def clipped(action: Vec, bound: float) -> Vec:
     x, y, z = action
     return (clamp(x, -bound, bound), clamp(y, -bound, bound), clamp(z, -bound, bound))
 
 
 @kernel
-def _largest_share(action: Vec) -> float:
-    return max(abs(action[0]), abs(action[1]), abs(action[2]))
+def _largest_share(accel_mps2: Vec, settings: Settings) -> float:
+    """Return the most that an acceleration asks of any axis's limit."""
+    (x, y, z), (level_mps2, vertical_mps2) = accel_mps2, _limits_mps2(settings)
+    return max(max(abs(x), abs(y)) / level_mps2, abs(z) / vertical_mps2)
 
 
 @kernel
 def braking_action(velocity_mps: Vec, settings: Settings) -> Vec:
     """Return the hardest braking straight against the velocity; axis by axis, it would curve."""
-    to_stop = as_action(scale(velocity_mps, -1.0 / settings.world.step_s), settings)
-    return scale(to_stop, 1.0 / max(_largest_share(to_stop), 1.0))
+    to_stop = scale(velocity_mps, -1.0 / settings.world.step_s)
+    return scale(as_action(to_stop, settings), 1.0 / max(_largest_share(to_stop, settings), 1.0))
 
 
 @kernel
@@ -78,7 +86,7 @@ def velocity_after(velocity: Vec, top_speed_mps: float, action: Vec, settings: S
     allowed = at_most((free[0], free[1], clamp(free[2], -climb_mps, climb_mps)), top_speed_mps)
     # Capping the speed can ask too much of one axis, so the whole change is shortened to fit.
     change = sub(allowed, velocity)
-    excess = _largest_share(as_action(scale(change, 1.0 / step_s), settings))
+    excess = _largest_share(scale(change, 1.0 / step_s), settings)
     return add_scaled(velocity, change, 1.0 / max(excess, 1.0))
 
 
@@ -95,7 +103,7 @@ def previous_position(uav: Record, settings: Settings) -> Vec:
 @kernel
 def stopping_point(position_m: Vec, velocity_mps: Vec, settings: Settings) -> Vec:
     """Return exactly where repeated `braking_action` comes to rest."""
-    steps = _largest_share(as_action(velocity_mps, settings)) / settings.world.step_s
+    steps = _largest_share(velocity_mps, settings) / settings.world.step_s
     if steps < TINY:
         return position_m
     whole = math.floor(steps)
@@ -126,9 +134,8 @@ def planned_top_speed_mps(uav: Record, reserve_mps: float) -> float:
 @kernel
 def later_reach_m(speed_mps: float, top_speed_mps: float, steps: int, settings: Settings) -> float:
     """Return a bound on how far from a UAV's position its claims lie, for so many more steps."""
-    level_mps2, vertical_mps2 = _limits_mps2(settings)
     duration_s = steps * settings.world.step_s
-    gained_mps = norm((level_mps2, level_mps2, vertical_mps2)) * duration_s
+    gained_mps = _strongest_accel_mps2(settings) * duration_s
     fastest_mps = min(speed_mps + gained_mps, top_speed_mps)
     flown_m = (
         min(speed_mps + gained_mps * (steps + 1) / max(2 * steps, 1), fastest_mps) * duration_s
@@ -139,9 +146,8 @@ def later_reach_m(speed_mps: float, top_speed_mps: float, steps: int, settings: 
 @kernel
 def reach_m(speed_mps: float, settings: Settings) -> float:
     """Return a bound on the way flown in one step of any action, and the braking after it."""
-    level_mps2, vertical_mps2 = _limits_mps2(settings)
     step_s = settings.world.step_s
-    speed_mps += norm((level_mps2, level_mps2, vertical_mps2)) * step_s
+    speed_mps += _strongest_accel_mps2(settings) * step_s
     return speed_mps * step_s + speed_mps**2 / (2.0 * weakest_accel_mps2(settings))
 
 

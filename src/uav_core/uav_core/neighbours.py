@@ -14,8 +14,9 @@ from uav_core.vectors import Vec, add_scaled, dot, norm, store, sub, vec
 
 FEW = 12  # in an episode this small, trying every pair is cheaper than hashing
 
-# Of all buckets, from a cell to its eastern neighbour. It must keep three rows of three apart.
-_STRIDE = 0.382
+# From a cell to its eastern neighbour lies this share of the buckets. With buckets for at least
+# _FEWEST seekers, the nine cells around a UAV then never share one.
+_STRIDE, _FEWEST = 0.382, 16
 _ENTRY = np.dtype([("position_m", "f8", 3), ("seeker", "u4"), ("row", "i4")])
 
 
@@ -36,7 +37,52 @@ class _Index(NamedTuple):
 @allocating_kernel
 def find_neighbours(uavs: Records, seekers: Ints, others: Ints, range_m: float) -> Neighbours:
     """Find which `others` of its own episode are in range of each seeker. Both are sorted rows."""
-    index = _Index(np.empty(len(seekers), _ENTRY), np.empty(4 * len(seekers) + 4, np.int64))
+    if _has_small_episodes(uavs, others):
+        starts, rows = (
+            np.empty(len(seekers) + 1, np.int64),
+            np.empty(2 * FEW * len(seekers) + 1, np.int64),
+        )
+        _try_every_pair(uavs, seekers, others, range_m, starts, rows)
+        return Neighbours(starts, rows[: starts[-1]])
+    return _hashed_neighbours(uavs, seekers, others, range_m)
+
+
+@kernel
+def _has_small_episodes(uavs: Records, rows: Ints) -> bool:
+    """If so, none has more than twice FEW of these rows."""
+    for index in range(FEW, len(rows), FEW):
+        if uavs[rows[index]].episode == uavs[rows[index - FEW]].episode:
+            return False
+    return True
+
+
+@outlined_kernel
+def _try_every_pair(
+    uavs: Records, seekers: Ints, others: Ints, range_m: float, starts: Ints, rows: Ints
+) -> None:
+    count = first = end = starts[0] = 0
+    episode = -1
+    for seeker, row in enumerate(seekers):
+        uav = uavs[unsigned(row)]
+        if uav.episode != episode:
+            episode = uav.episode
+            first, end = _episode_span(uavs, others, end, episode)
+        for other in range(first, end):
+            rows[unsigned(count)] = near = others[unsigned(other)]
+            count += (near != row) & _is_within(offset_m(uav, uavs[unsigned(near)]), range_m)
+        starts[seeker + 1] = count
+
+
+@kernel
+def _is_within(gap_m: Vec, range_m: float) -> bool:
+    """Callers write a row first and count it by this, since a branch could not be predicted."""
+    return dot(gap_m, gap_m) <= range_m * range_m
+
+
+@allocating_kernel
+def _hashed_neighbours(uavs: Records, seekers: Ints, others: Ints, range_m: float) -> Neighbours:
+    most_buckets = bucket_count(len(seekers) + _FEWEST)
+    index = _Index(np.empty(len(seekers), _ENTRY), np.empty(most_buckets + 3, np.int64))
     found, ends = np.empty(64 * len(others) + 1, np.uint32), np.empty(len(others), np.int64)
     count = _find_seekers(uavs, seekers, others, range_m, index, found, ends)
     if count >= len(found):
@@ -81,27 +127,23 @@ def _find_seekers(
             episode = uav.episode
             first, end = _episode_span(uavs, seekers, end, episode)
             buckets = _fill_index(uavs, seekers, first, end, range_m, index)
-        for side in range(-1, 2 if buckets else 0):
-            low, high = 0, end - first
-            if buckets:
-                bucket = _bucket(uav, range_m, side, -1, buckets)
-                low, high = index.starts[unsigned(bucket)], index.starts[unsigned(bucket + 3)]
-            for place in range(low, high):
+        for side in range(-1, 2):
+            bucket = _bucket(uav, range_m, side, -1, buckets)
+            for place in range(index.starts[unsigned(bucket)], index.starts[unsigned(bucket + 3)]):
                 entry = index.entries[unsigned(place - (end - first) * (place >= end - first))]
                 gap = sub(vec(uav.position_m), vec(entry.position_m))
-                # Written first and counted after, since a branch here could not be predicted.
                 found[unsigned(min(count, len(found) - 1))] = entry.seeker
-                count += (entry.row != row) & (dot(gap, gap) <= range_m * range_m)
+                count += (entry.row != row) & _is_within(gap, range_m)
         ends[other] = count
     return count
 
 
 @kernel
-def _episode_span(uavs: Records, seekers: Ints, first: int, episode: int) -> tuple[int, int]:
-    while first < len(seekers) and uavs[seekers[first]].episode < episode:
+def _episode_span(uavs: Records, rows: Ints, first: int, episode: int) -> tuple[int, int]:
+    while first < len(rows) and uavs[unsigned(rows[unsigned(first)])].episode < episode:
         first += 1
     end = first
-    while end < len(seekers) and uavs[seekers[end]].episode == episode:
+    while end < len(rows) and uavs[unsigned(rows[unsigned(end)])].episode == episode:
         end += 1
     return first, end
 
@@ -110,12 +152,8 @@ def _episode_span(uavs: Records, seekers: Ints, first: int, episode: int) -> tup
 def _fill_index(
     uavs: Records, seekers: Ints, first: int, end: int, range_m: float, index: _Index
 ) -> int:
-    """Return how many buckets it has: none for a few seekers, which are simply listed."""
-    if end - first <= FEW:
-        for seeker in range(first, end):
-            _enter(uavs, seekers, seeker, index.entries[seeker - first])
-        return 0
-    starts, buckets = index.starts, bucket_count(end - first)
+    """Return how many buckets it has."""
+    starts, buckets = index.starts, bucket_count(end - first + _FEWEST)
     for bucket in range(buckets + 1):
         starts[bucket] = 0
     for seeker in range(first, end):

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -21,6 +22,7 @@ from uav_core.settings import Settings
 from uav_core.topics import Topic
 
 _WAKE_S = 0.1  # how soon a signal is noticed
+_ONE_ARGUMENT = inspect.signature(lambda data: None)
 
 
 def _message_class(topic: Topic) -> Any:
@@ -61,8 +63,10 @@ class SuiteNode(Node):
 
     def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> Any:
         call = self.guarded(callback)
+        # rclpy would hand one that takes two arguments the message's details too.
+        call.__signature__ = _ONE_ARGUMENT  # type: ignore[attr-defined]
         return self.create_subscription(
-            _message_class(topic), topic.name, lambda data: call(data), _qos(topic), raw=True
+            _message_class(topic), topic.name, call, _qos(topic), raw=True
         )
 
     def fixed_parameter(self, name: str, default: Any, meaning: str) -> Any:

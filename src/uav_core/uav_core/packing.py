@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from uav_core.arrays import Ints, Records
-from uav_core.kernels import allocating_kernel, kernel, unsigned
+from uav_core.kernels import allocating_kernel, inlined_kernel, kernel, outlined_kernel, unsigned
 
 ORIGIN = 4  # CDR aligns its values from the end of its own header
-DAMAGED = -1
 
 _FIELD = np.dtype(
     [
@@ -48,9 +47,10 @@ def layout_of(
     )
 
 
-def as_bytes(records: Records) -> Records:
+@inlined_kernel
+def _as_bytes(records: Records) -> Records:
     """Return a view with a row of bytes for each record."""
-    return np.ndarray((len(records), records.itemsize), np.uint8, records)
+    return records.view(np.uint8).reshape((len(records), records.itemsize))
 
 
 def aligned(place: int, size: int) -> int:
@@ -61,15 +61,19 @@ _aligned = kernel(aligned)
 
 
 @kernel
-def _copy(source: Records, start: int, target: Records, place: int, size: int) -> None:
+def _copy(source: Any, start: int, target: Records, place: int, size: int) -> None:
     for byte in range(size):
         target[unsigned(place + byte)] = source[unsigned(start + byte)]
 
 
 @allocating_kernel
-def packed(first: int, layout: Records, records: Records, rows: Ints, is_brief: bool) -> Records:
-    """Return a message from the byte `first` on. A brief one omits the fields with a stand-in."""
-    data, place = np.zeros(first + 16 * len(layout) + len(rows) * records.shape[1], np.uint8), first
+def packed(head: Any, layout: Records, records: Records, rows: Ints, is_brief: bool) -> Records:
+    """Return a whole message. A brief one omits the fields that have a stand-in."""
+    data, place = (
+        np.zeros(len(head) + 16 * len(layout) + len(rows) * records.itemsize, np.uint8),
+        len(head),
+    )
+    _copy(head, 0, data, 0, place)
     for field in layout:
         count = 0 if is_brief and field.stand_in >= 0 else len(rows)
         if field.is_sequence:
@@ -77,8 +81,8 @@ def packed(first: int, layout: Records, records: Records, rows: Ints, is_brief: 
             for byte in range(4):
                 data[place - 4 + byte] = (count * field.size // field.item_size) >> (8 * byte) & 255
         place = _aligned(place, field.item_size) if count else place
-        place = _pack_column(field, records, rows[:count], data, place)
-    return data[first:place]
+        place = _pack_column(field, _as_bytes(records), rows[:count], data, place)
+    return data[:place]
 
 
 @kernel
@@ -90,33 +94,60 @@ def _pack_column(field: Any, records: Records, rows: Ints, data: Records, place:
 
 
 @kernel
-def unpack(data: Any, place: int, layout: Records, records: Records) -> int:
-    """Fill every record from the byte `place` on. Return where that ends, or DAMAGED."""
+def _number_at(data: Any, place: int) -> int:
+    """Read a uint32; -1 past the end."""
+    if place + 4 > len(data):
+        return -1
+    number = 0
+    for byte in range(4):
+        number += np.int64(data[place + byte]) << (8 * byte)
+    return number
+
+
+@allocating_kernel
+def unpack(data: Any, place: int, layout: Records, records: Records) -> bool:
+    """Fill the records in order, from the byte `place` on. Tell whether the message was sound."""
+    return _unpack(data, place, layout, _as_bytes(records), np.arange(len(records)))
+
+
+@allocating_kernel
+def unpack_by_uav(data: Any, place: int, layout: Records, records: Records) -> bool:
+    """As `unpack`, into the rows that the message's first field names."""
+    first, count = _aligned(place, 4), 1
+    if layout[0].is_sequence:
+        first, count = first + 4, _number_at(data, first)
+    if not 0 <= count <= len(data):
+        return False
+    rows = np.empty(count, np.int64)
+    for index in range(count):
+        rows[index] = _number_at(data, first + 4 * index)
+        if not 0 <= rows[index] < len(records):
+            return False
+    return _unpack(data, place, layout, _as_bytes(records), rows)
+
+
+@outlined_kernel
+def _unpack(data: Any, place: int, layout: Records, records: Records, rows: Ints) -> bool:
     for field in layout:
-        items = wanted = len(records) * field.size // field.item_size
+        items = wanted = len(rows) * field.size // field.item_size
         if field.is_sequence:
-            place, items = _aligned(place, 4) + 4, 0
-            if place > len(data):
-                return DAMAGED
-            for byte in range(4):
-                items += data[place - 4 + byte] << (8 * byte)
+            items, place = _number_at(data, _aligned(place, 4)), _aligned(place, 4) + 4
         if items == 0 and field.stand_in >= 0:
-            for row in range(len(records)):
+            for row in rows:
                 _copy(records[row], field.stand_in, records[row], field.offset, field.size)
             continue
         place = _aligned(place, field.item_size) if items else place
-        if items != wanted or place + len(records) * field.size > len(data):
-            return DAMAGED
-        for row in range(len(records)):
+        if items != wanted or place + len(rows) * field.size > len(data):
+            return False
+        for row in rows:
             _copy(data, place, records[row], field.offset, field.size)
             place += field.size
-    return place
+    return True
 
 
 def copy_fields(source: Records, target: Records) -> None:
     """Write each record of `source` into the row of `target` that its `uav` field names."""
-    spans = _spans(source.dtype, target.dtype)
-    if not _scatter(as_bytes(source), source, spans, as_bytes(target)):
+    if not _scatter(source, _spans(source.dtype, target.dtype), target):
         raise IndexError("a message names a flight that the mission does not have")
 
 
@@ -127,12 +158,17 @@ def _spans(source: np.dtype[Any], target: np.dtype[Any]) -> Ints:
     return np.array([(own[name][1], other[name][1], source[name].itemsize) for name in own])
 
 
-@kernel
-def _scatter(source: Records, named: Records, spans: Ints, target: Records) -> bool:
-    for index in range(len(source)):
-        row = named[index].uav
-        if row >= len(target):
+@allocating_kernel
+def _scatter(source: Records, spans: Ints, target: Records) -> bool:
+    own, other = _as_bytes(source), _as_bytes(target)
+    for index, record in enumerate(source):
+        if record.uav >= len(target):
             return False
-        for span in range(len(spans)):
-            _copy(source[index], spans[span, 0], target[row], spans[span, 1], spans[span, 2])
+        _copy_spans(own[index], spans, other[record.uav])
     return True
+
+
+@kernel
+def _copy_spans(source: Records, spans: Ints, target: Records) -> None:
+    for span in range(len(spans)):
+        _copy(source, spans[span, 0], target, spans[span, 1], spans[span, 2])

@@ -75,11 +75,13 @@ class RouteTable:
         for key, route in routes.items():
             self.routes.setdefault(key, route)
 
+    def in_force(self, uavs: Records, row: int) -> Route | None:
+        return self.routes.get(_key_in_force(uavs, row))
+
     def load(self, uavs: Records, rows: Iterable[int]) -> bool:
         """Point each row at its route in force. Return False if one has not come yet."""
         for row in rows:
-            uav = uavs[row]
-            route = self.routes.get(route_key(uav, "route_revision"))
+            route = self.in_force(uavs, row)
             if route is None:
                 return False
             end = self._used + len(route.points_m)
@@ -95,6 +97,11 @@ def route_key(uav: Record, revision_field: str) -> RouteKey:
 
 
 @kernel
+def _key_in_force(uavs: Records, row: int) -> RouteKey:
+    return (uavs[row].episode, uavs[row].uav, uavs[row].route_revision)
+
+
+@kernel
 def _load(
     uavs: Records, row: int, points_m: Floats, arcs_m: Floats, waypoints: Floats, first: int
 ) -> None:
@@ -103,7 +110,7 @@ def _load(
         waypoints[first + index, 3], waypoints[first + index, CORNER_TOP_MPS] = arcs_m[index], 0.0
     uav = uavs[row]
     uav.first_waypoint, uav.last_waypoint = first, first + len(points_m) - 1
-    uav.loaded_revision, uav.leg = uav.route_revision, -1
+    uav.loaded_revision, uav.leg, uav.leg_to_m = uav.route_revision, -1, -np.inf
 
 
 @kernel
@@ -114,9 +121,9 @@ def waypoint(waypoints: Floats, index: int) -> Vec:
 @kernel
 def leg_at(uav: Record, waypoints: Floats, arc_m: float) -> int:
     """Return the waypoint that begins the leg at this distance along the UAV's route."""
-    low, high, leg = uav.first_waypoint, uav.last_waypoint, unsigned(uav.leg)
-    if low <= uav.leg < high and waypoints[leg, 3] <= arc_m < waypoints[leg + unsigned(1), 3]:
+    if uav.leg_from_m <= arc_m < uav.leg_to_m:
         return int(uav.leg)
+    low, high = uav.first_waypoint, uav.last_waypoint
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if waypoints[middle, 3] <= arc_m else (low, middle)

@@ -1,6 +1,7 @@
 """Every gain, weight and limit: its default, its range and its meaning."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
@@ -190,6 +191,14 @@ class ShieldSettings(Model):
     wall_margin_m: float = setting(1, 0.01, 50, "Kept from walls, roofs and no-fly zones")
 
 
+class Steering(Model):
+    """What follows from the tracker's gains and the step. It is worked out once, not each step."""
+
+    gain: float  # Kd; with long steps a higher one would overshoot
+    lag_s: float
+    look_ahead_s: float
+
+
 class Settings(Model):
     world: WorldSettings = WorldSettings()
     airspace: AirspaceSettings = AirspaceSettings()
@@ -219,6 +228,13 @@ class Settings(Model):
             raise ValueError("shield.wall_margin_m must be above separation.wall_m")
         return self
 
+    @property
+    def steering(self) -> Steering:
+        gains, step_s = self.tracker, self.world.step_s
+        gain = min(gains.damping_gain, 1.0 / step_s)
+        look_ahead_s = max(gains.damping_gain / gains.position_gain, 2.0 * step_s)
+        return Steering(gain=gain, lag_s=1.0 / gain, look_ahead_s=look_ahead_s)
+
     def flat(self) -> dict[str, float]:
         """Return every value under its dotted name, such as `vehicle.max_speed_mps`."""
         return {f"{name}.{key}": value for name, section in self for key, value in section}
@@ -233,12 +249,14 @@ class Settings(Model):
 
     def packed(self) -> "Settings":
         """Return the values as one NumPy record, which kernels read by the same names."""
-        values = tuple(tuple(value for _, value in section) for _, section in self)
+        sections = [*(section for _, section in self), self.steering]
+        values = tuple(tuple(value for _, value in section) for section in sections)
         return cast("Settings", np.array([values], dtype=_PACKED)[0])
 
 
-def _record_type(model: type[BaseModel]) -> np.dtype[Any]:
+def _record_type(model: type[BaseModel], **more: type) -> np.dtype[Any]:
     kinds: dict[str, Any] = {name: field.annotation for name, field in model.model_fields.items()}
+    kinds |= more
     return np.dtype(
         [(name, _record_type(k) if issubclass(k, BaseModel) else k) for name, k in kinds.items()],
         align=True,
@@ -246,10 +264,10 @@ def _record_type(model: type[BaseModel]) -> np.dtype[Any]:
 
 
 class _Packed(np.void):
-    @property
+    @cached_property
     def data(self) -> Any:
         """numba reads a record from here. NumPy's own describes every field, 9 µs a call."""
         return self.tobytes()
 
 
-_PACKED = np.dtype((_Packed, _record_type(Settings)))
+_PACKED = np.dtype((_Packed, _record_type(Settings, steering=Steering)))

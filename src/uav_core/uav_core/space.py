@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Floats, Ints, Record, Records
-from uav_core.kernels import inlined_kernel, kernel
+from uav_core.kernels import inlined_kernel, kernel, unsigned
 from uav_core.vectors import Vec
 
 CELL_M = 40.0  # about a building wide
@@ -120,15 +120,18 @@ def find_prisms(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
         for cell_y in range(first_y, _cell(space, north, 1) + 1):
             bucket = bucket_of(cell_x, cell_y, len(space.bucket_starts) - 1)
             for index in range(space.bucket_starts[bucket], space.bucket_starts[bucket + 1]):
-                entry = space.entries[index]
-                low, high = space.prisms[entry.prism].low_m, space.prisms[entry.prism].high_m
-                if high[2] < bottom or low[2] > top or high[0] < west or low[0] > east:
-                    continue
-                if high[1] < south or low[1] > north:
+                entry = space.entries[unsigned(index)]
+                box = space.prisms[unsigned(entry.prism)]
+                low, high = box.low_m, box.high_m
+                # One branch rather than six, since none of them can be predicted.
+                is_beside = (
+                    (high[0] < west) | (low[0] > east) | (high[1] < south) | (low[1] > north)
+                )
+                if is_beside | (high[2] < bottom) | (low[2] > top):
                     continue
                 if entry.cell_x != cell_x or entry.cell_y != cell_y:
                     continue
-                if 0 < space.blind_from_step <= space.prisms[entry.prism].since_step:
+                if 0 < space.blind_from_step <= box.since_step:
                     continue
                 # A prism that covers several of these cells counts in the first only.
                 if (cell_x == first_x or low[0] / CELL_M >= cell_x) and (

@@ -98,6 +98,7 @@ UAV = np.dtype(
         ("departed_step", "i8"),
         ("ended_step", "i8"),
         ("route_due_step", "i8"),
+        # Next comes what each step needs of a UAV in flight.
         ("position_m", "f8", 3),
         ("velocity_mps", "f8", 3),
         ("planned_m", "f8", 3),
@@ -105,33 +106,37 @@ UAV = np.dtype(
         ("leaving_step", "i8"),
         ("uav", "u4"),
         ("route_revision", "u4"),
-        ("asked_revision", "u4"),
-        ("replan_from_m", "f8", 3),
         *TRACKER_MEMORY,
-        # From the mission.
-        ("seed", "i8"),
-        ("start_m", "f8", 3),
-        ("goal_m", "f8", 3),
-        ("start_column_m", "f8"),  # length of the take-off column; 0 for none
-        ("goal_column_m", "f8"),
+        ("alarm_steps", "u4"),  # until its alarm ends
+        ("steps_left", "i8"),
+        ("profile_mps", "f8"),  # the tracker's, within one step
         ("max_speed_mps", "f8"),
-        ("slot_step", "i8"),
-        ("first_intruder", "i4"),  # its episode's, among the fleet's
-        ("end_intruder", "i4"),
-        ("follows_row", "i8"),  # the same aircraft's flight before, or NOBODY
+        ("goal_m", "f8", 3),
+        ("goal_column_m", "f8"),  # length of the landing column; 0 for none
         # Where this process keeps the route in force.
         ("loaded_revision", "i8"),
         ("first_waypoint", "i8"),
         ("last_waypoint", "i8"),
         # These only save time: see `corridors`.
         ("leg", "i8"),
+        ("leg_from_m", "f8"),
+        ("leg_to_m", "f8"),
         ("corridor_from_m", "f8", 3),
         ("corridor_direction", "f8", 3),
         ("corridor_length_m", "f8"),
         ("corridor_radius_m", "f8"),
+        # From the mission.
+        ("seed", "i8"),
+        ("start_m", "f8", 3),
+        ("start_column_m", "f8"),
+        ("slot_step", "i8"),
+        ("first_intruder", "i4"),  # its episode's, among the fleet's
+        ("end_intruder", "i4"),
+        ("follows_row", "i8"),  # the same aircraft's flight before, or NOBODY
+        # Its last request for a route.
+        ("replan_from_m", "f8", 3),
+        ("asked_revision", "u4"),
         # The world's own.
-        ("steps_left", "i8"),
-        ("alarm_steps", "u4"),  # until its alarm ends
         ("barred", "u1"),  # a Hold that comes from outside the fleet
         ("is_recalled", "?"),  # cancelled in flight
         ("is_redirected", "?"),  # a change has outdated its route

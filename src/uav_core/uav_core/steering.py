@@ -8,18 +8,6 @@ from uav_core.vectors import Vec, clamp, scale, sub, vec
 
 
 @kernel
-def damping_gain(settings: Settings) -> float:
-    """Return Kd. With long steps a higher gain would overshoot."""
-    return min(settings.tracker.damping_gain, 1.0 / settings.world.step_s)
-
-
-@kernel
-def look_ahead_s(settings: Settings) -> float:
-    gains = settings.tracker
-    return max(gains.damping_gain / gains.position_gain, 2.0 * settings.world.step_s)
-
-
-@kernel
 def within_limits(accel_mps2: Vec, settings: Settings) -> Vec:
     """Limit the horizontal and the vertical part separately. The first keeps its direction."""
     x, y, z = as_action(accel_mps2, settings)
@@ -31,14 +19,14 @@ def within_limits(accel_mps2: Vec, settings: Settings) -> Vec:
 def steer(uav: Record, velocity_mps: Vec, settings: Settings) -> Vec:
     """Return the action Kp e - Kd v, for the error e that settles at this velocity."""
     change_mps = sub(velocity_mps, vec(uav.velocity_mps))
-    return within_limits(scale(change_mps, damping_gain(settings)), settings)
+    return within_limits(scale(change_mps, settings.steering.gain), settings)
 
 
 @kernel
 def approach_speed_mps(distance_m: float, accel_mps2: float, settings: Settings) -> float:
     """Return the speed at which `steer` closes a distance without overshooting it."""
     braking_mps2 = settings.tracker.braking_share * accel_mps2
-    lag_s = 1.0 / damping_gain(settings)
+    lag_s = settings.steering.lag_s
     # The velocity lags its command, so the command brakes that much earlier.
     lag_mps = braking_mps2 * lag_s
     braked_mps = stoppable_speed_mps(distance_m + lag_mps * lag_s / 2.0, braking_mps2) - lag_mps

@@ -7,9 +7,10 @@ from rclpy.serialization import deserialize_message
 from uav_msgs.srv import Plan
 
 from uav_core import topics
-from uav_core.codec import Snapshot, encode_routes
+from uav_core.codec import encode_routes
 from uav_core.fleet import Fleet
 from uav_core.fleet_node import FleetNode
+from uav_core.heads import StateHead
 from uav_core.node import run_as_process
 from uav_core.routes import Code, RouteKey
 from uav_core.views import encode_path, whole_path_m
@@ -33,7 +34,7 @@ class PlannerNode(FleetNode):
         fleet.routes.add(first_routes(self._planner, fleet.episodes))
         self._publish(fleet)
 
-    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+    def on_state(self, fleet: Fleet, state: StateHead) -> None:
         if answer_requests(self._planner, fleet):
             self._publish(fleet)
 

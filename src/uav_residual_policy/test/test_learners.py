@@ -1,8 +1,12 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 
 from uav_core.learning_settings import TrainingSettings
+from uav_residual_policy.learning.cpu_gradients import CpuGradients
+from uav_residual_policy.learning.gradients import Gradients, Judged, Networks, Shown
 from uav_residual_policy.learning.networks import CriticInputs, Sights
 from uav_residual_policy.learning.pipeline import ResidualLearner
 from uav_residual_policy.learning.replay import Replay
@@ -85,3 +89,38 @@ def test_a_full_store_keeps_the_newest_or_an_even_sample():
         even.add_evenly(part, chance)
     assert sorted(newest.held) == list(range(8500, 9000))
     assert np.histogram(even.held, 3, (0, 9000))[0] == pytest.approx([167] * 3, abs=35)
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+@pytest.mark.parametrize("most_threats", [0, 8])
+def test_the_cpu_gradients_are_those_of_autograd(is_whole, most_threats):
+    torch.manual_seed(0)
+    chance, td3 = np.random.default_rng(0), Td3(TrainingSettings(**SMALL), is_whole, CPU)
+    ours = Networks(td3.actor, td3.critics, td3.target_actor, td3.target_critics)
+    with torch.no_grad():
+        td3.actor.head.weight *= 15  # so that some of its outputs saturate
+
+    def sights(count):
+        own = np.zeros(count, TRANSITION)["sight"]
+        for name in ("own", "threats"):
+            own[name] = chance.normal(size=own[name].shape)
+        own["count"] = chance.integers(most_threats + 1, size=count)
+        return Sights.of(own, CPU)
+
+    seen, actions, shielded, target = sights(40), torch.randn(40, 3), *torch.randn(2, 40)
+    judged, shown = Judged(seen, shielded), Shown(sights(30), torch.randn(30, 3), 0.7)
+    assert td3.actor(seen)[1] > 0
+
+    def results(kind, networks):
+        own = kind(networks)
+        yield own.target_actions(seen)
+        yield own.target_values(seen, actions, shielded)
+        yield torch.tensor(own.fit_critics(seen, actions, shielded, target))
+        yield from (tensor.grad for tensor in networks.critics.parameters())
+        for parts in ((judged, None), (None, shown), (judged, shown)):
+            yield torch.tensor(own.fit_actor(*parts))
+            yield from (tensor.grad for tensor in networks.actor.parameters())
+
+    both = results(CpuGradients, ours), results(Gradients, copy.deepcopy(ours))
+    for fast, plain in zip(*both, strict=True):
+        torch.testing.assert_close(fast, plain, rtol=1e-3, atol=1e-5)

@@ -3,7 +3,6 @@
 `learning.networks` has the same network in torch, and explains it.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,25 +11,21 @@ from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.controller import Batch
 from uav_core.errors import InputError
 from uav_core.kernels import kernel
-from uav_core.vectors import ZERO, Vec, add, add_scaled, between, store
+from uav_core.vectors import ZERO, Vec, store
 from uav_core.weights import Weights
+from uav_residual_policy.fusion import action_of, drive_of, pushed
 from uav_residual_policy.layers import apply, apply_rectified, encode, packed_layers, stored_width
-from uav_residual_policy.observation.body import turned
 from uav_residual_policy.observation.layout import (
     OWN,
     OWN_INPUTS,
-    THREAT,
     VERSION,
     Observations,
     Senses,
-    columns,
 )
 from uav_residual_policy.observation.observer import observe
 from uav_residual_policy.sizes import layer_sizes
 
 KIND = "actor"
-
-_MISS, _CLAIM = (columns(THREAT, name).start for name in ("miss_direction", "claim_direction"))
 
 
 class Layers(NamedTuple):
@@ -83,11 +78,6 @@ class Actor:
 
 
 @kernel
-def _triple(values: Singles, first: int) -> Vec:
-    return (np.float64(values[first]), np.float64(values[first + 1]), np.float64(values[first + 2]))
-
-
-@kernel
 def _read_threats(layers: Layers, own: Singles, threats: Singles, scratch: Singles) -> Vec:
     """Write the trunk's input into `scratch[0]`, and return the threats' summed push."""
     joined, context, hidden, code = scratch[0], scratch[1], scratch[2], scratch[3]
@@ -101,8 +91,7 @@ def _read_threats(layers: Layers, own: Singles, threats: Singles, scratch: Singl
         for unit in range(width):
             joined[OWN_INPUTS + unit] += code[unit]
         apply(layers.pushes, code, hidden)
-        push = add_scaled(push, _triple(threat, _MISS), -np.float64(hidden[0]))
-        push = add_scaled(push, _triple(threat, _CLAIM), -np.float64(hidden[1]))
+        push = pushed(push, threat, hidden)
     return push
 
 
@@ -122,11 +111,5 @@ def _forward(
         apply_rectified(layers.trunk_in, scratch[0], scratch[1])
         apply_rectified(layers.trunk_out, scratch[1], scratch[2])
         apply(layers.head, scratch[2], scratch[3])
-        features, head = named[index], scratch[3]
-        heading = (np.float64(features.heading[0]), np.float64(features.heading[1]), 0.0)
-        x, y, z = turned(add(push, _triple(head, 0)), heading)
-        lowest, highest = features.climb_limits[0], features.climb_limits[1]
-        climb = lowest + (highest - lowest) * (math.tanh(z) + 1.0) / 2.0
-        gate = 1.0 if is_whole else 1.0 / (1.0 + math.exp(-np.float64(head[3])))
-        reference = turned(_triple(features.reference_action, 0), heading)
-        store(actions[index], between(reference, (math.tanh(x), math.tanh(y), climb), gate))
+        drive = drive_of(named[index], push, scratch[3])
+        store(actions[index], action_of(named[index], drive, np.float64(scratch[3, 3]), is_whole))

@@ -4,12 +4,11 @@ from functools import partial
 from typing import Any
 
 from uav_core import topics
-from uav_core.codec import Snapshot, decode_references, decode_tick, encode_commands
+from uav_core.codec import decode_into, encode_commands
 from uav_core.fleet import ANNOUNCING, Fleet
 from uav_core.fleet_node import FleetNode
-from uav_core.heads import Tick
+from uav_core.heads import StateHead, Tick, read_tick
 from uav_core.node import run_as_process
-from uav_core.packing import copy_fields
 from uav_core.perception import Perception
 from uav_residual_policy.policy import Policy
 
@@ -43,11 +42,13 @@ class PolicyNode(FleetNode):
         self._policy.reset()
         self._listen_to([])
 
-    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
-        airborne = fleet.airborne_rows()
+    def on_state(self, fleet: Fleet, state: StateHead) -> None:
+        self._tracked = airborne = fleet.airborne_rows()
+        self._untracked = airborne[:0]
         self._listen_to(airborne.tolist())
-        is_untracked = fleet.uavs["is_untracked"][airborne]
-        self._tracked, self._untracked = airborne[~is_untracked], airborne[is_untracked]
+        if state.lost_nodes:
+            is_untracked = fleet.uavs["is_untracked"][airborne]
+            self._tracked, self._untracked = airborne[~is_untracked], airborne[is_untracked]
         self._tick, self._awaited = state.tick, None
         if state.step != ANNOUNCING and not state.is_last:
             early = {row for row, known in self._references.items() if known[0] == self._tick}
@@ -60,15 +61,15 @@ class PolicyNode(FleetNode):
         seen = Perception(fleet, self._tracked)
         if not fleet.load_routes(seen.rows):
             return
-        references = [self._references[row][1] for row in seen.rows.tolist()]
-        copy_fields(decode_references(references), fleet.commands)
+        for row in seen.rows.tolist():
+            decode_into(topics.REFERENCE, self._references[row][1], fleet.commands)
         self._awaited = None
         self._policy.decide(seen)
         fleet.brake(self._untracked)
         self._commands.publish(encode_commands(fleet))
 
     def _receive_reference(self, row: int, data: bytes) -> None:
-        tick = decode_tick(topics.REFERENCE, data)
+        tick = read_tick(data)
         self._references[row] = (tick, data)
         if self.fleet and self._awaited and tick == self._tick:
             self._awaited.discard(row)

@@ -16,7 +16,7 @@ from uav_core.neighbours import Neighbours, offset_m
 from uav_core.settings import Settings
 from uav_core.space import Space, as_met_by, find_prisms
 from uav_core.state import is_airborne
-from uav_core.steering import between_floor_and_ceiling, look_ahead_s, steer
+from uav_core.steering import between_floor_and_ceiling, steer
 from uav_core.vectors import (
     ZERO,
     Vec,
@@ -127,7 +127,7 @@ def _way_out(uav: Record, other: Record, settings: Settings) -> tuple[Vec, float
     gap_m, relative_mps = offset_m(uav, other), sub(vec(uav.velocity_mps), vec(other.velocity_mps))
     radius_m, range_m = settings.separation.hard_m + settings.orca.buffer_m, norm(gap_m)
     is_overlapping = range_m <= radius_m
-    horizon_s = look_ahead_s(settings) if is_overlapping else settings.orca.horizon_s
+    horizon_s = settings.steering.look_ahead_s if is_overlapping else settings.orca.horizon_s
     from_cap_mps = add_scaled(relative_mps, gap_m, -1.0 / horizon_s)
     axis, sine = unit(gap_m), radius_m / max(range_m, radius_m)
     if is_overlapping or -dot(from_cap_mps, axis) > sine * norm(from_cap_mps):

@@ -53,9 +53,10 @@ class Policy:
             ) from error
         if wanted.shape != shape:
             raise InputError(f"controller '{self._name}' returned {wanted.shape}, not {shape}")
-        _write_actions(seen.fleet.commands, seen.rows, wanted)
         if self._is_shielded:
-            shield(seen)
+            shield(seen, wanted)
+        else:
+            _write_actions(seen.fleet.commands, seen.rows, wanted)
 
 
 @kernel

@@ -4,18 +4,20 @@ import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
 from uav_core.geometry import closest_points
-from uav_core.kernels import kernel
-from uav_core.motion import claim, kept_separation_m, reach_m
+from uav_core.kernels import kernel, outlined_kernel, unsigned
+from uav_core.motion import claim, kept_separation_m, reach_m, weakest_accel_mps2
 from uav_core.neighbours import offset_m
 from uav_core.settings import Settings
 from uav_core.state import NOBODY, is_airborne, is_intruder
-from uav_core.vectors import Vec, dot, norm, scale, store, sub, unit, vec
+from uav_core.vectors import Vec, add_scaled, distance, dot, norm, scale, store, sub, unit, vec
 
 # A claim's tip must satisfy normal . tip <= limit_m.
 PLANE = np.dtype([("normal", "f8", 3), ("limit_m", "f8"), ("neighbour", "i8")])
 
+_SLACK_M = 0.1  # for rounding
 
-@kernel
+
+@outlined_kernel
 def fill_planes(
     uavs: Records, uav: Record, others: Ints, settings: Settings, planes: Records
 ) -> int:
@@ -23,7 +25,7 @@ def fill_planes(
     own_reach_m, count = reach_m(norm(vec(uav.velocity_mps)), settings), 0
     for row in others:
         other = uavs[row]
-        if not is_airborne(other) or is_intruder(other):
+        if not _shares_the_gap(other):
             continue
         both_reach_m = own_reach_m + reach_m(norm(vec(other.velocity_mps)), settings)
         if norm(offset_m(uav, other)) > both_reach_m + kept_separation_m(settings):
@@ -33,6 +35,44 @@ def fill_planes(
         )
         count += add_plane(uav, own_reach_m, normal, limit_m, other.uav, planes[count])
     return count
+
+
+@kernel
+def crosses_a_plane(uavs: Records, uav: Record, others: Ints, tip: Vec, settings: Settings) -> bool:
+    """Try one new tip. Claims whose bounding boxes lie well apart need no plane for that."""
+    if not len(others):
+        return False
+    position, old_tip = own = claim(uav, settings)
+    # A plane lies half of the spare distance away from the claim.
+    needed_m = kept_separation_m(settings) + 2.0 * distance(tip, old_tip) + _SLACK_M
+    half_s_per_mps = 0.5 / weakest_accel_mps2(settings)
+    for row in others:
+        other = uavs[unsigned(row)]
+        a, (x, y, z) = vec(other.position_m), vec(other.velocity_mps)
+        b = add_scaled(a, (x, y, z), max(abs(x), abs(y), abs(z)) * half_s_per_mps)  # past its tip
+        gap = (
+            _gap_m(position[0], old_tip[0], a[0], b[0]),
+            _gap_m(position[1], old_tip[1], a[1], b[1]),
+            _gap_m(position[2], old_tip[2], a[2], b[2]),
+        )
+        if dot(gap, gap) <= needed_m**2 and _shares_the_gap(other):
+            normal, limit_m, _ = own_side(
+                own, claim(other, settings), uav.uav < other.uav, settings
+            )
+            if dot(normal, tip) > limit_m:
+                return True
+    return False
+
+
+@kernel
+def _shares_the_gap(other: Record) -> bool:
+    return is_airborne(other) and not is_intruder(other)
+
+
+@kernel
+def _gap_m(a: float, b: float, c: float, d: float) -> float:
+    """Return the distance between the spans a-b and c-d of a line."""
+    return max(min(c, d) - max(a, b), min(a, b) - max(c, d), 0.0)
 
 
 @kernel

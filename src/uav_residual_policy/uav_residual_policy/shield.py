@@ -11,7 +11,7 @@ from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import NOTHING, blocker, in_airspace
 from uav_core.columns import in_own_column
 from uav_core.corridors import in_corridor
-from uav_core.kernels import kernel, outlined_kernel
+from uav_core.kernels import kernel, outlined_kernel, unsigned
 from uav_core.motion import braking_action, clipped, next_position, next_velocity, stopping_point
 from uav_core.neighbours import Neighbours
 from uav_core.perception import Perception
@@ -21,7 +21,7 @@ from uav_core.state import NOBODY, Shield
 from uav_core.vectors import Vec, add, at_most, between, dot, is_finite, store, sub, vec
 from uav_residual_policy.evasion import evade
 from uav_residual_policy.late_separation import News, fill_late_planes
-from uav_residual_policy.separation import PLANE, crossed_neighbour, fill_planes
+from uav_residual_policy.separation import PLANE, crossed_neighbour, crosses_a_plane, fill_planes
 
 _FIXED_CANDIDATES = np.unique(
     [np.multiply(size, way) for size in (0.4, 1.0) for way in product((-1, 0, 1), repeat=3)], axis=0
@@ -32,11 +32,11 @@ _JUST_AHEAD_M = 1e-4
 _EDGE_M = 1e-9  # rounding must not hold back a UAV that flies along the airspace's edge
 
 
-def shield(seen: Perception) -> None:
+def shield(seen: Perception, wanted: Floats) -> None:
     """Turn each UAV's wanted action into its executed one, and note why they differ."""
     fleet, mission, oldest = seen.fleet, seen.mission, seen.fleet.mission.margins.oldest_steps
     space, settings, commands = mission.space, mission.packed_settings, fleet.commands
-    _begin(seen.uavs, commands, seen.rows, settings)
+    _begin(seen.uavs, commands, seen.rows, wanted, settings)
     if len(fleet.intruders):
         _evade_rows(seen.uavs, commands, seen.rows, seen.intruders, space, settings)
     if oldest:
@@ -44,7 +44,7 @@ def shield(seen: Perception) -> None:
         most = int(np.diff(news.near.starts).max()) * (2 * oldest + 1)
         _filter_late_rows(seen.uavs, commands, seen.rows, news, space, settings, *_scratch(most))
     else:
-        scratch = _scratch(len(fleet.uavs))
+        scratch = *_scratch(len(fleet.uavs)), np.empty((len(seen.rows), 3))
         _filter_rows(seen.uavs, commands, seen.rows, seen.neighbours, space, settings, *scratch)
 
 
@@ -66,11 +66,15 @@ def _brake(
 
 
 @kernel
-def _begin(uavs: Records, commands: Records, rows: Ints, settings: Settings) -> None:
-    for row in rows:
-        command = commands[row]
-        _replace(command, vec(command.wanted_action), Shield.NONE, NOBODY)
-        if not is_finite(vec(command.wanted_action)):
+def _begin(
+    uavs: Records, commands: Records, rows: Ints, wanted: Floats, settings: Settings
+) -> None:
+    """Write the wanted actions, as the first choice. One that is not finite brakes."""
+    for index, row in enumerate(rows):
+        command, action = commands[unsigned(row)], vec(wanted[index])
+        store(command.wanted_action, action)
+        _replace(command, action, Shield.NONE, NOBODY)
+        if not is_finite(action):
             _brake(uavs[row], command, Shield.NO_ACTION, NOBODY, settings)
 
 
@@ -101,12 +105,19 @@ def _filter_rows(
     settings: Settings,
     planes: Records,
     costs: Floats,
+    tips_m: Floats,
 ) -> None:
+    for index, row in enumerate(rows):  # apart from the rest, so that their divisions overlap
+        action = vec(commands[unsigned(row)].executed_action)
+        store(tips_m[index], _tip(uavs[unsigned(row)], action, settings))
     for index, row in enumerate(rows):
-        if commands[row].shield != Shield.NO_ACTION:
+        uav, command, tip = uavs[unsigned(row)], commands[unsigned(row)], vec(tips_m[index])
+        if command.shield != Shield.NO_ACTION:
             others = neighbours.rows[neighbours.starts[index] : neighbours.starts[index + 1]]
-            count = fill_planes(uavs, uavs[row], others, settings, planes)
-            _filter(uavs[row], commands[row], planes[:count], space, settings, costs)
+            crosses = crosses_a_plane(uavs, uav, others, tip, settings)
+            if crosses or _hazard(uav, tip, as_met_by(space, uav), settings) != Shield.NONE:
+                count = fill_planes(uavs, uav, others, settings, planes)
+                _filter(uav, command, planes[:count], space, settings, costs)
 
 
 @kernel
@@ -130,7 +141,7 @@ def _filter_late_rows(
                 _brake(uav, command, reason, neighbour, settings)
 
 
-@kernel
+@outlined_kernel
 def _filter(
     uav: Record, command: Record, planes: Records, space: Space, settings: Settings, costs: Floats
 ) -> None:

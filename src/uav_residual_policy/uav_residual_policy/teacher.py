@@ -9,7 +9,7 @@ from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.columns import has_right_of_way
 from uav_core.controller import Batch
 from uav_core.geometry import closest_time
-from uav_core.kernels import kernel
+from uav_core.kernels import kernel, unsigned
 from uav_core.neighbours import Neighbours, offset_m
 from uav_core.settings import Settings
 from uav_core.state import is_airborne
@@ -22,6 +22,7 @@ from uav_core.vectors import (
     add_scaled,
     at_most,
     clamp,
+    dot,
     norm,
     right_of,
     scale,
@@ -32,6 +33,7 @@ from uav_core.vectors import (
 )
 
 _LEVEL_M = 0.5  # UAVs nearer in height than this count as level
+_SLACK_M = 0.01  # for rounding
 
 
 class Teacher:
@@ -66,8 +68,8 @@ def _fill_residuals(
             settings.teacher.horizon_s, 2.0 * command.remaining_m / (norm(course_mps) + TINY)
         )
         for near in range(neighbours.starts[index], neighbours.starts[index + 1]):
-            other = uavs[neighbours.rows[near]]
-            if is_airborne(other):
+            other = uavs[unsigned(neighbours.rows[unsigned(near)])]
+            if _lines_pass_near(uav, course_mps, other, settings) & is_airborne(other):
                 push = add(push, _sidestep(uav, course_mps, other, horizon_s, settings))
         if push != ZERO:
             teacher = settings.teacher
@@ -76,6 +78,15 @@ def _fill_residuals(
             velocity_mps = between_floor_and_ceiling(uav, velocity_mps, settings)
             action = steer(uav, at_most(velocity_mps, uav.max_speed_mps), settings)
             store(residuals[index], sub(action, vec(command.reference_action)))
+
+
+@kernel
+def _lines_pass_near(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> bool:
+    """A quick test that every conflict passes: it ignores when the two come closest."""
+    gap_m, closing_mps = offset_m(uav, other), sub(vec(other.velocity_mps), course_mps)
+    near_m = settings.separation.hard_m + settings.teacher.buffer_m + _SLACK_M
+    along = dot(gap_m, closing_mps)
+    return (dot(gap_m, gap_m) - near_m**2) * dot(closing_mps, closing_mps) <= along * along
 
 
 @kernel

@@ -25,9 +25,9 @@ class Playback:
         has_gap = False
         for step in self._steps:
             has_gap |= next_step is not None and step.state.step != next_step
-            self.fleet.mirror(
-                step.state.step, step.state.rows, self.episode.changes[: step.state.changes]
-            )
+            self.fleet.begin_state(step.state.step, self.episode.changes[: step.state.changes])
+            copy_fields(step.state.rows, self.fleet.uavs)
+            self.fleet.note_step()
             self.tally.add_state()
             if step.command:
                 copy_fields(step.command.rows, self.fleet.commands)

@@ -77,7 +77,8 @@ def _add_state(
     least_m: Records,
 ) -> None:
     for row in range(len(uavs)):
-        totals[row].held_steps[uavs[row].hold] += 1
+        if uavs[row].hold != Hold.NONE:
+            totals[row].held_steps[uavs[row].hold] += 1
     for row in present:
         totals[row].distance_m += norm(vec(uavs[row].velocity_mps)) * settings.world.step_s
     first, slack_m = 0, closing_m(uavs, present, settings) + ROUNDING_M

@@ -3,6 +3,11 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
+from uav_core import topics
+from uav_core.codec import decode_into, encode_measured, encode_references
+from uav_core.fleet import Fleet
 from uav_core.loader import BUILT_IN, DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_marl.algorithms import RECIPES
@@ -19,6 +24,11 @@ def main() -> None:
             record(mission.but(controller=controller), Path(folder), domain_id=0)
             if controller == DEFAULT_CONTROLLER:
                 write_results(Path(folder))
+    # What only nodes call.
+    fleet = Fleet(mission, mission.spec.episodes)
+    rows = np.arange(1)
+    decode_into(topics.MEASURED, encode_measured(fleet, rows), fleet.uavs)
+    decode_into(topics.REFERENCE, encode_references(fleet, rows)[0], fleet.commands)
 
 
 if __name__ == "__main__":

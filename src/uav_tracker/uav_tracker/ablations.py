@@ -6,7 +6,7 @@ from uav_core.arrays import Floats, Record
 from uav_core.kernels import outlined_kernel
 from uav_core.routes import leg_at, point_at, waypoint
 from uav_core.settings import Settings
-from uav_core.steering import look_ahead_s, steer, within_limits
+from uav_core.steering import steer, within_limits
 from uav_core.vectors import at_most, distance, scale, store, sub, vec
 from uav_tracker.projection import project, route_length_m
 
@@ -29,7 +29,7 @@ def track_simply(uav: Record, command: Record, waypoints: Floats, settings: Sett
     else:
         window_end_m = uav.progress_m + tracker.window_m
         progress_m, command.deviation_m = project(uav, waypoints, uav.progress_m, window_end_m)
-    is_damped, lead_s = tracker.ablation == Ablation.PAPER, look_ahead_s(settings)
+    is_damped, lead_s = tracker.ablation == Ablation.PAPER, settings.steering.look_ahead_s
     ahead_m = tracker.fixed_look_ahead_m if is_damped else uav.max_speed_mps * lead_s
     target = point_at(uav, waypoints, progress_m + ahead_m)
     if tracker.ablation <= Ablation.RECAPTURE and command.deviation_m > tracker.recapture_m:

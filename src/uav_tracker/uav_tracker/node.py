@@ -3,10 +3,10 @@
 from typing import Any
 
 from uav_core import topics
-from uav_core.codec import Snapshot, encode_references
+from uav_core.codec import encode_references
 from uav_core.fleet import Fleet
 from uav_core.fleet_node import FleetNode
-from uav_core.heads import Tick
+from uav_core.heads import StateHead, Tick
 from uav_core.node import SuiteNode, run_as_process
 from uav_core.perception import Perception
 from uav_tracker.tracker import track
@@ -40,29 +40,30 @@ class TrackerHost(FleetNode):
 
     def __init__(self, name: str, parameters: dict[str, Any] | None = None) -> None:
         super().__init__(name, parameters)
-        self._index = self.fixed_parameter("index", 0, "It tracks the flights with this remainder")
-        self._count = self.fixed_parameter("count", 1, "How many hosts share the fleet")
-        self.share = (self._index, self._count)
+        self.share = (
+            self.fixed_parameter("index", 0, "It tracks the flights with this remainder"),
+            self.fixed_parameter("count", 1, "How many hosts share the fleet"),
+        )
         self._trackers: dict[int, TrackerNode] = {}
         self._answered: Tick | None = None
 
     def on_episode(self, fleet: Fleet) -> None:
         self._keep_only([])
 
-    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+    def on_state(self, fleet: Fleet, state: StateHead) -> None:
         self.on_routes(fleet)
 
     def on_routes(self, fleet: Fleet) -> None:
-        rows = fleet.airborne_rows()
-        if self._count > 1:
-            rows = rows[rows % self._count == self._index]
-        if self._answered == fleet.tick or not fleet.load_routes(rows):
+        rows, tick = fleet.airborne_rows(*self.share), fleet.tick
+        if self._answered == tick or (len(rows) and not fleet.load_routes(rows)):
             return
-        self._answered = fleet.tick
-        self._keep_only(rows.tolist())
-        track(Perception(fleet, rows))
-        for row, reference in zip(rows.tolist(), encode_references(fleet, rows), strict=True):
-            self._trackers[row].publish(reference)
+        self._answered, own = tick, rows.tolist()
+        if own != list(self._trackers):
+            self._keep_only(own)
+        if own:
+            track(Perception(fleet, rows))
+            for row, reference in zip(own, encode_references(fleet, rows), strict=True):
+                self._trackers[row].publish(reference)
 
     def close(self) -> None:
         super().close()
@@ -71,9 +72,8 @@ class TrackerHost(FleetNode):
     def _keep_only(self, rows: list[int]) -> None:
         for row in self._trackers.keys() - rows:
             self._trackers.pop(row).destroy_node()
-        for row in rows:
-            if row not in self._trackers:
-                self._trackers[row] = TrackerNode(self.ros_names[row])
+        known = self._trackers
+        self._trackers = {row: known.get(row) or TrackerNode(self.ros_names[row]) for row in rows}
 
 
 def main() -> None:

@@ -3,11 +3,11 @@
 import math
 
 from uav_core.arrays import Floats, Record
-from uav_core.kernels import kernel, outlined_kernel
+from uav_core.kernels import kernel, outlined_kernel, unsigned
 from uav_core.motion import weakest_accel_mps2
 from uav_core.routes import CORNER_MPS, CORNER_TOP_MPS, leg_at, point_at, waypoint
 from uav_core.settings import Settings
-from uav_core.steering import approach_speed_mps, look_ahead_s
+from uav_core.steering import approach_speed_mps
 from uav_core.vectors import TINY, Vec, add, norm, sub, unit
 
 _SLOWEST_CORNER_MPS = 2.0
@@ -24,11 +24,11 @@ def profile_speed_mps(
     speed_mps = min(
         uav.max_speed_mps, approach_speed_mps(stop_m - progress_m, accel_mps2, settings)
     )
-    lead_s = look_ahead_s(settings)
+    lead_s = settings.steering.look_ahead_s
     own_leg = leg_at(uav, waypoints, progress_m)
     for leg in range(own_leg, uav.last_waypoint):
-        ahead_m = waypoints[leg, 3] - progress_m
-        if ahead_m > speed_mps * lead_s + speed_mps**2 / (2.0 * braking_mps2):
+        ahead_m = waypoints[unsigned(leg), 3] - progress_m
+        if ahead_m > 0.0 and ahead_m > speed_mps * lead_s + speed_mps**2 / (2.0 * braking_mps2):
             break
         limit_mps = _climb_speed_mps(waypoints, leg, settings)
         if leg > uav.first_waypoint and (leg > own_leg or -ahead_m < speed_mps * lead_s):
@@ -39,9 +39,10 @@ def profile_speed_mps(
             # Past a corner, the UAV speeds up again once it has swung onto the new leg.
             past_m = max(-ahead_m - corner_mps * lead_s / 2.0, 0.0)
             limit_mps = min(limit_mps, math.sqrt(corner_mps**2 + 4.0 * accel_mps2 * past_m))
-        # The aim point meets a leg one look-ahead before the UAV does.
-        free_m = max(ahead_m - min(limit_mps, speed_mps) * lead_s, 0.0)
-        speed_mps = min(speed_mps, math.sqrt(limit_mps**2 + 2.0 * braking_mps2 * free_m))
+        if limit_mps < speed_mps:
+            # The aim point meets a leg one look-ahead before the UAV does.
+            free_m = max(ahead_m - limit_mps * lead_s, 0.0)
+            speed_mps = min(speed_mps, math.sqrt(limit_mps**2 + 2.0 * braking_mps2 * free_m))
     return speed_mps
 
 
@@ -55,7 +56,7 @@ def _climb_speed_mps(waypoints: Floats, leg: int, settings: Settings) -> float:
 @outlined_kernel
 def _corner_speed_mps(uav: Record, waypoints: Floats, corner: int, settings: Settings) -> float:
     """Return the speed at which the arc that begins one look-ahead before a corner can be flown."""
-    lead_s, here = look_ahead_s(settings), waypoint(waypoints, corner)
+    lead_s, here = settings.steering.look_ahead_s, waypoint(waypoints, corner)
     turning_mps2 = settings.tracker.turning_share * weakest_accel_mps2(settings)
     before, after = waypoint(waypoints, corner - 1), waypoint(waypoints, corner + 1)
     # Corners close together add up, so the turn is also measured across a wider span.

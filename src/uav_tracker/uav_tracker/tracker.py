@@ -6,15 +6,15 @@ from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import NOTHING, is_clear, kept_margin_m
 from uav_core.columns import held_column
 from uav_core.corridors import own_blocker
-from uav_core.kernels import kernel, outlined_kernel
+from uav_core.kernels import kernel, outlined_kernel, unsigned
 from uav_core.motion import stoppable_speed_mps, weakest_accel_mps2
 from uav_core.perception import Perception
 from uav_core.routes import point_at
 from uav_core.settings import Settings
 from uav_core.space import Space, as_met_by
 from uav_core.state import NEVER, Phase, copy_tracker_memory, is_in_column
-from uav_core.steering import approach_speed_mps, between_floor_and_ceiling, look_ahead_s, steer
-from uav_core.vectors import TINY, Vec, add, at_most, level, norm, scale, store, sub, unit, vec
+from uav_core.steering import approach_speed_mps, between_floor_and_ceiling, steer
+from uav_core.vectors import Vec, add, at_most, level, norm, scale, store, sub, unit, vec
 from uav_tracker.ablations import Ablation, track_simply
 from uav_tracker.escape import update_escape
 from uav_tracker.projection import project, route_length_m
@@ -22,6 +22,7 @@ from uav_tracker.speed import profile_speed_mps
 
 _SHORTEST_LOOK_AHEAD_M = 3.0
 _SIGHT_TRIES = 5
+_TOGETHER = 16  # their records fit the processor's nearest cache
 
 
 def track(seen: Perception) -> None:
@@ -42,25 +43,70 @@ def track_rows(
     space: Space,
     settings: Settings,
 ) -> None:
-    for row in rows:
-        uav, command = uavs[row], commands[row]
-        copy_tracker_memory(uav, command)
-        command.wants_route = False
-        if is_in_column(uav):
-            _follow_column(uav, command, waypoints, settings)
-        elif settings.tracker.ablation == Ablation.FULL:
-            _follow_route(uav, command, waypoints, as_met_by(space, uav), settings)
-        else:
-            track_simply(uav, command, waypoints, settings)
+    """Each part is one long chain of roots and divisions, which the processor can overlap only
+    with the same part of the next UAV. So a few UAVs go through each part together.
+    """
+    for first in range(0, len(rows), _TOGETHER):
+        together = rows[first : first + _TOGETHER]
+        for row in together:
+            uav, command = uavs[unsigned(row)], commands[unsigned(row)]
+            copy_tracker_memory(uav, command)
+            command.wants_route = False
+            if _is_on_route(uav, settings):
+                _locate(uav, command, waypoints, settings)
+        for row in together:
+            uav, command = uavs[unsigned(row)], commands[unsigned(row)]
+            if _is_on_route(uav, settings):
+                stop_m = _stop_m(uav, waypoints, settings)
+                uav.profile_mps = profile_speed_mps(
+                    uav, waypoints, command.progress_m, stop_m, settings
+                )
+        for row in together:
+            uav, command = uavs[unsigned(row)], commands[unsigned(row)]
+            if _is_on_route(uav, settings):
+                _follow_route(uav, command, waypoints, as_met_by(space, uav), settings)
+            elif is_in_column(uav):
+                _follow_column(uav, command, waypoints, settings)
+            else:
+                track_simply(uav, command, waypoints, settings)
+        for row in together:
+            uav, command = uavs[unsigned(row)], commands[unsigned(row)]
+            if _is_on_route(uav, settings) or is_in_column(uav):
+                store(
+                    command.reference_action,
+                    steer(uav, vec(command.reference_velocity_mps), settings),
+                )
 
 
 @kernel
-def _set_reference(
-    uav: Record, command: Record, velocity_mps: Vec, course_mps: Vec, settings: Settings
-) -> None:
+def _is_on_route(uav: Record, settings: Settings) -> bool:
+    return not is_in_column(uav) and bool(settings.tracker.ablation == Ablation.FULL)
+
+
+@kernel
+def _locate(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
+    window_m = max(settings.tracker.window_m, 2.0 * uav.max_speed_mps * settings.world.step_s)
+    progress_m, deviation_m = project(uav, waypoints, uav.progress_m, uav.progress_m + window_m)
+    command.progress_m, command.deviation_m = progress_m, deviation_m
+    command.remaining_m = route_length_m(uav, waypoints) - progress_m
+
+
+@kernel
+def _is_uncleared(uav: Record) -> bool:
+    return bool(uav.goal_column_m > 0.0 and uav.phase == Phase.CRUISING and not uav.leaving_step)
+
+
+@kernel
+def _stop_m(uav: Record, waypoints: Floats, settings: Settings) -> float:
+    """Until it is cleared to land, a UAV stops short of its column."""
+    length_m = route_length_m(uav, waypoints)
+    return max(length_m - settings.column.queue_m, 0.0) if _is_uncleared(uav) else length_m
+
+
+@kernel
+def _set_reference(command: Record, velocity_mps: Vec, course_mps: Vec) -> None:
     store(command.reference_velocity_mps, velocity_mps)
     store(command.course_mps, course_mps)
-    store(command.reference_action, steer(uav, velocity_mps, settings))
 
 
 @kernel
@@ -74,8 +120,8 @@ def _velocity_to(uav: Record, point: Vec, settings: Settings) -> Vec:
 @kernel
 def _within_climb(velocity_mps: Vec, settings: Settings) -> Vec:
     """Slow down, keeping the direction, until the climb rate is possible."""
-    share = settings.vehicle.max_climb_mps / max(abs(velocity_mps[2]), TINY)
-    return scale(velocity_mps, min(share, 1.0))
+    climb_mps, most_mps = abs(velocity_mps[2]), settings.vehicle.max_climb_mps
+    return scale(velocity_mps, most_mps / climb_mps) if climb_mps > most_mps else velocity_mps
 
 
 @kernel
@@ -95,13 +141,15 @@ def _follow_column(uav: Record, command: Record, waypoints: Floats, settings: Se
     position, is_climbing = vec(uav.position_m), uav.phase == Phase.CLIMBING
     end_m = top[2] if is_climbing else pad[2]
     to_axis_m = level(sub(pad, position))
-    centring_mps = at_most(scale(to_axis_m, 1.0 / look_ahead_s(settings)), uav.max_speed_mps)
+    centring_mps = at_most(
+        scale(to_axis_m, 1.0 / settings.steering.look_ahead_s), uav.max_speed_mps
+    )
     vertical_mps = _velocity_to(uav, (position[0], position[1], end_m), settings)
     if not is_climbing and settings.column.sink_m > 0.0:
         vertical_mps = _feel_for_pad_mps(uav, pad[2], settings)
     command.deviation_m = norm(to_axis_m)
     command.remaining_m = route_length_m(uav, waypoints) if is_climbing else 0.0
-    _set_reference(uav, command, add(centring_mps, vertical_mps), vertical_mps, settings)
+    _set_reference(command, add(centring_mps, vertical_mps), vertical_mps)
 
 
 @kernel
@@ -109,44 +157,41 @@ def _follow_route(
     uav: Record, command: Record, waypoints: Floats, space: Space, settings: Settings
 ) -> None:
     tracker, position = settings.tracker, vec(uav.position_m)
-    window_m = max(tracker.window_m, 2.0 * uav.max_speed_mps * settings.world.step_s)
-    progress_m, deviation_m = project(uav, waypoints, uav.progress_m, uav.progress_m + window_m)
-    length_m = route_length_m(uav, waypoints)
-    command.progress_m, command.deviation_m = progress_m, deviation_m
-    command.remaining_m = length_m - progress_m
-
-    # Until it is cleared to land, a UAV stops short of its column.
-    is_uncleared = uav.goal_column_m > 0.0 and uav.phase == Phase.CRUISING and not uav.leaving_step
-    stop_m = max(length_m - settings.column.queue_m, 0.0) if is_uncleared else length_m
+    progress_m, deviation_m = command.progress_m, command.deviation_m
+    is_uncleared, stop_m = _is_uncleared(uav), _stop_m(uav, waypoints, settings)
     is_queueing = is_uncleared and stop_m - progress_m < settings.column.queue_m
     if update_escape(uav, command, is_queueing, space, settings):
         escape_mps = _velocity_to(uav, vec(command.escape_to_m), settings)
-        _set_reference(uav, command, escape_mps, escape_mps, settings)
+        _set_reference(command, escape_mps, escape_mps)
         return
     if is_uncleared and progress_m >= stop_m:
         # Pushed on by the queue behind it, it backs off to leave the column's top free.
         back_mps = _velocity_to(uav, point_at(uav, waypoints, stop_m), settings)
-        _set_reference(uav, command, back_mps, back_mps, settings)
+        _set_reference(command, back_mps, back_mps)
         return
 
-    speed_mps = profile_speed_mps(uav, waypoints, progress_m, stop_m, settings)
+    speed_mps = uav.profile_mps
     aim_m = _aim_m(uav, progress_m, deviation_m, speed_mps, stop_m, settings)
-    seen_m = _visible_aim_m(uav, waypoints, progress_m, aim_m, space, settings)
+    aim, seen_m = point_at(uav, waypoints, aim_m), aim_m
+    if own_blocker(uav, space, position, aim, tracker.sight_margin_m) != NOTHING:
+        seen_m = _visible_aim_m(uav, waypoints, progress_m, aim_m, space, settings)
     # A new route from within the queue would end the queue's distance short of the column.
     is_lost = not is_queueing and (seen_m < 0.0 or deviation_m > tracker.replan_m)
     _note_if_lost(uav, command, is_lost, settings)
     if 0.0 <= seen_m < aim_m:
         # Something hides the way ahead, so be ready to turn at what can be seen.
         speed_mps *= max((seen_m - progress_m) / (aim_m - progress_m), 0.3)
-    aim_m = max(seen_m, progress_m)
-    aim, on_path = point_at(uav, waypoints, aim_m), point_at(uav, waypoints, progress_m)
+    if max(seen_m, progress_m) != aim_m:
+        aim_m = max(seen_m, progress_m)
+        aim = point_at(uav, waypoints, aim_m)
+    on_path = point_at(uav, waypoints, progress_m)
     if aim_m >= stop_m or aim_m == progress_m:
         velocity_mps = at_most(_velocity_to(uav, aim, settings), max(speed_mps, deviation_m))
     else:
         velocity_mps = _within_climb(scale(unit(sub(aim, position)), speed_mps), settings)
     velocity_mps = between_floor_and_ceiling(uav, velocity_mps, settings)
     course_mps = scale(unit(sub(aim, on_path)), speed_mps) if aim_m > progress_m else velocity_mps
-    _set_reference(uav, command, velocity_mps, course_mps, settings)
+    _set_reference(command, velocity_mps, course_mps)
 
 
 @kernel
@@ -161,15 +206,15 @@ def _aim_m(
     """Return how far along the route to aim (eq. 24)."""
     braking_mps2 = settings.tracker.braking_share * weakest_accel_mps2(settings)
     # Recapture waits until the UAV is slow: at speed it would only swing past the path.
-    is_slow = norm(vec(uav.velocity_mps)) < stoppable_speed_mps(deviation_m, braking_mps2)
-    if deviation_m > settings.tracker.recapture_m and is_slow:
+    is_far = deviation_m > settings.tracker.recapture_m
+    if is_far and norm(vec(uav.velocity_mps)) < stoppable_speed_mps(deviation_m, braking_mps2):
         return progress_m
     # Far off the path, a longer look-ahead keeps the way back gentle enough to level out.
-    lead_s = max(look_ahead_s(settings), math.sqrt(deviation_m / braking_mps2))
+    lead_s = max(settings.steering.look_ahead_s, math.sqrt(deviation_m / braking_mps2))
     return min(progress_m + max(speed_mps * lead_s, _SHORTEST_LOOK_AHEAD_M), stop_m)
 
 
-@kernel
+@outlined_kernel
 def _visible_aim_m(
     uav: Record,
     waypoints: Floats,
@@ -180,8 +225,6 @@ def _visible_aim_m(
 ) -> float:
     """Return the furthest point up to `aim_m` that a straight line reaches, or -1."""
     position, margin_m = vec(uav.position_m), settings.tracker.sight_margin_m
-    if own_blocker(uav, space, position, point_at(uav, waypoints, aim_m), margin_m) == NOTHING:
-        return aim_m
     on_path = point_at(uav, waypoints, progress_m)
     for point in (position, on_path, point_at(uav, waypoints, aim_m)):
         margin_m = kept_margin_m(space, point, margin_m)

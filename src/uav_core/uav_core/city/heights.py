@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 # 3 m a level, the usual figure for rendering, is below most measured buildings.
@@ -51,6 +52,7 @@ def _plain(text: str) -> str:
     return text.strip().lower().translate(_TYPOGRAPHY).replace("''", '"')
 
 
+@lru_cache(maxsize=4096)  # a city repeats few values many times
 def parse_length_m(text: str, pick: Callable[[list[float]], float] = max) -> float | None:
     """Read a length, or pick from a list or range of them. Return None if it is no height."""
     text = _DECIMAL_COMMA.sub(r"\1.\2", _plain(text))
@@ -64,6 +66,7 @@ def parse_length_m(text: str, pick: Callable[[list[float]], float] = max) -> flo
     return pick(lengths_m) if lengths_m and 0 < pick(lengths_m) <= TALLEST_M else None
 
 
+@lru_cache(maxsize=256)
 def parse_levels(text: str, pick: Callable[[list[float]], float] = max) -> float | None:
     """Read a number of levels. A comma lists them; zero is mostly misused, so it counts as none."""
     levels = [float(amount[1]) for amount in _items(_plain(text))]

@@ -1,11 +1,13 @@
 """What all sets of networks share: a step of Adam, and copies that follow the trained ones."""
 
 import copy
+import math
 from typing import TypeVar
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -26,6 +28,7 @@ def follower_of(network: Network) -> Network:
 def training_device(seed: int) -> torch.device:
     """Seed torch, and return where it is to learn."""
     torch.set_num_threads(1)  # networks this small gain nothing from more
+    threadpool_limits(1, "blas")
     torch.manual_seed(seed)
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
@@ -42,14 +45,16 @@ class Descent(nn.Module):
         self.optimisers = {n: torch.optim.Adam(self._tensors[n], fused=True) for n in trained}
 
     def _descend(self, network: str, loss: Tensor, rate: float) -> None:
-        if not loss.isfinite():
-            return
-        optimiser = self.optimisers[network]
-        optimiser.param_groups[0]["lr"] = rate
         gradients = torch.autograd.grad(loss, self._tensors[network])
         for tensor, gradient in zip(self._tensors[network], gradients, strict=True):
             tensor.grad = gradient
-        optimiser.step()
+        self._step(network, loss.item(), rate)
+
+    def _step(self, network: str, loss: float, rate: float) -> None:
+        """Follow the gradients that the network holds, unless their loss is not finite."""
+        if math.isfinite(loss):
+            self.optimisers[network].param_groups[0]["lr"] = rate
+            self.optimisers[network].step()
 
     @torch.no_grad()
     def _follow(self, follower: str, leader: str, rate: float) -> None:

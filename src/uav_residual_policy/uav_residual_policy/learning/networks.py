@@ -3,6 +3,9 @@
 Both read each threat with the same two layers and sum the codes, so any number of neighbours
 fits. The actor proposes an action of its own, made of a push away from each threat and a free
 part, and a gate moves the reference action towards it. That move is the residual.
+
+On a CPU, `backprop` and `ends` work out the same functions and their gradients; a test holds them
+to these.
 """
 
 from typing import NamedTuple
@@ -16,9 +19,9 @@ from uav_core.learning_settings import TrainingSettings
 from uav_residual_policy.observation.layout import MOST_THREATS, OWN, OWN_INPUTS, THREAT, columns
 from uav_residual_policy.sizes import layer_sizes
 
-_SATURATED = 2.5  # beyond this, tanh and the gate pass almost no gradient
-_OWN_AXES = ("velocity", "wall_direction", "tip_wall_direction")
-_THREAT_AXES = ("offset", "relative_velocity", "miss_direction", "claim_direction")
+SATURATED = 2.5  # beyond this, tanh and the gate pass almost no gradient
+OWN_AXES = ("velocity", "wall_direction", "tip_wall_direction")
+THREAT_AXES = ("offset", "relative_velocity", "miss_direction", "claim_direction")
 
 
 class Sights(NamedTuple):
@@ -57,7 +60,7 @@ class Sights(NamedTuple):
         return torch.cat([actions[:, :2].clamp(-1, 1), actions[:, 2:].clamp(lowest, highest)], 1)
 
 
-class _Network(nn.Module):
+class Network(nn.Module):
     def __init__(self, settings: TrainingSettings, more_own: int = 0, more_threat: int = 0) -> None:
         super().__init__()
         sizes = layer_sizes(settings.neighbour_width, settings.trunk_width)
@@ -77,13 +80,13 @@ class _Network(nn.Module):
         return codes, self.trunk_out(self.trunk_in(joined).relu_()).relu_()
 
 
-class ActorNetwork(_Network):
+class ActorNetwork(Network):
     def __init__(self, settings: TrainingSettings, is_whole: bool) -> None:
         """A whole actor has no gate: it flies alone, without the reference action."""
         super().__init__(settings)
         sizes = layer_sizes(settings.neighbour_width, settings.trunk_width)
         self.pushes, self.head = nn.Linear(*sizes["pushes"]), nn.Linear(*sizes["head"])
-        self._is_whole = is_whole
+        self.is_whole = is_whole
 
     def forward(self, seen: Sights) -> tuple[Tensor, Tensor]:
         """Return the fused actions in the map frame, and a loss that keeps them from saturating."""
@@ -96,19 +99,19 @@ class ActorNetwork(_Network):
         level, climb = torch.split(drive.tanh(), [2, 1], 1)
         lowest, highest = seen.feature("climb_limits").chunk(2, 1)
         actions = torch.cat([level, torch.lerp(lowest, highest, (climb + 1) / 2)], 1)
-        if not self._is_whole:
+        if not self.is_whole:
             actions = torch.lerp(
                 seen.turned(seen.feature("reference_action")), actions, gate.sigmoid()
             )
-        saturation = (torch.cat([drive, gate / 2], 1).abs() - _SATURATED).relu().square().mean()
+        saturation = (torch.cat([drive, gate / 2], 1).abs() - SATURATED).relu().square().mean()
         return actions, saturation
 
 
-class CriticNetwork(_Network):
+class CriticNetwork(Network):
     """Values a fused action (eq. 34 and 35). Only it knows whether the shield is on."""
 
     def __init__(self, settings: TrainingSettings) -> None:
-        super().__init__(settings, 7 + len(_OWN_AXES), len(_THREAT_AXES))
+        super().__init__(settings, 7 + len(OWN_AXES), len(THREAT_AXES))
         self.head = nn.Linear(settings.trunk_width, 1)
 
     def forward(self, inputs: "CriticInputs") -> Tensor:
@@ -125,8 +128,8 @@ class CriticInputs(NamedTuple):
     def of(cls, seen: Sights, actions: Tensor, shielded: Tensor) -> "CriticInputs":
         """Add the action's part along each direction that matters, which layers learn slowly."""
         action = seen.turned(actions)
-        own_axes = torch.stack([seen.feature(name) for name in _OWN_AXES], 1)
-        threat_axes = torch.stack([seen.threat_feature(name) for name in _THREAT_AXES], 1)
+        own_axes = torch.stack([seen.feature(name) for name in OWN_AXES], 1)
+        threat_axes = torch.stack([seen.threat_feature(name) for name in THREAT_AXES], 1)
         residual = action - seen.feature("reference_action")
         along_own = (own_axes * action[:, None]).sum(2)
         along_threats = (threat_axes * action.index_select(0, seen.owners)[:, None]).sum(2)

@@ -95,7 +95,7 @@ class ResidualLearner:
             weight = settings.cloning_weight * 0.5**halvings
             is_cloning = weight > _NEGLIGIBLE_WEIGHT
             shown = sample(self._successful, settings.batch, chance) if is_cloning else None
-            losses |= self._td3.update_actor(batch, shown, weight, cooling)
+            losses |= self._td3.update_actor(shown, weight, cooling)
         return losses
 
     def weights(self) -> Weights:

@@ -11,7 +11,7 @@ from uav_sim.training.plan import PLAN_FILE, new_plan, resumed_plan
 
 
 def main(options: Namespace) -> int:
-    if problem := missing_extra("train", "torch", "tensorboard"):
+    if problem := missing_extra("train", "torch", "tensorboard", "threadpoolctl"):
         raise InputError(problem)
     folder = _to_resume(options) if options.resume else None
     if not folder:

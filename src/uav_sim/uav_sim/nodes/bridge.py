@@ -12,6 +12,7 @@ from uav_core.codec import Snapshot, decode_snapshot, encode_measured
 from uav_core.errors import InputError
 from uav_core.fleet import ANNOUNCING, Fleet
 from uav_core.fleet_node import FleetNode
+from uav_core.heads import StateHead
 from uav_core.node import run_as_process
 from uav_core.packing import copy_fields
 from uav_core.state import is_airborne, is_due
@@ -43,9 +44,9 @@ class BridgeNode(FleetNode):
         if self._links:
             raise InputError("outside vehicles can fly only one episode")
 
-    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+    def on_state(self, fleet: Fleet, state: StateHead) -> None:
         self._is_flying, self._is_answered = False, state.step == ANNOUNCING or state.is_last
-        self._due = [row for row in state.rows["uav"].tolist() if is_due(fleet.uavs[row])]
+        self._due = [row for row in fleet.listed_rows().tolist() if is_due(fleet.uavs[row])]
         for row in self._setpoints.keys() - self._due:
             self._send(row, np.zeros(3))
         for row in set(self._due) - self._links.keys():

@@ -3,9 +3,10 @@
 import importlib.util
 
 from uav_core import topics
-from uav_core.codec import Snapshot, encode_conflicts
+from uav_core.codec import encode_conflicts
 from uav_core.fleet import Fleet
 from uav_core.fleet_node import FleetNode
+from uav_core.heads import StateHead
 from uav_core.node import run_as_process
 from uav_core.topics import Topic
 from uav_sim.markers import Viewer
@@ -29,7 +30,7 @@ class MonitorNode(FleetNode):
     def on_episode(self, fleet: Fleet) -> None:
         self._viewer = Viewer(fleet)
 
-    def on_state(self, fleet: Fleet, state: Snapshot) -> None:
+    def on_state(self, fleet: Fleet, state: StateHead) -> None:
         self._found = find_conflicts(fleet)
         self._conflicts.publish(encode_conflicts(fleet, self._found))
         self._show()

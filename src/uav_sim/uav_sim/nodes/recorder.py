@@ -11,12 +11,11 @@ from uav_core.codec import (
     Snapshot,
     decode_mission,
     decode_routes,
-    decode_state,
-    decode_tick,
+    decode_snapshot,
     merge_changes,
 )
 from uav_core.fleet import ANNOUNCING
-from uav_core.heads import Tick, tick_head
+from uav_core.heads import Tick, read_tick, tick_head
 from uav_core.mission import Change
 from uav_core.node import SuiteNode, run_as_process
 from uav_core.routes import Route, RouteKey
@@ -61,7 +60,7 @@ class RecorderNode(SuiteNode):
         self._write_whole_steps()
 
     def _receive_state(self, data: bytes) -> None:
-        self._states.append((decode_state(data), data))
+        self._states.append((decode_snapshot(topics.STATE, data), data))
         self._write_whole_steps()
 
     def _receive_routes(self, data: bytes) -> None:
@@ -70,7 +69,7 @@ class RecorderNode(SuiteNode):
         self._write_whole_steps()
 
     def _receive_answer(self, topic: Topic, data: bytes) -> None:
-        if (tick := decode_tick(topic, data)) > self._written:  # a restarted node repeats itself
+        if (tick := read_tick(data)) > self._written:  # a restarted node repeats itself
             self._answers[topic][tick] = data
         self._write_whole_steps()
 

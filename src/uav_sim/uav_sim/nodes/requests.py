@@ -34,11 +34,15 @@ class Requests:
 
     def serve(self, world: World) -> None:
         self._world, self._desk = world, Desk(world)
+        self._followed = b""
         self._listen_to(set(), [])
 
     def follow(self, ros_names: list[str]) -> None:
         """Listen for the goals of all flights that are not over; of a large fleet, those due."""
         phases = self._world.fleet.uavs["phase"]
+        if phases.tobytes() == self._followed:
+            return
+        self._followed = phases.tobytes()
         first = Phase.SCHEDULED if len(phases) <= topics.MOST_PATH_TOPICS else Phase.WAITING
         is_open = (first.value <= phases) & (phases < Phase.ARRIVED.value)
         self._listen_to(set(is_open.nonzero()[0].tolist()), ros_names)

@@ -11,9 +11,8 @@ from std_srvs.srv import SetBool, Trigger
 
 from uav_core import cdr, topics
 from uav_core.codec import (
+    decode_into,
     decode_routes,
-    decode_snapshot,
-    decode_tick,
     encode_changes,
     encode_commands,
     encode_mission,
@@ -22,10 +21,9 @@ from uav_core.codec import (
 )
 from uav_core.errors import InputError
 from uav_core.fleet import ANNOUNCING, Fleet
-from uav_core.heads import Tick, clock_message
+from uav_core.heads import Tick, clock_message, read_tick
 from uav_core.mission import Mission
 from uav_core.node import SuiteNode, run_as_process
-from uav_core.packing import copy_fields
 from uav_sim.domain import SECOND_WORLD, claim_domain, users_domain
 from uav_sim.nodes.odometry import Odometry
 from uav_sim.nodes.requests import Requests
@@ -115,21 +113,19 @@ class WorldNode(SuiteNode):
         self._advance_if_ready()
 
     def _receive_command(self, data: bytes) -> None:
-        command = decode_snapshot(topics.COMMAND, data)
-        if command.tick == self._world.fleet.tick and not self._has_command:
-            copy_fields(command.rows, self._world.fleet.commands)
+        if read_tick(data) == self._world.fleet.tick and not self._has_command:
+            decode_into(topics.COMMAND, data, self._world.fleet.commands)
             self._has_command = True
             self._advance_if_ready()
 
     def _receive_measured(self, data: bytes) -> None:
-        measured = decode_snapshot(topics.MEASURED, data)
-        if measured.tick == self._world.fleet.tick:
-            copy_fields(measured.rows, self._world.fleet.uavs)
+        if read_tick(data) == self._world.fleet.tick:
+            decode_into(topics.MEASURED, data, self._world.fleet.uavs)
             self._is_measured = True
             self._advance_if_ready()
 
     def _receive_recorded(self, data: bytes) -> None:
-        tick = decode_tick(topics.RECORDED, data)
+        tick = read_tick(data)
         while self._unrecorded and self._unrecorded[0] <= tick:
             self._unrecorded.popleft()
         if self._world.is_finished and not self._unrecorded:

@@ -51,8 +51,9 @@ def grant_clearances(
         uav = uavs[unsigned(row)]
         if uav.depart_step > uav.step:
             break
-        scratch.open_rows[unsigned(open_rows)] = row
-        open_rows += (not has_ended(uav)) | is_present(uav)
+        if has_ended(uav) and not is_present(uav):
+            continue
+        scratch.open_rows[unsigned(open_rows)], open_rows = row, open_rows + 1
         is_any_waiting |= uav.phase <= Phase.WAITING
         is_bound_for_pad = uav.phase == Phase.CRUISING and uav.goal_column_m > 0.0
         if is_bound_for_pad and _asks_to_land(uav, commands[row], settings):

@@ -3,7 +3,7 @@
 from uav_core.arrays import Ints, Record, Records
 from uav_core.columns import start_top
 from uav_core.fleet import ANNOUNCING, present_rows
-from uav_core.kernels import allocating_kernel, kernel, outlined_kernel
+from uav_core.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
 from uav_core.motion import planned_claim
 from uav_core.settings import Settings
 from uav_core.state import NEVER, Phase, copy_tracker_memory, has_ended, is_airborne
@@ -27,18 +27,21 @@ def settle_episodes(
     episode_starts: Ints,
     queue: Ints,
     is_shielded: bool,
-    physics: Physics,
+    unheard_steps: int,
+    settings: Settings,
+    onboard: Settings,
 ) -> int:
     """Grant clearances and find collisions. Return how many episodes go on.
 
     `queue` holds each episode's rows in order of departure.
     """
-    _grant_all(uavs, commands, episode_starts, queue, is_shielded, physics, make_scratch(len(uavs)))
-    crash_colliding(uavs, present_rows(uavs), physics.settings)
+    scratch = make_scratch(len(uavs))
+    _grant_all(uavs, commands, episode_starts, queue, is_shielded, unheard_steps, onboard, scratch)
+    crash_colliding(uavs, present_rows(uavs), settings)
     going_on = 0
     for episode in range(len(episode_starts) - 1):
         first, end = episode_starts[episode], episode_starts[episode + 1]
-        if 0 < physics.settings.world.max_steps <= uavs[first].step:
+        if 0 < settings.world.max_steps <= uavs[first].step:
             time_out_all(uavs, first, end)
         going_on += _next_step(uavs, first, end) != NEVER
     return going_on
@@ -51,10 +54,10 @@ def _grant_all(
     episode_starts: Ints,
     queue: Ints,
     is_shielded: bool,
-    physics: Physics,
+    unheard_steps: int,
+    onboard: Settings,
     scratch: Scratch,
 ) -> None:
-    unheard_steps, onboard = physics.margins.oldest_steps, physics.onboard
     for episode in range(len(episode_starts) - 1):
         rows = queue[episode_starts[episode] : episode_starts[episode + 1]]
         grant_clearances(uavs, commands, rows, is_shielded, unheard_steps, onboard, scratch)
@@ -77,7 +80,7 @@ def _next_step(uavs: Records, first: int, end: int) -> int:
 def _fly_episode(uavs: Records, commands: Records, first: int, end: int, physics: Physics) -> None:
     step = _next_step(uavs, first, end)
     for row in range(first, end):
-        uav = uavs[row]
+        uav = uavs[unsigned(row)]
         # An episode that is over keeps counting, so that its last UAVs stop being present.
         uav.step = uav.step + 1 if step == NEVER else step
         if is_airborne(uav):

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from uav_core.arrays import Ints, Record, Records
+from uav_core.arrays import Ints, Records
 from uav_core.fleet import ANNOUNCING, Fleet
 from uav_core.intruders import Intruders
-from uav_core.kernels import allocating_kernel
+from uav_core.kernels import allocating_kernel, kernel
 from uav_core.mission import Change, Episode
 from uav_core.routes import Code, Route, RouteKey, route_key
+from uav_core.settings import Settings
 from uav_core.state import NEVER, NOBODY, Phase
 from uav_sim.world.bars import set_bars
 from uav_sim.world.changing import carry_out
@@ -72,6 +73,7 @@ class World:
     def advance(self) -> None:
         """Execute the fleet's commands. The first call leads to step 0, and needs none."""
         fleet, is_shielded = self.fleet, self.fleet.mission.spec.shield
+        has_intruders = bool(fleet.intruders)
         if self.step == ANNOUNCING:
             self.take_first_routes()
         if fleet.mission.settings.actual.aimed:
@@ -80,10 +82,10 @@ class World:
         while self._pending and self._pending[0].step <= self.step:
             carry_out(fleet, self._pending.pop(0).model_copy(update={"step": self.step}))
             self._physics, self._queue = Physics.of(fleet.mission), self._by_departure()
-        if len(fleet.intruders):
+        if has_intruders:
             fleet.intruders.follow(fleet.uavs, self._physics.settings)
             crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
-        if len(fleet.intruders) or fleet.changes or fleet.mission.settings.bridge.enabled:
+        if has_intruders or fleet.changes or fleet.mission.settings.bridge.enabled:
             set_bars(fleet.uavs, fleet.intruders.records, is_shielded, self._physics)
         self.is_finished = not settle_episodes(
             fleet.uavs,
@@ -91,7 +93,9 @@ class World:
             fleet.episode_starts,
             self._queue,
             is_shielded,
-            self._physics,
+            self._physics.margins.oldest_steps,
+            self._physics.settings,
+            self._physics.onboard,
         )
         for row in _rows_due(fleet.uavs, 0).tolist():
             self._take_new_route(row)
@@ -101,21 +105,15 @@ class World:
         """Load each route and set its flight's time limit. A flight left without one ends."""
         uavs, table = self.fleet.uavs, self.fleet.routes
         for row in self._unplanned_rows():
-            route = table.routes[route_key(uavs[row], "route_revision")]
-            if route.code == Code.OK:
+            route = table.in_force(uavs, row)
+            if route and route.code == Code.OK:
                 table.load(uavs, [row])
-                self._allow_time(uavs[row], route)
+                _allow_time(uavs, row, route.length_m, self._physics.settings)
 
     def _unplanned_rows(self) -> list[int]:
         uavs = self.fleet.uavs
         is_unplanned = (uavs["step"] == ANNOUNCING) & (uavs["phase"] == Phase.SCHEDULED)
         return np.flatnonzero(is_unplanned).tolist()
-
-    def _allow_time(self, uav: Record, route: Route) -> None:
-        world = self.fleet.mission.settings.world
-        way_m = route.length_m + uav["start_column_m"] + uav["goal_column_m"]
-        allowed_s = world.patience_s + _ROUTE_TIMES_ALLOWED * way_m / uav["max_speed_mps"]
-        uav["steps_left"] = math.ceil(allowed_s / world.step_s)
 
     def _take_new_route(self, row: int) -> None:
         """Put a route that was asked for in force. If none was found, the old one stays."""
@@ -128,9 +126,17 @@ class World:
             uav["route_revision"] = uav["asked_revision"]
             uav["progress_m"] = uav["stall_from_m"] = uav["stall_steps"] = 0
             if uav["is_redirected"]:
-                self._allow_time(uav, route)
+                _allow_time(self.fleet.uavs, row, route.length_m, self._physics.settings)
                 uav["escape_steps"] = 0
         uav["route_due_step"], uav["is_redirected"] = NEVER, False
+
+
+@kernel
+def _allow_time(uavs: Records, row: int, length_m: float, settings: Settings) -> None:
+    uav, world = uavs[row], settings.world
+    way_m = length_m + uav.start_column_m + uav.goal_column_m
+    allowed_s = world.patience_s + _ROUTE_TIMES_ALLOWED * way_m / uav.max_speed_mps
+    uav.steps_left = math.ceil(allowed_s / world.step_s)
 
 
 @allocating_kernel

@@ -83,7 +83,9 @@ def _is_closed(corners: list[LonLat]) -> bool:
 
 
 def _polygon(corners: list[LonLat]) -> Any:
-    return shapely.Polygon(corners) if len(set(corners)) > 2 else shapely.MultiPoint(corners)
+    if len(set(corners)) <= 2:
+        return shapely.MultiPoint(corners)
+    return shapely.polygons(shapely.linearrings(corners))
 
 
 def _joined(lines: list[list[LonLat]]) -> list[list[LonLat]]:

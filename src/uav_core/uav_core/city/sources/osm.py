@@ -1,6 +1,10 @@
 """OSM XML and PBF files, plain or compressed, through pyosmium."""
 
+import struct
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import osmium
 from osmium.filter import KeyFilter
@@ -12,6 +16,7 @@ from uav_core.errors import InputError
 from uav_core.files import check_size
 
 _FORMATS = {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2", ".osm": "osm", ".xml": "osm"}
+_WKB_HEAD_BYTES = 9
 
 
 def read_osm(path: Path) -> Survey:
@@ -20,13 +25,24 @@ def read_osm(path: Path) -> Survey:
     file = osmium.io.File(str(path.resolve()), _FORMATS[path.suffix.lower()])
     elements = Elements()
     try:
-        # A pass for each kind: the file may be in any order, and only what is needed is kept.
-        _read_relations(file, elements)
-        _read_ways(file, elements, path)
-        _read_nodes(file, elements)
+        with tempfile.TemporaryDirectory() as scratch:
+            if path.suffix.lower() != ".pbf":
+                file = _as_pbf(file, Path(scratch))
+            # A pass for each kind: the file may be in any order.
+            _read_relations(file, elements)
+            if broken := _read_whole_ways(file, elements, path):
+                _read_broken_ways(file, elements, broken)
     except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
         raise InputError(f"{path}: not a whole OpenStreetMap file: {error}") from error
     return elements.survey(str(path))
+
+
+def _as_pbf(file: osmium.io.File, folder: Path) -> osmium.io.File:
+    """Parse XML once: a pass over the copy takes a tenth of the time."""
+    options = "pbf,pbf_compression=none,add_metadata=false,locations_on_ways=true"
+    with osmium.SimpleWriter(osmium.io.File(str(folder / "map.pbf"), options)) as writer:
+        osmium.apply(osmium.io.Reader(file), writer)
+    return osmium.io.File(str(folder / "map.pbf"))
 
 
 def _read_relations(file: osmium.io.File, elements: Elements) -> None:
@@ -39,20 +55,39 @@ def _read_relations(file: osmium.io.File, elements: Elements) -> None:
             elements.point_buildings += is_building(dict(item.tags))
 
 
-def _read_ways(file: osmium.io.File, elements: Elements, path: Path) -> None:
+def _ways(file: osmium.io.File, *handlers: Any) -> Iterator[osmium.osm.Way]:
+    processor = osmium.FileProcessor(file, osmium.osm.WAY)
+    for handler in handlers:
+        processor.with_filter(handler)
+    return (way for way in processor if isinstance(way, osmium.osm.Way))
+
+
+def _read_whole_ways(file: osmium.io.File, elements: Elements, path: Path) -> set[int]:
+    """Let libosmium look up the corners. Return the ways that lack some."""
     members = {way for relation in elements.relations.values() for way, _ in relation.members}
-    for way in osmium.FileProcessor(file, osmium.osm.WAY):
-        if not isinstance(way, osmium.osm.Way):
-            continue
+    table = osmium.index.create_map("sparse_mem_array")
+    locations, factory, broken = osmium.NodeLocationsForWays(table), osmium.geom.WKBFactory(), set()
+    locations.ignore_errors()
+    osmium.apply(osmium.io.Reader(file, osmium.osm.NODE), locations)
+    for way in _ways(file, locations):
         if way.id in members or any(key in way.tags for key in BUILDING_KEYS):
-            elements.ways[way.id] = Way(
-                dict(way.tags), [(n.lon, n.lat) if n.location.valid() else n.ref for n in way.nodes]
-            )
+            own = elements.ways[way.id] = Way(dict(way.tags), [])
+            try:
+                line = bytes.fromhex(factory.create_linestring(way, osmium.geom.ALL))
+                own.nodes.extend(struct.iter_unpack("=dd", line[_WKB_HEAD_BYTES:]))
+            except (osmium.InvalidLocationError, RuntimeError):
+                broken.add(way.id)
             limits.refuse_over(len(elements.ways), limits.BUILDINGS, "buildings", path)
+    return broken
 
 
-def _read_nodes(file: osmium.io.File, elements: Elements) -> None:
-    needed = {node for way in elements.ways.values() for node in way.nodes}
+def _read_broken_ways(file: osmium.io.File, elements: Elements, broken: set[int]) -> None:
+    """They may be cut, hold their corners in place, or have an editor's negative ids."""
+    for way in _ways(file):
+        if way.id in broken:
+            nodes = [(n.lon, n.lat) if n.location.valid() else n.ref for n in way.nodes]
+            elements.ways[way.id].nodes[:] = nodes
+    needed = {node for way in broken for node in elements.ways[way].nodes}
     for node in osmium.FileProcessor(file, osmium.osm.NODE):
         if node.id in needed and isinstance(node, osmium.osm.Node) and node.location.valid():
             elements.nodes[node.id] = (node.lon, node.lat)

@@ -1,0 +1,86 @@
+"""Measuring the rows, and writing them for people and programs."""
+
+import platform
+import re
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+from benchmarks.speed import environment, flights, graph, importing, paths, scaling, updates
+from benchmarks.speed.contest import measure
+from uav_core import __version__
+from uav_core.city.catalogue import BUNDLED, load_city
+from uav_core.cores import usable_cores
+from uav_core.settings import Settings
+from uav_sim.output import new_folder, write_settings
+from uav_sim.report.tables import write_json
+
+ROWS = {
+    row.name: row
+    for row in (
+        *paths.ROWS,
+        flights.CLOSED_LOOP,
+        flights.AVOIDANCE,
+        *graph.ROWS,
+        updates.ROW,
+        importing.ROW,
+        flights.TWO_CORES,
+    )
+}
+NAMES = [*ROWS, *scaling.LIMITS]
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _line(row: dict[str, Any], own: dict[str, Any]) -> list[str]:
+    first = [f"`{row['name']}`", f"{row['target']:g}×"] if own is row else ["", ""]
+    if own["ratio"] is None:
+        return [*first, "not measured"]
+    ratio, low, high, in_all = (_number(own[f"ratio{n}"]) for n in ("", "_low", "_high", "_in_all"))
+    sides = (
+        f"{side['side']}: {_number(side['rate'])} {row['unit']}/s, {side['peak_mb']:,.0f} MB"
+        for side in (own, row["peer"])
+    )
+    is_missed = own is row and row["ratio"] < row["target"]
+    return [*first, f"{ratio}×{', missed' * is_missed}", f"{low} to {high}", f"{in_all}×", *sides]
+
+
+def tables(rows: list[dict[str, Any]], limits: list[dict[str, Any]]) -> str:
+    lines = [_line(row, own) for row in rows for own in (row, *row.get("also", ()))]
+    headings = ["Row", "Target", "Median", "Quartiles", "In all", "Ours", "Against"]
+    kept = [
+        [
+            f"`{own['name']}`",
+            own["what"],
+            *(f"{own[n]:.3g}{own['unit']}" for n in ("limit", "value")),
+        ]
+        for own in limits
+    ]
+    parts = ((lines, headings), (kept, ["Row", "What", "Limit", "Measured"]))
+    texts = [tabulate(*part, "github", disable_numparse=True) for part in parts if part[0]]
+    texts += [f"`{r['name']}` is not measured: {r['not_measured']}" for r in rows if not r["ratio"]]
+    return "\n\n".join(texts) + "\n"
+
+
+def measure_all(names: list[str], city: str, out: Path | None) -> None:
+    load_city(city)  # refuse a bad one at once
+    city = city if city in BUNDLED else str(Path(city).expanduser().resolve())
+    folder = new_folder(out, "speed")
+    write_settings(folder, Settings(), seed=0)
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    machine = {"processor": next(iter(models), platform.machine()), "cores": usable_cores()}
+    peers = {name: packages[-1] for name, packages in environment.PEERS.items()}
+    about = {"version": __version__, "city": Path(city).name, **machine, "peers": peers}
+    rows, limits = [], []
+    for name in names:
+        print(f"Measuring {name}", flush=True)
+        if name in ROWS:
+            rows.append(measure(ROWS[name], city))
+        else:
+            limits.append(scaling.measure(name))
+        write_json(folder / "result.json", about | {"rows": rows, "limits": limits})
+    (folder / "table.md").write_text(tables(rows, limits), encoding="utf-8")
+    print(f"\n{tables(rows, limits)}\nResults: {folder / 'result.json'}")
