@@ -14,7 +14,7 @@ def as_published(name: str, value: float) -> str:
 
 def figures(scores: Records, names: Iterable[str], paper: Mapping[str, float] | None = None) -> Row:
     """Return our figures, with the paper's in brackets."""
-    ours, paper = estimates(scores), paper or {}
+    ours, paper = estimates([scores]), paper or {}
     return {
         METRICS[name].heading: shown(name, ours[name].value)
         + (f" ({as_published(name, paper[name])})" if name in paper else "")

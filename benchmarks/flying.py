@@ -9,7 +9,7 @@ from benchmarks import published
 from benchmarks.cells import Row, figures
 from benchmarks.measurements import Measurements, Table, cities, real_maps
 from uav_core.loader import DEFAULT_CONTROLLER
-from uav_sim.evaluation.runner import Variant
+from uav_sim.evaluation.store import Variant
 from uav_sim.evaluation.suites import SUITES
 
 BARE, DEFAULT = Variant("reference", False), Variant(DEFAULT_CONTROLLER, True)

@@ -43,7 +43,9 @@ def _attack(city: str, steps_each: float, changes: Mapping[str, float]) -> dict[
         short = [c for c in HOSTILE if sum(outcome[0] for outcome in outcomes[c]) < steps_each]
         if not short:
             break
-        tasks = mix.random(_BATCH_EPISODES, np.random.default_rng(number))
+        tasks = mix.joined(
+            [*map(mix.task, mix.random(_BATCH_EPISODES, np.random.default_rng(number)))]
+        )
         for controller in short:
             shielded, bare = (
                 DirectEngine(tasks.mission.but(controller=controller, shield=on), mix.planner).fly(

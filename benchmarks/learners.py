@@ -35,7 +35,7 @@ def _train(label: str, folder: Path) -> None:
     FleetRun(plan).learner.step()  # so that compiling is no part of the budget
     with tempfile.TemporaryDirectory() as scratch:
         # The budget is processor time, which other work on the machine does not use up.
-        FleetRun(plan).train(Path(scratch), time.process_time)
+        FleetRun(plan).train(Path(scratch), clock=time.process_time)
         shutil.copy(Path(scratch, POLICY_FILE), folder / f"{label}{SUFFIX}")
         result = json.loads(Path(scratch, "result.json").read_bytes())
     del result["losses"], result["teacher"]

@@ -11,8 +11,8 @@ from benchmarks.cells import Row, as_published, figures
 from benchmarks.flying import BARE, case_names
 from benchmarks.measurements import TRAININGS, Measurements, Table, cities
 from uav_core.arrays import Records
-from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.statistics import METRICS, differences, estimates, shown
+from uav_sim.evaluation.store import Variant
 from uav_sim.evaluation.suites import SUITES
 
 _SEEDS = (0, 1, 2)
@@ -39,7 +39,7 @@ def _suite(measured: Measurements, suite: str, variant: Variant) -> Records:
 
 
 def _share(name: str, scores: Records) -> str:
-    return shown(name, estimates(scores)[name].value)
+    return shown(name, estimates([scores])[name].value)
 
 
 def _crashed_uavs(measured: Measurements, city: str, variant: Variant) -> int:
@@ -65,7 +65,7 @@ def unshielded(measured: Measurements) -> Iterator[Row]:
 
 
 def _difference(name: str, scores: Records, baseline: Records) -> str:
-    value, low, high = (100 * figure for figure in differences(scores, baseline)[name])
+    value, low, high = (100 * figure for figure in differences([scores], [baseline])[name])
     return f"{value:+.2f} ({low:+.2f} to {high:+.2f})"
 
 

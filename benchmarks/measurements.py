@@ -14,8 +14,9 @@ from uav_core.arrays import Records
 from uav_core.city.catalogue import BUNDLED
 from uav_core.scenario.overrides import Overrides
 from uav_sim.evaluation.choosing import choose, is_in_a_city
-from uav_sim.evaluation.runner import Evaluation, Variant
+from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.scores import SCORE
+from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.evaluation.suites import SUITES, Case
 
 TRAININGS = Path(__file__).parent / "trainings"
@@ -90,6 +91,8 @@ class Measurements:
         evaluation = Evaluation(base, [case], variants)
         if evaluation.drop_impossible_cases():
             return {variant: np.empty(0, SCORE) for variant in variants}
-        scores = evaluation.run()
+        with scores_in(None, evaluation.keys) as scores:
+            evaluation.run(scores)
+            flown = {key[1]: np.concatenate(list(scores.blocks(key))) for key in scores.keys}
         print(f"{Path(city).name}, {suite}, {name}: {time.monotonic() - began_s:.0f} s", flush=True)
-        return {variant: scores[name, variant] for variant in variants}
+        return flown

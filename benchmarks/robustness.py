@@ -15,8 +15,8 @@ from uav_residual_policy.hostile import HOSTILE
 from uav_sim.colours import DANGER, colour
 from uav_sim.direct import DirectEngine
 from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.scores import score_episodes
+from uav_sim.evaluation.store import Variant
 from uav_sim.evaluation.suites import DISTURBED, SUITES
 from uav_sim.evaluation.tasks import TaskSource
 from uav_sim.report.figures import new_figure

@@ -16,8 +16,8 @@ from uav_core.weights import SUFFIX
 from uav_marl.algorithms import RECIPES
 from uav_sim.colours import colour
 from uav_sim.evaluation.arena import FLEETS
-from uav_sim.evaluation.runner import Variant
 from uav_sim.evaluation.statistics import METRICS, estimates, shown
+from uav_sim.evaluation.store import Variant
 from uav_sim.evaluation.suites import SCHEDULE
 from uav_sim.report.figures import new_figure
 
@@ -101,7 +101,7 @@ def learner_seeds(measured: Measurements) -> Iterator[Row]:
         labels = _labels(name)
         row = {"Learner": name, "Episodes to converge": " / ".join(map(_converged, labels))}
         row["Updates"] = f"{np.mean([_result(label)['updates'] for label in labels]):,.0f}"
-        by_seed = [estimates(_flown(measured, [_stored(label)], FLEETS[:1])) for label in labels]
+        by_seed = [estimates([_flown(measured, [_stored(label)], FLEETS[:1])]) for label in labels]
         for metric in ("reward", "all_success", "uav_success", "flight_steps"):
             values = [own[metric].value for own in by_seed]
             low, high = np.quantile(values, [0.25, 0.75])
@@ -115,7 +115,7 @@ def learner_seeds(measured: Measurements) -> Iterator[Row]:
 def ablations(measured: Measurements) -> Iterator[Row]:
     for label in ("apf-maddpg-seed0", *ABLATIONS):
         scores, last = _flown(measured, [_stored(label)]), _result(label)["validations"][-1]
-        success = estimates(scores)["all_success"]
+        success = estimates([scores])["all_success"]
         yield {
             "Training": label,
             "All arrive": "{} ({} to {})".format(

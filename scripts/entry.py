@@ -14,7 +14,7 @@ _EXTRAS = {
     "train": ["train"],
     "benchmark learners": ["train"],
     "benchmark speed": ["train"],
-    "test": ["train", "envs", "dev"],  # dev alone would take any torch
+    "test": ["train", "envs", "cluster", "dev"],  # dev alone would take any torch
 }
 _BAD_SETUP = 2
 
@@ -23,7 +23,9 @@ def main(arguments: list[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     parser = argparse.ArgumentParser(add_help=False, exit_on_error=False, allow_abbrev=False)
     parser.add_argument("--engine", nargs="?")
-    engine = parser.parse_known_args(arguments)[0].engine
+    parser.add_argument("--workers", "--scheduler", nargs="?", dest="cluster")
+    options = parser.parse_known_args(arguments)[0]
+    engine = options.engine
     command = arguments[0] if arguments and not {"-h", "--help"} & set(arguments) else ""
     command_pair = " ".join(arguments[:2]) if command else ""
     insists_on_ros = (
@@ -43,7 +45,9 @@ def main(arguments: list[str]) -> int:
         with (ROOT / ".setup.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             workspace.ensure_packages()
-            for extra in _EXTRAS.get(command, ()) or _EXTRAS.get(command_pair, ()):
+            extras = _EXTRAS.get(command) or _EXTRAS.get(command_pair, [])
+            wants_cluster = options.cluster and command in ("evaluate", "train")
+            for extra in [*extras, "cluster"] if wants_cluster else extras:
                 workspace.ensure_extra(extra)
             obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
             if command in _FLYING:

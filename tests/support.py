@@ -42,10 +42,10 @@ def environment(**variables):
     return {k: v for k, v in os.environ.items() if k not in left_out} | variables
 
 
-def uav(*arguments, cwd=None, **variables):
+def uav(*arguments, cwd=None, cores=None, **variables):
     """Run the command to its end. Variables need a new Python, which reads some as it starts."""
     if not variables:
-        return warm.run(list(map(str, arguments)), cwd, environment(), DEADLINE_S)
+        return warm.run(list(map(str, arguments)), cwd, environment(), DEADLINE_S, cores)
     command, env = [*UAV, *map(str, arguments)], environment(**variables)
     return subprocess.run(
         command, capture_output=True, text=True, cwd=cwd, env=env, timeout=DEADLINE_S, check=False

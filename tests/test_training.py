@@ -26,7 +26,7 @@ def policy_of(folder):
     return (folder / "policy.safetensors").read_bytes()
 
 
-def test_a_seed_repeats_also_through_a_kill_and_a_ctrl_c(tmp_path):
+def test_a_seed_repeats_on_any_cores_and_through_a_kill_and_a_ctrl_c(tmp_path):
     sizes = {"cloning_updates": 20, "offline_updates": 20, "round_updates": 70, "round_episodes": 2}
     asked = [
         "train",
@@ -36,7 +36,7 @@ def test_a_seed_repeats_also_through_a_kill_and_a_ctrl_c(tmp_path):
         *small(demonstrations=4, validation_updates=100, batch=32, **sizes),
     ]
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    assert uav(*asked, "--out", whole).returncode == 0
+    assert uav(*asked, "--out", whole, cores=1).returncode == 0
 
     with started([*UAV, *asked, "--out", broken], tmp_path / "log") as process:
         wait_until((broken / "checkpoint.safetensors").exists)

@@ -13,9 +13,9 @@ from pathlib import Path
 from uav_sim import api, cli, warm_up
 
 
-def run(arguments, cwd, environment, timeout_s):
+def run(arguments, cwd, environment, timeout_s, cores):
     folder = Path(cwd or "").absolute()
-    return _parent().submit(_forked, arguments, folder, environment, timeout_s).result()
+    return _parent().submit(_forked, arguments, folder, environment, timeout_s, cores).result()
 
 
 @cache
@@ -31,11 +31,12 @@ def _load():
     api.evaluate("crowd", ["reference"], cases=["canyon"], episodes=1)
 
 
-def _forked(arguments, cwd, environment, timeout_s):
+def _forked(arguments, cwd, environment, timeout_s, cores):
     def command():
         os.dup2(out.fileno(), 1)
         os.dup2(errors.fileno(), 2)
         os.chdir(cwd)
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
         os.environ.clear()
         os.environ.update(environment)
         sys.exit(cli.main(arguments))

@@ -18,6 +18,7 @@ from benchmarks.speed.side import Lap
 from scripts.workspace import ROOT
 
 _TRIAL_LAPS = 2
+_LONGEST_ANSWER = 200  # characters; a longer one is judged, and not kept
 _LONGEST_LAP_S = 900
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -56,7 +57,8 @@ class Runner:
     def lap(self, number: int) -> Lap:
         assert self._process.stdin
         assert self._process.stdout
-        os.write(self._process.stdin.fileno(), b"%d\n" % number)
+        with suppress(BrokenPipeError):  # its last words say more
+            os.write(self._process.stdin.fileno(), b"%d\n" % number)
         if not select.select([self._process.stdout], [], [], _LONGEST_LAP_S)[0]:
             raise NotMeasuredError(f"{self.side} took over {_LONGEST_LAP_S} s for a lap")
         if not (line := self._process.stdout.readline()):
@@ -136,7 +138,7 @@ def _figures(runner: Runner, laps: list[Lap], rival_laps: list[Lap]) -> dict[str
         "ratio_in_all": own / other,
         "rate": statistics.median(map(_rate, laps)),
         "peak_mb": runner.peak_mb,
-        "answers": _answers(laps),
+        "answers": [lap.answer for lap in laps if len(str(lap.answer)) < _LONGEST_ANSWER],
     }
 
 

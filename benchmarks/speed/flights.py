@@ -26,7 +26,8 @@ from uav_planner.requests import first_routes
 from uav_residual_policy.policy import Policy
 from uav_sim.direct import DirectEngine, advance_and_track
 from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.runner import Evaluation, Variant
+from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.evaluation.suites import SUITES
 from uav_sim.evaluation.tasks import TaskSource
 from uav_sim.evaluation.trips import NoPlaceError
@@ -180,8 +181,10 @@ def stress(folder: Path, setting: str) -> Run:
 
     def run(lap: int) -> Lap:
         evaluation = Evaluation(mission, next(suites, SUITES["stress"]), variants)
-        seconds, scores = timed(evaluation.run)
-        digest = hashlib.sha256(b"".join(b.tobytes() for key in scores for b in scores[key]))
+        with scores_in(None, evaluation.keys) as scores:
+            seconds = timed(partial(evaluation.run, scores))[0]
+            blocks = (block.tobytes() for key in scores.keys for block in scores.blocks(key))
+            digest = hashlib.sha256(b"".join(blocks))
         return Lap(seconds, sum(case.episodes for case in evaluation.cases), digest.hexdigest())
 
     return run

@@ -22,21 +22,19 @@ def _prepare(folder: Path, city: str) -> None:
     if manhattan := real_maps().get(UNSEEN["Manhattan"]):
         shutil.copyfile(manhattan, folder / work.MAP_FILE)
         return
-    downtown, numbers, ways = load_city("downtown"), count(1), []
+    downtown, numbers = load_city("downtown"), count(1)
+    rings = [
+        {next(numbers): (lon, lat) for lon, lat in outline.exterior.coords[:-1]}
+        for outline in downtown.outlines
+    ]
     with osmium.SimpleWriter(folder / work.MAP_FILE) as writer:
-        for outline, height_m in zip(downtown.outlines, downtown.heights_m, strict=True):
-            corners = shapely.get_coordinates(outline.exterior)[:-1].tolist()
-            nodes = [osmium.osm.mutable.Node(id=next(numbers), location=tuple(c)) for c in corners]
-            for node in nodes:
-                writer.add_node(node)
-            tags = {"building": "yes", "height": f"{height_m:g}"}
-            ways.append(
-                osmium.osm.mutable.Way(
-                    id=len(ways) + 1, nodes=[n.id for n in [*nodes, nodes[0]]], tags=tags
-                )
+        for number, corner in (pair for ring in rings for pair in ring.items()):
+            writer.add_node(osmium.osm.mutable.Node(id=number, location=corner))
+        for number, ring in enumerate(rings):
+            tags = {"building": "yes", "height": f"{downtown.heights_m[number]:g}"}
+            writer.add_way(
+                osmium.osm.mutable.Way(id=number + 1, nodes=[*ring, min(ring)], tags=tags)
             )
-        for way in ways:
-            writer.add_way(way)
 
 
 def imported(folder: Path, setting: str) -> Run:

@@ -60,7 +60,7 @@ def tables(rows: list[dict[str, Any]], limits: list[dict[str, Any]]) -> str:
         for own in limits
     ]
     parts = ((lines, headings), (kept, ["Row", "What", "Limit", "Measured"]))
-    texts = [tabulate(*part, "github", disable_numparse=True) for part in parts if part[0]]
+    texts = [tabulate(own, names, "github", disable_numparse=True) for own, names in parts if own]
     texts += [f"`{r['name']}` is not measured: {r['not_measured']}" for r in rows if not r["ratio"]]
     return "\n\n".join(texts) + "\n"
 

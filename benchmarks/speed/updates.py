@@ -13,7 +13,7 @@ from uav_core.settings import Settings
 from uav_residual_policy.observation.layout import Senses
 from uav_residual_policy.transitions import TRANSITION
 from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.training.mixes import Mix
+from uav_sim.training.grounds import Grounds
 from uav_sim.training.rounds import fly_round
 
 _LOSS_FACTOR = 3.0  # two sound runs on different batches stay this near each other
@@ -21,8 +21,10 @@ _LOSS_FACTOR = 3.0  # two sound runs on different batches stay this near each ot
 
 def _prepare(folder: Path, city: str) -> None:
     """Fly a round of training tasks, so that a batch has as many neighbours as in training."""
-    mix = Mix(suite_mission(city, Settings(), "speed"), 0, "training")
-    flown = fly_round([mix], Senses(), load_controller("teacher"), np.random.default_rng(0))
+    grounds = Grounds([suite_mission(city, Settings(), "speed")], seed=0)
+    with grounds.on_all_cores():
+        teacher = load_controller("teacher")
+        flown = fly_round(grounds, Senses(), lambda _: teacher, np.random.default_rng(0))
     work.save(folder, transitions=flown)
 
 

@@ -90,10 +90,11 @@ def test_closest_points_are_no_further_apart_than_any_sampled_pair():
 
 
 @pytest.mark.parametrize("range_m", [15.0, 90.0, np.inf])
-def test_neighbours_are_those_of_the_same_episode_in_range_and_in_id_order(range_m):
+@pytest.mark.parametrize("sizes", [[5, 150, 5, 100], [5] * 52, [1, 12, 13] * 10])
+def test_neighbours_are_those_of_the_same_episode_in_range_and_in_id_order(range_m, sizes):
     rng = np.random.default_rng(3)
     uavs = np.zeros(260, UAV)
-    uavs["episode"] = np.repeat([0, 4, 5, 9], [5, 150, 5, 100])
+    uavs["episode"] = np.repeat(3 * np.arange(len(sizes)), sizes)
     uavs["position_m"] = rng.uniform(-120, 120, (260, 3))
     seekers, others = (np.flatnonzero(rng.random(260) < 0.8) for _ in range(2))
     starts, rows = find_neighbours(uavs, seekers, others, range_m)

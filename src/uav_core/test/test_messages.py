@@ -1,10 +1,18 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from uav_core import cdr, topics
-from uav_core.state import COMMAND, CONFLICT, UAV, Alarm, Hold, Kind, Phase, Shield
+from uav_core import cdr, codec, topics
+from uav_core.city.model import City
+from uav_core.fleet import Fleet
+from uav_core.frame import Frame
+from uav_core.heads import TICK_BYTES, clock_message, tick_head
+from uav_core.mission import Episode, Flight, Place, empty_mission
+from uav_core.packing import copy_fields
+from uav_core.settings import Settings
+from uav_core.state import COMMAND, CONFLICT, NEVER, UAV, Alarm, Hold, Kind, Phase, Shield
 
 
 @pytest.mark.parametrize(
@@ -46,3 +54,75 @@ def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_path):
         (package / "inner.py").write_text(kernel.format("inner", value))
         command = [sys.executable, "-c", "from uav_trial.outer import outer; print(outer())"]
         assert int(subprocess.check_output(command, cwd=tmp_path)) == value
+
+
+def random_fleet(count, seed, **changes):
+    flight = Flight(
+        id="", start=Place(point_m=(0, 0, 20)), goal=Place(point_m=(9, 0, 20)), max_speed_mps=9
+    )
+    mission = empty_mission(City.open_air(Frame(0, 0)), Settings().changed(changes))
+    fleet, rng = (
+        Fleet(mission, [Episode(number=7, flights=(flight,) * 6)]),
+        np.random.default_rng(seed),
+    )
+    for records in (fleet.uavs, fleet.commands):
+        for name in set(records.dtype.names) - {"uav"}:
+            records[name] = rng.uniform(0, 200, records[name].shape)
+    fleet.uavs["route_due_step"], fleet.uavs["ended_step"] = NEVER, NEVER
+    fleet.uavs["phase"] = np.where(rng.permutation(6) < count, Phase.CRUISING, Phase.SCHEDULED)
+    return fleet
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 5])
+@pytest.mark.parametrize("lost", [[], ["policy", "trackers_3", "é"]])
+@pytest.mark.parametrize("error_m", [0, 1])
+def test_packed_messages_are_those_that_rosbags_reads_and_writes(count, lost, error_m):
+    fleet = random_fleet(count, count, **{"disturbance.position_error_m": error_m})
+    rows = fleet.airborne_rows()
+    conflicts = np.ones(count, CONFLICT)
+    messages = [
+        (topics.STATE, codec.encode_state(fleet, True, lost), fleet.uavs[rows]),
+        (topics.COMMAND, codec.encode_commands(fleet), fleet.commands[rows]),
+        (topics.MEASURED, codec.encode_measured(fleet, rows), fleet.uavs[rows]),
+        (topics.CONFLICTS, codec.encode_conflicts(fleet, conflicts), conflicts),
+    ]
+    for row, data in zip(rows, codec.encode_references(fleet, rows), strict=True):
+        messages.append((topics.REFERENCE, data, fleet.commands[[row]]))
+    for topic, data, records in messages:
+        message, snapshot = cdr.decode(topic, data), codec.decode_snapshot(topic, data)
+        assert cdr.typestore().serialize_cdr(message, topic.type, little_endian=True) == data
+        assert (message.episode, message.step) == snapshot.tick == fleet.tick
+        for name in snapshot.rows.dtype.names:
+            if name.startswith("planned") and not error_m:
+                stand_in = "position_m" if name == "planned_m" else "velocity_mps"
+                assert not len(getattr(message, name))
+                assert np.array_equal(snapshot.rows[name], records[stand_in])
+            else:
+                assert np.array_equal(np.ravel(getattr(message, name)), records[name].ravel())
+                assert np.array_equal(snapshot.rows[name], records[name])
+        swapped = bytes(cdr.typestore().serialize_cdr(message, topic.type, little_endian=False))
+        assert np.array_equal(codec.decode_snapshot(topic, swapped).rows, snapshot.rows)
+    state = cdr.decode(topics.STATE, messages[0][1])
+    assert (state.finished, state.lost_nodes, state.header) == (
+        True,
+        lost,
+        cdr.header(fleet.time_s),
+    )
+    assert cdr.decode(topics.CLOCK, clock_message(1.5)).clock == cdr.stamp(1.5)
+    assert tick_head((3, -1)) == cdr.encode(topics.RECORDED, episode=3, step=-1)
+
+
+def test_a_damaged_message_is_refused_and_never_read_or_written_past_an_end():
+    fleet = random_fleet(6, 0)
+    data = codec.encode_commands(fleet)
+    for size in range(TICK_BYTES, len(data), 7):
+        with pytest.raises(ValueError, match="cut short"):
+            codec.decode_into(topics.COMMAND, data[:size], fleet.commands)
+    with pytest.raises(ValueError, match="do not fit"):
+        codec.decode_into(topics.COMMAND, data, fleet.commands[:5])
+    with pytest.raises(IndexError, match="does not have"):
+        copy_fields(codec.decode_snapshot(topics.COMMAND, data).rows, fleet.commands[:5])
+    with pytest.raises(ValueError, match="cut short"):
+        codec.decode_snapshot(
+            topics.COMMAND, data[:TICK_BYTES] + b"\xff" * 4 + data[TICK_BYTES + 4 :]
+        )

@@ -114,15 +114,12 @@ def decode_into(topic: Topic, data: bytes, records: Records, place: int = TICK_B
 def decode_snapshot(topic: Topic, data: bytes) -> Snapshot:
     """Read one step's message."""
     data, columns = cdr.little_endian(topic, data), _columns(topic.type)
-    is_state = topic is topics.STATE
-    (episode, step, *more), place = (
-        read_state_head(data) if is_state else (read_tick(data), TICK_BYTES)
-    )
+    head, place = read_state_head(data) if topic is topics.STATE else (read_tick(data), TICK_BYTES)
     count = read_count(data, place) if columns.is_sequence else 1
     _check(count <= len(data))
     rows = np.empty(count, columns.row_type)
     _check(unpack(data, place, columns.in_row, rows))
-    return Snapshot(episode, step, rows, *more)
+    return Snapshot(*head[:2], rows, *head[2:])
 
 
 def _check(is_sound: bool) -> None:

@@ -9,6 +9,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 EXIT_STATUS = 130
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -31,13 +32,18 @@ def ignore() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
+def defer() -> list[Any]:
+    """Note signals from now on, and return the handlers that they had."""
+    return [signal.signal(n, lambda number, _: _received.append(number)) for n in _SIGNALS]
+
+
 @contextmanager
 def deferred() -> Iterator[None]:
     """Note signals in this block, and leave it to `check` to act on them."""
     if threading.current_thread() is not threading.main_thread():  # only that one gets signals
         yield
         return
-    handlers = [signal.signal(n, lambda number, _: _received.append(number)) for n in _SIGNALS]
+    handlers = defer()
     try:
         yield
     finally:

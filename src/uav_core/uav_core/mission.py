@@ -178,6 +178,10 @@ class Mission:
         """The episodes by number."""
         return {episode.number: episode for episode in self.spec.episodes}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle it without all that it has worked out."""
+        return Mission, (self.spec, self.city)
+
     def but(self, **changes: Any) -> "Mission":
         """Return the same mission with these fields of its spec changed."""
         return replace(self, spec=self.spec.model_copy(update=changes))

@@ -98,7 +98,7 @@ def _number_at(data: Any, place: int) -> int:
     """Read a uint32; -1 past the end."""
     if place + 4 > len(data):
         return -1
-    number = 0
+    number: Any = 0
     for byte in range(4):
         number += np.int64(data[place + byte]) << (8 * byte)
     return number

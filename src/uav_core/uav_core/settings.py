@@ -263,7 +263,7 @@ def _record_type(model: type[BaseModel], **more: type) -> np.dtype[Any]:
     )
 
 
-class _Packed(np.void):
+class _Packed(np.void):  # type: ignore[misc]
     @cached_property
     def data(self) -> Any:
         """numba reads a record from here. NumPy's own describes every field, 9 µs a call."""

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import dijkstra3d
 import numpy as np
 import pytest
@@ -38,10 +40,12 @@ def along(route, spacing_m=0.5):
     return np.column_stack([np.interp(arcs_m, route.arcs_m, axis) for axis in route.points_m.T])
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(12))
 def test_shortest_paths_are_as_long_as_those_of_dijkstra3d(seed):
     rng = np.random.default_rng(seed)
-    free = rng.random((22, 18, 8)) > 0.35 + 0.08 * seed
+    free = rng.random((22, 18, 8)) > (0.35 + 0.08 * seed if seed < 6 else 0.004)
+    for x, y, z in rng.integers((22, 18, 8), size=(4, 3)):  # walls, with open air between them
+        free[x, y // 2 : y + 6, : z + 2] = free[x // 2 : x + 3, y, z // 2 :] = False
     # A speck at a node blocks that node alone, so the grid is exactly this array.
     specks_m = np.argwhere(~free) * 5.0 + (0, 0, 12.5)
     boxes = shapely.box(*(specks_m[:, :2] - 0.1).T, *(specks_m[:, :2] + 0.1).T)
@@ -81,6 +85,15 @@ def test_an_answer_does_not_depend_on_earlier_questions():
     used, ends = Planner(mission), ((-740.0, 130.0, 20.0), (490.0, -390.0, 20.0))
     used.plan((-410.0, -630.0, 20.0), (430.0, 410.0, 20.0))
     assert np.array_equal(used.plan(*ends).points_m, Planner(mission).plan(*ends).points_m)
+
+
+def test_many_routes_on_several_cores_are_those_planned_one_by_one():
+    mission, rng = empty_mission(load_city("astana"), Settings()), np.random.default_rng(0)
+    points = map(as_vec, rng.uniform((-400, -400, 12), (400, 400, 20), (200, 3)))
+    ends = list(pairwise(p for p in points if room_m(mission.space, p, 5.0) >= 5.0))[:64]
+    alone = Planner(mission)
+    for own, route in zip(ends, Planner(mission).routes(ends), strict=True):
+        assert np.array_equal(route.points_m, alone.route(*own).points_m)
 
 
 @pytest.mark.parametrize(

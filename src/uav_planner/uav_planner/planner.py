@@ -1,12 +1,16 @@
 """Routes through a mission's space."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Any, cast
 
 import numpy as np
 
+from uav_core import interrupts
 from uav_core.arrays import Floats, Ints
 from uav_core.clearance import is_clear, kept_margin_m
+from uav_core.cores import usable_cores
 from uav_core.mission import Mission, Place, Zone
 from uav_core.places import OutsideError, PlaceError, lifted, locate
 from uav_core.routes import Code, Route
@@ -20,6 +24,8 @@ from uav_planner.successors import open_room_m
 
 _FIRST_EXPANSIONS = 100_000
 _KEPT_NODES = 30_000_000  # a larger grid is dropped between searches, to bound the memory
+_MOST_THREADS = 4  # each has a grid of its own
+_ROUTES_A_THREAD = 16  # fewer would not pay for that grid
 
 _NO_PATH = Route(Code.NO_PATH, "No path joins the start and the goal: one of them is walled in.")
 _SEARCH_LIMIT = Route(
@@ -34,7 +40,11 @@ class Planner:
 
     def __init__(self, mission: Mission) -> None:
         mission = mission.onboard
-        self._mission, self._space = mission, mission.space
+        # Other threads run while it searches, so it shares no scratch array.
+        self._mission, self._space = (
+            mission,
+            mission.space._replace(found=mission.space.found.copy()),
+        )
         self._settings = mission.settings.planner
         self._weights = cast(Any, mission.packed_settings)["planner"]
         self._comfort_m = self._clearance_m(1.0) + self._settings.proximity_m
@@ -87,6 +97,26 @@ class Planner:
         if is_clear(self._space, start_m, goal_m, margin_m):  # both ends in one tight spot
             return found(np.array([start_m, goal_m]))
         return _NO_PATH
+
+    def routes(self, ends_m: Sequence[tuple[Vec, Vec]]) -> list[Route]:
+        """Return `route` for each pair of points. Many are planned on several cores."""
+        threads = min(usable_cores(), _MOST_THREADS, len(ends_m) // _ROUTES_A_THREAD)
+        idle: SimpleQueue[Planner] = SimpleQueue()
+        for planner in (self, *(Planner(self._mission) for _ in range(threads - 1))):
+            idle.put(planner)
+
+        def planned(own_m: tuple[Vec, Vec]) -> Route:
+            interrupts.check()
+            planner = idle.get()
+            try:
+                return planner.route(*own_m)
+            finally:
+                idle.put(planner)
+
+        if threads < 2:
+            return list(map(planned, ends_m))
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(planned, ends_m))
 
     def _attempts(self, start_m: Vec, goal_m: Vec) -> Iterator[tuple[float, Vec, Vec]]:
         """Yield ever more laborious tries: the grid's scale, and the two ends of the search."""

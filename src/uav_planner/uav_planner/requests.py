@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from uav_core import interrupts
 from uav_core.columns import goal_top
 from uav_core.fleet import Fleet
 from uav_core.mission import Episode, Flight
@@ -15,19 +14,18 @@ from uav_planner.planner import Planner
 
 def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey, Route]:
     """Plan each flight's route from its start. Flights between the same places share one."""
-    by_ends: dict[tuple[Vec, Vec], Route] = {}
-    routes = {}
+    flights: dict[RouteKey, Flight] = {}
     for episode in episodes:
         added = {change.uav for change in episode.changes if change.flight}
-        for uav, flight in enumerate(episode.flights):
-            if uav in added:
-                continue
-            interrupts.check()
-            ends_m = (flight.start.top_m, flight.goal.top_m)
-            if ends_m not in by_ends:
-                by_ends[ends_m] = planner.route(*ends_m)
-            routes[episode.number, uav, 0] = on_its_level(planner, flight, by_ends[ends_m])
-    return routes
+        own = enumerate(episode.flights)
+        flights |= {(episode.number, uav, 0): flight for uav, flight in own if uav not in added}
+    ends_m = list(dict.fromkeys(map(_ends_m, flights.values())))
+    by_ends = dict(zip(ends_m, planner.routes(ends_m), strict=True))
+    return {key: on_its_level(planner, f, by_ends[_ends_m(f)]) for key, f in flights.items()}
+
+
+def _ends_m(flight: Flight) -> tuple[Vec, Vec]:
+    return flight.start.top_m, flight.goal.top_m
 
 
 def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:

@@ -26,13 +26,15 @@ from uav_planner.planner import Planner
 from uav_sim import DEFAULT_SCENARIO
 from uav_sim.engines import record
 from uav_sim.evaluation.choosing import choose, default_controller
-from uav_sim.evaluation.runner import Evaluation, Variant
+from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.output import new_folder
 from uav_sim.playback import Playback, playbacks
 from uav_sim.report.evaluation import table_rows
 from uav_sim.report.folder import write_results
 from uav_sim.report.history import History
 from uav_sim.report.results import Results
+from uav_sim.workers.choosing import cluster_if_asked
 
 __all__ = [
     "Batch",
@@ -113,6 +115,8 @@ def evaluate(
     seed: int = 0,
     split: str = "test",
     settings: Changes = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> list[dict[str, Any]]:
     """Return the rows of `uav evaluate`. A case that the city has no place for is an error."""
     base, chosen = choose(str(suite), city, cases, Overrides.of(settings))
@@ -121,7 +125,13 @@ def evaluate(
         _checked_name(c, base) for c in controllers or [default_controller(str(suite))]
     )
     variants = [Variant(name, shield) for name in names for shield in shields]
-    return table_rows(Evaluation(base, sized, variants, seed, split).run())
+    evaluation = Evaluation(base, sized, variants, seed, split)
+    with (
+        cluster_if_asked(workers, scheduler) as cluster,
+        scores_in(None, evaluation.keys) as scores,
+    ):
+        evaluation.run(scores, cluster)
+        return table_rows(scores)
 
 
 def read_bag(path: Path | str) -> list[Flown]:

@@ -68,7 +68,7 @@ def _add_out(parser: Parser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder under runs/")
 
 
-def _add_seed(parser: Parser) -> None:
+def _add_seed(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--seed", type=ranged(int, 0, limits.SEED), metavar="N")
 
 
@@ -100,6 +100,27 @@ def _add_one_flight(parser: Parser, engine: str | None) -> None:
         metavar="X",
         help="multiple of real time; 0, the default, is flat out",
     )
+
+
+def _add_long_work(parser: Parser) -> None:
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="carry on in --out, or in the latest folder under runs/",
+    )
+    cluster = parser.add_mutually_exclusive_group()
+    cluster.add_argument(
+        "--workers",
+        type=ranged(int, 1, limits.WORKERS),
+        metavar="N",
+        help="start a Dask cluster of N processes on this machine",
+    )
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="join this Dask cluster")
+
+
+def _seeds(text: str) -> list[int]:
+    seeds = [ranged(int, 0, limits.SEED)(part) for part in text.split(",")]
+    return list(dict.fromkeys(seeds))
 
 
 def _add_city(parser: Parser) -> None:
@@ -139,13 +160,13 @@ def _add_training(parser: Parser) -> None:
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--steps", type=ranged(int, 1, 10**9), metavar="N", help="updates in all")
     budget.add_argument("--minutes", type=ranged(float, 0.01, 10**6), metavar="M", help="in all")
-    parser.add_argument(
-        "--resume",
-        action="store_true",
-        help="carry on in --out, or in the latest folder under runs/",
-    )
+    _add_long_work(parser)
     _add_preset(parser)
-    _add_seed(parser)
+    seeds = parser.add_mutually_exclusive_group()
+    _add_seed(seeds)
+    seeds.add_argument(
+        "--seeds", type=_seeds, metavar="N,N", help="train these side by side, and keep the best"
+    )
     _add_out(parser)
     _add_settings(parser)
 
@@ -197,6 +218,7 @@ def build_parser() -> Parser:
         "--episodes", type=ranged(int, 1, limits.EPISODES), metavar="N", help="for each case"
     )
     evaluate.add_argument("--record", action="store_true", help="keep bags of all episodes")
+    _add_long_work(evaluate)
 
     episode = commands.add_parser("episode", help="fly one episode of an evaluation again")
     _add_suite(episode)

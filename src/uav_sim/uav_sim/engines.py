@@ -9,6 +9,7 @@ from pathlib import Path
 
 from uav_core import interrupts
 from uav_core.bag_writer import BAG_FOLDER
+from uav_core.controller import Controller
 from uav_core.errors import InputError
 from uav_core.mission import Mission
 from uav_sim.direct import DirectEngine, Watcher
@@ -48,8 +49,12 @@ def record(
     rate: float = 0.0,
     watch: Watcher | None = None,
     routes: Routes | None = None,
+    controller: Controller | None = None,
 ) -> None:
-    """Save the mission in a folder and fly it into the bag there. `routes` saves planning again."""
+    """Save the mission in a folder and fly it into the bag there.
+
+    On the direct engine, `routes` and `controller` save planning and loading them again.
+    """
     mission, routes = with_slots(mission, routes=routes)
     mission.save(folder)
     if mission.spec.engine == "ros":
@@ -66,7 +71,8 @@ def record(
     else:
         period_s = mission.settings.world.step_s / rate if rate else 0.0
         with interrupts.deferred():
-            DirectEngine(mission).record(folder / BAG_FOLDER, routes, _paced(watch, period_s))
+            engine = DirectEngine(mission, controller=controller)
+            engine.record(folder / BAG_FOLDER, routes, _paced(watch, period_s))
 
 
 def _paced(watch: Watcher | None, period_s: float) -> Watcher:

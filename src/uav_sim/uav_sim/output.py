@@ -12,6 +12,7 @@ from uav_core.files import naming
 from uav_core.settings import Settings
 
 SETTINGS_FILE = "settings.yaml"
+RUNS = Path("runs")
 
 
 def check_free(out: Path | None) -> None:
@@ -35,10 +36,10 @@ def new_folder(out: Path | None, title: str) -> Path:
 
 
 def _dated_folder(name: str) -> Path:
-    with naming(Path("runs")):
-        Path("runs").mkdir(exist_ok=True)
+    with naming(RUNS):
+        RUNS.mkdir(exist_ok=True)
         for attempt in count(1):
-            folder = Path("runs", name if attempt == 1 else f"{name}_{attempt}")
+            folder = RUNS / (name if attempt == 1 else f"{name}_{attempt}")
             try:
                 folder.mkdir()
             except FileExistsError:

@@ -38,6 +38,7 @@ class Learner(Protocol):
 class Budget(NamedTuple):
     updates: float = math.inf
     duration_s: float = math.inf
+    leg_s: float = math.inf  # after so long, `run` pauses at a checkpoint
 
 
 class Training:
@@ -67,8 +68,9 @@ class Training:
     def best(self) -> dict[str, float]:
         return max(self.validations, key=lambda figures: figures["score"])
 
-    def run(self, budget: Budget, validation_updates: int, early: Container[int] = ()) -> None:
-        """Validate after every so many updates, and also after those in `early`."""
+    def run(self, budget: Budget, validation_updates: int, early: Container[int] = ()) -> bool:
+        """Validate every so many updates, and after those in `early`. Return False on a pause."""
+        pause_s = self._clock() + budget.leg_s
         learner, layout = self._learner, "{percentage:3.0f}%|{bar}| {remaining} left, {desc}"
         with (
             interrupts.deferred(),
@@ -88,10 +90,14 @@ class Training:
                     self._step(log)
                     bar.set_description_str(f"{learner.stage}, update {learner.updates:,}", False)
                     bar.update(self._spent(budget) - bar.n)
+                    if self._clock() > pause_s:
+                        self._save()
+                        return False
                 self._check(log, budget)
             except interrupts.Interrupted:
                 self._save()
                 raise
+        return True
 
     def _spent(self, budget: Budget) -> float:
         return min(

@@ -4,6 +4,7 @@ Every schedule follows the count of updates, never the clock, so that a seed rep
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -23,8 +24,8 @@ from uav_residual_policy.learning.td3 import Td3
 from uav_residual_policy.observation.layout import VERSION, Senses
 from uav_residual_policy.transitions import TRANSITION
 
-# Flies a round of tasks, and returns its transitions.
-Environment = Callable[[Controller, Generator], Records]
+# Flies a round of tasks, with a controller for each random stream, and returns its transitions.
+Environment = Callable[[Callable[[Generator], Controller], Generator], Records]
 
 _NEGLIGIBLE_WEIGHT = 1e-4
 
@@ -78,8 +79,8 @@ class ResidualLearner:
         assert self._environment
         chance = np.random.default_rng([self._seed, self.updates])
         spread = self._settings.exploration * cooling
-        explorer = Explorer(self._weights(self._td3.actor), spread, chance)
-        self._replay.add_newest(self._environment(explorer, chance))
+        explorer_of = partial(Explorer, self._weights(self._td3.actor), spread)
+        self._replay.add_newest(self._environment(explorer_of, chance))
 
     def _reinforce(self, cooling: float) -> dict[str, float]:
         settings, chance = self._settings, self._chance

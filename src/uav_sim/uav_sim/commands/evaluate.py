@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from argparse import Namespace
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,16 +14,22 @@ from uav_core.loader import check_fit, from_any_folder, load_controller
 from uav_core.scenario.overrides import Overrides
 from uav_sim.engines import choose_engine
 from uav_sim.evaluation.choosing import choose, default_controller, is_in_a_city
-from uav_sim.evaluation.runner import Evaluation, Variant
+from uav_sim.evaluation.resuming import folder_to_resume, request_of
+from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.evaluation.suites import SUITES
 from uav_sim.output import SETTINGS_FILE, check_free, new_folder, write_settings
 from uav_sim.report.evaluation import Again, summary, write_evaluation
 from uav_sim.report.pages import PAGE_FILE
+from uav_sim.workers.choosing import cluster_if_asked
 
 
 def main(options: Namespace) -> int:
-    check_free(options.out)
+    if not options.resume:
+        check_free(options.out)
     engine = choose_engine(options.engine)
+    if engine == "ros" and (options.workers or options.scheduler):
+        raise InputError("a cluster flies on the direct engine, so --engine ros cannot be used")
     overrides = Overrides(options.config, options.set)
     base, cases = choose(options.suite, options.city, options.case, overrides, options.preset)
     controllers = list(dict.fromkeys(options.controller or [default_controller(options.suite)]))
@@ -43,17 +50,31 @@ def main(options: Namespace) -> int:
     for reason in left_out:
         print(f"uav: {city}{reason}. The case is left out.", file=sys.stderr)
 
-    folder = new_folder(options.out, base.spec.title)
-    write_settings(folder, base.settings, evaluation.seed)
-    evaluation.bags = folder / "bags" if options.record else None
-    episodes = sum(case.episodes for case in evaluation.cases)
-    print(f"Flying {episodes:,} episodes of {base.spec.title}, each in every variant", flush=True)
-    scores = evaluation.run()
     title = f"{base.spec.title} in {Path(city[:-2]).name}" if city else base.spec.title
-    write_evaluation(folder, title, evaluation, scores, _again(options, folder), left_out)
-    print(summary(scores))
-    print(f"Report: {folder / PAGE_FILE}")
+    _fly_and_report(evaluation, options, title, left_out)
     return 0
+
+
+def _fly_and_report(
+    evaluation: Evaluation, options: Namespace, title: str, left_out: list[str]
+) -> None:
+    request, name = request_of(evaluation, options.record), evaluation.base.spec.title
+    resumed = folder_to_resume(options.out, request) if options.resume else None
+    with ExitStack() as stack:
+        with cluster_if_asked(options.workers, options.scheduler) as cluster:
+            folder = resumed or new_folder(options.out, name)
+            scores = stack.enter_context(scores_in(folder, evaluation.keys, request))
+            write_settings(folder, evaluation.base.settings, evaluation.seed)
+            evaluation.bags = folder / "bags" if options.record else None
+            print(
+                f"Flying {evaluation.episodes_left(scores):,} episodes of {name}, each in "
+                f"every variant, into {folder}. After a stop, --resume carries on.",
+                flush=True,
+            )
+            evaluation.run(scores, cluster)
+        write_evaluation(folder, title, evaluation, scores, _again(options, folder), left_out)
+        print(summary(scores))
+    print(f"Report: {folder / PAGE_FILE}")
 
 
 def _again(options: Namespace, folder: Path) -> Again:

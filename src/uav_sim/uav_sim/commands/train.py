@@ -4,39 +4,75 @@ from argparse import Namespace
 from pathlib import Path
 
 from uav_core.errors import InputError
-from uav_marl.algorithms import RECIPES
 from uav_sim.extras import missing_extra
-from uav_sim.output import check_free, new_folder, write_settings
-from uav_sim.training.plan import PLAN_FILE, new_plan, resumed_plan
+from uav_sim.output import RUNS, check_free, new_folder, write_settings
+from uav_sim.report.pages import PAGE_FILE
+from uav_sim.training.plan import PLAN_FILE, Plan, new_plan, resumed_plan
+from uav_sim.workers.choosing import cluster_if_asked
+
+_SEED_FOLDER = "seed-{}"
 
 
 def main(options: Namespace) -> int:
     if problem := missing_extra("train", "torch", "tensorboard", "threadpoolctl"):
         raise InputError(problem)
     folder = _to_resume(options) if options.resume else None
-    if not folder:
-        check_free(options.out)
-    plan = resumed_plan(options, folder) if folder else new_plan(options)
+    plans = _resumed_plans(options, folder) if folder else _new_plans(options)
 
     # Importing torch takes seconds.
-    from uav_sim.training.fleets import FleetRun
-    from uav_sim.training.running import Run
+    from uav_residual_policy.learning.loop import POLICY_FILE
+    from uav_sim.training.running import read_inputs
+    from uav_sim.training.seeds import Trainer, keep_the_best, train_seeds
 
-    run = FleetRun(plan) if plan.algorithm in RECIPES else Run(plan, folder)
-    folder = folder or new_folder(options.out, plan.algorithm)
-    write_settings(folder, plan.settings, plan.seed)
-    plan.save(folder)
-    print(f"Training into {folder}. After a stop, --resume carries on.", flush=True)
-    run.train(folder)
+    name, first = next(iter(plans.items()))
+    inputs = read_inputs(first, folder and folder / name)
+    with cluster_if_asked(options.workers, options.scheduler) as cluster:
+        folder = folder or new_folder(options.out, first.algorithm)
+        placed = {folder / name: plan for name, plan in plans.items()}
+        write_settings(folder, first.settings, first.seed)
+        for own, plan in placed.items():
+            own.mkdir(exist_ok=True)
+            write_settings(own, plan.settings, plan.seed)
+            plan.save(own)
+        print(f"Training into {folder}. After a stop, --resume carries on.", flush=True)
+        if folder in placed and not cluster:
+            Trainer(inputs).train(first, folder)
+            return 0
+        train_seeds(placed, inputs, cluster)
+    if folder in placed:
+        print(f"Policy: {folder / POLICY_FILE}\nReport: {folder / PAGE_FILE}")
+    else:
+        keep_the_best(folder, placed)
     return 0
+
+
+def _new_plans(options: Namespace) -> dict[str, Plan]:
+    """Return each plan under the name of its folder, which is empty for a lone one."""
+    check_free(options.out)
+    plan = new_plan(options)
+    seeds = options.seeds or ()
+    return {_SEED_FOLDER.format(n): plan.model_copy(update={"seed": n}) for n in seeds} or {
+        "": plan
+    }
+
+
+def _plan_folders(folder: Path) -> list[Path]:
+    files = [*folder.glob(PLAN_FILE)] or folder.glob(f"{_SEED_FOLDER.format('*')}/{PLAN_FILE}")
+    return [file.parent for file in files]
+
+
+def _resumed_plans(options: Namespace, folder: Path) -> dict[str, Plan]:
+    plans = {own: resumed_plan(options, own) for own in _plan_folders(folder)}
+    seeds = sorted(plan.seed for plan in plans.values())
+    if options.seeds and sorted(options.seeds) != seeds:
+        raise InputError(f"{folder}: its training began with --seeds {','.join(map(str, seeds))}")
+    by_seed = sorted(plans, key=lambda own: plans[own].seed)
+    return {"" if own == folder else own.name: plans[own] for own in by_seed}
 
 
 def _to_resume(options: Namespace) -> Path:
     """Return --out, or else the latest training of this algorithm under runs/."""
-    if options.out:
-        plans = list(options.out.glob(PLAN_FILE))
-    else:
-        plans = sorted(Path("runs").glob(f"*_{options.algorithm}*/{PLAN_FILE}"))
-    if not plans:
-        raise InputError(f"{options.out or 'runs'}: it holds no training to resume")
-    return plans[-1].parent
+    folders = [options.out] if options.out else sorted(RUNS.glob(f"*_{options.algorithm}*"))
+    if not (started := list(filter(_plan_folders, folders))):
+        raise InputError(f"{options.out or RUNS}: it holds no training to resume")
+    return started[-1]

@@ -1,15 +1,13 @@
-"""Flying every variant over a suite's episodes, in chunks spread over the machine's cores."""
+"""Flying every variant over a suite's episodes, in chunks spread over cores or a cluster."""
 
 import math
-import multiprocessing
-import os
+import pickle
 import re
+import shutil
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -21,30 +19,37 @@ from uav_core import interrupts
 from uav_core.arrays import Records
 from uav_core.bag_reader import Bag
 from uav_core.controller import Controller
-from uav_core.loader import load_controller
+from uav_core.loader import BUILT_IN, load_controller
 from uav_core.mission import Mission
 from uav_sim.direct import DirectEngine
 from uav_sim.engines import record, reserved
 from uav_sim.evaluation.scores import score_episodes, time_against
 from uav_sim.evaluation.solo import in_calm
+from uav_sim.evaluation.store import Key, Scores, Variant
 from uav_sim.evaluation.suites import Case
 from uav_sim.evaluation.tasks import Tasks, TaskSource
 from uav_sim.evaluation.trips import NoPlaceError
 from uav_sim.playback import playbacks
+from uav_sim.workers.base import Workers
+from uav_sim.workers.cores import Cores
+from uav_sim.workers.parcels import Files, pickled_controller, read_files, write_files
 
 _CHUNK_UAVS = 1250  # at most; in smaller chunks, calling the kernels costs more than running them
-_POLL_S = 0.2
+_WORTH_HALVING_UAVS = 80
+_LONGEST_LABEL = 200  # a file's name has at most 255 bytes
 
 
-class Variant(NamedTuple):
-    controller: str
-    shield: bool
-
-    def __str__(self) -> str:
-        return f"{self.controller}{' + shield' if self.shield else ''}"
+class Chunk(NamedTuple):
+    case: Case
+    numbers: range
 
 
-Scores = dict[tuple[str, Variant], Records]  # by case and variant, in order of episode
+def chunks_of(case: Case) -> Iterator[Chunk]:
+    """A chunk is one batch and one bag, so its episodes must not depend on who flies it."""
+    uavs, numbers = case.episodes * case.family.size, range(case.episodes)
+    count = 2 * math.ceil(uavs / _CHUNK_UAVS / 2) if uavs >= _WORTH_HALVING_UAVS else 1
+    size = math.ceil(case.episodes / count)
+    return (Chunk(case, numbers[first : first + size]) for first in numbers[::size])
 
 
 @dataclass
@@ -55,10 +60,24 @@ class Evaluation:
     seed: int = 0
     split: str = "test"
     bags: Path | None = None  # where to keep them
+    sent: dict[str, bytes] = field(default_factory=dict)  # on a cluster, the user's controllers
+
+    @property
+    def keys(self) -> list[Key]:
+        return [(case.name, variant) for case in self.cases for variant in self.variants]
 
     @cached_property
     def source(self) -> TaskSource:
         return TaskSource(self.base, self.seed, self.split)
+
+    @cached_property
+    def _labels(self) -> dict[Variant, str]:
+        """Name each variant's bags. Controllers such as a/b.py and a-b.py must not share them."""
+        labels: dict[Variant, str] = {}
+        for number, variant in enumerate(self.variants, start=1):
+            label = re.sub(r"\W+", "-", str(variant))[-_LONGEST_LABEL:]
+            labels[variant] = f"{label}.{number}" if label in labels.values() else label
+        return labels
 
     def drop_impossible_cases(self) -> list[str]:
         """Leave out each case that the city has no place for, and say why."""
@@ -71,61 +90,45 @@ class Evaluation:
         self.cases = [case for case in self.cases if case.name not in reasons]
         return list(reasons.values())
 
-    def run(self) -> Scores:
-        parts: dict[tuple[str, Variant], list[Records]] = defaultdict(list)
+    def run(self, scores: Scores, cluster: Workers | None = None) -> None:
+        """Fly the chunks that `scores` lacks, on a cluster or else on this machine's cores."""
+        count = sum(1 for _ in self._missing(scores))
+        workers = cluster or Cores(1 if self.base.spec.engine == "ros" else count)
+        shared, work = (self._to_send(), _fly_remotely) if cluster else (self, _fly_here)
         total = sum(case.episodes for case in self.cases)
+        done = total - self.episodes_left(scores)
         with (
             interrupts.deferred(),
-            tqdm(total=total, unit="episode", leave=False, disable=None) as bar,
+            workers.holding(shared) as crew,
+            tqdm(total=total, initial=done, unit="episode", leave=False, disable=None) as bar,
         ):
-            for scores in self._chunk_scores():
-                for key, part in scores.items():
-                    parts[key].append(part)
-                bar.update(len(part))
-        keys = [(case.name, variant) for case in self.cases for variant in self.variants]
-        return {key: np.sort(np.concatenate(parts[key]), order="episode") for key in keys}
+            for (case, numbers), (flown, bags) in crew.results(work, self._missing(scores)):
+                if self.bags:
+                    write_files(self.bags, bags)
+                scores.add(case.name, numbers[0], flown)
+                bar.update(len(numbers))
 
-    def _chunks(self, cores: int) -> list[tuple[int, range]]:
-        chunks = []
-        for index, case in enumerate(self.cases):
-            rounds = math.ceil(case.episodes * case.family.size / _CHUNK_UAVS / cores)
-            size = math.ceil(case.episodes / (rounds * cores))
-            numbers = range(case.episodes)
-            chunks += [(index, numbers[first : first + size]) for first in numbers[::size]]
-        return chunks
+    def episodes_left(self, scores: Scores) -> int:
+        return sum(len(chunk.numbers) for chunk in self._missing(scores))
 
-    def _chunk_scores(self) -> Iterator[Scores]:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        # A chunk is one bag, and which episodes that holds must not depend on the machine.
-        chunks = self._chunks(1 if self.bags else cores or 1)
-        workers = min(cores or 1, len(chunks))
-        if workers == 1 or self.base.spec.engine == "ros":
-            yield from (self.fly_chunk(*chunk) for chunk in chunks)
-            return
-        # Forked workers share the city, and inherit the deferring of signals.
-        context = multiprocessing.get_context("fork")
-        with ProcessPoolExecutor(workers, context, _adopt, (self,)) as pool:
-            pending = {pool.submit(_fly_chunk, *chunk) for chunk in chunks}
-            try:
-                while pending:
-                    done, pending = wait(pending, _POLL_S, FIRST_COMPLETED)
-                    interrupts.check()
-                    yield from (future.result() for future in done)
-            finally:
-                if pending:
-                    for worker in multiprocessing.active_children():
-                        worker.terminate()  # it stops at its next step, and closes its bag
-                pool.shutdown(cancel_futures=True)
+    def _missing(self, scores: Scores) -> Iterator[Chunk]:
+        chunks = (chunk for case in self.cases for chunk in chunks_of(case))
+        return (chunk for chunk in chunks if not scores.has(chunk.case.name, chunk.numbers[0]))
 
-    def fly_chunk(self, case_index: int, numbers: range) -> Scores:
-        case = self.cases[case_index]
-        pilots = {variant: load_controller(variant.controller) for variant in self.variants}
+    def _to_send(self) -> "Evaluation":
+        own = {variant.controller for variant in self.variants} - BUILT_IN.keys()
+        return replace(self, sent={n: pickled_controller(n, load_controller(n)) for n in own})
+
+    def fly_chunk(self, chunk: Chunk) -> dict[Variant, Records]:
+        pilots = {variant: self._pilot(variant.controller) for variant in self.variants}
         parts = [
-            [self._fly(case, tasks, variant, pilot) for variant, pilot in pilots.items()]
-            for tasks in self.source.batches(case, numbers)
+            [self._fly(chunk.case, tasks, variant, pilot) for variant, pilot in pilots.items()]
+            for tasks in self.source.batches(*chunk)
         ]
-        by_variant = zip(pilots, zip(*parts, strict=True), strict=True)
-        return {(case.name, variant): np.concatenate(own) for variant, own in by_variant}
+        return dict(zip(pilots, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+
+    def _pilot(self, name: str) -> Controller:
+        return pickle.loads(self.sent[name]) if name in self.sent else load_controller(name)
 
     def _fly(self, case: Case, tasks: Tasks, variant: Variant, pilot: Controller) -> Records:
         mission = tasks.mission.but(**variant._asdict())
@@ -142,11 +145,12 @@ class Evaluation:
             return scores
         with ExitStack() as stack:
             parent = self.bags or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            label = re.sub(r"\W+", "-", str(variant))
+            label = self._labels[variant]
             folder = parent / f"{case.name}_{label}_{episodes[0].number:04}"
+            shutil.rmtree(folder, ignore_errors=True)  # what a stop left unfinished
             folder.mkdir(parents=True)
             with reserved(mission.spec.engine) as domain_id:
-                record(mission, folder, domain_id, routes=tasks.routes)
+                record(mission, folder, domain_id, routes=tasks.routes, controller=pilot)
             return _score_bag(Bag(folder), tasks)
 
 
@@ -161,12 +165,11 @@ def _score_bag(bag: Bag, tasks: Tasks) -> Records:
     return np.concatenate(scores)
 
 
-_adopted: list[Evaluation] = []
+def _fly_here(evaluation: Evaluation, chunk: Chunk) -> tuple[dict[Variant, Records], Files]:
+    return evaluation.fly_chunk(chunk), {}
 
 
-def _adopt(evaluation: Evaluation) -> None:
-    _adopted.append(evaluation)
-
-
-def _fly_chunk(case_index: int, numbers: range) -> Scores:
-    return _adopted[-1].fly_chunk(case_index, numbers)
+def _fly_remotely(evaluation: Evaluation, chunk: Chunk) -> tuple[dict[Variant, Records], Files]:
+    with tempfile.TemporaryDirectory() as scratch:
+        evaluation.bags = evaluation.bags and Path(scratch)
+        return evaluation.fly_chunk(chunk), read_files(Path(scratch))

@@ -1,11 +1,15 @@
 """Means with 95% intervals, and differences on the same episodes."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from uav_core.arrays import Floats, Records
+
+_UPPER = 0.975
 
 
 class Metric(NamedTuple):
@@ -53,50 +57,75 @@ class Estimate(NamedTuple):
     high: float
 
 
-def mean_of(values: Floats) -> Estimate:
-    """Student's interval, over the episodes to which the figure applies."""
-    values = values[~np.isnan(values)]
-    mean = float(values.mean()) if len(values) else np.nan
-    if len(values) < 2:
-        return Estimate(mean, np.nan, np.nan)
-    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
-    return Estimate(mean, mean - half, mean + half)
+class Sums(NamedTuple):
+    """Over the episodes to which a figure applies. Those of two blocks of episodes merge."""
+
+    size: int = 0
+    total: float = 0.0
+    scatter: float = 0.0  # the squared distances from the mean
+
+    @classmethod
+    def of(cls, values: Floats) -> "Sums":
+        values = values[~np.isnan(values)]
+        if not len(values):
+            return cls()
+        return cls(len(values), float(values.sum()), float(values.var()) * len(values))
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.size if self.size else math.nan
+
+    def merged(self, other: "Sums") -> "Sums":
+        if not (self.size and other.size):
+            return self if self.size else other
+        size = self.size + other.size
+        between = (self.mean - other.mean) ** 2 * self.size * other.size / size
+        return Sums(size, self.total + other.total, self.scatter + other.scatter + between)
 
 
-def share_of(values: Floats) -> Estimate:
+def mean_of(sums: Sums) -> Estimate:
+    """Student's interval."""
+    if sums.size < 2:
+        return Estimate(sums.mean, np.nan, np.nan)
+    freedom = sums.size - 1
+    half = special.stdtrit(freedom, _UPPER) * math.sqrt(sums.scatter / freedom / sums.size)
+    return Estimate(sums.mean, sums.mean - half, sums.mean + half)
+
+
+def share_of(sums: Sums) -> Estimate:
     """Wilson's interval. An episode counts as one trial, since its UAVs' fates are linked."""
-    share, count, z = float(values.mean()), len(values), stats.norm.ppf(0.975)
+    share, count, z = sums.mean, max(sums.size, 1), special.ndtri(_UPPER)
     middle = (share + z * z / (2 * count)) / (1 + z * z / count)
     half = z * np.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2) / (1 + z * z / count)
     return Estimate(share, min(max(middle - half, 0.0), share), max(min(middle + half, 1.0), share))
 
 
-def share_difference(differences: Floats) -> Estimate:
+def share_difference(sums: Sums) -> Estimate:
     """Agresti and Min's interval: half an episode is added to each way that a pair can go."""
-    count = len(differences) + 2
-    middle = differences.sum() / count
-    half = stats.norm.ppf(0.975) * np.sqrt(
-        (((differences**2).sum() + 1) / count - middle**2) / count
-    )
-    value = float(differences.mean())
+    value, count = sums.mean, sums.size + 2
+    middle, squares = sums.total / count, sums.scatter + sums.total * value
+    half = special.ndtri(_UPPER) * np.sqrt(((squares + 1) / count - middle**2) / count)
     return Estimate(
         value, max(min(middle - half, value), -1.0), min(max(middle + half, value), 1.0)
     )
 
 
-def estimates(scores: Records) -> dict[str, Estimate]:
-    return {
-        name: (share_of if metric.kind == "share" else mean_of)(scores[name])
-        for name, metric in METRICS.items()
-    }
+def _estimated(blocks: Iterable[Any], of_share: Callable[[Sums], Estimate]) -> dict[str, Estimate]:
+    sums = dict.fromkeys(METRICS, Sums())
+    for block in blocks:
+        sums = {name: own.merged(Sums.of(block[name])) for name, own in sums.items()}
+    return {n: (of_share if m.kind == "share" else mean_of)(sums[n]) for n, m in METRICS.items()}
 
 
-def differences(scores: Records, baseline: Records) -> dict[str, Estimate]:
+def estimates(blocks: Iterable[Records]) -> dict[str, Estimate]:
+    """Go once through the scores, which come in blocks of episodes."""
+    return _estimated(blocks, share_of)
+
+
+def differences(blocks: Iterable[Records], baseline: Iterable[Records]) -> dict[str, Estimate]:
     """Compare two variants episode by episode."""
-    return {
-        name: (share_difference if m.kind == "share" else mean_of)(scores[name] - baseline[name])
-        for name, m in METRICS.items()
-    }
+    pairs = zip(blocks, baseline, strict=True)
+    return _estimated(({n: a[n] - b[n] for n in METRICS} for a, b in pairs), share_difference)
 
 
 def shown(name: str, value: float, sign: str = "") -> str:

@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,10 @@ from uav_core import __version__
 from uav_core.arrays import Records
 from uav_core.bag_reader import Bag
 from uav_sim.engines import record
-from uav_sim.evaluation.runner import Evaluation, Scores, Variant
+from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.scores import SCORE
 from uav_sim.evaluation.statistics import METRICS, Estimate, differences, estimates, shown
+from uav_sim.evaluation.store import Key, Scores, Variant
 from uav_sim.playback import playbacks
 from uav_sim.report.figures import data_uri
 from uav_sim.report.overlay import overlay
@@ -54,39 +56,46 @@ def _flat(figures: dict[str, Estimate]) -> dict[str, float | None]:
 
 def table_rows(scores: Scores) -> list[dict[str, Any]]:
     return [
-        {**variant._asdict(), "case": case, "episodes": len(own), **_flat(estimates(own))}
-        for (case, variant), own in scores.items()
+        {**key[1]._asdict(), "case": key[0], "episodes": sum(map(len, scores.blocks(key)))}
+        | _flat(estimates(scores.blocks(key)))
+        for key in scores.keys
     ]
 
 
-def _pairs(scores: Scores) -> Iterator[tuple[str, Variant, Variant]]:
+def _pairs(scores: Scores) -> Iterator[tuple[Key, Key]]:
     """Yield each pair of one case's variants that differ in one way only."""
-    for (case, baseline), (other_case, variant) in combinations(scores, 2):
+    for (case, baseline), (other_case, variant) in combinations(scores.keys, 2):
         is_alike = baseline.controller == variant.controller or baseline.shield == variant.shield
         if case == other_case and is_alike:
-            yield case, variant, baseline
+            yield (case, variant), (case, baseline)
+
+
+def _wins(scores: Scores, key: Key, against: Key) -> int:
+    pairs = zip(scores.blocks(key), scores.blocks(against), strict=True)
+    return sum(int((own["all_success"] > other["all_success"]).sum()) for own, other in pairs)
 
 
 def _comparisons(scores: Scores) -> list[dict[str, Any]]:
-    comparisons = []
-    for case, variant, baseline in _pairs(scores):
-        own, other = scores[case, variant], scores[case, baseline]
-        comparisons.append(
-            {
-                "case": case,
-                "variant": str(variant),
-                "against": str(baseline),
-                "episodes_won": int((own["all_success"] > other["all_success"]).sum()),
-                "episodes_lost": int((own["all_success"] < other["all_success"]).sum()),
-                **_flat(differences(own, other)),
-            }
-        )
-    return comparisons
+    return [
+        {
+            "case": key[0],
+            "variant": str(key[1]),
+            "against": str(baseline[1]),
+            "episodes_won": _wins(scores, key, baseline),
+            "episodes_lost": _wins(scores, baseline, key),
+            **_flat(differences(scores.blocks(key), scores.blocks(baseline))),
+        }
+        for key, baseline in _pairs(scores)
+    ]
 
 
-def _worst_episode(scores: Records) -> int:
-    keys = (-np.nan_to_num(scores["added_time"]), scores["hard_safe"], scores["uav_success"])
-    return int(scores["episode"][np.lexsort(keys)[0]])
+def _worst_episode(blocks: Iterable[Records]) -> int:
+    worst = np.empty(0, SCORE)
+    for block in blocks:
+        own = np.concatenate([worst, block])
+        keys = (-np.nan_to_num(own["added_time"]), own["hard_safe"], own["uav_success"])
+        worst = own[np.lexsort(keys)[:1]]
+    return int(worst["episode"][0])
 
 
 def _write_replay(
@@ -119,15 +128,16 @@ def write_evaluation(
         (
             {**variant._asdict(), "case": case, "episode": int(score["episode"])}
             | {name: _known(score[name]) for name in METRICS}
-            for (case, variant), own in scores.items()
-            for score in own
+            for case, variant in scores.keys
+            for block in scores.blocks((case, variant))
+            for score in block
         ),
     )
     known = {name for row in rows for name in METRICS if row[name] is not None}
     small = {case.name: case for case in evaluation.cases if case.family.size <= _MOST_FLOWN_AGAIN}
     families = dict.fromkeys(case.family for case in small.values())
     groups = [[case for case in evaluation.cases if case.family == family] for family in families]
-    worst = {key: _worst_episode(own) for key, own in scores.items()}
+    worst = {key: _worst_episode(scores.blocks(key)) for key in scores.keys}
     write_page(
         folder / PAGE_FILE,
         "evaluation.html",
@@ -161,7 +171,8 @@ def write_evaluation(
 def summary(scores: Scores) -> str:
     rows = [
         [case, str(variant), *(shown(name, figures[name].value) for name in _SUMMARISED)]
-        for (case, variant), figures in ((key, estimates(own)) for key, own in scores.items())
+        for case, variant in scores.keys
+        for figures in [estimates(scores.blocks((case, variant)))]
     ]
     headings = ["Case", "Controller", *(METRICS[name].heading for name in _SUMMARISED)]
     alignments = ("left", "left", *["right"] * len(_SUMMARISED))

@@ -11,7 +11,8 @@ from uav_core.arrays import Floats, Records
 from uav_core.state import Phase
 from uav_sim.colours import INTRUDER, colour
 from uav_sim.direct import DirectEngine
-from uav_sim.evaluation.runner import Evaluation, Variant
+from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.store import Variant
 from uav_sim.evaluation.suites import Case
 from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
 from uav_sim.report.history import History

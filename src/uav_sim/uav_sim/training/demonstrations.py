@@ -1,7 +1,7 @@
 """Bags as the training set: recording the teacher, and reading anybody's recordings."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +10,43 @@ from tqdm import tqdm
 from uav_core import interrupts
 from uav_core.arrays import Records
 from uav_core.bag_reader import Bag
+from uav_core.cores import usable_cores
 from uav_core.errors import InputError
 from uav_core.settings import Settings
 from uav_residual_policy.learning.replay import Replay
 from uav_residual_policy.observation.layout import Senses
 from uav_residual_policy.transitions import TRANSITION, Collector
 from uav_sim.engines import record
+from uav_sim.evaluation.tasks import Tasks
 from uav_sim.playback import Playback, playbacks
-from uav_sim.training.mixes import Mix
+from uav_sim.training.grounds import Ground, Grounds, Sortie
+from uav_sim.workers.base import in_order
+from uav_sim.workers.cores import Cores
 
 
-def record_teacher(mixes: Sequence[Mix], seed: int, folder: Path) -> None:
+def record_teacher(grounds: Grounds, seed: int, folder: Path) -> None:
     """Write a bag for each city, with the shield off and, if training uses it, on."""
-    training, chance = mixes[0].settings.training, np.random.default_rng(seed)
-    kinds = list(product(mixes, (False, True) if training.shielded_share else (False,)))
+    training, chance = grounds.settings.training, np.random.default_rng(seed)
+    shields = (False, True) if training.shielded_share else (False,)
+    kinds = list(product(map(Ground, grounds.cities), shields))
     shares = np.array_split(range(training.demonstrations), len(kinds))
-    for number, ((mix, shield), share) in enumerate(zip(kinds, shares, strict=True)):
-        if len(share):
-            tasks, own_folder = mix.random(len(share), chance), folder / f"teacher-{number}"
-            own_folder.mkdir(parents=True)
-            mission = tasks.mission.but(controller="teacher", shield=shield)
-            record(mission, own_folder, domain_id=0, routes=tasks.routes)
+    sorties = [
+        Sortie(
+            ground,
+            grounds.mix(ground).random(len(share), chance),
+            (shield, folder / f"teacher-{number}"),
+        )
+        for number, ((ground, shield), share) in enumerate(zip(kinds, shares, strict=True))
+        if len(share)
+    ]
+    grounds.fly(_record, sorties)
+
+
+def _record(tasks: Tasks, orders: tuple[bool, Path]) -> None:
+    shield, folder = orders
+    folder.mkdir(parents=True)
+    mission = tasks.mission.but(controller="teacher", shield=shield)
+    record(mission, folder, domain_id=0, routes=tasks.routes)
 
 
 def find_bags(places: Sequence[Path]) -> list[Path]:
@@ -54,14 +70,21 @@ def find_bags(places: Sequence[Path]) -> list[Path]:
 def read_transitions(paths: Sequence[Path], settings: Settings, senses: Senses) -> Records:
     """Work out observations and rewards anew. Past the replay's size, keep an even sample."""
     store, chance = Replay(settings.training.replay, TRANSITION), np.random.default_rng(0)
-    for path in tqdm(paths, unit="bag", leave=False, disable=None):
-        for transitions in bag_transitions(path, settings, senses):
-            store.add_evenly(transitions, chance)
+    with Cores(len(paths)).holding((settings, senses)) as crew:
+        # A few at a time, since those that finish early wait in memory for their turn.
+        groups = [paths[n : n + usable_cores()] for n in range(0, len(paths), usable_cores())]
+        for group in tqdm(groups, leave=False, disable=None):
+            for transitions in chain(*in_order(crew, _read, group)):
+                store.add_evenly(transitions, chance)
     if not len(store.held):
         raise InputError("the bags hold no conflict to learn from; record the stress suite")
     if not store.held["successful"].any():
         raise InputError("the bags hold no conflict in an episode that succeeded, so none to clone")
     return store.held
+
+
+def _read(shared: tuple[Settings, Senses], path: Path) -> list[Records]:
+    return list(bag_transitions(path, *shared))
 
 
 def bag_transitions(path: Path, settings: Settings, senses: Senses) -> Iterator[Records]:

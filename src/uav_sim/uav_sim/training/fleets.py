@@ -1,5 +1,6 @@
 """Running a training of APF-MADDPG, or of one of its baselines, in its folder."""
 
+import math
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -31,16 +32,18 @@ class FleetRun:
     def validate(self, weights: Weights) -> Figures:
         return self.arenas.validate(Pilot(weights)) | self.learner.counts()
 
-    def train(self, folder: Path, clock: Clock = time.monotonic) -> None:
+    def train(self, folder: Path, leg_s: float = math.inf, clock: Clock = time.monotonic) -> bool:
+        """Train for at most so long, and tell whether the training is over."""
         plan, training = self._plan, Training(self.learner, self.validate, folder, clock)
-        training.run(
-            Budget(*plan.budget), plan.settings.marl.validation_updates, _EARLY_VALIDATIONS
-        )
+        budget = Budget(*plan.budget, leg_s)
+        if not training.run(budget, plan.settings.marl.validation_updates, _EARLY_VALIDATIONS):
+            return False
         titles = {f"{size}/all_success": f"All arrive: {size} UAVs" for size in arena.FLEETS}
         titles |= {f"all/{n}": METRICS[n].heading for n in ("uav_crashed", "elongation", "reward")}
         titles = {name: title for name, title in titles.items() if name in training.best}
         converged = episodes_to_converge(training.validations)
         write_training(folder, plan, training, titles, {}, episodes_to_converge=converged)
+        return True
 
 
 def episodes_to_converge(validations: list[Figures]) -> float | None:

@@ -1,13 +1,15 @@
 """Batches of nominal, stress and crowd tasks, which fly side by side."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from uav_core.arrays import Floats, Records
-from uav_core.mission import Mission
+from uav_core.arrays import Floats, Ints
+from uav_core.mission import Episode, Mission
+from uav_core.routes import Route, RouteKey
 from uav_sim.evaluation.suites import SUITES, Case
 from uav_sim.evaluation.tasks import Tasks, TaskSource
 from uav_sim.evaluation.trips import NoPlaceError
@@ -29,6 +31,21 @@ PARTS = {
     "dense-200": Part(0.008, 8, fits_flat=False),
 }
 _FLAT_ABOVE_FLOOR_M = 10.0
+MIXED_SUITES = ("nominal", "stress", "crowd")
+_CASES = {case.name: case for suite in MIXED_SUITES for case in SUITES[suite]}
+
+
+class Pick(NamedTuple):
+    case: str
+    number: int
+
+
+class Drawn(NamedTuple):
+    """One task, without the city."""
+
+    episode: Episode
+    routes: dict[RouteKey, Route]
+    alone_steps: Ints
 
 
 class Mix:
@@ -38,8 +55,8 @@ class Mix:
         self._base, self._key = base, (seed, split)
         self._source = TaskSource(base, seed, split)
         self.settings, self.planner = base.settings, self._source.planner
-        self._drawn: dict[tuple[str, int], Tasks] = {}
-        suites = ("nominal", "stress", "crowd")[: 2 + base.settings.training.crowds]
+        self.drawn: dict[Pick, Drawn] = {}
+        suites = MIXED_SUITES[: 2 + base.settings.training.crowds]
         self.cases = [case for suite in suites for case in SUITES[suite] if self._has_place(case)]
         if not self.cases:
             raise NoPlaceError(f"{base.spec.title}: the city has no place for any training task")
@@ -59,48 +76,47 @@ class Mix:
         if self.settings.airspace.is_flat and not PARTS[case.name].fits_flat:
             return False
         try:
-            self._task(case, 0)
+            self.task(Pick(case.name, 0))
         except NoPlaceError:
             return False
         return True
 
-    def _task(self, case: Case, number: int) -> Tasks:
-        if (case.name, number) not in self._drawn:
-            self._drawn[case.name, number] = self._source.draw(case, [number])
-        return self._drawn[case.name, number]
+    def task(self, pick: Pick) -> Drawn:
+        if pick not in self.drawn:
+            tasks = self._source.draw(_CASES[pick.case], [pick.number])
+            self.drawn[pick] = Drawn(
+                tasks.mission.spec.episodes[0], tasks.routes, tasks.alone_steps
+            )
+        return self.drawn[pick]
 
     def _shares(self) -> Floats:
         shares = np.array([PARTS[case.name].share for case in self.cases])
         return shares / shares.sum()
 
-    def random(self, episodes: int, chance: Generator) -> Tasks:
-        """Draw from the pools. A case's count is its share, rounded up or down at random."""
+    def random(self, episodes: int, chance: Generator) -> list[Pick]:
+        """Pick from the pools. A case's count is its share, rounded up or down at random."""
         ends = np.floor(np.cumsum(self._shares()).round(9) * episodes + chance.random())
         counts = np.diff(ends, prepend=0).astype(int)
-        return self._joined(
-            [
-                self._task(case, number)
-                for case, count in zip(self.cases, counts, strict=True)
-                for number in chance.integers(PARTS[case.name].pool, size=count).tolist()
-            ]
-        )
+        return [
+            Pick(case.name, number)
+            for case, count in zip(self.cases, counts, strict=True)
+            for number in chance.integers(PARTS[case.name].pool, size=count).tolist()
+        ]
 
-    def first(self, episodes: int) -> tuple[Tasks, Records]:
-        """Return each case's first tasks, at least one, and the name of each episode's case."""
-        counts = np.ceil(self._shares() * episodes).astype(int)
-        parts = zip(self.cases, counts, strict=True)
-        tasks = self._joined([self._task(case, n) for case, count in parts for n in range(count)])
-        return tasks, np.repeat([case.name for case in self.cases], counts)
+    def first(self, episodes: int) -> list[Pick]:
+        """Return each case's first tasks, at least one."""
+        parts = zip(self.cases, np.ceil(self._shares() * episodes).astype(int), strict=True)
+        return [Pick(case.name, number) for case, count in parts for number in range(count)]
 
-    def _joined(self, singles: list[Tasks]) -> Tasks:
+    def joined(self, singles: Sequence[Drawn]) -> Tasks:
         episodes = tuple(
-            tasks.mission.spec.episodes[0].model_copy(update={"number": number})
-            for number, tasks in enumerate(singles)
+            task.episode.model_copy(update={"number": number})
+            for number, task in enumerate(singles)
         )
         routes = {
             (number, uav, revision): route
-            for number, tasks in enumerate(singles)
-            for (_, uav, revision), route in tasks.routes.items()
+            for number, task in enumerate(singles)
+            for (_, uav, revision), route in task.routes.items()
         }
-        alone_steps = np.concatenate([tasks.alone_steps for tasks in singles])
+        alone_steps = np.concatenate([task.alone_steps for task in singles])
         return Tasks(self._base.but(episodes=episodes), routes, alone_steps, self.planner)

@@ -1,7 +1,8 @@
 """Flying a round of training tasks on the direct engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
+import numpy as np
 from numpy.random import Generator
 
 from uav_core.arrays import Records
@@ -9,23 +10,33 @@ from uav_core.controller import Controller
 from uav_residual_policy.observation.layout import Senses
 from uav_residual_policy.transitions import Collector
 from uav_sim.direct import DirectEngine
-from uav_sim.training.mixes import Mix
+from uav_sim.evaluation.tasks import Tasks
+from uav_sim.training.grounds import Ground, Grounds, Sortie
 from uav_sim.world.world import World
 
 _PATIENCE = 1.5  # a round waits for stragglers up to so many times its longest flight alone
+_PARTS = 2  # a fixed number, so that a seed repeats on any number of cores
 
 
 def fly_round(
-    mixes: Sequence[Mix], senses: Senses, controller: Controller, chance: Generator
+    grounds: Grounds, senses: Senses, pilot_of: Callable[[Generator], Controller], chance: Generator
 ) -> Records:
-    mix = mixes[int(chance.integers(len(mixes)))]
-    training = mix.settings.training
-    mix = mix.flat if chance.random() < training.flat_share else mix
-    tasks = mix.random(training.round_episodes, chance)
-    max_steps = min(round(_PATIENCE * tasks.alone_steps.max()), mix.settings.world.max_steps)
+    training, city = grounds.settings.training, int(chance.integers(len(grounds.cities)))
+    ground = Ground(city, is_flat=bool(chance.random() < training.flat_share))
+    picks = grounds.mix(ground).random(training.round_episodes, chance)
+    shield = bool(chance.random() < training.shielded_share)
+    sorties = [
+        Sortie(ground, picks[part::_PARTS], (pilot_of(own_chance), shield, senses))
+        for part, own_chance in enumerate(chance.spawn(min(_PARTS, len(picks))))
+    ]
+    return np.concatenate(grounds.fly(_collect, sorties))
+
+
+def _collect(tasks: Tasks, orders: tuple[Controller, bool, Senses]) -> Records:
+    (controller, shield, senses), settings = orders, tasks.mission.settings
+    max_steps = min(round(_PATIENCE * tasks.alone_steps.max()), settings.world.max_steps)
     mission = tasks.mission.but(
-        shield=bool(chance.random() < training.shielded_share),
-        settings=mix.settings.changed({"world.max_steps": max_steps}),
+        shield=shield, settings=settings.changed({"world.max_steps": max_steps})
     )
     collectors: list[Collector] = []
 
@@ -34,5 +45,6 @@ def fly_round(
             collectors.append(Collector(world.fleet, senses))
         collectors[0].add()
 
-    DirectEngine(mission, mix.planner, controller).fly(mission.spec.episodes, tasks.routes, collect)
+    engine = DirectEngine(mission, tasks.planner, controller)
+    engine.fly(mission.spec.episodes, tasks.routes, collect)
     return collectors[0].finish()

@@ -1,8 +1,10 @@
 """Preparing a training from its plan, and running it in its folder."""
 
+import math
 import shutil
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from uav_residual_policy.transitions import TRANSITION
 from uav_sim.evaluation.choosing import suite_mission
 from uav_sim.evaluation.statistics import METRICS
 from uav_sim.training.demonstrations import find_bags, read_transitions, record_teacher
+from uav_sim.training.grounds import Grounds
 from uav_sim.training.mixes import Mix
 from uav_sim.training.plan import Plan
 from uav_sim.training.report import write_training
@@ -37,55 +40,69 @@ _TITLES = {
 }
 
 
+class Inputs(NamedTuple):
+    """All that a training reads from the user's files. It is the same for every seed."""
+
+    bases: list[Mission]
+    recorded: Records | None
+
+
+def read_inputs(plan: Plan, folder: Path | None) -> Inputs:
+    """Check all that the user gave, and write nothing. `folder` is that of a training to resume."""
+    bases = [
+        suite_mission(city, plan.settings, Path(city).stem, plan.preset) for city in plan.cities
+    ]
+    for base in bases:
+        Mix(base, plan.seed, "training")  # it refuses a city that has no place for the tasks
+    if plan.bags and folder and (folder / _RECORDED_FILE).exists():
+        return Inputs(bases, _kept(folder))
+    return Inputs(bases, _read(plan, plan.bags) if plan.bags else None)
+
+
+def _kept(folder: Path) -> Records:
+    return load_state(folder / _RECORDED_FILE).arrays["recorded"].view(TRANSITION)
+
+
+def _read(plan: Plan, places: list[Path]) -> Records:
+    bags = find_bags(places)
+    print(f"Reading {len(bags)} bag{'s' * (len(bags) > 1)}", flush=True)
+    return read_transitions(bags, plan.settings, plan.senses)
+
+
 class Run:
-    """Making one checks all that the user gave, and writes nothing."""
-
-    def __init__(self, plan: Plan, folder: Path | None) -> None:
-        """`folder` is that of a training to resume."""
-        self._plan = plan
-        self._bases: list[Mission] = [
-            suite_mission(city, plan.settings, Path(city).stem, plan.preset) for city in plan.cities
-        ]
-        self._mixes = [Mix(base, plan.seed, "training") for base in self._bases]
-        self._recorded: Records | None = None
-        if folder and (folder / _RECORDED_FILE).exists():
-            self._recorded = load_state(folder / _RECORDED_FILE).arrays["recorded"].view(TRANSITION)
-        elif plan.bags:
-            self._recorded = self._read(plan.bags)
-
-    def _read(self, places: list[Path]) -> Records:
-        bags = find_bags(places)
-        print(f"Reading {len(bags)} bag{'s' * (len(bags) > 1)}", flush=True)
-        return read_transitions(bags, self._plan.settings, self._plan.senses)
+    def __init__(self, plan: Plan, inputs: Inputs) -> None:
+        self._plan, self._recorded = plan, inputs.recorded
+        self._grounds = Grounds(inputs.bases, plan.seed)
 
     def _demonstrations(self, folder: Path) -> Records:
+        if (folder / _RECORDED_FILE).exists():
+            return _kept(folder)
         plan, recorded = self._plan, self._recorded
         if recorded is None:
-            print(
-                f"Recording {plan.settings.training.demonstrations} episodes of the teacher",
-                flush=True,
-            )
+            count = plan.settings.training.demonstrations
+            print(f"Recording {count} episodes of the teacher", flush=True)
             shutil.rmtree(folder / _OWN_BAGS, ignore_errors=True)  # what a kill left unfinished
-            record_teacher(self._mixes, plan.seed, folder / _OWN_BAGS)
-            recorded = self._read([folder / _OWN_BAGS])
-        if not (folder / _RECORDED_FILE).exists():
-            save_state(folder / _RECORDED_FILE, State({"recorded": recorded.view(np.uint8)}, {}))
+            record_teacher(self._grounds, plan.seed, folder / _OWN_BAGS)
+            recorded = _read(plan, [folder / _OWN_BAGS])
+        save_state(folder / _RECORDED_FILE, State({"recorded": recorded.view(np.uint8)}, {}))
         return recorded
 
-    def train(self, folder: Path) -> None:
-        plan, recorded = self._plan, self._demonstrations(folder)
-        environment = None if plan.offline else partial(fly_round, self._mixes, plan.senses)
-        learner = ResidualLearner(
-            plan.settings.training, plan.senses, plan.seed, recorded, environment
-        )
-        print(
-            f"Learning from {len(recorded):,} transitions, on the {learner.device.type.upper()}",
-            flush=True,
-        )
-        # Every training seed is judged on the same tasks, so that their scores compare.
-        validation = Validation([Mix(base, 0, "validation") for base in self._bases])
-        training = Training(learner, lambda weights: validation.figures(Actor(weights)), folder)
-        training.run(Budget(*plan.budget), plan.settings.training.validation_updates)
-        teacher = validation.figures(load_controller("teacher"))
+    def train(self, folder: Path, leg_s: float = math.inf) -> bool:
+        """Train for at most so long, and tell whether the training is over."""
+        with self._grounds.on_all_cores():
+            plan, recorded = self._plan, self._demonstrations(folder)
+            environment = None if plan.offline else partial(fly_round, self._grounds, plan.senses)
+            learner = ResidualLearner(
+                plan.settings.training, plan.senses, plan.seed, recorded, environment
+            )
+            device = learner.device.type.upper()
+            print(f"Learning from {len(recorded):,} transitions, on the {device}", flush=True)
+            validation = Validation(self._grounds)
+            training = Training(learner, lambda own: validation.figures(Actor(own)), folder)
+            budget = Budget(*plan.budget, leg_s)
+            if not training.run(budget, plan.settings.training.validation_updates):
+                return False
+            teacher = validation.figures(load_controller("teacher"))
         titles = {name: title for name, title in _TITLES.items() if name in teacher}
         write_training(folder, plan, training, titles, teacher)
+        return True

@@ -1,7 +1,6 @@
 """The safety-first score on fixed validation tasks, by which a checkpoint is chosen."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,36 +9,38 @@ from uav_core.controller import Controller
 from uav_sim.direct import DirectEngine
 from uav_sim.evaluation.scores import score_episodes
 from uav_sim.evaluation.suites import SUITES
-from uav_sim.training.mixes import Mix
+from uav_sim.evaluation.tasks import Tasks
+from uav_sim.training.grounds import Ground, Grounds, Sortie
+from uav_sim.training.mixes import MIXED_SUITES
 
 _LOST_WEIGHT = 20.0  # one UAV in a hundred lost weighs as much as a fifth more time in a crowd
 _SEPARATION_WEIGHT = 0.2
 _DEVIATION_WEIGHT = 0.02  # for a hard separation off the route
 _SPARSE_WEIGHT = 20.0  # outside crowds, most of a flight's time is far from any conflict
 
-_SUITES = ("nominal", "stress", "crowd")
-
 
 class Validation:
-    def __init__(self, mixes: Sequence[Mix]) -> None:
-        self._settings = mixes[0].settings
-        training = self._settings.training
-        self._batches = [(mix.planner, *mix.first(training.validation_episodes)) for mix in mixes]
-        self._shields = (False, True) if training.shielded_share else (False,)
+    def __init__(self, grounds: Grounds) -> None:
+        self._grounds, self._settings = grounds, grounds.settings
 
     def figures(self, controller: Controller) -> dict[str, float]:
         """Return the score, and each suite's figures as means over its cases."""
+        grounds, training = self._grounds, self._settings.training
+        sorties = [
+            Sortie(
+                ground, grounds.mix(ground).first(training.validation_episodes), (controller, on)
+            )
+            for ground in (Ground(city, "validation") for city in grounds.cities)
+            for on in ((False, True) if training.shielded_share else (False,))
+        ]
         parts: dict[tuple[str, bool], list[Records]] = defaultdict(list)
-        for planner, tasks, names in self._batches:
-            for shield in self._shields:
-                mission = tasks.mission.but(shield=shield)
-                tally = DirectEngine(mission, planner, controller).fly(
-                    mission.spec.episodes, tasks.routes
-                )
-                scores = score_episodes(tally, tasks.alone_steps)
-                for suite in _SUITES:
-                    own = (scores[names == case.name] for case in SUITES[suite])
-                    parts[suite, shield] += [case for case in own if len(case)]
+        for (_, picks, (_, shield)), scores in zip(
+            sorties, grounds.fly(_score, sorties), strict=True
+        ):
+            names = np.array([pick.case for pick in picks])
+            for suite in MIXED_SUITES:
+                own = (scores[names == case.name] for case in SUITES[suite])
+                parts[suite, shield] += [case for case in own if len(case)]
         figures: dict[str, float] = {}
         costs = []
         for (suite, shield), cases in parts.items():
@@ -59,6 +60,12 @@ class Validation:
             # Beating the tracker's own time, by cutting corners, must not buy off a crash.
             cost += weight * (max(means["added_time"], 0.0) + means["shield_share"])
         return cost
+
+
+def _score(tasks: Tasks, orders: tuple[Controller, bool]) -> Records:
+    controller, shield = orders
+    engine = DirectEngine(tasks.mission.but(shield=shield), tasks.planner, controller)
+    return score_episodes(engine.fly(tasks.mission.spec.episodes, tasks.routes), tasks.alone_steps)
 
 
 def _means(cases: list[Records]) -> dict[str, float]:

@@ -1,0 +1,94 @@
+"""An evaluation's scores, on disk: memory does not grow with them, and a stop loses none."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uav_core.arrays import Records
+from uav_core.errors import InputError
+from uav_sim.evaluation.scores import SCORE
+
+SCORES_FILE = "scores.sqlite"
+FORMAT_VERSION = 1
+
+_TABLES = f"""
+    PRAGMA cache_size = -512;
+    BEGIN;
+    CREATE TABLE IF NOT EXISTS request (json TEXT);
+    CREATE TABLE IF NOT EXISTS chunks (
+        case_name TEXT, variant TEXT, first INTEGER, scores BLOB,
+        PRIMARY KEY (case_name, first, variant)
+    );
+    PRAGMA user_version = {FORMAT_VERSION};
+    COMMIT;
+"""
+
+
+class Variant(NamedTuple):
+    controller: str
+    shield: bool
+
+    def __str__(self) -> str:
+        return f"{self.controller}{' + shield' if self.shield else ''}"
+
+
+Key = tuple[str, Variant]  # a case's name, and a variant
+
+
+class Scores:
+    def __init__(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
+        self._connection, self.keys = connection, keys
+
+    def has(self, case: str, first: int) -> bool:
+        query = "SELECT 1 FROM chunks WHERE case_name = ? AND first = ?"
+        return bool(self._connection.execute(query, (case, first)).fetchone())
+
+    def add(self, case: str, first: int, scores: Mapping[Variant, Records]) -> None:
+        """Keep all variants of a chunk, or none."""
+        rows = [(case, json.dumps(v), first, own.tobytes()) for v, own in scores.items()]
+        with self._connection:
+            self._connection.executemany("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", rows)
+
+    def blocks(self, key: Key) -> Iterator[Records]:
+        """Yield each chunk's scores, in order of episode."""
+        query = "SELECT scores FROM chunks WHERE case_name = ? AND variant = ? ORDER BY first"
+        for (block,) in self._connection.execute(query, (key[0], json.dumps(key[1]))):
+            yield np.frombuffer(block, SCORE)
+
+
+@contextmanager
+def _opened(path: Path | str) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            yield connection
+    except sqlite3.Error as error:
+        raise InputError(f"{path or 'the temporary scores'}: {error}") from error
+
+
+@contextmanager
+def scores_in(folder: Path | None, keys: Sequence[Key], request: Any = None) -> Iterator[Scores]:
+    """Open a folder's scores, or else temporary ones. New scores note what was asked for."""
+    with _opened(folder / SCORES_FILE if folder else "") as connection:
+        connection.executescript(_TABLES)
+        with connection:
+            query = "INSERT INTO request SELECT ? WHERE NOT EXISTS (SELECT 1 FROM request)"
+            connection.execute(query, (json.dumps(request),))
+        yield Scores(connection, keys)
+
+
+def stored_request(folder: Path) -> dict[str, Any] | None:
+    if not (folder / SCORES_FILE).is_file():
+        return None
+    with _opened(folder / SCORES_FILE) as connection:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{folder}: its scores have format {version}; this release reads {FORMAT_VERSION}"
+            )
+        row = connection.execute("SELECT json FROM request").fetchone() if version else None
+    return json.loads(row[0]) if row else None

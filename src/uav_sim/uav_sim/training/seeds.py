@@ -1,0 +1,136 @@
+"""Training several seeds side by side, on this machine's cores or on a cluster."""
+
+import io
+import json
+import math
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+from tabulate import tabulate
+
+from uav_core import interrupts
+from uav_core.files import replace_file
+from uav_marl.algorithms import RECIPES
+from uav_residual_policy.learning.loop import CHECKPOINT_FILE, POLICY_FILE
+from uav_sim.report.pages import PAGE_FILE
+from uav_sim.report.tables import write_json
+from uav_sim.training.fleets import FleetRun
+from uav_sim.training.plan import Plan
+from uav_sim.training.running import Inputs, Run
+from uav_sim.workers.base import Workers
+from uav_sim.workers.cores import Cores
+from uav_sim.workers.parcels import Files, read_files, write_files
+
+LEG_S = 600.0  # on a cluster, a checkpoint comes home after so long
+
+
+class Trainer:
+    """What a worker keeps from one job to the next."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._last: tuple[Plan, Run] | None = None  # it holds its drawn tasks
+
+    def train(self, plan: Plan, folder: Path, leg_s: float = math.inf) -> bool:
+        if plan.algorithm in RECIPES:
+            return FleetRun(plan).train(folder, leg_s)
+        if not self._last or self._last[0] != plan:
+            self._last = (plan, Run(plan, self._inputs))
+        return self._last[1].train(folder, leg_s)
+
+
+class _Leg(NamedTuple):
+    plan: Plan
+    files: Files
+    duration_s: float
+
+
+class _Progress(io.TextIOBase):
+    """Passes on a seed's validations, under its name."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed, self._terminal = seed, sys.stdout
+        self.lines: list[str] = []
+
+    def write(self, text: str) -> int:
+        if text.startswith("Update "):
+            self.lines.append(f"Seed {self._seed}: {text}")
+            print(self.lines[-1], file=self._terminal, flush=True)
+        return len(text)
+
+
+class _NoTerminal(io.TextIOBase):
+    """Passes on warnings. Progress bars, which would overwrite each other, stay off."""
+
+    def __init__(self) -> None:
+        self._errors = sys.stderr
+
+    def write(self, text: str) -> int:
+        return self._errors.write(text)
+
+
+def _train_here(trainer: Trainer, job: tuple[Path, Plan]) -> None:
+    folder, plan = job
+    with _shown_briefly(plan.seed):
+        trainer.train(plan, folder)
+
+
+@contextmanager
+def _shown_briefly(seed: int) -> Iterator[list[str]]:
+    progress = _Progress(seed)
+    with redirect_stdout(progress), redirect_stderr(_NoTerminal()):
+        yield progress.lines
+
+
+def _train_leg(trainer: Trainer, leg: _Leg) -> tuple[bool, Files, list[str]]:
+    """Return whether the training is over, the files that changed, and what it has to say."""
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
+        write_files(Path(scratch), leg.files)
+        with _shown_briefly(leg.plan.seed) as lines:
+            is_over = trainer.train(leg.plan, Path(scratch), leg.duration_s)
+        files = read_files(Path(scratch)).items()
+    return is_over, {name: new for name, new in files if new != leg.files.get(name)}, lines
+
+
+def _is_checkpoint(file: tuple[str, bytes]) -> bool:
+    return file[0] == CHECKPOINT_FILE
+
+
+def train_seeds(plans: Mapping[Path, Plan], inputs: Inputs, cluster: Workers | None) -> None:
+    """Train each plan into its folder."""
+    with interrupts.deferred(), (cluster or Cores(len(plans))).holding(Trainer(inputs)) as crew:
+        if not cluster:
+            list(crew.results(_train_here, plans.items()))
+            return
+        going_on = {plan.seed: folder for folder, plan in plans.items()}
+        while going_on:
+            legs = (_Leg(plans[own], read_files(own), LEG_S) for own in list(going_on.values()))
+            for leg, (is_over, files, lines) in crew.results(_train_leg, legs):
+                # The checkpoint goes last, so that a kill never leaves it ahead of the policy.
+                write_files(
+                    going_on[leg.plan.seed], dict(sorted(files.items(), key=_is_checkpoint))
+                )
+                for line in lines:
+                    print(line, flush=True)
+                if is_over:
+                    del going_on[leg.plan.seed]
+
+
+def keep_the_best(folder: Path, plans: Mapping[Path, Plan]) -> None:
+    """Copy the policy with the best validation score up into the folder of all seeds."""
+    best = {own: json.loads((own / "result.json").read_bytes())["best"] for own in plans}
+    chosen = max(plans, key=lambda own: best[own]["score"])
+    replace_file(folder / POLICY_FILE, (chosen / POLICY_FILE).read_bytes())
+    seeds = [{"seed": plans[own].seed, "folder": own.name, "best": best[own]} for own in plans]
+    about = {"algorithm": plans[chosen].algorithm, "seed": plans[chosen].seed}
+    write_json(folder / "result.json", about | {"best": best[chosen], "seeds": seeds})
+    rows = [
+        [plans[own].seed, best[own]["score"], best[own]["updates"], own / PAGE_FILE]
+        for own in plans
+    ]
+    print(tabulate(rows, ["Seed", "Score", "At update", "Report"], floatfmt=".3f", intfmt=","))
+    print(f"Policy: {folder / POLICY_FILE}, from seed {plans[chosen].seed}")

@@ -1,0 +1,1 @@
+"""Spreading jobs over this machine's cores, or over a Dask cluster."""

@@ -1,0 +1,23 @@
+"""From --workers and --scheduler to a cluster, if either is given."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from uav_core.errors import InputError
+from uav_sim.extras import missing_extra
+from uav_sim.workers.base import Workers
+
+
+@contextmanager
+def cluster_if_asked(workers: int | None, scheduler: str | None) -> Iterator[Workers | None]:
+    if workers is None and scheduler is None:
+        yield None
+        return
+    if (workers is None) == (not scheduler):
+        raise InputError("give a number of workers, or a scheduler's address, but not both")
+    if problem := missing_extra("cluster", "distributed", "cryptography"):
+        raise InputError(problem)
+    from uav_sim.workers.cluster import joined
+
+    with joined(workers, scheduler) as cluster:
+        yield cluster

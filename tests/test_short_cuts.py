@@ -1,0 +1,61 @@
+"""What only saves time must change no answer."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+from benchmarks.speed.flights import open_air, swarm_ends_m
+from support import fly, tasks
+from uav_core.clearance import is_clear
+from uav_core.corridors import in_corridor
+from uav_core.motion import claim
+from uav_core.settings import Settings
+from uav_core.state import NOBODY, UAV, Phase
+from uav_core.vectors import as_vec
+from uav_residual_policy.separation import PLANE, crossed_neighbour, crosses_a_plane, fill_planes
+
+
+def test_whatever_a_corridor_vouches_for_is_clear():
+    drawn, rng, verdicts = tasks("downtown", "head-on", 2), np.random.default_rng(0), []
+
+    def watch(world):
+        if world.step % 10:
+            return
+        for uav in world.fleet.uavs[world.fleet.airborne_rows()]:
+            a, b = (as_vec(np.array(end) + rng.normal(0, 2, 3)) for end in claim(uav, settings))
+            margin_m = rng.uniform(0, 6)
+            is_vouched = in_corridor(uav, a, b, margin_m)
+            verdicts.append((is_vouched, is_clear(drawn.mission.space, a, b, margin_m)))
+
+    settings = drawn.mission.packed_settings
+    fly(drawn.mission, "teacher", watch=watch, routes=drawn.routes)
+    assert set(verdicts) == {(True, True), (False, True), (False, False)}
+
+
+@pytest.mark.parametrize("vertical_mps2", [2, 5, 9])
+def test_the_quick_trial_of_a_tip_agrees_with_all_of_the_planes(vertical_mps2):
+    rng, verdicts = np.random.default_rng(0), set()
+    settings = Settings().changed({"vehicle.max_vertical_accel_mps2": vertical_mps2}).packed()
+    uavs, others, planes = np.zeros(3, UAV), np.array([1, 2]), np.empty(3, PLANE)
+    uavs["uav"], uavs["phase"] = range(3), Phase.CRUISING
+    for _ in range(2000):
+        uavs["position_m"] = rng.uniform(-1, 1, (3, 3)) * (40, 40, 10)
+        uavs["velocity_mps"] = rng.uniform(-1, 1, (3, 3)) * (14, 14, 6)
+        tip = as_vec(np.array(claim(uavs[0], settings)[1]) + rng.uniform(-0.3, 0.3, 3))
+        count = fill_planes(uavs, uavs[0], others, settings, planes)
+        crosses = crossed_neighbour(tip, planes, count) != NOBODY
+        verdicts.add((crosses, crosses_a_plane(uavs, uavs[0], others, tip, settings)))
+    assert verdicts == {(True, True), (False, False)}
+
+
+def test_the_least_separation_of_a_large_fleet_is_that_of_all_pairs():
+    mission = open_air(*swarm_ends_m(60, np.random.default_rng(0)))
+    mission = mission.but(settings=mission.settings.changed({"world.max_steps": 100}))
+    least_m = []
+    tally = fly(
+        mission,
+        "reference",
+        False,
+        lambda w: least_m.append(pdist(w.fleet.uavs["position_m"]).min()),
+    )
+    assert tally.least_separations_m[0] == pytest.approx(min(least_m), abs=0.1)
