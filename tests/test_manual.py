@@ -87,6 +87,12 @@ def test_the_commands(pages, folder):
             build_parser().parse_args(words)
 
 
+def test_the_commands_for_clusters_are_ones_that_the_program_takes():
+    commands = [line for block in blocks("docs/cluster.md", "sh") for line in block.splitlines()]
+    own = [shlex.split(line, comments=True)[1:] for line in commands if line.startswith("./uav")]
+    assert {build_parser().parse_args(words).command for words in own} == {"evaluate", "train"}
+
+
 def test_the_python_and_the_scenario(folder):
     (folder / "s.yaml").write_text(blocks("docs/scenarios.md", "yaml")[0], encoding="utf-8")
     flying = "assert api.fly('s.yaml').result['all_success']"

@@ -51,11 +51,10 @@ def test_the_quick_trial_of_a_tip_agrees_with_all_of_the_planes(vertical_mps2):
 def test_the_least_separation_of_a_large_fleet_is_that_of_all_pairs():
     mission = open_air(*swarm_ends_m(60, np.random.default_rng(0)))
     mission = mission.but(settings=mission.settings.changed({"world.max_steps": 100}))
-    least_m = []
+    tracks_m = []
     tally = fly(
-        mission,
-        "reference",
-        False,
-        lambda w: least_m.append(pdist(w.fleet.uavs["position_m"]).min()),
+        mission, "reference", False, lambda w: tracks_m.append(w.fleet.uavs["position_m"].copy())
     )
-    assert tally.least_separations_m[0] == pytest.approx(min(least_m), abs=0.1)
+    along_m = np.linspace(tracks_m[:-1], tracks_m[1:], 40).reshape(-1, 60, 3)
+    least_m = min(pdist(points_m).min() for points_m in along_m)
+    assert tally.least_separations_m[0] == pytest.approx(least_m, abs=1e-3)

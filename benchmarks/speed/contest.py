@@ -62,6 +62,7 @@ class Runner:
         if not select.select([self._process.stdout], [], [], _LONGEST_LAP_S)[0]:
             raise NotMeasuredError(f"{self.side} took over {_LONGEST_LAP_S} s for a lap")
         if not (line := self._process.stdout.readline()):
+            self._process.wait(_LONGEST_LAP_S)
             last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
             raise NotMeasuredError(f"{self.side} failed: {last_words}")
         lap, self.peak_mb = json.loads(line)

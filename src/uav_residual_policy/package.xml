@@ -10,7 +10,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <!-- From pip, since rosdep has no key: safetensors. -->
-  <!-- Only for training: torch and tensorboard. -->
+  <!-- Only for training: torch and tensorboard, threadpoolctl. -->
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-scipy</test_depend>
   <test_depend>python3-pytorch-pip</test_depend>

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
-from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -54,8 +53,11 @@ def inlined_kernel(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool | str) -> Function:
     locators = f"{__name__}._BesideSource,{__name__}._InUserCache"
-    with patch.object(numba.config, "CACHE_LOCATOR_CLASSES", locators):
+    usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, locators
+    try:
         return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = usual
 
 
 @cache

@@ -27,6 +27,13 @@ class Weights:
     about: dict[str, Any]
     source: str = "the weights"  # for messages
 
+    def check_observation(self, version: int) -> None:
+        if (own := self.about.get("observation_version")) != version:
+            raise InputError(
+                f"{self.source}: it was trained on observation version {own}, and this release "
+                f"computes {version}. Train it again."
+            )
+
     def save(self, path: Path) -> None:
         header = json.dumps({**self.about, "format_version": FORMAT_VERSION, "kind": self.kind})
         replace_file(path, safetensors.numpy.save(self.tensors, {_HEADER: header}))

@@ -49,12 +49,7 @@ def layer_sizes(other_width: int, trunk_width: int) -> dict[str, tuple[int, int]
 
 class Pilot:
     def __init__(self, weights: Weights) -> None:
-        version = weights.about.get("observation_version")
-        if version != VERSION:
-            raise InputError(
-                f"{weights.source}: it was trained on observation version {version}, and this "
-                f"release computes {VERSION}. Train it again."
-            )
+        weights.check_observation(VERSION)
         self.is_ego = bool(weights.about.get("ego_centric"))
         self._has_barrier = bool(weights.about.get("barrier"))
         widths = (stored_width(weights, name) for name in ("other_out", "trunk_out"))

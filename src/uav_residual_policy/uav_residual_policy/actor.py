@@ -9,7 +9,6 @@ import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.controller import Batch
-from uav_core.errors import InputError
 from uav_core.kernels import kernel
 from uav_core.vectors import ZERO, Vec, store
 from uav_core.weights import Weights
@@ -40,12 +39,7 @@ class Layers(NamedTuple):
 
 class Actor:
     def __init__(self, weights: Weights) -> None:
-        version = weights.about.get("observation_version")
-        if version != VERSION:
-            raise InputError(
-                f"{weights.source}: it was trained on observation version {version}, and this "
-                f"release computes {VERSION}. Train it again from its bags."
-            )
+        weights.check_observation(VERSION)
         self.senses = Senses(*(bool(weights.about.get(name)) for name in Senses._fields))
         widths = (stored_width(weights, name) for name in ("threat_out", "trunk_out"))
         self._layers = Layers(**packed_layers(weights, layer_sizes(*widths)))

@@ -1,6 +1,7 @@
 """The `uav` command line. Each command's module is imported only when it runs."""
 
 import argparse
+import gc
 import importlib
 import math
 import re
@@ -18,6 +19,7 @@ _CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
     test      run the tests; further arguments go to pytest
     benchmark regenerate the measured figures
     setup     install and build everything, without flying"""
+_ALLOCATIONS_A_COLLECTION = 50_000  # Python's 700 slow the start-up, and find nothing there
 
 
 class Parser(argparse.ArgumentParser):
@@ -256,6 +258,8 @@ def exit_status(command: Callable[[], int]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+
     def command() -> int:
         options = build_parser().parse_args(arguments)
         return importlib.import_module(f"uav_sim.commands.{options.command}").main(options)

@@ -40,6 +40,7 @@ class TaskSource:
         self._base, self._key = base, (SPLITS.index(split), seed)
         self.planner = Planner(base)
         self._terrains: dict[Settings, Terrain] = {}
+        self._own_trips: dict[Terrain, list[Trip]] = {}  # a scenario's are alike in each episode
 
     def batches(self, case: Case, numbers: Sequence[int]) -> Iterator[Tasks]:
         """Yield the episodes, in groups that can fly side by side."""
@@ -99,7 +100,9 @@ class TaskSource:
 
     def _trips(self, case: Case, terrain: Terrain, chance: np.random.Generator) -> list[Trip]:
         if case.family.draw is None:
-            return self._scenario_trips(terrain.mission)
+            if terrain not in self._own_trips:
+                self._own_trips[terrain] = self._scenario_trips(terrain.mission)
+            return self._own_trips[terrain]
         try:
             return case.family.draw(terrain, chance)
         except NoPlaceError as error:
