@@ -5,14 +5,17 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from benchmarks.speed.flights import open_air, swarm_ends_m
-from support import fly, tasks
+from support import fly, mission_of, tasks
 from uav_core.clearance import is_clear
 from uav_core.corridors import in_corridor
+from uav_core.fleet import Fleet
 from uav_core.motion import claim
 from uav_core.settings import Settings
 from uav_core.state import NOBODY, UAV, Phase
 from uav_core.vectors import as_vec
 from uav_residual_policy.separation import PLANE, crossed_neighbour, crosses_a_plane, fill_planes
+from uav_sim import api
+from uav_sim.engines import record
 
 
 def test_whatever_a_corridor_vouches_for_is_clear():
@@ -58,3 +61,24 @@ def test_the_least_separation_of_a_large_fleet_is_that_of_all_pairs():
     along_m = np.linspace(tracks_m[:-1], tracks_m[1:], 40).reshape(-1, 60, 3)
     least_m = min(pdist(points_m).min() for points_m in along_m)
     assert tally.least_separations_m[0] == pytest.approx(least_m, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"world": {"max_steps": 1500}}, {"changes": [{"at_s": 20, "cancel": "u3"}]}]
+)
+def test_flights_that_rest_fly_and_play_back_as_if_all_were_awake(tmp_path, monkeypatch, keys):
+    times_s = [0, 400, 2, 200, 1000, 90, 91]
+    flights = [([0, 30 * n, 20], [80, 30 * n, 20], {"depart_s": t}) for n, t in enumerate(times_s)]
+    mission = mission_of(tmp_path, flights, **keys)
+
+    def flown(name):
+        (tmp_path / name).mkdir()
+        awake = []
+        record(mission, tmp_path / name, 0, watch=lambda w: awake.append(len(w.fleet.roster.rows)))
+        (episode,) = api.read_bag(tmp_path / name)
+        return episode.result, episode.samples["position_m"].tolist(), min(awake)
+
+    *resting, fewest = flown("resting")
+    monkeypatch.setattr(Fleet, "renew_roster", Fleet.wake_all)
+    assert (*resting, len(flights)) == flown("awake")
+    assert fewest < len(flights)

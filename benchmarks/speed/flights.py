@@ -35,7 +35,7 @@ from uav_sim.world.world import World
 
 _TASKS_FILE = "tasks.pickle"
 _EPISODES = 800
-_SWARM, _SWARM_SIDE_M, _SWARM_TRIP_M = 1000, 2000.0, 1000.0
+_SWARM, SWARM_SIDE_M, _SWARM_TRIP_M = 1000, 2000.0, 1000.0
 _SEPARATION_SLACK_M = 0.5
 _LEAST_PROGRESS = 0.85  # of flying straight at top speed
 
@@ -101,11 +101,10 @@ def _loop_fault(ours: list[Any], theirs: list[Any]) -> str:
 
 
 def swarm_ends_m(count: int, chance: np.random.Generator) -> tuple[Any, Any]:
-    """Return starts and goals at one density. Starts are apart in plan, for a peer in 2D."""
-    side_m = _SWARM_SIDE_M * math.sqrt(count / _SWARM)
-    spots = int(side_m / 20.0)
+    """Return starts and goals. Starts are apart in plan, for a peer in 2D."""
+    spots = int(SWARM_SIDE_M / 20.0)
     plan_m = np.column_stack(divmod(chance.choice(spots**2, count, replace=False), spots)) * 20.0
-    plan_m += chance.uniform(-3, 3, (count, 2)) - side_m / 2
+    plan_m += chance.uniform(-3, 3, (count, 2)) - SWARM_SIDE_M / 2
     bearings = chance.uniform(0, math.tau, count)
     ways_m = _SWARM_TRIP_M * np.column_stack([np.cos(bearings), np.sin(bearings)])
     starts_z_m, goals_z_m = chance.uniform(15, 115, (2, count))

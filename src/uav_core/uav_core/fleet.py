@@ -1,5 +1,6 @@
 """The flights of one or many episodes, as the arrays that every stage works on."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from uav_core.arrays import Ints, Records
 from uav_core.corridors import forget_corridors
 from uav_core.intruders import Intruders
-from uav_core.kernels import allocating_kernel, kernel
+from uav_core.kernels import allocating_kernel, kernel, unsigned
 from uav_core.margins import steps_in
 from uav_core.mission import Change, Episode, Mission, Zone
 from uav_core.radio import broadcast, empty_log
+from uav_core.roster import ROSTER_STEPS, Roster, drawn_roster
 from uav_core.routes import RouteTable
 from uav_core.state import (
     COMMAND,
@@ -57,6 +59,30 @@ class Fleet:
         self.log = empty_log(len(self.uavs), self.mission.margins)
         filed = self.uavs["phase"] != Phase.NOT_ADDED.value
         self.top_speed_mps = float(self.uavs["max_speed_mps"][filed].max())
+        self.reorder()
+
+    def reorder(self) -> None:
+        """Call it once flights have been replaced."""
+        self._queue = np.lexsort((self.uavs["depart_step"], self.uavs["episode"]))
+        self.wake_all()
+
+    def wake_all(self) -> None:
+        """Bring every flight to the present step, for something that may touch any of them."""
+        self.roster = Roster(np.arange(len(self.uavs)), self.episode_starts, self._queue)
+        self.uavs["step"] = np.repeat(
+            self._steps[self.episode_starts[:-1]], np.diff(self.episode_starts)
+        )
+        self._roster_ends = self.tick[1] + 1
+
+    def renew_roster(self) -> None:
+        """Call it once the step has moved on, and before flights are cleared or listed."""
+        step, world = self.tick[1], self.mission.settings.world
+        if step > self._roster_ends or 0 < world.max_steps <= step:
+            # Other episodes keep their own time, and a change or the end touches any flight.
+            may_rest = len(self.episodes) == 1 and not (self.changes or 0 < world.max_steps <= step)
+            ahead_steps = ROSTER_STEPS + world.notice_s / world.step_s if may_rest else math.inf
+            self.roster = drawn_roster(self.uavs, self.episode_starts, self._queue, ahead_steps)
+            self._roster_ends = step + ROSTER_STEPS
 
     def _fill(self) -> None:
         uavs, step_s = self.uavs, self.mission.settings.world.step_s
@@ -89,6 +115,7 @@ class Fleet:
 
     def apply(self, change: Change) -> None:
         """Take on a change to the flights or the zones. What follows from it is the world's."""
+        self.wake_all()
         self.changes.append(change)
         if change not in self.episodes[0].changes[len(self.changes) - 1 : len(self.changes)]:
             self.episodes[0] = self.episodes[0].with_changes(self.changes)
@@ -108,14 +135,14 @@ class Fleet:
             uavs, commands, log = self.uavs, self.commands, self.log
             self._make_rows()
             self.uavs[:row], self.commands[:row], self.log[:row] = uavs, commands, log
-            self.uavs["step"] = uavs["step"][0]
+            self.reorder()
         self.uavs["phase"][row] = Phase.SCHEDULED.value
         self.top_speed_mps = max(self.top_speed_mps, float(self.uavs["max_speed_mps"][row]))
 
     def note_step(self) -> None:
         """Call it once the UAVs' records hold a new state."""
         if self.log.size:
-            broadcast(self.uavs, self.mission.onboard.packed_settings, self.log)
+            broadcast(self.uavs, self.roster.rows, self.mission.onboard.packed_settings, self.log)
         if self.intruders:
             self.intruders.follow(self.uavs, self.mission.packed_settings)
 
@@ -153,19 +180,19 @@ class Fleet:
 
     def airborne_rows(self, remainder: int = 0, divisor: int = 1) -> Ints:
         """Return all, or those that leave this remainder."""
-        return _airborne_rows(self.uavs, remainder, divisor)
+        return _airborne_rows(self.uavs, self.roster.rows, remainder, divisor)
 
     def present_rows(self) -> Ints:
         """Return the UAVs that are airborne, or were until the end of the step just flown."""
-        return present_rows(self.uavs)
+        return present_rows(self.uavs, self.roster.rows)
 
     def listed_rows(self) -> Ints:
         """Return the UAVs that a state message lists: due, awaiting a route, or just ended."""
-        return _listed_rows(self.uavs)
+        return _listed_rows(self.uavs, self.roster.rows)
 
     def asking_rows(self) -> list[int]:
         """Return the UAVs that have asked for a route which is not yet in force."""
-        return _asking_rows(self.uavs).tolist()
+        return _asking_rows(self.uavs, self.roster.rows).tolist()
 
     def load_routes(self, rows: Ints) -> bool:
         """Make these rows' routes ready for kernels. Return False if one has not come yet."""
@@ -178,13 +205,16 @@ class Fleet:
         """
         for change in changes[len(self.changes) :]:
             self.apply(change)
-        _forget_unlisted(self.uavs, step)
+        self._steps[0] = step
+        self.renew_roster()
+        _forget_unlisted(self.uavs, self.roster.rows, step)
 
 
 @kernel
-def _forget_unlisted(uavs: Records, step: int) -> None:
+def _forget_unlisted(uavs: Records, awake: Ints, step: int) -> None:
     """A UAV that is not listed is not yet due, or is gone; how it ended is not known here."""
-    for uav in uavs:
+    for row in awake:
+        uav = uavs[row]
         uav.step, uav.route_due_step = step, NEVER
         if uav.depart_step <= step and not has_ended(uav):
             uav.phase, uav.hold = Phase.CANCELLED.value, Hold.NONE.value
@@ -194,37 +224,36 @@ def _forget_unlisted(uavs: Records, step: int) -> None:
 
 
 @allocating_kernel
-def _airborne_rows(uavs: Records, remainder: int, divisor: int) -> Ints:
-    rows, count = np.empty(len(uavs), np.int64), 0
-    for row in range(remainder, len(uavs), divisor):
-        rows[count], count = row, count + is_airborne(uavs[row])
+def _airborne_rows(uavs: Records, awake: Ints, remainder: int, divisor: int) -> Ints:
+    rows, count = np.empty(len(awake), np.int64), 0
+    for row in awake:
+        if divisor == 1 or row % divisor == remainder:
+            rows[count], count = row, count + is_airborne(uavs[unsigned(row)])
     return rows[:count]
 
 
 @allocating_kernel
-def present_rows(uavs: Records) -> Ints:
-    rows, count = np.empty(len(uavs), np.int64), 0
-    for row in range(len(uavs)):
-        rows[count], count = row, count + is_present(uavs[row])
+def present_rows(uavs: Records, awake: Ints) -> Ints:
+    rows, count = np.empty(len(awake), np.int64), 0
+    for row in awake:
+        rows[count], count = row, count + is_present(uavs[unsigned(row)])
     return rows[:count]
 
 
 @allocating_kernel
-def _listed_rows(uavs: Records) -> Ints:
-    rows, count = np.empty(len(uavs), np.int64), 0
-    for row, uav in enumerate(uavs):
-        is_listed = (
-            is_due(uav) or uav.route_due_step != NEVER or uav.ended_step == uav.step != NEVER
-        )
+def _listed_rows(uavs: Records, awake: Ints) -> Ints:
+    rows, count = np.empty(len(awake), np.int64), 0
+    for row in awake:
+        uav = uavs[row]
+        has_just_ended = uav.ended_step == uav.step != NEVER
+        is_listed = is_due(uav) or uav.route_due_step != NEVER or has_just_ended
         rows[count], count = row, count + is_listed
     return rows[:count]
 
 
 @allocating_kernel
-def _asking_rows(uavs: Records) -> Ints:
-    return np.array(
-        [row for row in range(len(uavs)) if uavs[row].route_due_step != NEVER], np.int64
-    )
+def _asking_rows(uavs: Records, awake: Ints) -> Ints:
+    return np.array([row for row in awake if uavs[row].route_due_step != NEVER], np.int64)
 
 
 @allocating_kernel

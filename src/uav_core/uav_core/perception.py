@@ -52,7 +52,7 @@ class Perception:
     def in_range(self) -> Neighbours:
         """The fleet's own rows of the UAVs near each, those soon due on their pads included."""
         world, uavs = self.mission.settings.world, self.fleet.uavs
-        others = _noticed_rows(uavs, world.notice_s / world.step_s)
+        others = _noticed_rows(uavs, self.fleet.roster.rows, world.notice_s / world.step_s)
         return find_neighbours(uavs, self.rows, others, self._range_m)
 
     @cached_property
@@ -101,9 +101,10 @@ class Perception:
 
 
 @allocating_kernel
-def _noticed_rows(uavs: Records, notice_steps: float) -> Ints:
-    rows, count = np.empty(len(uavs), np.int64), 0
-    for row, uav in enumerate(uavs):
+def _noticed_rows(uavs: Records, awake: Ints, notice_steps: float) -> Ints:
+    rows, count = np.empty(len(awake), np.int64), 0
+    for row in awake:
+        uav = uavs[row]
         is_noticed = (not has_ended(uav)) & (uav.depart_step - uav.step <= notice_steps)
         rows[count], count = row, count + is_noticed
     return rows[:count]

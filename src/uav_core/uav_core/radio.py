@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uav_core.arrays import Record, Records
+from uav_core.arrays import Ints, Record, Records
 from uav_core.kernels import kernel
 from uav_core.margins import Margins
 from uav_core.motion import planned_claim
@@ -25,8 +25,8 @@ def empty_log(flights: int, margins: Margins) -> Records:
 
 
 @kernel
-def broadcast(uavs: Records, onboard: Settings, log: Records) -> None:
-    for row in range(len(uavs)):
+def broadcast(uavs: Records, rows: Ints, onboard: Settings, log: Records) -> None:
+    for row in rows:
         uav = uavs[row]
         if is_airborne(uav):
             entry, (position, tip) = log[row, uav.step % log.shape[1]], planned_claim(uav, onboard)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from queue import SimpleQueue
 from typing import Any, cast
 
@@ -105,18 +106,21 @@ class Planner:
         for planner in (self, *(Planner(self._mission) for _ in range(threads - 1))):
             idle.put(planner)
 
-        def planned(own_m: tuple[Vec, Vec]) -> Route:
-            interrupts.check()
+        def planned(first: int) -> list[Route]:
             planner = idle.get()
             try:
-                return planner.route(*own_m)
+                return list(map(planner._route_or_stop, ends_m[first : first + _ROUTES_A_THREAD]))
             finally:
                 idle.put(planner)
 
         if threads < 2:
-            return list(map(planned, ends_m))
+            return list(map(self._route_or_stop, ends_m))
         with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(planned, ends_m))
+            return list(chain(*pool.map(planned, range(0, len(ends_m), _ROUTES_A_THREAD))))
+
+    def _route_or_stop(self, ends_m: tuple[Vec, Vec]) -> Route:
+        interrupts.check()
+        return self.route(*ends_m)
 
     def _attempts(self, start_m: Vec, goal_m: Vec) -> Iterator[tuple[float, Vec, Vec]]:
         """Yield ever more laborious tries: the grid's scale, and the two ends of the search."""

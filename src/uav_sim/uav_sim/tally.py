@@ -56,6 +56,7 @@ class Tally:
             )
         _add_state(
             fleet.uavs,
+            fleet.roster.rows,
             present,
             self._episode_of,
             fleet.mission.packed_settings,
@@ -70,13 +71,14 @@ class Tally:
 @allocating_kernel
 def _add_state(
     uavs: Records,
+    awake: Ints,
     present: Ints,
     episode_of: Ints,
     settings: Settings,
     totals: Records,
     least_m: Records,
 ) -> None:
-    for row in range(len(uavs)):
+    for row in awake:
         if uavs[row].hold != Hold.NONE:
             totals[row].held_steps[uavs[row].hold] += 1
     for row in present:

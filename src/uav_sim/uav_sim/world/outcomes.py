@@ -126,7 +126,7 @@ def crash_into_intruders(uavs: Records, intruders: Records, settings: Settings) 
 
 
 @kernel
-def time_out_all(uavs: Records, first: int, end: int) -> None:
-    for row in range(first, end):
+def time_out_all(uavs: Records, rows: Ints) -> None:
+    for row in rows:
         if not has_ended(uavs[row]):
             end_flight(uavs[row], Phase.TIMED_OUT)

@@ -5,6 +5,7 @@ from uav_core.columns import start_top
 from uav_core.fleet import ANNOUNCING, present_rows
 from uav_core.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
 from uav_core.motion import planned_claim
+from uav_core.roster import Roster
 from uav_core.settings import Settings
 from uav_core.state import NEVER, Phase, copy_tracker_memory, has_ended, is_airborne
 from uav_core.vectors import store, vec
@@ -14,61 +15,63 @@ from uav_sim.world.vehicle import Physics
 
 
 @kernel
-def fly_episodes(uavs: Records, commands: Records, episode_starts: Ints, physics: Physics) -> None:
-    """Move each episode that is not over on to its next step."""
-    for episode in range(len(episode_starts) - 1):
-        _fly_episode(uavs, commands, episode_starts[episode], episode_starts[episode + 1], physics)
+def fly_episodes(
+    uavs: Records, commands: Records, rows: Ints, starts: Ints, physics: Physics
+) -> None:
+    """Move each episode that is not over on to its next step. The rows are a roster's."""
+    for episode in range(len(starts) - 1):
+        _fly_episode(uavs, commands, rows[starts[episode] : starts[episode + 1]], physics)
 
 
 @allocating_kernel
 def settle_episodes(
     uavs: Records,
     commands: Records,
-    episode_starts: Ints,
-    queue: Ints,
+    roster: Roster,
     is_shielded: bool,
     unheard_steps: int,
     settings: Settings,
     onboard: Settings,
 ) -> int:
-    """Grant clearances and find collisions. Return how many episodes go on.
-
-    `queue` holds each episode's rows in order of departure.
-    """
+    """Grant clearances and find collisions. Return how many episodes go on."""
     scratch = make_scratch(len(uavs))
-    _grant_all(uavs, commands, episode_starts, queue, is_shielded, unheard_steps, onboard, scratch)
-    crash_colliding(uavs, present_rows(uavs), settings)
-    going_on = 0
-    for episode in range(len(episode_starts) - 1):
-        first, end = episode_starts[episode], episode_starts[episode + 1]
-        if 0 < settings.world.max_steps <= uavs[first].step:
-            time_out_all(uavs, first, end)
-        going_on += _next_step(uavs, first, end) != NEVER
-    return going_on
+    _grant_all(uavs, commands, roster, is_shielded, unheard_steps, onboard, scratch)
+    crash_colliding(uavs, present_rows(uavs, roster.rows), settings)
+    return _going_on(uavs, roster.rows, roster.starts, settings)
 
 
 @outlined_kernel
 def _grant_all(
     uavs: Records,
     commands: Records,
-    episode_starts: Ints,
-    queue: Ints,
+    roster: Roster,
     is_shielded: bool,
     unheard_steps: int,
     onboard: Settings,
     scratch: Scratch,
 ) -> None:
-    for episode in range(len(episode_starts) - 1):
-        rows = queue[episode_starts[episode] : episode_starts[episode + 1]]
+    for episode in range(len(roster.starts) - 1):
+        rows = roster.queue[roster.starts[episode] : roster.starts[episode + 1]]
         grant_clearances(uavs, commands, rows, is_shielded, unheard_steps, onboard, scratch)
 
 
+@outlined_kernel
+def _going_on(uavs: Records, awake: Ints, starts: Ints, settings: Settings) -> int:
+    going_on = 0
+    for episode in range(len(starts) - 1):
+        rows = awake[starts[episode] : starts[episode + 1]]
+        if 0 < settings.world.max_steps <= uavs[rows[0]].step:
+            time_out_all(uavs, rows)
+        going_on += _next_step(uavs, rows) != NEVER
+    return going_on
+
+
 @kernel
-def _next_step(uavs: Records, first: int, end: int) -> int:
+def _next_step(uavs: Records, rows: Ints) -> int:
     """Return the episode's next step, skipping idle time; or NEVER once it is over."""
     step = NEVER
-    for row in range(first, end):
-        uav = uavs[row]
+    for row in rows:
+        uav = uavs[unsigned(row)]
         if not has_ended(uav):
             if uav.step == ANNOUNCING or uav.route_due_step != NEVER or uav.depart_step <= uav.step:
                 return int(uav.step + 1)
@@ -77,9 +80,9 @@ def _next_step(uavs: Records, first: int, end: int) -> int:
 
 
 @kernel
-def _fly_episode(uavs: Records, commands: Records, first: int, end: int, physics: Physics) -> None:
-    step = _next_step(uavs, first, end)
-    for row in range(first, end):
+def _fly_episode(uavs: Records, commands: Records, rows: Ints, physics: Physics) -> None:
+    step = _next_step(uavs, rows)
+    for row in rows:
         uav = uavs[unsigned(row)]
         # An episode that is over keeps counting, so that its last UAVs stop being present.
         uav.step = uav.step + 1 if step == NEVER else step

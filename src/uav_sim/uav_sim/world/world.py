@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from uav_core.arrays import Ints, Records
+from uav_core.arrays import Records
 from uav_core.fleet import ANNOUNCING, Fleet
 from uav_core.intruders import Intruders
-from uav_core.kernels import allocating_kernel, kernel
+from uav_core.kernels import kernel
 from uav_core.mission import Change, Episode
 from uav_core.routes import Code, Route, RouteKey, route_key
 from uav_core.settings import Settings
@@ -28,11 +28,8 @@ class World:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
         self.is_finished = False
-        self._queue, self._physics = self._by_departure(), Physics.of(fleet.mission)
+        self._physics = Physics.of(fleet.mission)
         self._pending = list(fleet.episodes[0].changes)
-
-    def _by_departure(self) -> Ints:
-        return np.lexsort((self.fleet.uavs["depart_step"], self.fleet.uavs["episode"]))
 
     def replace_episode(
         self, index: int, episode: Episode, routes: Mapping[RouteKey, Route]
@@ -42,7 +39,8 @@ class World:
         first, end = fleet.episode_starts[index : index + 2]
         fresh.uavs["follows_row"][fresh.uavs["follows_row"] != NOBODY] += first
         fleet.uavs[first:end], fleet.commands[first:end] = fresh.uavs, fresh.commands
-        fleet.episodes[index], self._queue = episode, self._by_departure()
+        fleet.episodes[index] = episode
+        fleet.reorder()
         fleet.log[first:end] = fresh.log
         fleet.intruders = Intruders(fleet.episodes, fleet.episode_starts, fleet.uavs)
         others = {key: r for key, r in fleet.routes.routes.items() if key[0] != episode.number}
@@ -57,8 +55,12 @@ class World:
     def has_due_routes(self) -> bool:
         """Tell whether the planner has answered for all routes that the next step needs."""
         uavs, routes = self.fleet.uavs, self.fleet.routes.routes
-        rows = self._unplanned_rows() if self.step == ANNOUNCING else _rows_due(uavs, 1).tolist()
+        rows = self._unplanned_rows() if self.step == ANNOUNCING else self._rows_due(1)
         return all(route_key(uavs[row], "asked_revision") in routes for row in rows)
+
+    def _rows_due(self, in_steps: int) -> list[int]:
+        uavs, asking = self.fleet.uavs, self.fleet.asking_rows()
+        return [r for r in asking if uavs["route_due_step"][r] == uavs["step"][r] + in_steps]
 
     def submit(self, change: Change) -> None:
         """Let a change happen at the next step."""
@@ -78,10 +80,11 @@ class World:
             self.take_first_routes()
         if fleet.mission.settings.actual.aimed:
             aim_at_hazards(fleet.uavs, fleet.airborne_rows(), *self._physics[:2])
-        fly_episodes(fleet.uavs, fleet.commands, fleet.episode_starts, self._physics)
+        fly_episodes(fleet.uavs, fleet.commands, *fleet.roster[:2], self._physics)
+        fleet.renew_roster()
         while self._pending and self._pending[0].step <= self.step:
             carry_out(fleet, self._pending.pop(0).model_copy(update={"step": self.step}))
-            self._physics, self._queue = Physics.of(fleet.mission), self._by_departure()
+            self._physics = Physics.of(fleet.mission)
         if has_intruders:
             fleet.intruders.follow(fleet.uavs, self._physics.settings)
             crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
@@ -90,14 +93,13 @@ class World:
         self.is_finished = not settle_episodes(
             fleet.uavs,
             fleet.commands,
-            fleet.episode_starts,
-            self._queue,
+            fleet.roster,
             is_shielded,
             self._physics.margins.oldest_steps,
             self._physics.settings,
             self._physics.onboard,
         )
-        for row in _rows_due(fleet.uavs, 0).tolist():
+        for row in self._rows_due(0):
             self._take_new_route(row)
         fleet.note_step()
 
@@ -137,13 +139,3 @@ def _allow_time(uavs: Records, row: int, length_m: float, settings: Settings) ->
     way_m = length_m + uav.start_column_m + uav.goal_column_m
     allowed_s = world.patience_s + _ROUTE_TIMES_ALLOWED * way_m / uav.max_speed_mps
     uav.steps_left = math.ceil(allowed_s / world.step_s)
-
-
-@allocating_kernel
-def _rows_due(uavs: Records, in_steps: int) -> Ints:
-    due = [
-        row
-        for row in range(len(uavs))
-        if uavs[row].route_due_step == uavs[row].step + in_steps != NEVER
-    ]
-    return np.array(due, np.int64)
