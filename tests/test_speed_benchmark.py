@@ -39,8 +39,10 @@ def test_wrong_answers_are_told():
     ways = ([[1, 1, 0]], [[1, 0, 0]], [])
     lengths_m = [work.grid_length_m(given, [[0, 0, 0], *way, [2, 0, 0]], 0) for way in ways]
     assert lengths_m == pytest.approx([10 * 2**0.5, -1, -1])
-    assert (paths.unequal([9], [9]), paths.unequal([9], [9.01])) == ("", "the lengths differ")
-    assert paths.too_long([103] * 21, [100] * 21) == "our paths are 3.0% longer"
+    peer = [{"path_m": 100.5, "least_m": 100}]
+    assert (paths.unequal([100], peer), paths.unequal([100.5], peer)) == ("", "the lengths differ")
+    assert "too long" in paths.unequal([100], [{"path_m": 103, "least_m": 100}])
+    assert paths.too_long([103] * 21, peer * 21) == "our paths are 3.0% longer"
     sound, close = ({"least_m": m, "progress_m": 590} for m in (8.1, 3))
     assert flights.swarm_fault([sound], [close]) == "its UAVs came within 3.0 m"
     assert importing.fault([{"a": 1, "b": 1}], [{"a": 1, "b": 2}]).endswith("1 are alike")

@@ -24,6 +24,7 @@ from uav_sim.evaluation.choosing import suite_mission
 from uav_sim.evaluation.trips import NoPlaceError, Terrain, first_found
 
 _QUERIES = 21
+_SLACK = 0.02
 _TRIP_M, _TRIP_SLACK_M = 1500.0, 25.0
 _MOST_NODES = 20_000_000  # the peers hold the whole grid
 _DISTANCE_ONLY = {f"planner.{name}_weight": 0 for name in ("altitude", "turn", "proximity")}
@@ -120,18 +121,23 @@ def planned(folder: Path, setting: str) -> Run:
     return run
 
 
-def unequal(ours_m: list[float], theirs_m: list[float]) -> str:
-    if min(ours_m + theirs_m) < 0:
+def _unsound(ours_m: list[float], theirs: list[Any]) -> str:
+    if min(*ours_m, *(answer["path_m"] for answer in theirs)) < 0:
         return "a path is broken"
-    return "" if np.allclose(ours_m, theirs_m, rtol=1e-5) else "the lengths differ"
+    is_short = all(answer["path_m"] <= (1 + _SLACK) * answer["least_m"] for answer in theirs)
+    return "" if is_short else f"a path of its own is over {_SLACK:.0%} too long"
 
 
-def too_long(ours_m: list[float], theirs_m: list[float]) -> str:
-    """A short sample says nothing of the mean, so it is held only to sound paths."""
-    if min(ours_m + theirs_m) < 0:
-        return "a path is broken"
-    excess = sum(ours_m) / sum(theirs_m) - 1
-    return f"our paths are {excess:.1%} longer" if excess > 0.02 and len(ours_m) == _QUERIES else ""
+def unequal(ours_m: list[float], theirs: list[Any]) -> str:
+    is_equal = np.allclose(ours_m, [answer["least_m"] for answer in theirs], rtol=1e-5)
+    return _unsound(ours_m, theirs) or ("" if is_equal else "the lengths differ")
+
+
+def too_long(ours_m: list[float], theirs: list[Any]) -> str:
+    """A short sample says nothing of the sum, so it is held only to sound paths."""
+    excess = sum(ours_m) / sum(answer["least_m"] for answer in theirs) - 1
+    is_too_long = excess > _SLACK and len(ours_m) == _QUERIES
+    return _unsound(ours_m, theirs) or f"our paths are {excess:.1%} longer" * bool(is_too_long)
 
 
 _SHORTEST = Side("A*", "paths:shortest")

@@ -23,6 +23,13 @@ def paths(folder: Path, mode: str) -> Run:
 
     def run(lap: int) -> Lap:
         seconds, path = timed(lambda: find(*given["ends"][lap]))
-        return Lap(seconds, 1, work.grid_length_m(given, path, lap))
+        # Either mode now and then finds a slightly longer path, but its distance field is exact.
+        start, goal = given["ends"][lap]
+        cells = dijkstra3d.euclidean_distance_field(free, start)[tuple(goal)]
+        answer = {
+            "path_m": work.grid_length_m(given, path, lap),
+            "least_m": float(cells * given["cell_m"]),
+        }
+        return Lap(seconds, 1, answer)
 
     return run

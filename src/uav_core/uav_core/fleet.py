@@ -11,6 +11,7 @@ from uav_core.intruders import Intruders
 from uav_core.kernels import allocating_kernel, kernel, unsigned
 from uav_core.margins import steps_in
 from uav_core.mission import Change, Episode, Mission, Zone
+from uav_core.motion import later_reach_m
 from uav_core.radio import broadcast, empty_log
 from uav_core.roster import ROSTER_STEPS, Roster, drawn_roster
 from uav_core.routes import RouteTable
@@ -58,8 +59,17 @@ class Fleet:
         self.intruders = Intruders(self.episodes, self.episode_starts, self.uavs)
         self.log = empty_log(len(self.uavs), self.mission.margins)
         filed = self.uavs["phase"] != Phase.NOT_ADDED.value
-        self.top_speed_mps = float(self.uavs["max_speed_mps"][filed].max())
+        self._set_top_speed(float(self.uavs["max_speed_mps"][filed].max()))
         self.reorder()
+
+    def _set_top_speed(self, top_mps: float) -> None:
+        margins, onboard = self.mission.margins, self.mission.onboard
+        reach_m = later_reach_m(top_mps, top_mps, 3 * margins.oldest_steps, onboard.packed_settings)
+        shield_needs_m = (
+            2.0 * (reach_m + margins.error_m) + onboard.settings.separation.hard_m + 1.0
+        )
+        self.top_speed_mps = top_mps
+        self.sensing_m = max(onboard.settings.world.sensing_m, shield_needs_m)
 
     def reorder(self) -> None:
         """Call it once flights have been replaced."""
@@ -72,17 +82,21 @@ class Fleet:
         self.uavs["step"] = np.repeat(
             self._steps[self.episode_starts[:-1]], np.diff(self.episode_starts)
         )
-        self._roster_ends = self.tick[1] + 1
+        self._roster_ends = self._before_the_end(self.tick[1] + 1)
 
     def renew_roster(self) -> None:
         """Call it once the step has moved on, and before flights are cleared or listed."""
-        step, world = self.tick[1], self.mission.settings.world
-        if step > self._roster_ends or 0 < world.max_steps <= step:
+        if (step := self._steps.item(0)) > self._roster_ends:
+            world = self.mission.settings.world
             # Other episodes keep their own time, and a change or the end touches any flight.
             may_rest = len(self.episodes) == 1 and not (self.changes or 0 < world.max_steps <= step)
             ahead_steps = ROSTER_STEPS + world.notice_s / world.step_s if may_rest else math.inf
             self.roster = drawn_roster(self.uavs, self.episode_starts, self._queue, ahead_steps)
-            self._roster_ends = step + ROSTER_STEPS
+            self._roster_ends = self._before_the_end(step + ROSTER_STEPS)
+
+    def _before_the_end(self, step: int) -> int:
+        last_step = self.mission.settings.world.max_steps
+        return min(step, last_step - 1) if last_step else step
 
     def _fill(self) -> None:
         uavs, step_s = self.uavs, self.mission.settings.world.step_s
@@ -137,13 +151,13 @@ class Fleet:
             self.uavs[:row], self.commands[:row], self.log[:row] = uavs, commands, log
             self.reorder()
         self.uavs["phase"][row] = Phase.SCHEDULED.value
-        self.top_speed_mps = max(self.top_speed_mps, float(self.uavs["max_speed_mps"][row]))
+        self._set_top_speed(max(self.top_speed_mps, float(self.uavs["max_speed_mps"][row])))
 
     def note_step(self) -> None:
         """Call it once the UAVs' records hold a new state."""
         if self.log.size:
             broadcast(self.uavs, self.roster.rows, self.mission.onboard.packed_settings, self.log)
-        if self.intruders:
+        if len(self.intruders.records):
             self.intruders.follow(self.uavs, self.mission.packed_settings)
 
     def brake(self, rows: Ints) -> None:
@@ -192,11 +206,16 @@ class Fleet:
 
     def asking_rows(self) -> list[int]:
         """Return the UAVs that have asked for a route which is not yet in force."""
-        return _asking_rows(self.uavs, self.roster.rows).tolist()
+        if not _is_any_asking(self.uavs, self.roster.rows):
+            return []
+        return np.flatnonzero(self.uavs["route_due_step"] != NEVER).tolist()
 
     def load_routes(self, rows: Ints) -> bool:
         """Make these rows' routes ready for kernels. Return False if one has not come yet."""
-        return self.routes.load(self.uavs, _unloaded_rows(self.uavs, rows).tolist())
+        if _are_loaded(self.uavs, rows):
+            return True
+        is_stale = self.uavs["loaded_revision"][rows] != self.uavs["route_revision"][rows]
+        return self.routes.load(self.uavs, rows[is_stale].tolist())
 
     def begin_state(self, step: int, changes: Sequence[Change]) -> None:
         """Take on all changes up to another process's state. The fleet must hold just that episode.
@@ -251,12 +270,17 @@ def _listed_rows(uavs: Records, awake: Ints) -> Ints:
     return rows[:count]
 
 
-@allocating_kernel
-def _asking_rows(uavs: Records, awake: Ints) -> Ints:
-    return np.array([row for row in awake if uavs[row].route_due_step != NEVER], np.int64)
+@kernel
+def _is_any_asking(uavs: Records, awake: Ints) -> bool:
+    is_any = False
+    for row in awake:
+        is_any |= uavs[unsigned(row)].route_due_step != NEVER
+    return is_any
 
 
-@allocating_kernel
-def _unloaded_rows(uavs: Records, rows: Ints) -> Ints:
-    stale = [row for row in rows if uavs[row].loaded_revision != uavs[row].route_revision]
-    return np.array(stale, np.int64)
+@kernel
+def _are_loaded(uavs: Records, rows: Ints) -> bool:
+    are_all = True
+    for row in rows:
+        are_all &= uavs[unsigned(row)].loaded_revision == uavs[unsigned(row)].route_revision
+    return are_all

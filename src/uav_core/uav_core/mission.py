@@ -144,7 +144,7 @@ class Mission:
     spec: MissionSpec
     city: City
 
-    @property
+    @cached_property
     def settings(self) -> Settings:
         return self.spec.settings
 

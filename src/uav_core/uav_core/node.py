@@ -6,6 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from operator import attrgetter
 from typing import Any, ClassVar
 
 import rclpy
@@ -54,7 +55,7 @@ class SuiteNode(Node):
             try:
                 callback(*arguments)
             except Exception as error:
-                self.failure = self.failure or error
+                self.failure, self.is_done = self.failure or error, True
 
         return call
 
@@ -86,6 +87,9 @@ class SuiteNode(Node):
         """Finish whatever must outlive the node."""
 
 
+_has_ended = attrgetter("is_done")
+
+
 def run_nodes(
     makers: Sequence[Callable[[], SuiteNode]],
     arguments: list[str] | None = None,
@@ -106,7 +110,7 @@ def run_nodes(
             cleanup.callback(node.close)
             executor.add_node(node)
         cleanup.callback(executor.shutdown)
-        while not any(node.is_done or node.failure for node in nodes):
+        while not any(map(_has_ended, nodes)):
             interrupts.check()
             executor.spin_once(timeout_sec=_WAKE_S)
         for node in nodes:

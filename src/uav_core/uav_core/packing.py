@@ -69,10 +69,8 @@ def _copy(source: Any, start: int, target: Records, place: int, size: int) -> No
 @allocating_kernel
 def packed(head: Any, layout: Records, records: Records, rows: Ints, is_brief: bool) -> Records:
     """Return a whole message. A brief one omits the fields that have a stand-in."""
-    data, place = (
-        np.zeros(len(head) + 16 * len(layout) + len(rows) * records.itemsize, np.uint8),
-        len(head),
-    )
+    most_bytes = len(head) + 16 * len(layout) + len(rows) * records.itemsize
+    data, place = np.zeros(most_bytes, np.uint8), len(head)
     _copy(head, 0, data, 0, place)
     for field in layout:
         count = 0 if is_brief and field.stand_in >= 0 else len(rows)

@@ -8,7 +8,7 @@ from uav_core.arrays import Ints, Record, Records
 from uav_core.fleet import Fleet
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.margins import Margins
-from uav_core.motion import later_reach_m, planned_top_speed_mps
+from uav_core.motion import planned_top_speed_mps
 from uav_core.neighbours import Neighbours, find_neighbours, offset_m
 from uav_core.radio import age_of_news, was_airborne
 from uav_core.settings import Settings
@@ -27,13 +27,13 @@ class Perception:
         self.fleet, self.rows, self.mission = fleet, rows, fleet.mission.onboard
         margins = fleet.mission.margins
         self._is_exact = not (margins.error_m or margins.oldest_steps or len(fleet.intruders))
+        if self._is_exact:
+            self.uavs = fleet.uavs
 
     @cached_property
     def uavs(self) -> Records:
         """Routes must be loaded by the time that this is first read."""
         fleet, margins = self.fleet, self.fleet.mission.margins
-        if self._is_exact:
-            return fleet.uavs
         # For each flight: its own view, then how it looks with each age of news.
         ages = 1 + max(margins.oldest_steps - margins.delay_steps, 0) + bool(fleet.log.size)
         views = np.empty((1 + ages) * len(fleet.uavs) + len(fleet.intruders), UAV)
@@ -41,19 +41,14 @@ class Perception:
         return views
 
     @cached_property
-    def _range_m(self) -> float:
-        margins, settings = self.fleet.mission.margins, self.mission.settings
-        top_mps, steps = self.fleet.top_speed_mps, 3 * margins.oldest_steps
-        reach_m = later_reach_m(top_mps, top_mps, steps, self.mission.packed_settings)
-        shield_needs_m = 2.0 * (reach_m + margins.error_m) + settings.separation.hard_m + 1.0
-        return max(settings.world.sensing_m, shield_needs_m)
-
-    @cached_property
     def in_range(self) -> Neighbours:
         """The fleet's own rows of the UAVs near each, those soon due on their pads included."""
+        return self._find_in_range()
+
+    def _find_in_range(self) -> Neighbours:
         world, uavs = self.mission.settings.world, self.fleet.uavs
         others = _noticed_rows(uavs, self.fleet.roster.rows, world.notice_s / world.step_s)
-        return find_neighbours(uavs, self.rows, others, self._range_m)
+        return find_neighbours(uavs, self.rows, others, self.fleet.sensing_m)
 
     @cached_property
     def ages(self) -> Ints:
@@ -82,7 +77,7 @@ class Perception:
     def neighbours(self) -> Neighbours:
         """The rows of `uavs` that each sees: the UAVs in range, and then the intruders."""
         if self._is_exact:
-            return self.in_range
+            return self._find_in_range()
         fleet, first_intruder = self.fleet, len(self.uavs) - len(self.intruders)
         self.uavs[first_intruder:] = self.intruders
         heard = _view_news(
@@ -97,7 +92,7 @@ class Perception:
         near = Neighbours(self.in_range.starts, heard)
         if not len(self.intruders):
             return near
-        return _with_intruders(self.uavs, self.rows, near, first_intruder, self._range_m)
+        return _with_intruders(self.uavs, self.rows, near, first_intruder, self.fleet.sensing_m)
 
 
 @allocating_kernel

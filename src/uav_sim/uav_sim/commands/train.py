@@ -6,7 +6,6 @@ from pathlib import Path
 from uav_core.errors import InputError
 from uav_sim.extras import missing_extra
 from uav_sim.output import RUNS, check_free, new_folder, write_settings
-from uav_sim.report.pages import PAGE_FILE
 from uav_sim.training.plan import PLAN_FILE, Plan, new_plan, resumed_plan
 from uav_sim.workers.choosing import cluster_if_asked
 
@@ -20,7 +19,7 @@ def main(options: Namespace) -> int:
     plans = _resumed_plans(options, folder) if folder else _new_plans(options)
 
     # Importing torch takes seconds.
-    from uav_residual_policy.learning.loop import POLICY_FILE
+    from uav_sim.training.report import print_places
     from uav_sim.training.running import read_inputs
     from uav_sim.training.seeds import Trainer, keep_the_best, train_seeds
 
@@ -40,7 +39,7 @@ def main(options: Namespace) -> int:
             return 0
         train_seeds(placed, inputs, cluster)
     if folder in placed:
-        print(f"Policy: {folder / POLICY_FILE}\nReport: {folder / PAGE_FILE}")
+        print_places(folder)
     else:
         keep_the_best(folder, placed)
     return 0

@@ -13,7 +13,7 @@ from uav_sim.markers import Viewer
 from uav_sim.monitor import find_conflicts
 
 _VIEWS = (topics.CITY_MARKERS, topics.ROUTE_MARKERS, topics.FLEET_MARKERS, topics.TRANSFORMS)
-_REFRESH_S = 1.0  # for a viewer that joins while the world stands still
+_REFRESH_S = 0.25  # how soon a viewer is noticed; asking at each step would slow the flight
 
 
 class MonitorNode(FleetNode):
@@ -25,14 +25,21 @@ class MonitorNode(FleetNode):
         self._conflicts = self.advertise(topics.CONFLICTS)
         known = (t for t in _VIEWS if importlib.util.find_spec(t.type.partition("/")[0]))
         self._views = {topic: self.advertise(topic) for topic in known}
-        self.create_timer(_REFRESH_S, lambda: self.guarded(self._show)())
+        self._has_viewer = False
+        self.create_timer(_REFRESH_S, lambda: self.guarded(self._look_for_viewers)())
 
     def on_episode(self, fleet: Fleet) -> None:
-        self._viewer = Viewer(fleet)
+        self._viewer, self._found = Viewer(fleet), find_conflicts(fleet)
+        self._has_viewer = any(map(self._is_watched, self._views))
 
     def on_state(self, fleet: Fleet, state: StateHead) -> None:
         self._found = find_conflicts(fleet)
         self._conflicts.publish(encode_conflicts(fleet, self._found))
+        if self._has_viewer:
+            self._show()
+
+    def _look_for_viewers(self) -> None:
+        self._has_viewer = any(map(self._is_watched, self._views))
         self._show()
 
     def _is_watched(self, topic: Topic) -> bool:

@@ -67,7 +67,7 @@ class WorldNode(SuiteNode):
             rate > 0 and not self._is_real_time,
             True,
         )  # else the bridge's
-        self._single_steps = 0
+        self._single_steps, self._had_lost = 0, False
         self._has_command: bool = False
         self._slow_timer: Any = None
         self._roll_call, self._requests = RollCall(settings.world.deadline_s), Requests(self)
@@ -244,7 +244,9 @@ class WorldNode(SuiteNode):
                 fleet.episodes[0].ros_names(),
                 len(fleet.changes),
             )
-        fleet.uavs["is_untracked"] = self._roll_call.is_untracked(len(fleet.uavs))
+        if lost or self._had_lost:
+            fleet.uavs["is_untracked"] = self._roll_call.is_untracked(len(fleet.uavs))
+        self._had_lost = bool(lost)
         self._out[topics.STATE].publish(
             encode_state(fleet, self._world.is_finished, [*map(str, lost)])
         )

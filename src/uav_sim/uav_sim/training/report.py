@@ -86,4 +86,8 @@ def write_training(
     write_json(folder / "result.json", document)
     headings, alignments = ["On the validation tasks", *columns], ["right"] * len(columns)
     print(tabulate(rows, headings, disable_numparse=True, colalign=["left", *alignments]))
+    print_places(folder)
+
+
+def print_places(folder: Path) -> None:
     print(f"Policy: {folder / POLICY_FILE}\nReport: {folder / PAGE_FILE}")

@@ -29,7 +29,7 @@ def write_files(folder: Path, files: Files) -> None:
 def _home(module: ModuleType | None) -> Path | None:
     """Return the folder from which a module's top package was imported."""
     top = sys.modules.get(module.__name__.partition(".")[0]) if module else None
-    places = [*vars(top).get("__path__", ()), vars(top).get("__file__")] if top else [None]
+    places = [*(vars(top).get("__path__") or ()), vars(top).get("__file__")] if top else [None]
     return Path(places[0]).resolve().parent if places[0] else None
 
 
