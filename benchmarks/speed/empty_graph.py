@@ -127,11 +127,14 @@ def _names(steps: list[_Step]) -> list[str]:
     return sorted({name for step in steps for name, _ in step.references})
 
 
+_LAGGING = (_recorder, _monitor, _planner)  # as in the real graph
+
+
 def _makers(steps: list[_Step], setting: str) -> list[Callable[[], SuiteNode]]:
     """Return what makes each node other than the world."""
     hosts = len(_names(steps)) if setting == LAUNCHED else 1
     return [
-        *(partial(make, steps) for make in (_recorder, _monitor, _planner, _policy)),
+        *(partial(make, steps) for make in (*_LAGGING, _policy)),
         *(partial(_trackers, steps, index, hosts) for index in range(hosts)),
     ]
 
@@ -147,4 +150,6 @@ def flight(folder: Path, setting: str) -> Run:
 
 
 if __name__ == "__main__":
-    run_as_process(_makers(_recorded_steps(Path(sys.argv[1])), LAUNCHED)[int(sys.argv[2])])
+    number = int(sys.argv[2])
+    make = _makers(_recorded_steps(Path(sys.argv[1])), LAUNCHED)[number]
+    run_as_process(make, can_lag=number < len(_LAGGING))

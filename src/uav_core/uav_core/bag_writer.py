@@ -103,14 +103,21 @@ class BagWriter(TopicWriter):
     def write_step(
         self, step: int, state: bytes, conflicts: bytes | None, command: bytes | None
     ) -> None:
-        self._time_s = self._episode_start_s + step * self._mission.settings.world.step_s
+        self._time_s = self._time_of(step)
         self._write(topics.STATE, state)
         for topic, data in ((topics.CONFLICTS, conflicts), (topics.COMMAND, command)):
             if data:
                 self._write(topic, data)
-        if self._time_s - self._flushed_s >= FLUSH_S:
+        if self.flushes_at(step):
             self._flushed_s = self._time_s
             self.flush()
+
+    def flushes_at(self, step: int) -> bool:
+        """Tell whether writing this step of the episode would put all steps into the file."""
+        return self._time_of(step) - self._flushed_s >= FLUSH_S
+
+    def _time_of(self, step: int) -> float:
+        return self._episode_start_s + step * self._mission.settings.world.step_s
 
     def _write(self, topic: Topic, data: bytes) -> None:
         self.write(topic, data, self._time_s)

@@ -1,5 +1,6 @@
-"""How many cores this process may keep busy."""
+"""How this process uses the processor."""
 
+import gc
 import os
 
 _is_worker: list[bool] = []
@@ -14,3 +15,8 @@ def usable_cores() -> int:
 def keep_to_one_core() -> None:
     """For a worker: the other cores have workers of their own."""
     _is_worker[:] = [True]
+
+
+def collect_garbage_rarely() -> None:
+    """For a process of our own. Python's usual pace slows its start, and finds little."""
+    gc.set_threshold(50_000)

@@ -224,8 +224,9 @@ class Fleet:
         """
         for change in changes[len(self.changes) :]:
             self.apply(change)
-        self._steps[0] = step
-        self.renew_roster()
+        if step > self._roster_ends:
+            self._steps[0] = step
+            self.renew_roster()
         _forget_unlisted(self.uavs, self.roster.rows, step)
 
 

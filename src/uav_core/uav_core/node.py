@@ -3,6 +3,7 @@
 import gc
 import importlib
 import inspect
+import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -18,11 +19,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from uav_core import interrupts
+from uav_core.cores import collect_garbage_rarely
 from uav_core.errors import BAD_INPUT_STATUS, InputError
 from uav_core.settings import Settings
 from uav_core.topics import Topic
 
 _WAKE_S = 0.1  # how soon a signal is noticed
+_LAGGING_NICENESS = 5
 _ONE_ARGUMENT = inspect.signature(lambda data: None)
 
 
@@ -118,13 +121,15 @@ def run_nodes(
                 raise node.failure
 
 
-def run_as_process(make: Callable[[], SuiteNode]) -> None:
-    """Be a node's `main`."""
+def run_as_process(make: Callable[[], SuiteNode], *, can_lag: bool = False) -> None:
+    """Be a node's `main`. One that no step waits for leaves the cores to the others first."""
     interrupts.exit_on_signal(0)
+    collect_garbage_rarely()
 
     def make_alone() -> SuiteNode:
         node = make()
         node.is_own_process = True
+        os.nice(_LAGGING_NICENESS if can_lag else 0)
         return node
 
     try:

@@ -65,4 +65,4 @@ class PlannerNode(FleetNode):
 
 
 def main() -> None:
-    run_as_process(lambda: PlannerNode("planner"))
+    run_as_process(lambda: PlannerNode("planner"), can_lag=True)

@@ -45,7 +45,8 @@ class PolicyNode(FleetNode):
     def on_state(self, fleet: Fleet, state: StateHead) -> None:
         self._tracked = airborne = fleet.airborne_rows()
         self._untracked = airborne[:0]
-        self._listen_to(airborne.tolist())
+        if self._listeners.keys() != set(rows := airborne.tolist()):
+            self._listen_to(rows)
         if state.lost_nodes:
             is_untracked = fleet.uavs["is_untracked"][airborne]
             self._tracked, self._untracked = airborne[~is_untracked], airborne[is_untracked]

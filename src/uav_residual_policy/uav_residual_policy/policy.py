@@ -42,8 +42,11 @@ class Policy:
         if not len(seen.rows):
             return
         began_s = time.perf_counter()
-        with pointing_at_the_user():
+        try:
             answer, shape = self._controller.act(Batch(seen)), (len(seen.rows), 3)
+        except Exception:
+            with pointing_at_the_user():  # entered only now, which spares every other step
+                raise
         self._durations_s.append(time.perf_counter() - began_s)
         try:
             wanted = np.full(shape, np.nan) if answer is None else np.asarray(answer, float, "C")

@@ -1,7 +1,6 @@
 """The `uav` command line. Each command's module is imported only when it runs."""
 
 import argparse
-import gc
 import importlib
 import math
 import re
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from uav_core import __version__, interrupts, limits
+from uav_core.cores import collect_garbage_rarely
 from uav_core.errors import BAD_INPUT_STATUS, InputError
 from uav_marl.algorithms import RECIPES
 from uav_sim import DEFAULT_SCENARIO
@@ -19,7 +19,6 @@ _CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
     test      run the tests; further arguments go to pytest
     benchmark regenerate the measured figures
     setup     install and build everything, without flying"""
-_ALLOCATIONS_A_COLLECTION = 50_000  # Python's 700 slow the start-up, and find nothing there
 
 
 class Parser(argparse.ArgumentParser):
@@ -258,7 +257,7 @@ def exit_status(command: Callable[[], int]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    collect_garbage_rarely()
 
     def command() -> int:
         options = build_parser().parse_args(arguments)

@@ -25,6 +25,12 @@ from uav_residual_policy.observation.threats import fill_claims, fill_threat, ra
 from uav_residual_policy.observation.walls import fill_walls
 
 _OFF_ROUTE = 0.5  # hard separations; after a dodge, the policy also flies the way back
+_NOBODY = Observations(
+    np.empty(0, np.int64),
+    np.empty((0, OWN_WIDTH), np.float32),
+    np.empty((0, MOST_THREATS, THREAT_WIDTH), np.float32),
+    np.empty(0, np.int64),
+)
 
 
 def observe(seen: Perception, senses: Senses) -> Observations:
@@ -45,23 +51,24 @@ def observe(seen: Perception, senses: Senses) -> Observations:
         threat_rows,
         ranks,
     )
+    if not active:
+        return _NOBODY
     own = np.zeros((active, OWN_WIDTH), np.float32)
     threats = np.zeros((active, MOST_THREATS, THREAT_WIDTH), np.float32)
-    if active:
-        _fill(
-            seen.uavs,
-            fleet.commands,
-            seen.rows[indices[:active]],
-            threat_rows,
-            counts,
-            fleet.routes.waypoints,
-            seen.mission.space,
-            settings,
-            senses.walls,
-            senses.claims,
-            own.view(OWN).reshape(active),
-            threats.view(THREAT).reshape(active, MOST_THREATS),
-        )
+    _fill(
+        seen.uavs,
+        fleet.commands,
+        seen.rows[indices[:active]],
+        threat_rows,
+        counts,
+        fleet.routes.waypoints,
+        seen.mission.space,
+        settings,
+        senses.walls,
+        senses.claims,
+        own.view(OWN).reshape(active),
+        threats.view(THREAT).reshape(active, MOST_THREATS),
+    )
     return Observations(indices[:active], own, threats, counts[:active])
 
 

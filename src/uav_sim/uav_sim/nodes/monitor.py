@@ -53,4 +53,4 @@ class MonitorNode(FleetNode):
 
 
 def main() -> None:
-    run_as_process(lambda: MonitorNode("monitor"))
+    run_as_process(lambda: MonitorNode("monitor"), can_lag=True)

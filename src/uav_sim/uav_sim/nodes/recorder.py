@@ -8,14 +8,13 @@ from typing import Any
 from uav_core import topics
 from uav_core.bag_writer import BAG_FOLDER, FLUSH_S, BagWriter
 from uav_core.codec import (
-    Snapshot,
     decode_mission,
     decode_routes,
     decode_snapshot,
     merge_changes,
 )
 from uav_core.fleet import ANNOUNCING
-from uav_core.heads import Tick, read_tick, tick_head
+from uav_core.heads import StateHead, Tick, read_state_head, read_tick, tick_head
 from uav_core.mission import Change
 from uav_core.node import SuiteNode, run_as_process
 from uav_core.routes import Route, RouteKey
@@ -29,12 +28,13 @@ class RecorderNode(SuiteNode):
         self._reports = self.fixed_parameter("report", True, "Write the results at the end")
         self._recorded = self.advertise(topics.RECORDED)
         self._writer: BagWriter | None = None
-        self._states: deque[tuple[Snapshot, bytes]] = deque()
+        self._states: deque[tuple[StateHead, bytes]] = deque()
         self._answers: dict[Topic, dict[Tick, bytes]] = {topics.COMMAND: {}, topics.CONFLICTS: {}}
         self._routes: dict[int, dict[RouteKey, Route]] = {}
         self._changes: dict[int, list[Change]] = {}
         self._written: Tick = (-1, ANNOUNCING)
         self._last_episode = self._unreported_steps = -1
+        self._is_due = True
         self.listen(topics.MISSION, self._receive_mission)
 
     def _receive_mission(self, data: bytes) -> None:
@@ -52,6 +52,7 @@ class RecorderNode(SuiteNode):
 
     def _flush(self) -> None:
         """For a world that is slow, or stands still."""
+        self._write_whole_steps()
         if self._writer:
             self._writer.flush()
 
@@ -60,8 +61,8 @@ class RecorderNode(SuiteNode):
         self._write_whole_steps()
 
     def _receive_state(self, data: bytes) -> None:
-        self._states.append((decode_snapshot(topics.STATE, data), data))
-        self._write_whole_steps()
+        self._states.append((read_state_head(data)[0], data))
+        self._write_if_due()
 
     def _receive_routes(self, data: bytes) -> None:
         for key, route in decode_routes(data).items():
@@ -71,11 +72,24 @@ class RecorderNode(SuiteNode):
     def _receive_answer(self, topic: Topic, data: bytes) -> None:
         if (tick := read_tick(data)) > self._written:  # a restarted node repeats itself
             self._answers[topic][tick] = data
-        self._write_whole_steps()
+        if self._is_due:
+            self._write_whole_steps()
+
+    def _write_if_due(self) -> None:
+        """Steps are written several at a time, which is faster, but in time for each flush."""
+        newest = self._states[-1][0]
+        self._is_due = bool(
+            newest.is_last
+            or newest.step == ANNOUNCING
+            or len(self._states) >= topics.REPORT_EVERY_STEPS
+            or (self._writer and self._writer.flushes_at(newest.step - 1))
+        )
+        if self._is_due:
+            self._write_whole_steps()
 
     def _write_whole_steps(self) -> None:
         commands, conflicts = self._answers[topics.COMMAND], self._answers[topics.CONFLICTS]
-        while self._writer and self._states and self._is_whole(self._states[0][0]):
+        while self._writer and self._states and self._is_whole(*self._states[0]):
             state, data = self._states.popleft()
             tick = self._written = state.tick
             changes = self._changes.get(state.episode, [])[: state.changes]
@@ -86,7 +100,7 @@ class RecorderNode(SuiteNode):
             if state.is_last:
                 del self._routes[state.episode]
                 if state.episode == self._last_episode:
-                    self.close()
+                    self._finish()
             self._unreported_steps += 1
             if (
                 state.is_last
@@ -96,7 +110,7 @@ class RecorderNode(SuiteNode):
                 self._unreported_steps = 0
                 self._recorded.publish(tick_head(tick))
 
-    def _is_whole(self, state: Snapshot) -> bool:
+    def _is_whole(self, state: StateHead, data: bytes) -> bool:
         tick, routes = state.tick, self._routes.get(state.episode, {})
         needs_command = state.step != ANNOUNCING and not state.is_last
         return (
@@ -104,13 +118,17 @@ class RecorderNode(SuiteNode):
             and state.changes <= len(self._changes.get(state.episode, ()))
             and (tick in self._answers[topics.COMMAND] or not needs_command)
             and bool(routes)
-            and all(
-                (state.episode, state.rows["uav"][row], state.rows["route_revision"][row]) in routes
-                for row in state.rows["route_revision"].nonzero()[0]
-            )
+            and all(key in routes for key in _revised_routes(data))
         )
 
     def close(self) -> None:
+        try:
+            if not self.failure:
+                self._write_whole_steps()
+        finally:
+            self._finish()
+
+    def _finish(self) -> None:
         if not self._writer:
             return
         writer, self._writer = self._writer, None
@@ -121,5 +139,11 @@ class RecorderNode(SuiteNode):
             print(write_results(self._folder).summary(self._folder), flush=True)
 
 
+def _revised_routes(data: bytes) -> list[RouteKey]:
+    state = decode_snapshot(topics.STATE, data)
+    revisions = zip(state.rows["uav"].tolist(), state.rows["route_revision"].tolist(), strict=True)
+    return [(state.episode, uav, revision) for uav, revision in revisions if revision]
+
+
 def main() -> None:
-    run_as_process(lambda: RecorderNode("recorder"))
+    run_as_process(lambda: RecorderNode("recorder"), can_lag=True)

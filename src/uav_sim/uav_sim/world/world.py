@@ -75,7 +75,7 @@ class World:
     def advance(self) -> None:
         """Execute the fleet's commands. The first call leads to step 0, and needs none."""
         fleet, is_shielded = self.fleet, self.fleet.mission.spec.shield
-        has_intruders = bool(fleet.intruders)
+        has_intruders = len(fleet.intruders.records) > 0
         if self.step == ANNOUNCING:
             self.take_first_routes()
         if fleet.mission.settings.actual.aimed:
