@@ -107,6 +107,8 @@ def joined(workers: int | None, address: str | None) -> Iterator[Cluster]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_DASK_SETTINGS))
         stack.enter_context(interrupts.deferred())
+        # What goes wrong reaches the user as one message, without Dask's own tracebacks.
+        stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
         if workers:
             scratch = stack.enter_context(tempfile.TemporaryDirectory())
             address = stack.enter_context(_local_cluster(workers, scratch))
