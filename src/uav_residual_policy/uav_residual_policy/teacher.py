@@ -60,7 +60,8 @@ def _fill_residuals(
 ) -> None:
     for index, row in enumerate(rows):
         uav, command = uavs[row], commands[row]
-        if has_right_of_way(uav, settings):
+        is_alone = neighbours.starts[index] == neighbours.starts[index + 1]
+        if is_alone or has_right_of_way(uav, settings):
             continue
         # What lies beyond the route's end is no conflict.
         course_mps, push = vec(command.course_mps), ZERO

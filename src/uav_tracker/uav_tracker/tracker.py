@@ -210,7 +210,9 @@ def _aim_m(
     if is_far and norm(vec(uav.velocity_mps)) < stoppable_speed_mps(deviation_m, braking_mps2):
         return progress_m
     # Far off the path, a longer look-ahead keeps the way back gentle enough to level out.
-    lead_s = max(settings.steering.look_ahead_s, math.sqrt(deviation_m / braking_mps2))
+    lead_s = settings.steering.look_ahead_s
+    if deviation_m > 0.5 * braking_mps2 * lead_s**2:  # nearer in, the root could not be longer
+        lead_s = max(lead_s, math.sqrt(deviation_m / braking_mps2))
     return min(progress_m + max(speed_mps * lead_s, _SHORTEST_LOOK_AHEAD_M), stop_m)
 
 
