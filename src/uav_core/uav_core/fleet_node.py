@@ -66,7 +66,7 @@ class FleetNode(SuiteNode):
     def _take_states(self) -> None:
         while self._states:
             state, place = read_state_head(self._states[0])
-            changes = self._changes.get(state.episode, [])[: state.changes] if state.changes else []
+            changes = self._changes.get(state.episode, [])[: state.changes]
             if len(changes) < state.changes:
                 return
             fleet = self._fleet_of(state.episode)

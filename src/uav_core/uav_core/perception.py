@@ -43,9 +43,6 @@ class Perception:
     @cached_property
     def in_range(self) -> Neighbours:
         """The fleet's own rows of the UAVs near each, those soon due on their pads included."""
-        return self._find_in_range()
-
-    def _find_in_range(self) -> Neighbours:
         world, uavs = self.mission.settings.world, self.fleet.uavs
         others = _noticed_rows(uavs, self.fleet.roster.rows, world.notice_s / world.step_s)
         return find_neighbours(uavs, self.rows, others, self.fleet.sensing_m)
@@ -77,7 +74,7 @@ class Perception:
     def neighbours(self) -> Neighbours:
         """The rows of `uavs` that each sees: the UAVs in range, and then the intruders."""
         if self._is_exact:
-            return self._find_in_range()
+            return self.in_range
         fleet, first_intruder = self.fleet, len(self.uavs) - len(self.intruders)
         self.uavs[first_intruder:] = self.intruders
         heard = _view_news(

@@ -24,8 +24,6 @@ class Crew(Protocol):
 
 
 class Workers(Protocol):
-    is_remote: bool  # they cannot see this machine's files
-
     def holding(self, shared: Any) -> AbstractContextManager[Crew]: ...
 
 

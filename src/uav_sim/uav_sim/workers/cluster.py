@@ -30,8 +30,6 @@ _DASK_SETTINGS = {
 
 
 class Cluster:
-    is_remote = True
-
     def __init__(self, client: Any) -> None:
         self._client = client
 

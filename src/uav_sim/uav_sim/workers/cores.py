@@ -18,8 +18,6 @@ _adopted: list[Any] = []
 
 
 class Cores:
-    is_remote = False
-
     def __init__(self, most: int) -> None:
         self._count = min(usable_cores(), most)
 
