@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from rosbags.rosbag2 import Reader
+from rosbags.typesys.store import Typestore
 
 from uav_core import cdr, topics
+from uav_core.bag_files import files_of_bag
+from uav_core.bag_migration import migrated_bytes, migrated_snapshot, stored_types
 from uav_core.bag_writer import BAG_FOLDER
 from uav_core.codec import (
     Snapshot,
@@ -21,7 +23,6 @@ from uav_core.heads import Tick
 from uav_core.mission import Change
 from uav_core.routes import Route, RouteKey
 from uav_core.topics import Topic
-from uav_core.unfinished_bag import saved_messages, unfinished_files
 
 
 class Step(NamedTuple):
@@ -30,18 +31,30 @@ class Step(NamedTuple):
     conflicts: Snapshot | None
 
 
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn any failure to read a bag into a message that names it."""
+    try:
+        yield
+    except Exception as error:  # damage surfaces as any of a dozen libraries' errors
+        cause = str(error).splitlines()[0] if str(error) else "it is damaged"
+        raise InputError(f"{path}: cannot be read as a bag of flights: {cause}") from error
+
+
 class Bag:
     def __init__(self, path: Path) -> None:
-        """`path` is a bag, its one data file, or a run's folder."""
+        """`path` is a bag, one of its data files, or a run's folder."""
         self.path = path / BAG_FOLDER if (path / BAG_FOLDER).is_dir() else path
         if not self.path.exists():
             raise InputError(f"{path}: No such file or directory")
-        with self._explained():
-            self._unfinished = unfinished_files(self.path)
+        self._format_version: int | None = None  # the mission tells it
+        with explained(self.path):
+            self._files = files_of_bag(self.path)
             first = next(self._messages(topics.MISSION), None)
             if first is None:
                 raise InputError(f"it has no {topics.MISSION.name} message")
             self.mission = decode_mission(first)
+            self._format_version = cdr.decode(topics.MISSION, first).format_version
             self.routes: dict[RouteKey, Route] = {}
             for data in self._messages(topics.ROUTES):
                 self.routes |= decode_routes(data)
@@ -51,7 +64,7 @@ class Bag:
 
     def steps(self) -> Iterator[Step]:
         """Yield each recorded state, in order, with the messages that answered it."""
-        with self._explained():
+        with explained(self.path):
             commands = _Follower(self._snapshots(topics.COMMAND))
             conflicts = _Follower(self._snapshots(topics.CONFLICTS))
             for state in self._snapshots(topics.STATE):
@@ -59,32 +72,27 @@ class Bag:
                     raise InputError(f"it lacks messages of {topics.CHANGES.name}; record that too")
                 yield Step(state, commands.at(state.tick), conflicts.at(state.tick))
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # damage surfaces as any of a dozen libraries' errors
-            cause = str(error).splitlines()[0] if str(error) else "it is damaged"
-            raise InputError(f"{self.path}: cannot be read as a bag of flights: {cause}") from error
+    def _stored(self, topic: Topic) -> Iterator[tuple[Typestore | None, bytes]]:
+        """Yield each message, with the types that decode it if they are not this release's."""
+        known, store = None, None
+        for file in self._files:
+            for stored_type, data in file.messages(topic):
+                if stored_type != known:
+                    known = stored_type
+                    store = stored_types(topic, stored_type, self._format_version)
+                yield store, data
 
     def _messages(self, topic: Topic) -> Iterator[bytes]:
-        if self._unfinished:
-            yield from saved_messages(self._unfinished, topic)
-            return
-        with Reader(self.path) as reader:
-            connections = [c for c in reader.connections if c.topic == topic.name]
-            for connection in connections:
-                digest = cdr.typestore().hash_rihs01(topic.type)
-                if connection.msgtype != topic.type or connection.digest not in ("", digest):
-                    raise InputError(f"its {topic.name} is not this release's {topic.type}")
-            if connections:
-                yield from (bytes(data) for _, _, data in reader.messages(connections))
+        for store, data in self._stored(topic):
+            yield migrated_bytes(topic, store, data) if store else data
 
     def _snapshots(self, topic: Topic) -> Iterator[Snapshot]:
         """Skip announcements, and what a restarted node sent again."""
         last: Tick = (-1, -1)
-        for data in self._messages(topic):
-            snapshot = decode_snapshot(topic, data)
+        for store, data in self._stored(topic):
+            snapshot = (
+                migrated_snapshot(topic, store, data) if store else decode_snapshot(topic, data)
+            )
             if snapshot.step >= 0 and snapshot.tick > last:
                 last = snapshot.tick
                 yield snapshot

@@ -38,7 +38,8 @@ _RECORDS = {
     topics.CONFLICTS.type: CONFLICT,
     topics.MEASURED.type: UAV,
 }
-_PLANNED = {"planned_m": "position_m", "planned_mps": "velocity_mps"}
+# A column that is left empty holds the same as another.
+STAND_INS = {"planned_m": "position_m", "planned_mps": "velocity_mps"}
 _CHANGES = TypeAdapter(list[Change])
 
 
@@ -70,10 +71,15 @@ class _Columns(NamedTuple):
 def _columns(type_name: str) -> _Columns:
     record, kinds = _RECORDS[type_name], dict(cdr.typestore().fielddefs[type_name][1])
     names = [n for n in kinds if n in (record.names or ()) and n not in ("episode", "step")]
-    row_type = np.dtype([(name, record[name]) for name in names])
+    row = np.dtype([(name, record[name]) for name in names])
     is_sequence = kinds["uav"][0].name == "SEQUENCE"
-    in_row, in_record = (layout_of(t, names, is_sequence, _PLANNED) for t in (row_type, record))
-    return _Columns(row_type, in_row, in_record, is_sequence)
+    in_row, in_record = (layout_of(t, names, is_sequence, STAND_INS) for t in (row, record))
+    return _Columns(row, in_row, in_record, is_sequence)
+
+
+def row_type(topic: Topic) -> np.dtype[Any]:
+    """Return the type of a `Snapshot`'s rows."""
+    return _columns(topic.type).row_type
 
 
 def _encode(

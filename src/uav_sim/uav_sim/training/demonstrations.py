@@ -9,7 +9,8 @@ from tqdm import tqdm
 
 from uav_core import interrupts
 from uav_core.arrays import Records
-from uav_core.bag_reader import Bag
+from uav_core.bag_files import bags_at
+from uav_core.bag_reader import Bag, explained
 from uav_core.cores import usable_cores
 from uav_core.errors import InputError
 from uav_core.settings import Settings
@@ -55,12 +56,8 @@ def find_bags(places: Sequence[Path]) -> list[Path]:
     for place in places:
         if not place.exists():
             raise InputError(f"--bags {place}: No such file or directory")
-        files = sorted(place.rglob("*")) if place.is_dir() else [place]
-        found = [
-            file.parent if place.is_dir() and file.with_name("metadata.yaml").exists() else file
-            for file in files
-            if file.suffix in (".mcap", ".db3") or file.name.endswith((".mcap.zstd", ".db3.zstd"))
-        ]
+        with explained(place):
+            found = bags_at(place)
         if not found:
             raise InputError(f"--bags {place}: it holds no rosbag (.mcap or .db3)")
         bags += found
