@@ -145,7 +145,7 @@ def test_a_bag_without_definitions_is_read_by_its_format(tmp_path, released):
 
 
 def redefined(released, dropped):
-    """Return the bag as another release would define it: without some fields, and with a new one."""
+    """Return the bag as another release would define it: some fields less, and one more."""
     old, messages = released
     new, added = get_typestore(Stores.EMPTY), ("retired", (Nodetype.BASE, ("float64", 0)))
     own = [name for name in old.fielddefs if name.startswith("uav_msgs") and name[-6:] != "/Route"]

@@ -44,6 +44,9 @@ class FleetNode(SuiteNode):
     def on_routes(self, fleet: Fleet) -> None:
         """Handle new routes, which the fleet already holds."""
 
+    def on_outdated_routes(self, fleet: Fleet) -> None:
+        """Handle a message of routes that lacks some which the fleet holds."""
+
     def _receive_mission(self, data: bytes) -> None:
         if self._has_mission:
             return
@@ -68,7 +71,10 @@ class FleetNode(SuiteNode):
             state, place = read_state_head(self._states[0])
             changes = self._changes.get(state.episode, [])[: state.changes]
             if len(changes) < state.changes:
-                return
+                if read_state_head(self._states[-1])[0].episode == state.episode:
+                    return
+                self._states.popleft()  # the world sends no changes of an episode that is over
+                continue
             fleet = self._fleet_of(state.episode)
             fleet.begin_state(state.step, changes)
             decode_into(topics.STATE, self._states.popleft(), fleet.uavs, place)
@@ -106,10 +112,13 @@ class FleetNode(SuiteNode):
         return self.fleet
 
     def _receive_routes(self, data: bytes) -> None:
-        self._early_routes |= decode_routes(data)
+        routes = decode_routes(data)
+        self._early_routes |= routes
         if self.fleet:
             self._take_routes(self.fleet)
             self.on_routes(self.fleet)
+            if len(routes) < len(self.fleet.routes.routes):
+                self.on_outdated_routes(self.fleet)
 
     def _take_routes(self, fleet: Fleet) -> None:
         episode, routes = fleet.tick[0], self._early_routes

@@ -40,6 +40,9 @@ MISSION = Topic("/mission", "uav_msgs/msg/Mission")
 ROUTES = Topic("/fleet/routes", "uav_msgs/msg/Routes")
 STATE = Topic("/fleet/state", "uav_msgs/msg/FleetState", _HISTORY)
 COMMAND = Topic("/fleet/command", "uav_msgs/msg/FleetCommand", _HISTORY)
+# The commands that the world flew. It repeats them for the recorder, since a policy can die
+# before all have heard it, and can send another for a step at which the world had to brake.
+EXECUTED = Topic("/fleet/executed", COMMAND.type, _HISTORY)
 CONFLICTS = Topic("/conflicts", "uav_msgs/msg/Conflicts", _HISTORY)
 RECORDED = Topic("/fleet/recorded", "uav_msgs/msg/Recorded")
 CHANGES = Topic("/fleet/changes", "uav_msgs/msg/Changes")

@@ -38,6 +38,9 @@ class PlannerNode(FleetNode):
         if answer_requests(self._planner, fleet):
             self._publish(fleet)
 
+    def on_outdated_routes(self, fleet: Fleet) -> None:
+        self._publish(fleet)  # that message may have pushed its own out of somebody's queue
+
     def _publish(self, fleet: Fleet) -> None:
         # All of the episode's routes each time, so that the one latched message is enough.
         self._routes.publish(encode_routes(fleet.tick[0], fleet.routes.routes))

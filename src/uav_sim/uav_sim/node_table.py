@@ -36,8 +36,9 @@ def node_table(
     where = {"folder": str(folder.resolve())}
     pace = {"rate": rate, "paused": paused, "exit_when_done": exit_when_done}
     count = min(tracker_hosts, MAX_TRACKER_HOSTS)
+    world = where | pace | {"tracker_hosts": count}
     return [
-        NodeSpec(WORLD, "uav_sim", "world", "uav_sim.nodes.world:WorldNode", True, where | pace),
+        NodeSpec(WORLD, "uav_sim", "world", "uav_sim.nodes.world:WorldNode", True, world),
         NodeSpec(
             "recorder",
             "uav_sim",

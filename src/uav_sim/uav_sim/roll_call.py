@@ -1,35 +1,69 @@
-"""Which nodes have fallen silent."""
+"""Following the nodes' heartbeats, to tell which have fallen silent or started again."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from uav_core import cdr, topics
 from uav_core.arrays import Records
-from uav_core.topics import HEARTBEAT_S
+
+# A node that stays away for so many deadlines, or that starts so often within one step, will not
+# recover by itself.
+_HOPELESS_DEADLINES = 60
+_HOPELESS_RESTARTS = 10
 
 
 class Member(NamedTuple):
+    """A node that sends heartbeats."""
+
     role: str
-    remainder: int  # a tracker host has the rows that leave this
-    divisor: int
+    remainder: int = 0  # a tracker host has the rows that leave this
+    divisor: int = 1
 
     def __str__(self) -> str:
         return f"{self.role}_{self.remainder}" if self.role == "trackers" else self.role
 
 
+MONITOR = Member("monitor")
+
+
+def members_of_launch(tracker_hosts: int) -> list[Member]:
+    hosts = (Member("trackers", index, tracker_hosts) for index in range(tracker_hosts))
+    return [Member("planner"), Member("policy"), MONITOR, *hosts]
+
+
+def read_heartbeat(data: bytes) -> tuple[Member, int]:
+    """Return who sent it, and the number by which its process is known."""
+    beat = cdr.decode(topics.ALIVE, data)
+    return Member(beat.role, beat.index, beat.count), beat.process
+
+
 class RollCall:
-    """Silence is counted in calls, not by the clock, so a world that was held up blames nobody."""
+    """Silence is counted in calls, not by the clock, so a node that was held up blames nobody."""
 
     def __init__(self, deadline_s: float) -> None:
-        self._most_missed = deadline_s / HEARTBEAT_S
+        self._most_missed = deadline_s / topics.HEARTBEAT_S
         self._missed: dict[Member, int] = {}
         self._processes: dict[Member, int] = {}
+        self._restarts: Counter[Member] = Counter()  # since the last step
         self.lost: list[Member] = []
+        self.has_seen_failure = False
+
+    def expect(self, member: Member) -> None:
+        """Count a node's silence from now on, even if it has never been heard."""
+        self._missed.setdefault(member, 0)
+
+    def unheard(self, members: Iterable[Member]) -> list[Member]:
+        return [member for member in members if member not in self._processes]
 
     def hear(self, member: Member, process: int) -> bool:
-        """Tell whether that node has started again."""
+        """Note a heartbeat, and tell whether that node has started again."""
         is_restarted = self._processes.get(member, process) != process
         self._missed[member], self._processes[member] = 0, process
+        self._restarts[member] += is_restarted
+        self.has_seen_failure |= is_restarted
         self.lost = [other for other in self.lost if other != member]
         return is_restarted
 
@@ -42,12 +76,31 @@ class RollCall:
             if missed > self._most_missed and m not in self.lost
         ]
         self.lost += new
+        self.has_seen_failure |= bool(new)
         return new
+
+    def note_step(self) -> None:
+        self._restarts.clear()
+
+    def hopeless(self) -> dict[Member, str]:
+        """Return the nodes that are not worth waiting for, each with the reason."""
+        most_missed = _HOPELESS_DEADLINES * self._most_missed
+        silent = {
+            member: f"has been silent for {most_missed * topics.HEARTBEAT_S:g} s"
+            for member, missed in self._missed.items()
+            if missed > most_missed
+        }
+        return silent | {
+            member: f"has started {restarts} times within one step"
+            for member, restarts in self._restarts.items()
+            if restarts >= _HOPELESS_RESTARTS
+        }
 
     def misses(self, role: str) -> bool:
         return any(member.role == role for member in self.lost)
 
     def is_untracked(self, flights: int) -> Records:
+        """Return, for each flight, whether its tracker's host is lost."""
         is_lost = np.zeros(flights, bool)
         for member in self.lost:
             if member.role == "trackers":

@@ -19,6 +19,7 @@ from uav_core.mission import Change
 from uav_core.node import SuiteNode, run_as_process
 from uav_core.routes import Route, RouteKey
 from uav_core.topics import Topic
+from uav_sim.roll_call import MONITOR, RollCall, read_heartbeat
 
 
 class RecorderNode(SuiteNode):
@@ -29,12 +30,12 @@ class RecorderNode(SuiteNode):
         self._recorded = self.advertise(topics.RECORDED)
         self._writer: BagWriter | None = None
         self._states: deque[tuple[StateHead, bytes]] = deque()
-        self._answers: dict[Topic, dict[Tick, bytes]] = {topics.COMMAND: {}, topics.CONFLICTS: {}}
+        self._answers: dict[Topic, dict[Tick, bytes]] = {topics.EXECUTED: {}, topics.CONFLICTS: {}}
         self._routes: dict[int, dict[RouteKey, Route]] = {}
         self._changes: dict[int, list[Change]] = {}
         self._written: Tick = (-1, ANNOUNCING)
         self._last_episode = self._unreported_steps = -1
-        self._is_due = True
+        self._is_due, self._is_closing = True, False
         self.listen(topics.MISSION, self._receive_mission)
 
     def _receive_mission(self, data: bytes) -> None:
@@ -49,6 +50,19 @@ class RecorderNode(SuiteNode):
         for topic in self._answers:
             self.listen(topic, partial(self._receive_answer, topic))
         self.create_timer(FLUSH_S, lambda: self.guarded(self._flush)())
+        # It listens for the monitor itself: after the last state, no other could say it is lost.
+        self._roll_call = RollCall(mission.settings.world.deadline_s)
+        if self.is_own_process:
+            self.listen(topics.ALIVE, self._receive_heartbeat)
+            self.create_timer(topics.HEARTBEAT_S, lambda: self.guarded(self._call_roll)())
+
+    def _receive_heartbeat(self, data: bytes) -> None:
+        self._roll_call.hear(*read_heartbeat(data))
+
+    def _call_roll(self) -> None:
+        if self._states and self._states[-1][0].step != ANNOUNCING:  # so the monitor has started
+            self._roll_call.expect(MONITOR)
+        self._roll_call.call()
 
     def _flush(self) -> None:
         """For a world that is slow, or stands still."""
@@ -88,12 +102,13 @@ class RecorderNode(SuiteNode):
             self._write_whole_steps()
 
     def _write_whole_steps(self) -> None:
-        commands, conflicts = self._answers[topics.COMMAND], self._answers[topics.CONFLICTS]
+        commands, conflicts = self._answers[topics.EXECUTED], self._answers[topics.CONFLICTS]
         while self._writer and self._states and self._is_whole(*self._states[0]):
             state, data = self._states.popleft()
             tick = self._written = state.tick
             changes = self._changes.get(state.episode, [])[: state.changes]
             self._writer.write_news(state.episode, changes, self._routes[state.episode])
+            self._roll_call.note_step()
             found = conflicts.pop(tick, None)
             if state.step != ANNOUNCING:
                 self._writer.write_step(state.step, data, found, commands.pop(tick, None))
@@ -114,14 +129,20 @@ class RecorderNode(SuiteNode):
         tick, routes = state.tick, self._routes.get(state.episode, {})
         needs_command = state.step != ANNOUNCING and not state.is_last
         return (
-            (tick in self._answers[topics.CONFLICTS] or "monitor" in self._states[-1][0].lost_nodes)
+            (tick in self._answers[topics.CONFLICTS] or not self._awaits_monitor(state))
             and state.changes <= len(self._changes.get(state.episode, ()))
-            and (tick in self._answers[topics.COMMAND] or not needs_command)
+            and (tick in self._answers[topics.EXECUTED] or not needs_command)
             and bool(routes)
             and all(key in routes for key in _revised_routes(data))
         )
 
+    def _awaits_monitor(self, state: StateHead) -> bool:
+        """Tell whether the conflicts of this state can still come."""
+        is_away = MONITOR in self._roll_call.lost or MONITOR in self._roll_call.hopeless()
+        return not (is_away or self._is_closing or state.step == ANNOUNCING)
+
     def close(self) -> None:
+        self._is_closing = True
         try:
             if not self.failure:
                 self._write_whole_steps()

@@ -62,6 +62,7 @@ class Requests:
             if message.header.frame_id not in ("", FRAME_ID):
                 raise InputError(f"its frame must be '{FRAME_ID}'")
             self._desk.new_goal(row, _point(message.pose.position))
+            self._node.get_logger().info(f"{name} is taken, from step {self._world.step + 1}")
         except InputError as error:
             self._node.get_logger().warning(f"{name} is refused: {error}")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from std_srvs.srv import SetBool, Trigger
 
-from uav_core import cdr, topics
+from uav_core import topics
 from uav_core.codec import (
     decode_into,
     decode_routes,
@@ -27,10 +27,11 @@ from uav_core.node import SuiteNode, run_as_process
 from uav_sim.domain import SECOND_WORLD, claim_domain, users_domain
 from uav_sim.nodes.odometry import Odometry
 from uav_sim.nodes.requests import Requests
-from uav_sim.roll_call import Member, RollCall
+from uav_sim.roll_call import MONITOR, Member, RollCall, members_of_launch, read_heartbeat
 from uav_sim.world.world import World
 
 _SILENCE_S = 30.0
+_STALL_S = 2.0  # after a node has failed, the routes are sent again this often while nothing moves
 _NO_STOPPING = "outside vehicles fly in real time, so the world cannot stand still"
 
 
@@ -56,6 +57,8 @@ class WorldNode(SuiteNode):
         rate = self.fixed_parameter("rate", 1.0, "Multiple of real time; 0 is flat out")
         self._exits = self.fixed_parameter("exit_when_done", False, "End with the last flight")
         self._is_paused = self.fixed_parameter("paused", False, "Wait for /pause at the start")
+        hosts = self.fixed_parameter("tracker_hosts", 0, "Step 0 waits for so many, and the rest")
+        self._members = members_of_launch(hosts) if hosts else []
         self._mission, self._watch = Mission.load(folder), watch
         settings = self._mission.settings
         self.show_settings(settings)
@@ -73,7 +76,7 @@ class WorldNode(SuiteNode):
         self._roll_call, self._requests = RollCall(settings.world.deadline_s), Requests(self)
 
         self.advertise(topics.MISSION).publish(encode_mission(self._mission))
-        own = (topics.STATE, topics.CLOCK, topics.CHANGES)
+        own = (topics.STATE, topics.CLOCK, topics.CHANGES, topics.EXECUTED)
         self._out = {topic: self.advertise(topic) for topic in own}
         self.listen(topics.ROUTES, self._receive_routes)
         self.listen(topics.COMMAND, self._receive_command)
@@ -83,6 +86,7 @@ class WorldNode(SuiteNode):
         self.create_service(SetBool, topics.PAUSE_SERVICE, self._pause)
         self.create_service(Trigger, topics.STEP_SERVICE, self._step_once)
         self._every(_SILENCE_S, self._report_silence)
+        self._every(_STALL_S, self._repeat_routes_if_stalled)
         self._every(topics.HEARTBEAT_S, self._call_roll)
         if self._is_paced:
             self._every(min(max(settings.world.step_s / rate, 1e-4), 1e6), self._fall_due)
@@ -117,6 +121,7 @@ class WorldNode(SuiteNode):
             decode_into(topics.COMMAND, data, self._world.fleet.commands)
             self._has_command = True
             self._advance_if_ready()
+            self._out[topics.EXECUTED].publish(data)  # last, as no step waits for it
 
     def _receive_measured(self, data: bytes) -> None:
         if read_tick(data) == self._world.fleet.tick:
@@ -134,19 +139,39 @@ class WorldNode(SuiteNode):
             self._advance_if_ready()
 
     def _receive_heartbeat(self, data: bytes) -> None:
-        beat, fleet = cdr.decode(topics.ALIVE, data), self._world.fleet
-        member = Member(beat.role, beat.index, beat.count)
+        member, process = read_heartbeat(data)
         if member in self._roll_call.lost:
             self.get_logger().info(f"The node {member} is back, at step {self._world.step}")
-        if self._roll_call.hear(member, beat.process):
-            # Only the world is sure to have every route that is in force.
-            self._stand_in(topics.ROUTES, encode_routes(fleet.tick[0], fleet.routes.routes))
+        if self._roll_call.hear(member, process):
+            self._repeat_routes()
+        self._advance_if_ready()
 
     def _call_roll(self) -> None:
         for member in self._roll_call.call():
             self.get_logger().warning(f"The node {member} is silent; the flight goes on without it")
-        if self._roll_call.lost:
-            self._advance_if_ready()
+            self._repeat_routes()
+        for member, reason in self._roll_call.hopeless().items():
+            if self._is_needed(member) and not (self._is_paused or self._world.is_finished):
+                raise InputError(f"the node {member} {reason}, so the run ends here")
+        self._advance_if_ready()
+
+    def _is_needed(self, member: Member) -> bool:
+        """Tell whether any flight is held up without this node."""
+        if member.role == "planner":
+            return self._world.step == ANNOUNCING or bool(self._world.fleet.asking_rows())
+        return member != MONITOR
+
+    def _repeat_routes(self) -> None:
+        """Only the world is sure to have all routes in force. A planner adds any that it lacks."""
+        fleet = self._world.fleet
+        self._stand_in(topics.ROUTES, encode_routes(fleet.tick[0], fleet.routes.routes))
+
+    def _repeat_routes_if_stalled(self) -> None:
+        """A subscriber keeps one message of routes, so one sender's can push out another's."""
+        is_still = time.monotonic() - self._published_at > _STALL_S
+        is_waiting = self._unrecorded if self._world.is_finished else self._awaited()
+        if self._roll_call.has_seen_failure and is_still and is_waiting:
+            self._repeat_routes()
 
     def _fall_due(self) -> None:
         self._is_due = True
@@ -182,14 +207,16 @@ class WorldNode(SuiteNode):
     def _awaited(self) -> str:
         """Name the nodes that the next step waits for, if any."""
         is_starting, lost = self._world.step == ANNOUNCING, self._roll_call.misses
+        # A node that failed before its first heartbeat would never be missed.
+        if is_starting and self.is_own_process and (away := self._roll_call.unheard(self._members)):
+            return ", ".join(map(str, away))
         if not self._world.has_due_routes() and (is_starting or not lost("planner")):
             return "the planner"
         if not is_starting and not self._has_command:
             return "the policy or a tracker"
         if not is_starting and self._mission.settings.bridge.enabled and not self._is_measured:
             return "the odometry of an outside vehicle"
-        # The recorder learns from one more state that it need not wait for a lost monitor.
-        room = 1 if is_starting else topics.MAX_UNRECORDED_STEPS + lost("monitor")
+        room = 1 if is_starting else topics.MAX_UNRECORDED_STEPS
         return "the recorder or the monitor" if len(self._unrecorded) >= room else ""
 
     def _advance_if_ready(self) -> None:
@@ -201,17 +228,18 @@ class WorldNode(SuiteNode):
             return
         if not is_starting and not self._has_command and self._lacks_pilot():
             world.fleet.brake(world.fleet.airborne_rows())
-            self._stand_in(topics.COMMAND, encode_commands(world.fleet))
+            braking = encode_commands(world.fleet)
+            self._stand_in(topics.COMMAND, braking)
+            self._out[topics.EXECUTED].publish(braking)
             self._has_command = True
         if self._awaited():
             return
         if is_starting and self.count_publishers(topics.STATE.name) > 1:  # one on another machine
             raise InputError(SECOND_WORLD.format(self.context.get_domain_id()))
-        if self._roll_call.lost:
-            world.fleet.uavs["steps_left"][world.fleet.airborne_rows()] += (
-                1  # it is not their fault
-            )
+        if any(map(self._is_needed, self._roll_call.lost)):  # the delay is no flight's fault
+            world.fleet.uavs["steps_left"][world.fleet.airborne_rows()] += 1
         world.advance()
+        self._roll_call.note_step()
         self._is_due = not self._is_paced
         self._single_steps -= bool(self._single_steps) and not is_starting
         self._publish()
