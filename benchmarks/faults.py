@@ -8,11 +8,10 @@ import heapq
 import multiprocessing
 import os
 import signal
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -92,7 +91,7 @@ class _Launch:
                 self._act(*heapq.heappop(self._agenda)[1:])
                 moved_s = time.monotonic()
             if crashed := [n for n, p in self._running.items() if (p.exitcode or 0) > 0]:
-                return f"{crashed[0]} failed"
+                return f"{crashed[0]} ended with {self._running[crashed[0]].exitcode}"
             if time.monotonic() - moved_s > _HANG_S:
                 return "it hung"
         return f"the world ended with {code}" if (code := self._running[WORLD].exitcode) else ""
@@ -131,7 +130,8 @@ def _be_node(spec: NodeSpec, domain_id: int, log: Path, reporter: Connection) ->
     from benchmarks.fault_nodes import run_node
 
     with log.open("a") as file:
-        os.dup2(file.fileno(), sys.stderr.fileno())
+        for descriptor in (1, 2):
+            os.dup2(file.fileno(), descriptor)
     run_node(spec, domain_id, reporter.send)
 
 
@@ -165,17 +165,18 @@ def problem_with(schedule: Schedule, folder: Path) -> str:
     return _problem_in_bag(folder)
 
 
+def _fails(seed: int) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        if problem := problem_with(drawn_schedule(seed), Path(scratch)):
+            print(f"Seed {seed}: {drawn_schedule(seed)}\n{problem}", flush=True)
+    return bool(problem)
+
+
 def fly_schedules(seeds: range) -> int:
     """Print each schedule that fails, and the total. Return how many failed."""
-
-    def fails(seed: int) -> bool:
-        with tempfile.TemporaryDirectory() as scratch:
-            if problem := problem_with(drawn_schedule(seed), Path(scratch)):
-                print(f"Seed {seed}: {drawn_schedule(seed)}\n{problem}", flush=True)
-        return bool(problem)
-
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        failed = sum(pool.map(fails, seeds))
+    # Not threads: multiprocessing lets one thread take the exit status that another waits for.
+    with ProcessPoolExecutor(_AT_ONCE, multiprocessing.get_context("spawn")) as pool:
+        failed = sum(pool.map(_fails, seeds))
     faults = [fault for seed in seeds for fault in drawn_schedule(seed).faults]
     kills = sum(fault.is_kill for fault in faults)
     print(

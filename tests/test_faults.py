@@ -1,5 +1,7 @@
 """No node waits for ever, however the others are killed and paused."""
 
+from itertools import count, islice
+
 import pytest
 
 from benchmarks.faults import NEVER_S, Fault, Schedule, drawn_schedule, problem_with
@@ -8,6 +10,7 @@ from uav_core.topics import HEARTBEAT_S
 from uav_sim.roll_call import MONITOR, Member, RollCall, members_of_launch
 
 POLICY = Member("policy")
+CLOCK_S = count(0, HEARTBEAT_S)
 
 
 def killed(node, moment, after_s, lasts_s):
@@ -44,7 +47,14 @@ def test_the_run_ends_with_every_step_in_the_bag(tmp_path, name):
 
 
 def call_for(roll_call, duration_s):
-    return [lost for _ in range(round(duration_s / HEARTBEAT_S)) for lost in roll_call.call()]
+    times_s = islice(CLOCK_S, round(duration_s / HEARTBEAT_S))
+    return [lost for time_s in times_s for lost in roll_call.call(time_s)]
+
+
+def test_a_burst_of_calls_after_a_pause_blames_nobody():
+    roll_call = RollCall(deadline_s=1)
+    roll_call.hear(POLICY, process=1)
+    assert not any(roll_call.call(100 + late / 1000) for late in range(50))
 
 
 def test_a_node_is_lost_after_the_deadline_and_given_up_much_later():

@@ -1,5 +1,6 @@
 """Following the nodes' heartbeats, to tell which have fallen silent or started again."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -48,6 +49,7 @@ class RollCall:
         self._missed: dict[Member, int] = {}
         self._processes: dict[Member, int] = {}
         self._restarts: Counter[Member] = Counter()  # since the last step
+        self._called_s = -math.inf
         self.lost: list[Member] = []
         self.has_seen_failure = False
 
@@ -67,8 +69,11 @@ class RollCall:
         self.lost = [other for other in self.lost if other != member]
         return is_restarted
 
-    def call(self) -> list[Member]:
+    def call(self, now_s: float) -> list[Member]:
         """Call it once in each heartbeat's time. Return the nodes that have just been lost."""
+        if now_s - self._called_s < topics.HEARTBEAT_S / 2:
+            return []  # after a pause, a timer makes up for all its missed calls at once
+        self._called_s = now_s
         self._missed = {member: missed + 1 for member, missed in self._missed.items()}
         new = [
             m

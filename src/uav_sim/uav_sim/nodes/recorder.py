@@ -1,5 +1,6 @@
 """The recorder node. It writes whole steps in order, and tells the world how far it has got."""
 
+import time
 from collections import deque
 from functools import partial
 from pathlib import Path
@@ -62,7 +63,7 @@ class RecorderNode(SuiteNode):
     def _call_roll(self) -> None:
         if self._states and self._states[-1][0].step != ANNOUNCING:  # so the monitor has started
             self._roll_call.expect(MONITOR)
-        self._roll_call.call()
+        self._roll_call.call(time.monotonic())
 
     def _flush(self) -> None:
         """For a world that is slow, or stands still."""

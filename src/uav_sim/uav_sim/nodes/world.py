@@ -147,7 +147,7 @@ class WorldNode(SuiteNode):
         self._advance_if_ready()
 
     def _call_roll(self) -> None:
-        for member in self._roll_call.call():
+        for member in self._roll_call.call(time.monotonic()):
             self.get_logger().warning(f"The node {member} is silent; the flight goes on without it")
             self._repeat_routes()
         for member, reason in self._roll_call.hopeless().items():
