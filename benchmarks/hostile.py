@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.cells import Row
 from benchmarks.measurements import Measurements, cities
+from uav_core.endings import CRASHES
 from uav_core.settings import Settings
-from uav_core.state import Phase
 from uav_residual_policy.hostile import HOSTILE
 from uav_sim.direct import DirectEngine
 from uav_sim.evaluation.choosing import suite_mission
@@ -20,12 +20,6 @@ from uav_sim.training.mixes import Mix
 _UAV_STEPS = 10_000_000  # over all cities and controllers
 _BATCH_EPISODES = 60
 _EPISODE_STEPS = 500
-_CRASHES = (
-    Phase.UAV_COLLISION,
-    Phase.BUILDING_COLLISION,
-    Phase.LEFT_AIRSPACE,
-    Phase.ENTERED_NO_FLY,
-)
 
 Outcome = tuple[int, float, int, int]  # shielded: steps, least separation, crashes; bare: crashes
 
@@ -53,9 +47,7 @@ def _attack(city: str, steps_each: float, changes: Mapping[str, float]) -> dict[
                 )
                 for on in (True, False)
             )
-            crashes = [
-                int(np.isin(t.fleet.uavs["phase"], _CRASHES).sum()) for t in (shielded, bare)
-            ]
+            crashes = [int(np.isin(t.fleet.uavs["phase"], CRASHES).sum()) for t in (shielded, bare)]
             steps, least_m = int(shielded.totals["steps"].sum()), shielded.least_separations_m.min()
             outcomes[controller].append((steps, least_m, crashes[0], crashes[1]))
     return outcomes

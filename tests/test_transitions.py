@@ -112,6 +112,14 @@ def test_a_crash_ends_a_transition_and_a_time_out_does_not(tmp_path):
         read_transitions([tmp_path / "crash"], Settings(), Senses())
 
 
+def test_a_collision_with_an_intruder_is_a_crash_in_a_bag_too(tmp_path):
+    plane = {"id": "plane", "waypoints": [[400, 0, 30], [-300, 0, 30]], "speed_mps": 15}
+    mission = mission_of(tmp_path, HEAD_ON[:1], intruders=[plane])
+    record(mission.but(shield=False, controller="reference"), tmp_path, 0)
+    last = read(tmp_path)[-1]
+    assert (last["discount"], last["reward"] < -9) == (0, True)
+
+
 def test_failed_episodes_are_kept_for_the_critics(canyon, tmp_path):
     record(mission_of(tmp_path, HEAD_ON).but(shield=False), tmp_path, 0)
     both = read_transitions([canyon, tmp_path], Settings(), Senses())

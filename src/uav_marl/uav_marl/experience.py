@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from uav_core.arrays import Ints, Records, Singles
 from uav_core.controller import Batch
+from uav_core.endings import is_cut_short
 from uav_core.fleet import Fleet
 from uav_core.kernels import kernel
 from uav_core.settings import Settings
@@ -106,7 +107,7 @@ def _note_outcomes(uavs: Records, present: Ints, rewards: Records, before: Recor
         if slot.acts:
             slot.reward, slot.is_last = rewards[index], has_ended(uav)
             step.leads_on = True
-    # A time-out is no end of the task, so nothing is learnt from the step that meets it.
+    # Being cut short is no end of the task, so nothing is learnt from that step.
     for row in present:
-        if uavs[row].phase == Phase.TIMED_OUT:
+        if is_cut_short(uavs[row]):
             before[uavs[row].episode].leads_on = False

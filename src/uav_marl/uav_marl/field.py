@@ -6,6 +6,7 @@ import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
 from uav_core.clearance import room_m
+from uav_core.endings import COLLISIONS, VIOLATIONS
 from uav_core.fleet import Fleet
 from uav_core.kernels import allocating_kernel, kernel
 from uav_core.motion import previous_position
@@ -57,10 +58,9 @@ def repulsion(surface_m: float, settings: Settings) -> float:
 
 @kernel
 def _crash(uav: Record, settings: Settings) -> float:
-    if uav.phase in (Phase.UAV_COLLISION.value, Phase.BUILDING_COLLISION.value):
+    if uav.phase in COLLISIONS:
         return -settings.field.crash
-    has_strayed = uav.phase in (Phase.LEFT_AIRSPACE.value, Phase.ENTERED_NO_FLY.value)
-    return -settings.field.boundary if has_strayed else 0.0
+    return -settings.field.boundary if uav.phase in VIOLATIONS else 0.0
 
 
 @allocating_kernel

@@ -36,13 +36,8 @@ def action_reward(uav: Record, before: Record, command: Record, settings: Settin
 
 
 @kernel
-def has_outcome(uav: Record) -> bool:
-    """Tell whether a flight has arrived or crashed. A time-out only cuts it short."""
-    return bool(Phase.ARRIVED <= uav.phase <= Phase.ENTERED_NO_FLY)
-
-
-@kernel
 def ending_reward(uav: Record, settings: Settings) -> float:
+    """Return the reward of a flight that `has_outcome`."""
     return settings.reward.arrival if uav.phase == Phase.ARRIVED else -settings.reward.crash
 
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from uav_core.arrays import Ints, Records
+from uav_core.endings import has_outcome
 from uav_core.fleet import Fleet
 from uav_core.kernels import kernel
 from uav_core.neighbours import Neighbours
@@ -18,13 +19,7 @@ from uav_core.space import Space
 from uav_core.state import Phase, has_ended
 from uav_residual_policy.observation.layout import MOST_THREATS, OWN_WIDTH, THREAT_WIDTH, Senses
 from uav_residual_policy.observation.observer import observe
-from uav_residual_policy.reward import (
-    action_reward,
-    ending_reward,
-    hand_back_reward,
-    has_outcome,
-    state_reward,
-)
+from uav_residual_policy.reward import action_reward, ending_reward, hand_back_reward, state_reward
 
 # Half precision halves the replay and its checkpoints; features are all near 1.
 SIGHT = np.dtype(
@@ -84,7 +79,7 @@ class Collector:
         )
         if _advance(uavs, settings, state):
             ended = np.flatnonzero(state["is_open"] & (uavs["phase"] >= Phase.ARRIVED.value))
-            self._close(ended[state["discount"][ended] == 0.0])  # a time-out is no outcome
+            self._close(ended[state["discount"][ended] == 0.0])  # not those cut short
             state[ended] = 0
         rows = fleet.airborne_rows()
         due = rows[uavs["step"][rows] % hold_steps(mission.settings) == 0]
