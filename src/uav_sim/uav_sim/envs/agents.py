@@ -9,12 +9,15 @@ from numpy.typing import ArrayLike
 from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.controller import Batch
 from uav_core.kernels import kernel
+from uav_core.space import Space as Airspace
+from uav_core.state import NEVER
 from uav_core.vectors import store, vec
 from uav_residual_policy.observation.body import heading_of, turned
 from uav_residual_policy.observation.layout import MOST_THREATS, OWN_INPUTS, THREAT_WIDTH, Senses
 from uav_residual_policy.observation.observer import observe
 
 WIDTH = OWN_INPUTS + MOST_THREATS * THREAT_WIDTH
+_TRUE_WIDTH = 11  # position, velocity, goal, and whether the flight has begun and has ended
 _LARGEST_FEATURE = 20.0
 
 
@@ -28,6 +31,29 @@ def observation_space() -> Space[Singles]:
 
 def action_space() -> Space[Singles]:
     return _box(1.0, 3)
+
+
+def state_space(agents: int) -> Space[Singles]:
+    return _box(_LARGEST_FEATURE, agents * (_TRUE_WIDTH + WIDTH))
+
+
+def global_state(uavs: Records, airspace: Airspace, sights: Singles) -> Singles:
+    """Return one vector: for each UAV in turn, its true state and then its observation.
+
+    Points count from the airspace's middle, in halves of its longest side.
+    """
+    low_m, high_m = np.array([airspace.low_m, airspace.high_m])
+    middle_m, unit_m = (low_m + high_m) / 2, (high_m - low_m).max() / 2
+    columns = [
+        (uavs["position_m"] - middle_m) / unit_m,
+        uavs["velocity_mps"] / uavs["max_speed_mps"][:, None],
+        (uavs["goal_m"] - middle_m) / unit_m,
+        uavs["departed_step"] != NEVER,
+        uavs["ended_step"] != NEVER,
+        sights,
+    ]
+    state = np.column_stack(columns).astype(np.float32).ravel()
+    return state.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
 
 
 def observations(batch: Batch) -> Singles:

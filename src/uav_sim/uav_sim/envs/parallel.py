@@ -14,18 +14,20 @@ ByAgent = dict[str, Any]
 
 
 class FleetEnv(ParallelEnv[str, Singles, Singles]):
-    """It takes the arguments of `Skies`."""
+    """It takes the arguments of `Skies`. `max_cycles` is PettingZoo's `max_episode_steps`."""
 
     metadata = {"name": "uav_fleet_v0", "render_modes": []}  # noqa: RUF012 - as the base class has it
     render_mode = None
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, *, max_cycles: int | None = None, **options: Any) -> None:
+        options.setdefault("max_episode_steps", max_cycles)
         self._skies, self._chance = Skies(others="reference", **options), np.random.default_rng()
         self.possible_agents = self._skies.ids
         self.agents: list[str] = []
         self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: agents.observation_space() for agent in self._rows}
         self.action_spaces = {agent: agents.action_space() for agent in self._rows}
+        self.state_space = agents.state_space(len(self._rows))
 
     def observation_space(self, agent: str) -> Space[Singles]:
         return self.observation_spaces[agent]
@@ -47,14 +49,18 @@ class FleetEnv(ParallelEnv[str, Singles, Singles]):
         for agent, action in actions.items():
             residuals[self._rows[agent]] = action
         rewards = self._by_agent(skies.step(residuals).tolist())
-        terminated, truncated = (
-            self._by_agent(f.tolist()) for f in (skies.terminated, skies.truncated)
-        )
+        terminated, truncated = (self._by_agent(flags.tolist()) for flags in skies.endings())
         answer = self._by_agent(skies.sights), rewards, terminated, truncated, self._infos()
         self.agents = [
             agent for agent in self.agents if not (terminated[agent] or truncated[agent])
         ]
         return answer
+
+    def state(self) -> Singles:
+        return self._skies.state
+
+    def render(self) -> None:
+        """Draw nothing, as the only render mode is None."""
 
     def _by_agent(self, values: Any) -> ByAgent:
         return {agent: values[self._rows[agent]] for agent in self.agents}

@@ -35,47 +35,70 @@ class AvoidanceEnv(Env[Singles, Singles]):
     def step(self, action: Singles) -> tuple[Singles, float, bool, bool, Info]:
         skies = self._skies
         reward = float(skies.step(np.array([action], float))[0])
-        return (
-            skies.sights[0],
-            reward,
-            bool(skies.terminated[0]),
-            bool(skies.truncated[0]),
-            skies.info(0),
-        )
+        (terminated,), (truncated,) = skies.endings()
+        return skies.sights[0], reward, bool(terminated), bool(truncated), skies.info(0)
+
+    def render(self) -> None:
+        """Draw nothing, as the only render mode is None."""
 
 
 class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
-    """So many of `AvoidanceEnv`, flown as one batch."""
-
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 - as the base class has it
+    """So many of `AvoidanceEnv`, flown as one batch. It behaves as `SyncVectorEnv` does."""
 
     def __init__(self, num_envs: int = 1, **options: Any) -> None:
+        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
         self.num_envs, self._skies = num_envs, Skies(**options)
         self._chances = [np.random.default_rng() for _ in range(num_envs)]
+        self._has_ended = np.zeros(num_envs, bool)
         self.single_observation_space = agents.observation_space()
         self.single_action_space = agents.action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Singles, Info]:
-        if seed is not None:
-            seeds = seed if isinstance(seed, Sequence) else range(seed, seed + self.num_envs)
-            self._chances = [np.random.default_rng(own) for own in seeds]
-        self._skies.begin(self._chances, np.arange(self.num_envs) * len(self._skies.ids))
-        self._has_ended = np.zeros(self.num_envs, bool)
-        return self._skies.sights, self._infos()
+        """Reset the episodes that `options["reset_mask"]` marks, or else all."""
+        mask = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool or not mask.any():
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans, not all False: {mask}")
+        for slot, own in enumerate(self._seeds(seed)):
+            if mask[slot] and own is not None:
+                self._chances[slot] = np.random.default_rng(own)
+        if mask.all():
+            self._skies.begin(self._chances, np.arange(self.num_envs) * len(self._skies.ids))
+        else:
+            self._restart(mask)
+        self._has_ended &= ~mask
+        return self._skies.sights, self._infos(mask)
+
+    def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+            return range(seed, seed + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise ValueError(f"{len(seed)} seeds were given for {self.num_envs} environments")
+        return seed
+
+    def _restart(self, mask: Records) -> None:
+        self._skies.restart({slot: self._chances[slot] for slot in np.flatnonzero(mask).tolist()})
 
     def step(self, actions: Singles) -> tuple[Singles, Floats, Records, Records, Info]:
-        skies = self._skies
-        restarts = {slot: self._chances[slot] for slot in np.flatnonzero(self._has_ended).tolist()}
-        rewards = skies.step(np.asarray(actions, float), restarts)
-        self._has_ended = skies.terminated | skies.truncated
-        return skies.sights, rewards, skies.terminated, skies.truncated, self._infos()
+        """An episode that ended at the step before begins anew, and its action is ignored."""
+        rewards = self._skies.step(np.asarray(actions, float))
+        if self._has_ended.any():
+            self._restart(self._has_ended)
+            rewards[self._has_ended] = 0.0
+        terminated, truncated = self._skies.endings()
+        self._has_ended = terminated | truncated
+        infos = self._infos(np.ones(self.num_envs, bool))
+        return self._skies.sights, rewards, terminated, truncated, infos
 
-    def _infos(self) -> Info:
-        phases = np.array(
-            [self._skies.info(slot)["phase"] for slot in range(self.num_envs)], object
-        )
-        return {"phase": phases, "_phase": np.ones(self.num_envs, bool)}
+    def render(self) -> None:
+        """Draw nothing, as the only render mode is None."""
+
+    def _infos(self, mask: Records) -> Info:
+        phases = [self._skies.info(slot)["phase"] if own else None for slot, own in enumerate(mask)]
+        return {"phase": np.array(phases, object), "_phase": mask}

@@ -1,12 +1,16 @@
 """Episodes that agents step side by side, each of which can begin again on its own."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.random import Generator
 
 from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.controller import Batch
+from uav_core.endings import has_outcome, is_cut_short
 from uav_core.errors import InputError
 from uav_core.fleet import Fleet
 from uav_core.kernels import kernel
@@ -18,14 +22,18 @@ from uav_core.routes import Route, RouteKey
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
 from uav_core.space import Space
-from uav_core.state import Phase, has_ended
+from uav_core.state import NEVER, Phase, has_ended
 from uav_residual_policy.policy import Policy
-from uav_residual_policy.reward import action_reward, ending_reward, has_outcome, state_reward
+from uav_residual_policy.reward import action_reward, ending_reward, state_reward
 from uav_sim.direct import advance_and_track
-from uav_sim.envs.agents import WIDTH, observations, wanted_actions
+from uav_sim.envs.agents import WIDTH, global_state, observations, wanted_actions
 from uav_sim.evaluation.choosing import choose
 from uav_sim.evaluation.tasks import TaskSource
+from uav_sim.world.outcomes import time_out_all
 from uav_sim.world.world import World
+from uav_tracker.tracker import track
+
+_NO_LIMIT = -1  # as Gymnasium writes it
 
 
 class _Pilots:
@@ -43,7 +51,11 @@ class _Pilots:
 
 
 class Skies:
-    """Its arguments are those of every environment. Rows count through all episodes' flights."""
+    """Its arguments are those of every environment. Rows count through all episodes' flights.
+
+    A slot holds one episode after another. Time limits are applied here and not by the world, so
+    that the step which meets one is observed and rewarded like any other.
+    """
 
     def __init__(
         self,
@@ -54,7 +66,15 @@ class Skies:
         others: str = "teacher",
         split: str = "training",
         settings: Mapping[str, float] | None = None,
+        max_episode_steps: int | None = None,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:  # Stable-Baselines3 tries one, and drops it on a TypeError
+            raise TypeError(f"render_mode must be None, not {render_mode!r}: nothing is drawn")
+        if max_episode_steps is None or max_episode_steps == _NO_LIMIT:
+            max_episode_steps = sys.maxsize
+        if max_episode_steps < 1:
+            raise InputError(f"an episode needs at least one step, not {max_episode_steps}")
         base, cases = choose(str(suite), city, [case] if case else None, Overrides.of(settings))
         if len({case.family.size for case in cases}) > 1 or any(c.changes for c in cases[1:]):
             raise InputError(f"{suite}: give one case of {', '.join(c.name for c in cases)}")
@@ -63,8 +83,18 @@ class Skies:
         self._cases, self._source = cases, TaskSource(base.but(shield=shield), 0, split)
         first = self._source.draw(cases[0], [0]).mission
         self.ids = [flight.id for flight in first.spec.episodes[0].flights]
-        self._mission, self._pilots = first, _Pilots(others)
-        self._policy = Policy(first.but(controller=others), self._pilots)
+        self._last_world_step = first.settings.world.max_steps or sys.maxsize
+        self._most_calls = max_episode_steps
+        self._mission = first.but(settings=first.settings.changed({"world.max_steps": 0}))
+        self._pilots = _Pilots(others)
+        self._policy = Policy(self._mission.but(controller=others), self._pilots)
+        self._begun: World | None = None
+
+    @property
+    def _world(self) -> World:
+        if self._begun is None:
+            raise ResetNeeded("no episode has begun: call reset(), with no reset_mask, first")
+        return self._begun
 
     def _drawn(self, slot: int, chance: Generator) -> tuple[Episode, dict[RouteKey, Route]]:
         case = self._cases[int(chance.integers(len(self._cases)))]
@@ -73,42 +103,77 @@ class Skies:
         return episode, {(slot, *key[1:]): route for key, route in tasks.routes.items()}
 
     def begin(self, chances: Sequence[Generator], agent_rows: Ints) -> None:
+        """Begin an episode for each generator, with agents in the given rows."""
         drawn = [self._drawn(slot, chance) for slot, chance in enumerate(chances)]
         fleet = Fleet(self._mission, [episode for episode, _ in drawn])
         for _, routes in drawn:
             fleet.routes.routes |= routes
-        self._world, self._agent_rows = World(fleet), agent_rows
+        self._begun, self._agent_rows = World(fleet), agent_rows
         self._pilots.residuals = np.zeros((len(fleet.uavs), 3))
         self._pilots.is_agent = np.isin(np.arange(len(fleet.uavs)), agent_rows)
-        self._before = fleet.commands.copy()
+        self._calls = np.zeros(len(agent_rows), int)  # of `step`, since each agent's episode began
         self._sights = np.zeros((len(agent_rows), WIDTH), np.float32)
+        self._before = fleet.commands.copy()
         self._policy.reset()
-        self._advance()
+        self._seen = advance_and_track(self._world, self._source.planner)
+        self._observe(self._airborne_agent_rows())
 
-    def step(self, residuals: Floats, restarts: Mapping[int, Generator] | None = None) -> Floats:
-        """Fly one step, and return each agent's reward. The given slots begin anew instead."""
+    def restart(self, chances: Mapping[int, Generator]) -> None:
+        """Begin a new episode in each of these slots. The others stay exactly as they are."""
+        world, fleet = self._world, self._world.fleet
+        for slot, chance in chances.items():
+            world.replace_episode(slot, *self._drawn(slot, chance))
+        is_kept = ~np.isin(fleet.uavs["episode"], list(chances))
+        self._before[~is_kept] = fleet.commands[~is_kept]
+        is_new_agent = ~is_kept[self._agent_rows]
+        self._calls[is_new_agent], self._sights[is_new_agent] = 0, 0.0
+        with _paused(fleet, is_kept):
+            advance_and_track(world, self._source.planner)
+            self._observe(self._airborne_agent_rows())
+        self._seen = Perception(fleet, fleet.airborne_rows())
+
+    def step(self, residuals: Floats) -> Floats:
+        """Fly one step, and return each agent's reward."""
         fleet, mission = self._world.fleet, self._mission
         settings, rewards = mission.packed_settings, np.zeros(len(fleet.uavs))
         self._pilots.residuals[self._agent_rows] = residuals
         self._policy.decide(self._seen)
-        for slot, chance in (restarts or {}).items():
-            self._world.replace_episode(slot, *self._drawn(slot, chance))
-            self._sights[self._agent_rows // len(self.ids) == slot] = 0.0
-        rows = np.intersect1d(fleet.airborne_rows(), self._agent_rows)
+        rows = self._airborne_agent_rows()
         _add_action_rewards(fleet.uavs, self._before, fleet.commands, rows, settings, rewards)
         self._before = fleet.commands.copy()
-        self._advance()
+
+        fleet.uavs["steps_left"][rows] += 1  # so that the world times no agent out unobserved
+        self._seen = advance_and_track(self._world, self._source.planner)
+        fleet.uavs["steps_left"][rows] -= 1
+        self._calls += 1
+
+        airborne = observed = self._airborne_agent_rows()
+        if len(ended := rows[fleet.uavs["ended_step"][rows] != NEVER]):
+            track(Perception(fleet, ended))  # their last observations hold the tracker's part too
+            observed = np.union1d(airborne, ended)
+        self._observe(observed)
         near = Perception(fleet, rows).in_range
         _add_state_rewards(
             fleet.uavs, self._before, fleet.commands, rows, near, mission.space, settings, rewards
         )
+        self._apply_time_limits(airborne)
         return rewards[self._agent_rows]
 
-    def _advance(self) -> None:
-        self._seen = advance_and_track(self._world, self._source.planner)
-        is_flying = np.isin(self._agent_rows, self._seen.rows)
-        own = Perception(self._world.fleet, self._agent_rows[is_flying])
-        self._sights[is_flying] = observations(Batch(own))
+    def _airborne_agent_rows(self) -> Ints:
+        rows = self._world.fleet.airborne_rows()
+        return rows[self._pilots.is_agent[rows]]
+
+    def _observe(self, rows: Ints) -> None:
+        agents = np.searchsorted(self._agent_rows, rows)
+        self._sights[agents] = observations(Batch(Perception(self._world.fleet, rows)))
+
+    def _apply_time_limits(self, airborne: Ints) -> None:
+        fleet = self._world.fleet
+        is_late = fleet.uavs["step"] >= self._last_world_step
+        is_late[airborne] |= fleet.uavs["steps_left"][airborne] <= 0
+        if is_late.any():
+            time_out_all(fleet.uavs, np.flatnonzero(is_late))
+            self._seen = Perception(fleet, fleet.airborne_rows())
 
     @property
     def sights(self) -> Singles:
@@ -116,19 +181,38 @@ class Skies:
         return self._sights.copy()
 
     @property
-    def phases(self) -> Records:
-        return self._world.fleet.uavs["phase"][self._agent_rows]
+    def state(self) -> Singles:
+        """The true state of every agent's UAV, and its observation."""
+        uavs = self._world.fleet.uavs[self._agent_rows]
+        return global_state(uavs, self._mission.space, self._sights)
 
-    @property
-    def truncated(self) -> Records:
-        return self.phases == Phase.TIMED_OUT
-
-    @property
-    def terminated(self) -> Records:
-        return (self.phases >= Phase.ARRIVED) & ~self.truncated
+    def endings(self) -> tuple[Records, Records]:
+        """Return whether each agent has terminated, and whether it is truncated."""
+        terminated, truncated = np.empty((2, len(self._agent_rows)), bool)
+        _fill_endings(self._world.fleet.uavs, self._agent_rows, terminated, truncated)
+        return terminated, truncated | (self._calls >= self._most_calls)
 
     def info(self, agent: int) -> dict[str, str]:
-        return {"phase": Phase(self.phases[agent]).name.lower()}
+        phase = self._world.fleet.uavs["phase"][self._agent_rows[agent]]
+        return {"phase": Phase(phase).name.lower()}
+
+
+@contextmanager
+def _paused(fleet: Fleet, is_paused: Records) -> Iterator[None]:
+    """Keep whole episodes out of a step of the world, which passes over flights that have ended."""
+    uavs = fleet.uavs[is_paused]
+    fleet.uavs["phase"][is_paused] = Phase.CANCELLED
+    fleet.uavs["route_due_step"][is_paused] = NEVER
+    yield
+    fleet.uavs[is_paused] = uavs
+    fleet.wake_all()
+    fleet.note_step()
+
+
+@kernel
+def _fill_endings(uavs: Records, rows: Ints, terminated: Records, truncated: Records) -> None:
+    for index, row in enumerate(rows):
+        terminated[index], truncated[index] = has_outcome(uavs[row]), is_cut_short(uavs[row])
 
 
 @kernel
