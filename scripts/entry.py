@@ -14,7 +14,7 @@ _EXTRAS = {
     "train": ["train"],
     "benchmark learners": ["train"],
     "benchmark speed": ["train"],
-    "test": ["train", "envs", "cluster", "dev"],  # dev alone would take any torch
+    "test": ["train", "envs", "cluster", "dev"],
 }
 _BAD_SETUP = 2
 

@@ -28,6 +28,19 @@ def sourced_distro() -> str:
     return distro if is_usable and importlib.util.find_spec("rclpy") else ""
 
 
+def outdated_rclpy() -> str:
+    """Say if the sourced rclpy is too old for the nodes, or nothing. Importing it would be slow."""
+    rclpy = importlib.util.find_spec("rclpy")
+    folders = rclpy.submodule_search_locations or [] if rclpy else []
+    if any((Path(folder) / "experimental/events_executor.py").exists() for folder in folders):
+        return ""
+    return (
+        "the sourced ROS 2 lacks rclpy's EventsExecutor, which came with rclpy 7.1.4 in April "
+        "2025. Update it (sudo apt update && sudo apt upgrade), or run ./uav in a shell with no "
+        "ROS sourced, where it installs its own"
+    )
+
+
 def clean_environment() -> dict[str, str]:
     """Return the environment without any ROS that the wheels would clash with."""
     environment = dict(os.environ)

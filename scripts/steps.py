@@ -17,8 +17,12 @@ _QUIET_REPORT_S = 15  # between progress lines when they cannot overwrite each o
 class SetupError(Exception):
     def __init__(self, title: str, log: Path) -> None:
         super().__init__(f"{title} failed; the whole log is {log}")
+        self.way_out = ""
         lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
         self.log_tail = "\n".join(lines[-_LOG_LINES_SHOWN:])
+
+    def __str__(self) -> str:
+        return super().__str__() + (self.way_out and f". {self.way_out}")
 
 
 def fingerprint(files: Iterable[Path], *texts: str) -> str:
@@ -45,6 +49,12 @@ class Steps:
             self.mark(name, "")
             work()
             self.mark(name, inputs)
+
+    def output(self, command: Sequence[object]) -> str:
+        """Run a quick command, and return what it prints."""
+        words = [str(word) for word in command]
+        done = subprocess.run(words, cwd=self._cwd, env=self._environment, capture_output=True)
+        return done.stdout.decode().strip()
 
     def run(self, title: str, command: Sequence[object]) -> None:
         """Run a command with its output in a log, showing the time that it takes."""

@@ -7,10 +7,14 @@ import tomllib
 from pathlib import Path
 
 from scripts import ros_support
+from scripts.installing import Installer
 from scripts.steps import SetupError, Steps, fingerprint
 
 ROOT = Path(__file__).resolve().parent.parent
 _SOURCES = ROOT / "src"
+_PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+_EXTRAS: dict[str, list[str]] = _PROJECT["project"]["optional-dependencies"]
+TORCH = next(package for package in _EXTRAS["train"] if package.startswith("torch"))
 
 
 class Workspace:
@@ -25,34 +29,19 @@ class Workspace:
             self._prepend("AMENT_PREFIX_PATH", self._venv)
             self._prepend("CMAKE_PREFIX_PATH", self._venv)
         self._steps = Steps(self._venv / "setup", ROOT, self.environment)
-        self._project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+        self._installer = Installer(self._venv, self._steps)
 
     def _prepend(self, variable: str, folder: Path) -> None:
         folders = [str(folder), self.environment.get(variable, "")]
         self.environment[variable] = os.pathsep.join(filter(None, folders))
 
-    def _install(self, name: str, title: str, inputs: str, *arguments: object) -> None:
-        command = [self.python, "-m", "pip", "install", *arguments]
-        # A package that pip was stopped halfway through can look installed.
-        if self._steps.is_done(name, "") and self._steps.is_done(f"{name}-ended", ""):
-            command.append("--force-reinstall")
-
-        def install() -> None:
-            self._steps.mark(f"{name}-ended", "")
-            try:
-                self._steps.run(title, command)
-            except SetupError:
-                self._steps.mark(f"{name}-ended", "failed")
-                raise
-
-        self._steps.once(name, inputs, install)
-
     def ensure_packages(self) -> None:
         if not (self._steps.is_done("venv", str(ROOT)) and self.python.exists()):
             shutil.rmtree(self._venv, ignore_errors=True)  # unfinished, or moved with the checkout
             self._steps.once("venv", str(ROOT), self._create_venv)
-        inputs = repr([self._project["project"], self._project["tool"]["hatch"]])
-        self._install("packages", "Installing the Python packages", inputs, "--editable", ROOT)
+        inputs = repr([_PROJECT["project"], _PROJECT["tool"]["hatch"]])
+        title = "Installing the Python packages"
+        self._installer.once("packages", title, inputs, ["--editable", str(ROOT)])
 
     def _create_venv(self) -> None:
         sharing = ["--system-site-packages"] if self._distro else []
@@ -61,8 +50,8 @@ class Workspace:
         )
 
     def ensure_extra(self, extra: str) -> None:
-        packages = self._project["project"]["optional-dependencies"][extra]
-        self._install(extra, f"Installing the {extra} packages", repr(packages), *packages)
+        packages = _EXTRAS[extra]
+        self._installer.once(extra, f"Installing the {extra} packages", repr(packages), packages)
 
     def ensure_kernels(self) -> None:
         """Compile once here, rather than in every node's process at the same time."""
@@ -72,6 +61,8 @@ class Workspace:
 
     def ensure_ros(self, *, retry: bool) -> str:
         """Build the workspace. Return what stands in the way of that, or nothing."""
+        if self._distro and (obstacle := ros_support.outdated_rclpy()):
+            return obstacle
         definitions = ["*/package.xml", "*/setup.*", "uav_msgs/CMakeLists.txt", "uav_msgs/*/*"]
         files = [file for pattern in definitions for file in _SOURCES.glob(pattern)]
         inputs = fingerprint([*files, *ROOT.glob("requirements/*")], str(self._venv))
@@ -98,7 +89,8 @@ class Workspace:
         names = ["colcon.txt"] if self._distro else ["colcon.txt", "ros-wheels.txt"]
         lists = [ROOT / "requirements" / name for name in names]
         title = "Installing colcon" if self._distro else "Installing ROS 2 Jazzy"
-        self._install("ros", title, fingerprint(lists), *(f"--requirement={f}" for f in lists))
+        arguments = [f"--requirement={file}" for file in lists]
+        self._installer.once("ros", title, fingerprint(lists), arguments)
         ros_support.mend_wheel_paths(self._venv)
 
     def _build(self) -> None:

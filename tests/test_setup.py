@@ -1,12 +1,14 @@
 """What ./uav does before anything is installed."""
 
 import os
+import subprocess
 import sys
 
 import pytest
 
 from scripts import entry, ros_support
 from scripts.steps import SetupError, Steps
+from scripts.workspace import ROOT
 
 
 def test_a_step_runs_again_only_after_an_interruption_or_a_change(tmp_path):
@@ -62,3 +64,22 @@ def test_without_ros_a_run_says_so_in_one_line_and_uses_the_direct_engine(monkey
     assert capsys.readouterr().err == "Using the direct engine without ROS 2: there are no wheels\n"
     assert programs[0][-3:] == ["run", "a.yaml", "--engine=direct"]
     assert entry.main(["run", "--engine", "ros"]) == 2
+
+
+@pytest.mark.parametrize("is_old", [True, False])
+def test_a_jazzy_without_the_events_executor_is_named(tmp_path, is_old):
+    (tmp_path / "rclpy/experimental").mkdir(parents=True)
+    (tmp_path / "rclpy/__init__.py").touch()
+    if not is_old:
+        (tmp_path / "rclpy/experimental/events_executor.py").touch()
+    program = (
+        "from scripts import ros_support, workspace;"
+        "ros_support.obstacle_to_ros = lambda: 'nothing but this';"
+        "workspace.Steps.is_done = lambda *_: False;"
+        "print(workspace.Workspace().ensure_ros(retry=True))"
+    )
+    sourced = {"ROS_VERSION": "2", "ROS_DISTRO": "jazzy", "PYTHONPATH": str(tmp_path)}
+    said = subprocess.check_output(
+        [sys.executable, "-c", program], cwd=ROOT, env=sourced, text=True
+    )
+    assert ("rclpy 7.1.4" in said and "apt upgrade" in said) if is_old else "nothing but" in said

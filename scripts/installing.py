@@ -1,0 +1,97 @@
+"""Installing with pip into a virtual environment, and choosing a build of torch for it."""
+
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from scripts.steps import SetupError, Steps
+
+TESTED_TORCH = "2.13.0"
+CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+
+_TORCH = re.compile(r"torch>=([\d.]+),<([\d.]+)")  # as pyproject.toml writes it
+_CPU_BUILD_SIZE, _CUDA_BUILD_SIZE = "200 MB", "3 GB"
+
+
+def has_nvidia_gpu() -> bool:
+    command = shutil.which("nvidia-smi")
+    return bool(command and subprocess.run([command, "-L"], capture_output=True).returncode == 0)
+
+
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+
+
+class Installer:
+    def __init__(self, venv: Path, steps: Steps) -> None:
+        self._venv, self._steps, self._python = venv, steps, venv / "bin" / "python"
+
+    def once(self, name: str, title: str, inputs: str, arguments: Sequence[str]) -> None:
+        """Run `pip install` with these arguments, unless that is done for these inputs.
+
+        A range of torch among them is pinned to one build, so that no other package replaces it.
+        """
+
+        def install() -> None:
+            self._forget_unfinished()
+            self._pip(title, *map(self._pinned, arguments))
+
+        self._steps.once(name, inputs, install)
+
+    def _pip(self, title: str, *arguments: str) -> None:
+        self._steps.run(title, [self._python, "-m", "pip", "install", *arguments])
+
+    def _forget_unfinished(self) -> None:
+        """A package that pip was stopped halfway through looks installed, but has no INSTALLER."""
+        for record in self._venv.glob("lib/python*/site-packages/*.dist-info"):
+            if not (record / "INSTALLER").exists():
+                shutil.rmtree(record)
+
+    def _pinned(self, argument: str) -> str:
+        if not (bounds := _TORCH.fullmatch(argument)):
+            return argument
+        if version := self._installed_torch():
+            if _release(bounds[1]) <= _release(version) < _release(bounds[2]):
+                return f"torch=={version}"
+            print(f"The suite needs {argument}, and {version} is installed.", file=sys.stderr)
+        return f"torch=={self._install_torch()}"
+
+    def _installed_torch(self) -> str:
+        program = "from importlib.metadata import version; print(version('torch'))"
+        return self._steps.output([self._python, "-P", "-c", program])
+
+    def _install_torch(self) -> str:
+        """Return the version. On Linux, PyPI has only the build for CUDA."""
+        if platform.system() != "Linux":
+            return TESTED_TORCH
+        if has_nvidia_gpu():
+            self._announce("for this machine's NVIDIA GPU", _CUDA_BUILD_SIZE)
+            return TESTED_TORCH
+        self._announce("for the CPU, as there is no NVIDIA GPU", _CPU_BUILD_SIZE)
+        version = f"{TESTED_TORCH}+cpu"
+        # Its dependencies come later, from pip's usual index.
+        alone = ["--no-deps", f"torch=={version}"]
+        with suppress(SetupError):  # a mirror or a folder of wheels may have it
+            self._pip("Looking for torch in pip's own sources", *alone)
+            return version
+        try:
+            self._pip("Downloading torch from PyTorch", *alone, f"--index-url={CPU_INDEX}")
+        except SetupError as error:
+            error.way_out = (
+                f"Install a torch yourself, and it is kept. PyPI's is about {_CUDA_BUILD_SIZE}, "
+                f"with CUDA: {self._python} -m pip install torch"
+            )
+            raise
+        return version
+
+    def _announce(self, purpose: str, size: str) -> None:
+        print(
+            f"Taking torch {TESTED_TORCH} {purpose}: a download of about {size}. For another "
+            f"build, press Ctrl-C and install it with {self._python} -m pip.",
+            file=sys.stderr,
+        )
