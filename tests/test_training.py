@@ -2,12 +2,14 @@
 
 import os
 import signal
+import sys
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from support import DEADLINE_S, UAV, fly, needs_ros, result_of, started, tasks, uav, wait_until
+from support import DEADLINE_S, fly, needs_ros, result_of, started, tasks, uav
 from uav_core.weights import read_weights
+from uav_residual_policy.learning.checkpoints import load_state
 from uav_sim.cli import build_parser
 from uav_sim.engines import record
 from uav_sim.evaluation.scores import score_episodes
@@ -26,6 +28,24 @@ def policy_of(folder):
     return (folder / "policy.safetensors").read_bytes()
 
 
+def signalled(number, update, arguments, log):
+    """Run `uav`, which signals its own processes during that update. Return its exit status."""
+    program = f"""
+import os, runpy
+from uav_residual_policy.learning.pipeline import ResidualLearner
+
+def step(learner, usual=ResidualLearner.step):
+    if learner.updates + 1 == {update}:
+        os.killpg(os.getpid(), {number:d})
+    return usual(learner)
+
+ResidualLearner.step = step
+runpy.run_module("uav_sim", run_name="__main__")
+"""
+    with started([sys.executable, "-c", program, *arguments], log) as process:
+        return process.wait(DEADLINE_S)
+
+
 def test_a_seed_repeats_on_any_cores_and_through_a_kill_and_a_ctrl_c(tmp_path):
     sizes = {"cloning_updates": 20, "offline_updates": 20, "round_updates": 70, "round_episodes": 2}
     asked = [
@@ -38,14 +58,11 @@ def test_a_seed_repeats_on_any_cores_and_through_a_kill_and_a_ctrl_c(tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     assert uav(*asked, "--out", whole, cores=1).returncode == 0
 
-    with started([*UAV, *asked, "--out", broken], tmp_path / "log") as process:
-        wait_until((broken / "checkpoint.safetensors").exists)
-        process.kill()
-    with started([*UAV, *asked, "--out", broken, "--resume"], tmp_path / "log") as process:
-        wait_until(lambda: "Update" in (tmp_path / "log").read_text())
-        process.send_signal(signal.SIGINT)
-        assert process.wait(DEADLINE_S) == 130
-    assert "Traceback" not in (tmp_path / "log").read_text()
+    log, again = tmp_path / "log", [*asked, "--out", broken]
+    assert signalled(signal.SIGKILL, 150, again, log) == -signal.SIGKILL
+    assert signalled(signal.SIGINT, 250, [*again, "--resume"], log) == 130
+    assert "Traceback" not in log.read_text()
+    assert load_state(broken / "checkpoint.safetensors").values["updates"] == 250
     refused = uav("train", "td3", "--out", broken, "--resume", "--seed", 5)
     assert (refused.returncode, "other seed" in refused.stderr) == (2, True)
     assert uav("train", "td3", "--out", broken, "--resume").returncode == 0
