@@ -27,6 +27,8 @@ def test_a_row_has_its_spread_and_memory_and_passes_over_a_rival_that_fails():
     assert 0 < row["ratio_low"] <= row["ratio"] <= row["ratio_high"]
     assert (row["peer"]["side"], row["peak_mb"] > 50) == ("twin", True)
     assert "has no attribute 'missing'" in row["peers_tried"]["broken"]
+    assert report.UNLIKE["import"] in report.tables([row], [])
+    assert report.UNLIKE.keys() == report.ROWS.keys()
 
 
 def test_wrong_answers_are_told():

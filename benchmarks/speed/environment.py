@@ -13,7 +13,7 @@ PYTHON = _VENV / "bin" / "python"
 
 # What each peer needs, with the peer itself last.
 PEERS = {
-    "dijkstra3d": ["dijkstra3d==1.15.2"],
+    "dijkstra3d": ["numpy", "dijkstra3d==1.15.2"],  # it does not declare NumPy
     "pathfinding3d": ["pathfinding3d==0.7.2"],
     "VMAS": [TORCH, "vmas==1.5.2"],
     "RVO2-3D": ["numpy", "scipy", "jt-Pyrvo23d==0.1.6"],

@@ -201,25 +201,20 @@ CLOSED_LOOP = Row(
     10,
     "UAV-steps",
     partial(_draw_head_on, episodes=_EPISODES),
-    Side("direct engine", "flights:closed_loop", "teacher"),
+    Side("direct engine", "flights:closed_loop", f"{DEFAULT_CONTROLLER}, scored"),
     _VMAS,
     _loop_fault,
-    also=[
-        Side("direct engine", "flights:closed_loop", f"{name}, scored")
-        for name in ("teacher", DEFAULT_CONTROLLER)
-    ],
+    also=[Side("direct engine", "flights:closed_loop", s) for s in ("teacher, scored", "teacher")],
 )
 AVOIDANCE = Row(
     "avoidance",
     1,
     "steps",
     _draw_swarm,
-    Side("policy", "flights:avoidance", "teacher + shield"),
+    Side("policy", "flights:avoidance", f"{DEFAULT_CONTROLLER} + shield"),
     _ORCAS,
     swarm_fault,
-    also=[
-        Side("policy", "flights:avoidance", s) for s in ("orca", f"{DEFAULT_CONTROLLER} + shield")
-    ],
+    also=[Side("policy", "flights:avoidance", s) for s in ("teacher + shield", "orca")],
 )
 TWO_CORES = Row(
     "two-cores",

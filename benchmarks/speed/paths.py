@@ -28,6 +28,12 @@ _SLACK = 0.02
 _TRIP_M, _TRIP_SLACK_M = 1500.0, 25.0
 _MOST_NODES = 20_000_000  # the peers hold the whole grid
 _DISTANCE_ONLY = {f"planner.{name}_weight": 0 for name in ("altitude", "turn", "proximity")}
+_EXACT = {"planner.heuristic_weight": 1}
+_PLANNERS = {
+    "weighted, cold": {},
+    "exact, cold": _EXACT,
+    "exact, distance only, cold": _DISTANCE_ONLY | _EXACT,
+}
 
 
 def _mission(folder: Path) -> Mission:
@@ -85,7 +91,7 @@ def prepare(folder: Path, city: str) -> None:
 def shortest(folder: Path, setting: str) -> Run:
     """The peers know free nodes alone, so this search is shown no walls between the nodes."""
     mission, given = _mission(folder), work.load(folder)
-    settings = mission.settings.changed(_DISTANCE_ONLY | {"planner.heuristic_weight": 1})
+    settings = mission.settings.changed(_DISTANCE_ONLY | _EXACT)
     grid, heap = _whole_grid(mission)[0], np.empty(1 << 22, ENTRY)
     no_walls = empty_mission(City.open_air(mission.city.frame), settings).space
     weights = cast(Any, settings.packed())["planner"]
@@ -104,14 +110,13 @@ def shortest(folder: Path, setting: str) -> Run:
 
 
 def planned(folder: Path, setting: str) -> Run:
+    """Each lap has a new planner, which builds its grid as it searches. That is timed too."""
     mission, given = _mission(folder), work.load(folder)
-    warm = Planner(mission)
-    for lap in range(_QUERIES):
-        warm.plan(*_ends_m(given, lap))
+    mission = mission.but(settings=mission.settings.changed(_PLANNERS[setting]))
 
     def run(lap: int) -> Lap:
         ends_m = _ends_m(given, lap)
-        seconds, route = timed(lambda: (Planner(mission) if setting else warm).plan(*ends_m))
+        seconds, route = timed(lambda: Planner(mission).plan(*ends_m))
         points_m, margin_m = list(map(as_vec, route.points_m)), mission.settings.planner.clearance_m
         is_sound = route.code == Code.OK and all(
             is_clear(mission.space, a, b, margin_m - 0.01) for a, b in pairwise(points_m)
@@ -143,10 +148,11 @@ def too_long(ours_m: list[float], theirs: list[Any]) -> str:
 _SHORTEST = Side("A*", "paths:shortest")
 _DIJKSTRA = [Side("dijkstra3d", "peers.dijkstra:paths", mode) for mode in ("binary", "compass")]
 _PATHFINDER = [Side("pathfinding3d", "peers.pathfinder:paths", "octile A*")]
-_PLANNER, _COLD = Side("planner", "paths:planned"), Side("planner", "paths:planned", "no grid yet")
+_WEIGHTED, _UNWEIGHTED, _PLAIN = (Side("planner", "paths:planned", name) for name in _PLANNERS)
 
 ROWS = [
     Row("shortest-path", 30, "paths", prepare, _SHORTEST, _DIJKSTRA, unequal, _QUERIES),
     Row("shortest-path-python", 100, "paths", prepare, _SHORTEST, _PATHFINDER, unequal, _QUERIES),
-    Row("planner", 30, "paths", prepare, _PLANNER, _DIJKSTRA, too_long, _QUERIES, [_COLD]),
+    Row("planner-exact", 1, "paths", prepare, _UNWEIGHTED, _DIJKSTRA, too_long, _QUERIES, [_PLAIN]),
+    Row("planner", 30, "paths", prepare, _WEIGHTED, _DIJKSTRA, too_long, _QUERIES),
 ]

@@ -30,6 +30,21 @@ ROWS = {
 }
 NAMES = [*ROWS, *scaling.LIMITS]
 
+# A ratio is printed with the ways in which its two sides do unlike work.
+UNLIKE = {
+    "shortest-path": "Both grids are built beforehand, and ours also holds distances to walls",
+    "shortest-path-python": "The same, and the peer is plain Python",
+    "planner-exact": "Both are exact, but ours has four costs, builds its grid, and smooths",
+    "planner": "Ours is weighted A* with four costs, so not exact; the peer seeks the shortest",
+    "closed-loop": "Different simulations: ours is 3D in a city, the peer's 2D with lidar",
+    "avoidance": "Different methods: ours is 3D and limits acceleration, RVO2 is 2D and does not",
+    "ros-graph": "The other side computes nothing: it is a ceiling, and no rival",
+    "ros-graph-one-process": "The same",
+    "td3": "Updates alone, on the CPU; our gradients are written by hand for these networks",
+    "import": "Ours also mends outlines and estimates heights",
+    "two-cores": "Nothing",
+}
+
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
@@ -44,13 +59,21 @@ def _line(row: dict[str, Any], own: dict[str, Any]) -> list[str]:
         f"{side['side']}: {_number(side['rate'])} {row['unit']}/s, {side['peak_mb']:,.0f} MB"
         for side in (own, row["peer"])
     )
+    unlike = UNLIKE[row["name"]] if own is row else ""
     is_missed = own is row and row["ratio"] < row["target"]
-    return [*first, f"{ratio}×{', missed' * is_missed}", f"{low} to {high}", f"{in_all}×", *sides]
+    return [
+        *first,
+        f"{ratio}×{', missed' * is_missed}",
+        f"{low} to {high}",
+        f"{in_all}×",
+        *sides,
+        unlike,
+    ]
 
 
 def tables(rows: list[dict[str, Any]], limits: list[dict[str, Any]]) -> str:
     lines = [_line(row, own) for row in rows for own in (row, *row.get("also", ()))]
-    headings = ["Row", "Target", "Median", "Quartiles", "In all", "Ours", "Against"]
+    headings = ["Row", "Target", "Median", "Quartiles", "In all", "Ours", "Against", "Unlike in"]
     kept = [
         [
             f"`{own['name']}`",
