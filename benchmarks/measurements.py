@@ -61,7 +61,7 @@ class Measurements:
         count = min(case.episodes, self.most_episodes or case.episodes)
 
         def path(variant: Variant) -> Path:
-            pilot = f"{Path(variant.controller).stem}_{variant.shield}"
+            pilot = f"{Path(variant.controller).name}_{variant.shield}"
             return self._folder / f"{Path(city).name}_{suite}_{name}_{pilot}_{preset}.npy"
 
         def is_missing(variant: Variant) -> bool:

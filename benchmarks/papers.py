@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks import flying, learning, robustness, schedule
+from benchmarks import flying, learning, passing, robustness, schedule
 from benchmarks.cells import Row
 from benchmarks.heights import heights
 from benchmarks.hostile import hostile, hostile_disturbed
@@ -23,6 +23,7 @@ TABLES = {
     for table in (
         *flying.TABLES,
         *learning.TABLES,
+        *passing.TABLES,
         Table(hostile),
         Table(heights),
         *schedule.TABLES,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from benchmarks import published
+from benchmarks import arena_rules, published
 from benchmarks.cells import Row, figures
 from benchmarks.learners import ABLATIONS, SEEDS
 from benchmarks.measurements import TRAININGS, Measurements, Table
@@ -30,6 +30,14 @@ _PLANNED = [
     Variant("orca", False),
     Variant("orca", True),
 ]
+_RULES = {
+    description: Variant(f"{arena_rules.__file__}:{rule.__name__}", False)
+    for description, rule in (
+        ("straight at the goal, barrier filter", arena_rules.FilteredStraight),
+        ("least free turn", arena_rules.LeastFreeTurn),
+        ("least free turn, barrier filter", arena_rules.FilteredLeastFreeTurn),
+    )
+}
 _OF_THE_PAPER = [
     "uav_success",
     "uav_crashed",
@@ -88,6 +96,11 @@ def learners(measured: Measurements) -> Iterator[Row]:
         yield {"Controller": name} | _compared(measured, variants, published.LEARNERS[name,])
     for variant in _PLANNED:
         yield {"Controller": f"planner, {variant}"} | _compared(measured, [variant])
+
+
+def without_learning(measured: Measurements) -> Iterator[Row]:
+    for name, variant in {**_RULES, "apf-maddpg": _SHIPPED[0]}.items():
+        yield {"Controller": name} | _compared(measured, [variant])
 
 
 def _converged(label: str) -> str:
@@ -156,6 +169,7 @@ def _draw_curves() -> Any:
 _SEEDED = [_stored(label) for name in RECIPES for label in _labels(name)]
 TABLES = [
     Table(schedule, [SCHEDULE], _SHIPPED),
+    Table(without_learning, [SCHEDULE], [*_RULES.values(), _SHIPPED[0]]),
     Table(learners, [SCHEDULE], [*_SEEDED, *_PLANNED]),
     Table(learner_seeds, [SCHEDULE], _SEEDED),
     Table(ablations, [SCHEDULE], [_stored(label) for label in ABLATIONS]),

@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+from benchmarks import passing, schedule
+from benchmarks.measurements import Measurements
 from benchmarks.papers import PAGE, TABLES
 from support import ROOT, environment, result_of
 from uav_sim.commands.settings import reference
@@ -42,3 +44,19 @@ def test_the_benchmark_measures_one_table_into_a_copy_of_the_results_page(tmp_pa
     )
     assert old.keys() == TABLES.keys()
     assert [name for name in old if old[name] != new[name]] == ["stress"]
+
+
+def test_the_caveats_to_the_papers_comparisons_hold_on_a_few_episodes(tmp_path):
+    def number(cell):
+        return float(cell.strip("%").replace(",", ""))
+
+    measured = Measurements(tmp_path, 8, [TABLES["without-learning"]])
+    _, _, close, *_, wide, _, _ = passing.passing_distance(measured)
+    assert number(wide["Least separation (m)"]) > 1.5 * number(close["Least separation (m)"])
+    assert number(wide["Building collision"]) > number(close["Building collision"])
+    default, *tighter = (
+        number(r["Of those, at the bound"]) for r in passing.residual_bound(measured)
+    )
+    assert default == 0 < min(tighter)
+    _, unfiltered, rule, _ = schedule.without_learning(measured)
+    assert number(unfiltered["UAVs arrive"]) < 95 < number(rule["UAVs arrive"])

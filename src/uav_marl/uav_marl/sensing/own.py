@@ -65,6 +65,11 @@ def describe_own(
         own[_COURSE + ray] = _blockage(walls, direction, range_m)
 
 
+def least_free_turns_rad(own: Singles) -> Singles:
+    """Read the (2, n) least free turns, to the left and to the right, out of n observations."""
+    return np.arctanh(own[:, [_TURNS, _TURNS + 3]].T / 2.0)
+
+
 @kernel
 def describe_as_published(uav: Record, space: Space, own: Singles) -> None:
     """The paper's seven features (section 3.2), in the map frame. The other columns stay 0."""
