@@ -13,6 +13,7 @@ import numpy as np
 from tabulate import tabulate
 
 from uav_core.bag_reader import Bag
+from uav_core.endings import CRASHES
 from uav_core.loader import DEFAULT_CONTROLLER
 from uav_core.margins import steps_in
 from uav_core.mission import Episode, Flight, Mission
@@ -111,7 +112,7 @@ def fly_fleet(minutes: float) -> None:
     print(tabulate([*rows, ["all", *chosen.sum(axis=1)]], headings, floatfmt=".3f"))
     arrived = np.count_nonzero(fleet.uavs["phase"] == Phase.ARRIVED)
     phases = fleet.uavs["phase"]
-    lost = np.count_nonzero((phases > Phase.ARRIVED) & (phases < Phase.TIMED_OUT))
+    lost = np.count_nonzero(np.isin(phases, CRASHES))
     print(
         f"{arrived} flights arrived, and {lost} were lost; "
         f"a median of {np.median(airborne):.0f} were airborne. "

@@ -1,6 +1,6 @@
 """Train Stable-Baselines3's PPO on the suite, and then fly it.
 
-.venv/bin/pip install torch==2.13.0 '.[envs]' stable-baselines3
+./uav test --version  # installs Stable-Baselines3, with a torch that suits the machine
 .venv/bin/python examples/sb3_pilot.py 100000
 ./uav evaluate stress --controller examples/sb3_pilot.py --episodes 20
 """

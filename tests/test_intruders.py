@@ -99,3 +99,9 @@ def test_a_bad_table_of_tracks_is_refused(tmp_path, text, cause):
     (tmp_path / "tracks.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         mission_of(tmp_path, FLIGHT, intruders="tracks.csv")
+
+
+def test_an_evaluations_summary_shows_collisions_with_intruders(tmp_path):
+    asked = [write_scenario(tmp_path, FLIGHT, intruders=HEAD_ON), "--controller", "reference"]
+    done = uav("evaluate", *asked, "--no-shield", "--episodes", 1, cwd=tmp_path)
+    assert "Intruder collision" in done.stdout

@@ -74,7 +74,7 @@ def _add_seed(parser: argparse._ActionsContainer) -> None:
 
 
 def _add_preset(parser: Parser) -> None:
-    meaning = "the paper's own set-up, with none of our additions"
+    meaning = "come as near to the paper's set-up as its text allows"
     parser.add_argument("--preset", choices=("paper",), help=meaning)
 
 

@@ -1,4 +1,4 @@
-"""Each paper's own set-up, with none of our additions."""
+"""The settings that come nearest to each paper's set-up."""
 
 from uav_tracker.ablations import Ablation
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records
+from uav_core.endings import CRASHES, VIOLATIONS
 from uav_core.state import NEVER, Phase
 from uav_sim.tally import Tally
 
@@ -53,9 +54,9 @@ def score_episodes(tally: Tally, alone_steps: Ints, inference_s: float = np.nan)
         return summed(above) / np.where(divisor > 0, divisor, np.nan)
 
     everyone, arrived = np.ones(len(uavs)), phase == Phase.ARRIVED
-    strayed = np.isin(phase, (Phase.LEFT_AIRSPACE, Phase.ENTERED_NO_FLY))
+    strayed = np.isin(phase, VIOLATIONS)
     was_hit = phase == Phase.INTRUDER_COLLISION
-    crashed = np.isin(phase, (Phase.UAV_COLLISION, Phase.BUILDING_COLLISION)) | strayed | was_hit
+    crashed = np.isin(phase, CRASHES)
     # From the scheduled departure, so that waiting on the ground counts.
     steps = np.where(arrived, uavs["ended_step"] - uavs["depart_step"], 0)
     least_m = tally.least_separations_m

@@ -39,7 +39,14 @@ _COMPARED = (
     "control_effort",
     "shield_share",
 )
-_SUMMARISED = ("all_success", "uav_collision", "building_collision", "hard_safe", "added_time")
+_SUMMARISED = (
+    "all_success",
+    "uav_collision",
+    "building_collision",
+    "intruder_collision",
+    "hard_safe",
+    "added_time",
+)
 
 
 def _known(value: float) -> float | None:
@@ -169,11 +176,13 @@ def write_evaluation(
 
 
 def summary(scores: Scores) -> str:
+    figures = {key: estimates(scores.blocks(key)) for key in scores.keys}
+    has_intruders = any(math.isfinite(own["intruder_collision"].value) for own in figures.values())
+    names = [name for name in _SUMMARISED if has_intruders or name != "intruder_collision"]
     rows = [
-        [case, str(variant), *(shown(name, figures[name].value) for name in _SUMMARISED)]
-        for case, variant in scores.keys
-        for figures in [estimates(scores.blocks((case, variant)))]
+        [case, str(variant), *(shown(name, own[name].value) for name in names)]
+        for (case, variant), own in figures.items()
     ]
-    headings = ["Case", "Controller", *(METRICS[name].heading for name in _SUMMARISED)]
-    alignments = ("left", "left", *["right"] * len(_SUMMARISED))
+    headings = ["Case", "Controller", *(METRICS[name].heading for name in names)]
+    alignments = ("left", "left", *["right"] * len(names))
     return tabulate(rows, headings, disable_numparse=True, colalign=alignments)
