@@ -177,3 +177,197 @@ def test_ros_names_are_valid_and_never_clash():
     assert len(set(names)) == len(ids)
     assert all(re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name) for name in names)
     assert (names[1], names[-1]) == ("Sud_2", "uav1")
+
+
+def problems_of(load, text, overrides=None):
+    with pytest.raises(InputError) as caught:
+        load(text, overrides)
+    return caught.value.problems
+
+
+CRANES = "[[71.4357, 51.15663], [71.4397, 51.15663], [71.4397, 51.15923], [71.4357, 51.15923]]"
+HERE, THERE = "51.16109, 71.42555", "51.16305, 71.44516"
+OPEN = "city: none\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{ASTANA}no_fly: {{name: Cranes, polygon: {CRANES}}}",
+        f"{ASTANA}no_fly: {{polygon: [[71.4, 51.1], [71.5, 51.1], [71.5, 51.2]]}}",
+        f"{ASTANA}no_fly: {{center: [51.16, 71.43], radius_m: 20}}",
+        f"{ASTANA}no_fly: {{center: [51.0222, 71.4669], radius_m: 16000}}",
+        f"{ASTANA}city: astana\nobstacles: [{{center: [{HERE}], radius_m: 5, height_m: 9}}]",
+        f"{ASTANA}vertiports: {{depot: [{HERE}]}}",
+        f"{ASTANA}changes: [{{at_s: 1, flight: a, goal: [{HERE}, 110]}}]",
+        f"{ASTANA}changes: [{{at_s: 1, close: {{name: z, polygon: {CRANES}}}}}]",
+        f"{ASTANA}intruders: {{id: i, waypoints: [[{HERE}, 50], [0, 0, 50]], speed_mps: 9}}",
+        f"{ASTANA}intruders: tracks.csv",
+        ASTANA.replace("0, 0", HERE),
+        "flights: [{id: a, start: [40.707, -74.011, 110], goal: [40.711, -74.013, 110]}]",
+        f"{OPEN}flights: [{{id: a, start: [{HERE}, 20], goal: [{THERE}, 60]}}]",
+        f"{OPEN}flights: [{{id: a, start: [-33.86, 151.21, 20], goal: [-33.89, 151.27, 20]}}]",
+        f"{OPEN}vertiports: {{A: [{HERE}], B: [{THERE}]}}\nflights: [{{id: a, start: a, goal: B}}]",
+        f"{OPEN}{ONE}no_fly: {{polygon: {CRANES}}}",
+        f"{OPEN}{ONE}origin: {{lat: 51.16, lon: 71.43}}\nno_fly: {{center: [{HERE}], radius_m: 5}}",
+        f"{ONE}obstacles: [{{polygon: {CRANES}, height_m: 50}}]",
+    ],
+    ids=lambda text: text[-50:],
+)
+def test_degrees_in_a_list_are_refused_wherever_they_stand(load, tmp_path, text):
+    (tmp_path / "tracks.csv").write_text(f"t,id,x,y,z\n0,i,{HERE},50\n60,i,{THERE},50")
+    assert all("look like degrees" in problem for problem in problems_of(load, text))
+
+
+def test_the_place_that_is_offered_for_degrees_is_the_one_meant(load):
+    for typed in (HERE, "71.42555, 51.16109"):
+        (problem,) = problems_of(load, ASTANA.replace("0, 0", typed))
+        meant = load(ASTANA.replace("[0, 0, 110]", re.search("Write ({.*})", problem)[1]))
+        assert flights_of(meant)[0].start.point_m == pytest.approx((-710, -123, 110), abs=1)
+
+
+INDOORS = """
+airspace: {floor_m: 2, ceiling_m: 2, margin_m: 1}
+separation: {collision_m: 0.3, hard_m: 0.3, soft_m: 1, wall_m: 0.15}
+shield: {wall_margin_m: 0.152}
+world: {arrival_m: 0.1}
+obstacles: [{polygon: [[2.125, 3.125], [2.165, 3.125], [2.165, 3.165]], height_m: 3}]
+flights: [{id: a, start: [4.125, 1.375, 2], goal: [4.375, 1.125, 2]}]
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        INDOORS,
+        INDOORS + "origin: {lat: 47.37, lon: 8.55}",
+        ASTANA.replace("0, 0", "71, 51"),
+        ASTANA.replace("0, 0", "51.2, 71.4"),
+        f"{OPEN}flights: [{{id: a, start: [{HERE}, 0], goal: [{HERE}, 60]}}]",
+        f"{OPEN}flights: [{{id: a, start: [{HERE}, 20], goal: [10.12345, 20.54321, 20]}}]",
+        f"{OPEN}origin: {{lat: 0, lon: 0}}\n{ONE}vertiports: {{pad: [0.01, 0.02]}}",
+        ONE + "obstacles: [{polygon: [[9, 9], [9.05, 9], [9.05, 9.05]], height_m: 9}]",
+    ],
+    ids=lambda text: text[-50:],
+)
+def test_small_or_precise_metres_are_not_taken_for_degrees(load, text):
+    assert len(flights_of(load(text))) == 1
+
+
+def legs(second, more=""):
+    first = "{id: one, start: [0, 0, 0], goal: [200, 0, 0], aircraft: x}"
+    return (
+        f"{OPEN}{more}\nflights:\n- {first}\n- {{id: two, goal: [0, 0, 0], aircraft: x, {second}}}"
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        legs("start: [2000, 0, 0]"),
+        legs("start: [2000, 0, 0], depart_s: 900"),
+        legs("start: [200, 0, 100]"),
+        legs("start: [200, 0, 0]", "changes: [{at_s: 1, flight: one, goal: [900, 0, 0]}]"),
+    ],
+)
+def test_an_aircraft_cannot_leave_from_where_it_is_not(load, text):
+    (problem,) = problems_of(load, text)
+    assert re.search("line 5: flight 'two' starts .* m from .* ends flight 'one'", problem)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "start: [202, 0, 0]",
+        "start: [230, 0, 0], depart_s: 120",
+        "start: [900, 0, 0], depart_s: 7200",
+    ],
+)
+def test_an_aircraft_may_be_taken_to_its_next_start_if_there_is_time(load, second):
+    assert len(flights_of(load(legs(second)))) == 2
+
+
+def test_listed_flights_have_the_timetables_rules_for_times(load):
+    def listed(*times):
+        return (
+            TOWER
+            + "flights:\n"
+            + "".join(f"- {{id: {n}, {TRIP}, {t}}}\n" for n, t in enumerate(times))
+        )
+
+    night = flights_of(load(listed("depart: 23:58", "depart: 00.02")))
+    assert [flight.depart_s for flight in night] == [0, 240]
+    assert "has no departure" in problems_of(load, listed("depart: 8:30", ""))[0]
+    assert "could be seconds" in problems_of(load, listed("depart: 8.30"))[0]
+
+
+def test_all_problems_are_listed_in_one_round_and_each_only_once(load, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "id,from,to,deprt\na,good,nowhere,8:61\nb,bad,good,8:30\nb,good,inside,8:40\n"
+    )
+    (tmp_path / "k.csv").write_text("t,id,x,y,z\n0,i,0,0,high\nsoon,i,9,9,9")
+    (tmp_path / "c.yaml").write_text("departures: 1")
+    text = f"""{TOWER}colour: red
+seed: -1
+seed: 2
+vehicle: {{max_speed_mps: fast}}
+vertiports: {{good: [-50, 0], bad: [1], inside: [20, 20, 5]}}
+no_fly:
+- {{name: flat, center: [0, 0]}}
+- {{polygon: [[0, 0], [1, 1], [2, 2]]}}
+intruders: [k.csv, gone.csv]
+changes:
+- {{at_s: soon, cancel: a}}
+- {{at_s: 1, open: flat}}
+- {{at_s: 2, cancel: zebra}}
+flights: t.csv
+"""
+    expected = [
+        *("line 4: the key 'seed'", "line 2: unknown key 'colour'", "line 3: seed is '-1'"),
+        *("line 5: vehicle.max_speed_mps", "c.yaml, line 1: departures", "--set wind=3"),
+        *("line 6: vertiports.bad", "line 6: vertiport 'inside' is inside"),
+        *("line 8: no_fly[0]", "line 9: the polygon encloses nothing"),
+        *("k.csv, row 2: z", "k.csv, row 3: t", "gone.csv: No such file"),
+        *("line 12: changes[0].at_s", "line 14: there is no flight 'zebra'"),
+        *("row 1: unknown column 'deprt'", "row 2: depart is '8:61'", "vertiport 'nowhere'"),
+        "row 4: flight 'b' repeats",
+    ]
+    problems = problems_of(load, text, Overrides(tmp_path / "c.yaml", ["wind=3"]))
+    assert [sum(part in problem for problem in problems) for part in expected] == [1] * 19
+    assert len(problems) == 19
+
+
+def test_a_city_that_cannot_be_read_hides_no_other_problem(load):
+    text = "city: gone.osm\nflights: [{id: a, start: x, goal: [0, 0, 9], max_speed_mps: 0}]"
+    assert len(problems_of(load, text)) == 3
+
+
+@pytest.mark.parametrize(
+    ("key", "hint"),
+    [
+        *((key, None) for key in ("wind", "weather", "drones", "zones", "name", "terrain")),
+        *[("ctiy", "city"), ("No-Fly", "no_fly"), ("intruder", "intruders")],
+        ("ceiling", "airspace.ceiling_m"),
+    ],
+)
+def test_a_hint_offers_only_a_key_that_is_really_close(load, key, hint):
+    (problem,) = problems_of(load, f"{TOWER}{ONE}{key}: 1")
+    assert problem.endswith(f"Did you mean '{hint}'?" if hint else f"unknown key '{key}'.")
+
+
+@pytest.mark.parametrize("name", ["vehicle.mass", "disturbance.rain", "world.gravity"])
+def test_a_shared_section_does_not_make_two_settings_close(name):
+    with pytest.raises(InputError, match=r"'\. 'uav settings' lists them all"):
+        Overrides(None, [f"{name}=1"]).settings()
+
+
+@pytest.mark.parametrize(
+    ("tracks", "message"),
+    [
+        ('t,id,x,y,z,note\n0,i,0,0,9,"a\n5,i,9,0,9,b"\n9,i,20,0,9,c', "a quote is not closed"),
+        ("t,id,x,y,z\n46173.3541,i,0,0,9\n46173.3548,i,600,0,9", "t must count seconds"),
+    ],
+)
+def test_tracks_lose_no_row_and_no_time_in_silence(load, tmp_path, tracks, message):
+    (tmp_path / "k.csv").write_text(tracks)
+    assert message in problems_of(load, f"{TOWER}{ONE}intruders: k.csv")[0]

@@ -1,39 +1,63 @@
 """Checking data against a model, with every problem worded for the user."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from uav_core.errors import raise_if_any, suggest
+from uav_core.errors import InputError, suggest
 from uav_core.scenario.yaml_file import Keys
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
-FORM_MARK = "~"  # begins the tag of one form of a value that has several
+FORMS = ("~list", "~mapping", "~text")  # the tags of a value that has several forms
+
+
+class Fault(NamedTuple):
+    keys: Keys  # of the bad value, within the data
+    message: str
 
 
 def checked(model: type[Checked], data: Any, where: Callable[[Keys], str]) -> Checked:
     """Return the data as a model. `where` names the place that a value came from."""
+    value, faults = validated(model, data, where)
+    if value is None:
+        raise InputError(*(fault.message for fault in faults))
+    return value
+
+
+def validated(
+    model: type[Checked], data: Any, where: Callable[[Keys], str], within: Keys = ()
+) -> tuple[Checked | None, list[Fault]]:
+    """Return the data as a model, or else its faults. `within` are the data's own keys."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(data), []
     except ValidationError as error:
-        raise_if_any([_worded(model, problem, where) for problem in error.errors()])
-        raise
+        return None, [
+            Fault(_keys(problem), _worded(model, problem, where, within))
+            for problem in error.errors()
+        ]
 
 
-def _worded(model: type[BaseModel], problem: Any, where: Callable[[Keys], str]) -> str:
-    keys = tuple(key for key in problem["loc"] if not str(key).startswith(FORM_MARK))
+def _keys(problem: Any) -> Keys:
+    return tuple(key for key in problem["loc"] if key not in FORMS)
+
+
+def _worded(
+    model: type[BaseModel], problem: Any, where: Callable[[Keys], str], within: Keys
+) -> str:
+    keys = within + _keys(problem)
     name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
     if problem["type"] == "extra_forbidden":
-        return f"{where(keys)}: unknown key '{name}'." + suggest(keys[-1], _siblings(model, keys))
+        advice = suggest(str(keys[-1]), _siblings(model, _keys(problem)))
+        return f"{where(keys)}: unknown key '{name}'.{advice}"
     if problem["type"] == "missing":
         return f"{where(keys)}: '{name}' is missing"
     cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if problem["type"] in ("model_type", "dict_type"):
         cause = "it should be a set of 'key: value' entries"
     typed = f" is '{problem['input'][:60]}'" if isinstance(problem["input"], str) else ""
-    return f"{where(keys)}: {name}{typed}: {cause}"
+    return f"{where(keys)}: {name}{typed}: {cause}" if name else f"{where(keys)}: {cause}"
 
 
 def _siblings(model: type[BaseModel], keys: Keys) -> list[str]:

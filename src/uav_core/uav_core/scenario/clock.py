@@ -4,18 +4,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone
+from itertools import pairwise
 
 DAY_S = 86_400.0
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = re.compile(
     r"""(?:(?P<date>.*?[\d.])(?:t|,?\s+))?
-    (?P<hour>\d{1,2})(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d{1,9})?))?)?
+    (?P<hour>\d{1,2})(?:[:h.](?P<minute>\d\d)(?:(?P<mark>[:.])(?P<second>\d\d(?:[.,]\d{1,9})?))?)?
     \s*(?:(?P<half>[ap])\.?m\.?|uhr|h)?
     \s*(?P<zone>z|utc|[+-]\d\d:?\d\d)?""",
     re.VERBOSE | re.ASCII,
 )
+_DATE = re.compile(r"[a-z,. ]*\d{1,4}(?:[-/.]\d\d?[-/.]|\W*[a-z]+\W*|[a-z]*,? )\d{1,4}\.?")
+_MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00(?:\.0+)?)?Z?|12:00(?::00)? ?AM)$", re.IGNORECASE)
 _LONGEST_TEXT = 80
+_HOUR_S = 3600.0
 
 
 Days = tuple[date | None, date | None]  # a date read day-first and month-first, where possible
@@ -32,7 +36,8 @@ def parse_clock(text: str) -> ClockTime:
     """Read a clock time. Raise ValueError, with the cause, if the text is none."""
     plain = " ".join(text.lower().split())
     match = _CLOCK.fullmatch(plain) if len(plain) <= _LONGEST_TEXT else None
-    if not match or not (match["minute"] or match["half"]):
+    is_bare_date = match and match["mark"] == "." and not match["date"]  # as 30.05.26
+    if not match or not (match["minute"] or match["half"]) or is_bare_date:
         raise ValueError("it is neither seconds nor a clock time such as 8:30 or 2026-05-31 8:30")
     hour, minute = int(match["hour"]), int(match["minute"] or 0)
     second = float((match["second"] or "0").replace(",", "."))
@@ -42,6 +47,33 @@ def parse_clock(text: str) -> ClockTime:
         hour = hour % 12 + (12 if match["half"] == "p" else 0)
     days = _parse_days(match["date"]) if match["date"] else None
     return ClockTime(hour * 3600 + minute * 60 + second, days, _parse_zone(match["zone"]))
+
+
+def is_clock(text: str) -> bool:
+    try:
+        parse_clock(text)
+    except ValueError:
+        return False
+    return True
+
+
+def has_date(text: str) -> bool:
+    """Tell whether a clock time brings its own date."""
+    return is_clock(text) and parse_clock(text).days is not None
+
+
+def without_midnight(text: str) -> str:
+    """Spreadsheets and databases write a bare date with the time 00:00."""
+    return _MIDNIGHT.sub("", text)
+
+
+def is_date(text: str) -> bool:
+    """Tell whether a text is a date with no time of day."""
+    plain = without_midnight(text).lower()
+    try:
+        return bool(len(plain) <= _LONGEST_TEXT and _DATE.fullmatch(plain) and _parse_days(plain))
+    except ValueError:
+        return False
 
 
 def _parse_zone(text: str | None) -> timezone | None:
@@ -90,26 +122,93 @@ class Clock:
         self._zone = next((time.zone for time in times if time.zone), None)
         self._day_of, self._is_dated = _settled_days({time.days for time in times if time.days})
         if len(set(self._day_of.values())) > 1 and not all(time.days for time in departures):
-            raise ValueError("the times span several days, but some departures have no date")
+            raise ValueError("the times span several days, so give every departure a date")
         self._default_day = min(self._day_of.values(), default=date(2000, 1, 1))
+        undated_s = [time.seconds for time in departures if not time.days]
+        self._next_day_before_s = 0.0  # an undated time before this is on the second day
+        if undated_s:
+            self._next_day_before_s = _start_of_night_s([time.seconds for time in departures])
+        if self._next_day_before_s and len(undated_s) < len(departures):
+            raise ValueError("the departures pass midnight, so give each a date, or none")
         self._start = min(map(self._moment, departures))
 
     def _moment(self, time: ClockTime) -> datetime:
         day = self._day_of[time.days] if time.days else self._default_day
         midnight = datetime(day.year, day.month, day.day, tzinfo=time.zone or self._zone)
-        return midnight + timedelta(seconds=time.seconds)
+        is_next_day = not time.days and time.seconds < self._next_day_before_s
+        return midnight + timedelta(days=is_next_day, seconds=time.seconds)
 
     def seconds(self, time: ClockTime) -> float:
         return (self._moment(time) - self._start).total_seconds()
 
-    def deadline_seconds(self, time: ClockTime, depart_s: float) -> float:
-        """Take a deadline with no date as the first such time from its departure on."""
-        if time.days:
-            return self.seconds(time)
-        return depart_s + (self.seconds(time) - depart_s) % DAY_S
+    def deadline_seconds(self, deadline: ClockTime, depart_s: float) -> float:
+        """Take a deadline with no date as the first such time from its departure on.
+
+        Raise ValueError if it lies nearer before the departure than after it.
+        """
+        if deadline.days:
+            return self.seconds(deadline)
+        allowed_s = (self.seconds(deadline) - depart_s) % DAY_S
+        leaves_s = (deadline.seconds - allowed_s) % DAY_S  # on the deadline's clock
+        leaves = self._start + timedelta(seconds=depart_s)
+        is_after_midnight = not self._day_of and leaves.date() > self._default_day
+        is_earlier = deadline.seconds < leaves_s or (is_after_midnight and deadline.seconds < DAY_S)
+        if is_earlier and allowed_s > DAY_S / 2:
+            raise ValueError(
+                f"is due at {_shown(deadline.seconds)}, before it leaves at {_shown(leaves_s)}. "
+                f"Correct one of the two, or write {_shown(deadline.seconds + DAY_S)} for the "
+                "next day"
+            )
+        return depart_s + allowed_s
 
     def iso_start(self) -> str:
         return (self._start if self._is_dated else self._start.timetz()).isoformat()
+
+
+def _start_of_night_s(times_s: Sequence[float]) -> float:
+    """Return the first departure of a timetable that runs through midnight, or else 0.
+
+    The times of day are in the order of their rows. Raise ValueError if they could be either.
+    """
+    if max(times_s) > DAY_S:  # the writer counts on past 24:00
+        return 0.0
+    steps_back = [(late, early) for late, early in pairwise(times_s) if early < late]
+    if not steps_back:
+        return 0.0
+    late_s, early_s = max(steps_back, key=lambda step: step[0] - step[1])
+    over_midnight_h = (early_s + DAY_S - late_s) / _HOUR_S
+    is_in_order = len(steps_back) == 1 and times_s[-1] < times_s[0]
+    before_s, after_s = max(pairwise(sorted(times_s)), key=lambda pair: pair[1] - pair[0])
+    pause_h = (after_s - before_s) / _HOUR_S  # the longest, by day
+    night_pause_h = (min(times_s) + DAY_S - max(times_s)) / _HOUR_S
+    if is_in_order and over_midnight_h <= 6:
+        return times_s[0]
+    if pause_h >= 12 and night_pause_h <= 6:  # one night's flights, in any order
+        return after_s
+    could_pass_midnight = (
+        (is_in_order and over_midnight_h < 10)
+        or all(early + DAY_S - late <= 6 * _HOUR_S for late, early in steps_back)
+        or (over_midnight_h <= 2 and pause_h >= 3)
+    )
+    could_pass_noon = (
+        len(steps_back) == 1
+        and 11 * _HOUR_S <= late_s < 13 * _HOUR_S
+        and _HOUR_S <= early_s < 4 * _HOUR_S
+        and max(times_s) < 13 * _HOUR_S
+    )
+    if could_pass_midnight or could_pass_noon:
+        hours, when = (12, "the afternoon") if could_pass_noon else (24, "the next day")
+        raise ValueError(
+            f"the departure at {_shown(early_s)} follows one at {_shown(late_s)}, and could be "
+            f"earlier or later than it. Write {_shown(early_s + hours * _HOUR_S)} for {when}, "
+            "add a column 'date', or sort the flights by time"
+        )
+    return 0.0
+
+
+def _shown(seconds: float) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}" + (f":{second:02}" if second else "")
 
 
 def _settled_days(dates: set[Days]) -> tuple[dict[Days, date], bool]:

@@ -1,6 +1,7 @@
 """Numbers in a table, whichever locale saved it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")  # noqa: RUF001 - as the Swiss type it
@@ -18,12 +19,13 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     }
 
 
-def plain_number(cell: str, marks: set[str]) -> str:
-    """Rewrite a number with a decimal point and no grouping. Leave other text as it is.
+def plain_number(cell: str, marks: set[str], unit: str = "") -> str:
+    """Rewrite a number with a decimal point, and no grouping or unit. Leave other text as it is.
 
     `marks` are the table's decimal marks. Raise ValueError where 1,200 could be either.
     """
-    text = _GROUPING.sub("", cell.replace("\N{MINUS SIGN}", "-"))
+    text = unicodedata.normalize("NFKC", cell).removesuffix(unit).rstrip()
+    text = _GROUPING.sub("", text.replace("\N{MINUS SIGN}", "-"))
     if match := _MAYBE_THOUSANDS.fullmatch(text):
         if marks != {match[1]}:
             whole, fraction = text.replace(match[1], ""), float(text.replace(",", "."))
@@ -31,3 +33,8 @@ def plain_number(cell: str, marks: set[str]) -> str:
     elif match := _GROUPED.fullmatch(text):
         text = text.replace(match[1], "")
     return text.replace(",", ".") if _DECIMAL.fullmatch(text) or text.isdigit() else cell
+
+
+def plain_degrees(cell: str) -> str:
+    """Rewrite a latitude or longitude. Neither reaches a thousand, so any mark is a decimal one."""
+    return plain_number(cell.replace(",", ".").removesuffix("°").strip(), {"."})

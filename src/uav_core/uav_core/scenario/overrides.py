@@ -1,12 +1,13 @@
 """Settings from their sources: the defaults, then a scenario, then --config, then --set."""
 
-from collections.abc import Mapping, Sequence
+import difflib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from uav_core.errors import InputError, suggest
-from uav_core.scenario.checking import checked
+from uav_core.errors import InputError, collecting, raise_if_any, suggest
+from uav_core.scenario.checking import validated
 from uav_core.scenario.yaml_file import Keys, YamlFile, read_yaml
 from uav_core.settings import Settings
 
@@ -22,17 +23,27 @@ class Overrides:
         """Take values by their dotted names, as --set does."""
         return cls(assignments=[f"{name}={value}" for name, value in (values or {}).items()])
 
-    def settings(self, scenario: YamlFile | None = None) -> Settings:
-        sections: dict[str, Any] = {}
+    def settings(self) -> Settings:
+        problems: list[str] = []
+        settings = self.sound_settings(None, problems)
+        raise_if_any(problems)
+        return settings
+
+    def sound_settings(self, scenario: YamlFile | None, problems: list[str]) -> Settings:
+        """Add what is wrong to `problems`, and leave those settings at their defaults."""
+        sections: dict[str, dict[str, Any]] = {}
         sources: dict[Keys, str] = {}
 
         def put(section: str, values: Any, where: Any) -> None:
-            sources[(section,)] = where((section,))
-            if isinstance(values, dict) and isinstance(sections.get(section, {}), dict):
+            sources[(section,)] = place = where((section,))
+            if section not in Settings.model_fields:
+                advice = suggest(section, Settings.model_fields) or suggest_setting(section)
+                problems.append(f"{place}: unknown key '{section}'.{advice}")
+            elif isinstance(values, dict):
                 sections[section] = sections.get(section, {}) | values
                 sources.update({(section, key): where((section, key)) for key in values})
             else:
-                sections.setdefault(section, values)
+                problems.append(f"{place}: {section}: it should be a set of 'key: value' entries")
 
         for name, default in self.defaults.items():
             section, key = name.split(".")
@@ -42,21 +53,51 @@ class Overrides:
                 if section in scenario.data:
                     put(section, scenario.data[section], scenario.where)
         if self.config:
-            config = read_yaml(self.config)
-            for section, values in config.data.items():
-                put(section, values, config.where)
+            with collecting(problems):
+                config = read_yaml(self.config, problems)
+                for section, values in config.data.items():
+                    put(section, values, config.where)
         for assignment in self.assignments:
-            section, key, value = _split(assignment)
-            put(section, {key: value}, lambda _, typed=assignment: f"--set {typed}")
-        return checked(Settings, sections, lambda keys: sources.get(keys[:2], "settings"))
+            with collecting(problems):
+                section, key, value = _split(assignment)
+                put(section, {key: value}, lambda _, typed=assignment: f"--set {typed}")
+        whole = str(scenario.path) if scenario else "settings"
+        return _without_faults(sections, lambda keys: sources.get(keys[:2], whole), problems)
+
+
+def _without_faults(
+    sections: dict[str, dict[str, Any]], where: Callable[[Keys], str], problems: list[str]
+) -> Settings:
+    settings, faults = validated(Settings, sections, where)
+    problems += [fault.message for fault in faults]
+    while settings is None:  # a default may now clash with a value beside it
+        for keys, _ in faults:
+            if len(keys) > 1:
+                sections[str(keys[0])].pop(str(keys[1]), None)
+            else:
+                sections = sections | {str(keys[0]): {}} if keys else {}
+        settings, faults = validated(Settings, sections, where)
+        problems += [fault.message for fault in faults if not fault.keys]  # between sections
+    return settings
+
+
+def suggest_setting(name: str) -> str:
+    """Return a question that offers the setting meant by a name, whose section may be wrong."""
+    section, _, key = name.rpartition(".")
+    known = [other.split(".") for other in Settings().flat()]
+    in_section = [p for p in known if suggest(section, p[:1]) and suggest(key, p[1:])]
+    # Elsewhere only the key itself will do, perhaps without its metres. One of a single word,
+    # such as actual.wind, says too little outside its section.
+    elsewhere = [p for p in known if "_" in p[1] and key in (p[1], p[1].removesuffix("_m"))]
+    best = difflib.get_close_matches(name, map(".".join, in_section or elsewhere), n=1, cutoff=0)
+    return f" Did you mean '{best[0]}'?" if best else ""
 
 
 def _split(assignment: str) -> tuple[str, str, str]:
     name, equals, value = (part.strip() for part in assignment.partition("="))
     known = Settings().flat()
     if name not in known:
-        same_key = [other for other in known if other.endswith(f".{name.rpartition('.')[2]}")]
-        advice = suggest(name, same_key) or suggest(name, known)
+        advice = suggest_setting(name) or " 'uav settings' lists them all."
         raise InputError(f"--set {assignment}: unknown setting '{name}'.{advice}")
     if not equals:
         raise InputError(f"--set {assignment}: give it a value, as in {name}={known[name]:g}")

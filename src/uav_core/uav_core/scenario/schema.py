@@ -15,14 +15,15 @@ from pydantic import (
 
 from uav_core import limits
 from uav_core.model import Model
-from uav_core.scenario.checking import FORM_MARK
+from uav_core.scenario.checking import FORMS
 from uav_core.scenario.clock import ClockTime, parse_clock
 from uav_core.settings import TOP_SPEED_RANGE_MPS
 
 FORMAT_VERSION = 1
 OPEN_AIR = "none"
+FASTEST_INTRUDER_MPS = 1000
 
-_LIST, _MAPPING, _TEXT = (FORM_MARK + form for form in ("list", "mapping", "text"))
+_LIST, _MAPPING, _TEXT = FORMS
 
 
 def _either(expected: str) -> Discriminator:
@@ -42,10 +43,6 @@ def _moment(value: Any) -> float | ClockTime:
     if not 0 <= seconds <= limits.DURATION_S:
         raise ValueError(f"seconds must be from 0 to {limits.DURATION_S:,}")
     return seconds
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _of_length(*lengths: int) -> BeforeValidator:
@@ -157,7 +154,7 @@ Seconds = Annotated[float, Field(ge=0, le=limits.DURATION_S)]
 class IntruderEntry(Model):
     id: Name
     waypoints: list[Point] = Field(min_length=2)
-    speed_mps: float = Field(ge=0.01, le=1000)
+    speed_mps: float = Field(ge=0.01, le=FASTEST_INTRUDER_MPS)
     depart_s: Seconds = 0
 
 
@@ -183,28 +180,22 @@ class ScenarioFile(Model):
     origin: Geo | None = None  # of open air
     seed: int = Field(0, ge=0, le=limits.SEED)
     obstacles: list[ObstacleEntry] = Field([])
-    no_fly: Annotated[
-        list[
-            Annotated[
-                Annotated[ZoneEntry, Tag(_MAPPING)] | Annotated[str, Tag(_TEXT)],
-                _either("a circle, a polygon or a GeoJSON file"),
-            ]
-        ],
-        BeforeValidator(_as_list),
+    no_fly: list[
+        Annotated[
+            Annotated[ZoneEntry, Tag(_MAPPING)] | Annotated[str, Tag(_TEXT)],
+            _either("a circle, a polygon or a GeoJSON file"),
+        ]
     ] = Field([])
     vertiports: dict[Name, Spot] = Field({})
-    flights: Annotated[
-        Annotated[list[FlightEntry], Field(min_length=1), Tag(_LIST)] | Annotated[str, Tag(_TEXT)],
+    flights: Annotated[  # each is checked alone, as a timetable's rows are
+        Annotated[list[Any], Tag(_LIST)] | Annotated[str, Tag(_TEXT)],
         _either("a list of flights, or the name of a timetable"),
-    ]
-    intruders: Annotated[
-        list[
-            Annotated[
-                Annotated[IntruderEntry, Tag(_MAPPING)] | Annotated[str, Tag(_TEXT)],
-                _either("an intruder with waypoints, or a file of tracks"),
-            ]
-        ],
-        BeforeValidator(_as_list),
+    ] = Field([])
+    intruders: list[
+        Annotated[
+            Annotated[IntruderEntry, Tag(_MAPPING)] | Annotated[str, Tag(_TEXT)],
+            _either("an intruder with waypoints, or a file of tracks"),
+        ]
     ] = Field([])
     changes: list[ChangeEntry] = Field([], max_length=limits.CHANGES)
     plan_departures: bool | None = None  # by default, only with a timetable

@@ -1,6 +1,7 @@
 """No-fly zones and inline obstacles, from circles, polygons and GeoJSON."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,23 +13,19 @@ from uav_core import limits
 from uav_core.arrays import Floats
 from uav_core.city.model import City
 from uav_core.city.outlines import stored_outlines, valid_area
-from uav_core.errors import InputError
+from uav_core.errors import InputError, collecting
 from uav_core.frame import Frame
 from uav_core.geojson import read_features, read_json
 from uav_core.mission import Bounds, Mission, Zone
 from uav_core.scenario.checking import checked
 from uav_core.scenario.schema import Geo, ObstacleEntry, Shape, ZoneEntry, ZoneLimits
+from uav_core.scenario.spots import spot_m
 from uav_core.scenario.yaml_file import YamlFile
 
 _CIRCLE_EXCESS_M = 0.25
 _ZONE_OVERHANG_M = 200.0  # how much of a zone is kept beyond the airspace
 _REGION_M = float(limits.ZONE_RADIUS_M)
 _LONGEST_EDGE_DEGREES = 0.01  # a straight line in degrees is a curve on the map
-
-
-def spot_m(spot: list[float] | Geo, frame: Frame) -> tuple[float, float]:
-    x, y = frame.to_map(np.array([[spot.lon, spot.lat]]))[0] if isinstance(spot, Geo) else spot[:2]
-    return float(x), float(y)
 
 
 def circle(centre_m: Any, radius_m: float) -> Any:
@@ -50,17 +47,22 @@ def _outline_m(shape: Shape, frame: Frame, where: str) -> Any:
     return outline_m
 
 
-def with_obstacles(city: City, obstacles: list[ObstacleEntry], file: YamlFile) -> City:
-    """Return the city with a scenario's own obstacles as further buildings."""
+def with_obstacles(
+    city: City, entries: list[ObstacleEntry], file: YamlFile, problems: list[str]
+) -> City:
+    """Return the city with a scenario's sound obstacles as further buildings."""
+    obstacles, names, outlines_m = [], [], []
+    for index, entry in enumerate(entries):
+        with collecting(problems):
+            where = file.where(("obstacles", index))
+            outline_m = _outline_m(entry, city.frame, where)
+            reach_m = np.abs(outline_m.bounds).max()
+            limits.refuse_over(reach_m, limits.EXTENT_M, "m to an obstacle", where)
+            obstacles.append(entry)
+            names.append(entry.name or f"obstacle {index + 1}")
+            outlines_m.append(outline_m)
     if not obstacles:
         return city
-    outlines_m = [
-        _outline_m(obstacle, city.frame, file.where(("obstacles", index)))
-        for index, obstacle in enumerate(obstacles)
-    ]
-    reach_m = np.abs(shapely.total_bounds(outlines_m)).max()
-    limits.refuse_over(reach_m, limits.EXTENT_M, "m to an obstacle", file.where(("obstacles",)))
-    names = [obstacle.name or f"obstacle {n}" for n, obstacle in enumerate(obstacles, start=1)]
     heights_m, min_heights_m = np.array([(o.height_m, o.min_height_m) for o in obstacles]).T
     return with_prisms(city, names, outlines_m, heights_m, min_heights_m)
 
@@ -80,15 +82,18 @@ def with_prisms(
 
 
 def read_zones(
-    entries: list[ZoneEntry | str], file: YamlFile, frame: Frame, bounds_m: Bounds
+    entries: Mapping[int, ZoneEntry | str], file: YamlFile, mission: Mission, problems: list[str]
 ) -> tuple[Zone, ...]:
-    """Return the zones that reach into the airspace, cut to it."""
-    reader = _ZoneReader(frame, bounds_m)
-    for index, entry in enumerate(entries):
-        if isinstance(entry, str):
-            reader.add_file(file.path.parent / entry)
-        else:
-            reader.add_entry(entry, file.where(("no_fly", index)))
+    """Return the sound zones that reach into the airspace, cut to it. `entries` are by index."""
+    reader = _ZoneReader(mission.city.frame, mission.spec.bounds_m)
+    for index, entry in entries.items():
+        where = file.where(("no_fly", index))
+        with collecting(problems):
+            if isinstance(entry, str):
+                reader.add_file(file.path.parent / entry, problems)
+            else:
+                reader.add_entry(entry, where)
+        limits.refuse_over(len(reader.zones), limits.ZONES, "no-fly zones", where)
     boxes_km2 = sum(zone.outline.envelope.area for zone in reader.zones) / 1e6
     limits.refuse_over(boxes_km2, limits.ZONE_KM2, "km² of no-fly zones", file.path)
     return tuple(reader.zones)
@@ -117,12 +122,15 @@ class _ZoneReader:
     def add_entry(self, entry: ZoneEntry, where: str) -> None:
         degrees = shapely.MultiPoint([(s.lon, s.lat) for s in entry.spots if isinstance(s, Geo)])
         self._refuse_swapped(degrees, where)
-        self._add(entry.name, _outline_m(entry, self._frame, where), entry, where)
+        self._add(entry.name, _outline_m(entry, self._frame, where), entry)
 
-    def add_file(self, path: Path) -> None:
+    def add_file(self, path: Path, problems: list[str]) -> None:
         shapes, all_tags = read_features(read_json(path), path)
         for number, (shape, tags) in enumerate(zip(shapes, all_tags, strict=True), start=1):
-            self._add_feature(shape, tags, f"{path}, feature {number}")
+            with collecting(problems):
+                self._add_feature(shape, tags, f"{path}, feature {number}")
+            if len(self.zones) > limits.ZONES:
+                return
 
     def _add_feature(self, shape: Any, tags: dict[str, str], where: str) -> None:
         given: dict[str, Any] = {key: tags[key] for key in ZoneLimits.model_fields if key in tags}
@@ -139,7 +147,7 @@ class _ZoneReader:
         else:
             outline = valid_area(shape).intersection(self._region)
             outline_m = self._frame.shapes_to_map(outline.segmentize(_LONGEST_EDGE_DEGREES))
-            self._add(name, outline_m, checked(ZoneLimits, given, lambda _: where), where)
+            self._add(name, outline_m, checked(ZoneLimits, given, lambda _: where))
 
     def _refuse_swapped(self, shape: Any, where: str) -> None:
         """Refuse a zone that misses the city only by its order of axes: it would ban nothing."""
@@ -148,7 +156,7 @@ class _ZoneReader:
         if swapped.intersects(self._region) and not box.intersects(self._region):
             raise InputError(f"{where}: the zone's latitude and longitude look swapped")
 
-    def _add(self, name: str, outline_m: Any, heights: ZoneLimits, where: str) -> None:
+    def _add(self, name: str, outline_m: Any, heights: ZoneLimits) -> None:
         name = name or f"zone {len(self.zones) + 1}"
         floor_m, ceiling_m = heights.floor_m, heights.ceiling_m
         for part in shapely.get_parts(valid_area(outline_m).intersection(self._area_m)):
@@ -157,4 +165,3 @@ class _ZoneReader:
                 self.zones.append(
                     Zone(name=name, rings_m=rings, floor_m=floor_m, ceiling_m=ceiling_m)
                 )
-        limits.refuse_over(len(self.zones), limits.ZONES, "no-fly zones", where)

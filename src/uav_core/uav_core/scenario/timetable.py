@@ -1,127 +1,151 @@
 """Timetables: a table of flights under a header row, in CSV or xlsx."""
 
-import difflib
 import re
-from itertools import islice
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from uav_core import limits
 from uav_core.errors import InputError
-from uav_core.scenario.checking import checked
-from uav_core.scenario.numbers import decimal_marks, plain_number
+from uav_core.scenario.clock import has_date, without_midnight
+from uav_core.scenario.entries import Request, flight_request
+from uav_core.scenario.headings import AMOUNTS, DEGREES, ENDS, Headings, header_rank, known_name
+from uav_core.scenario.numbers import decimal_marks, plain_degrees, plain_number
 from uav_core.scenario.schema import FlightEntry
-from uav_core.scenario.sheets import HEADER_WITHIN_ROWS, Sheet, column_name, read_sheets
+from uav_core.scenario.sheets import Row, Table, folded, read_table
+from uav_core.scenario.time_numbers import (
+    as_clock_times,
+    is_number,
+    is_spreadsheet_date,
+    spreadsheet_date,
+)
 
-_ENDS = {"start": "from", "goal": "to"}
-_DEGREES = ("start_lat", "start_lon", "goal_lat", "goal_lon")
-_AMOUNTS = ("start_alt_m", "goal_alt_m", "depart", "arrive_by", "max_speed_mps", "max_flight_s")
-_COLUMNS = ("id", "from", "to", "aircraft", "date", *_DEGREES, *_AMOUNTS)
-_ALIASES = {
-    **{name.rsplit("_", 1)[0]: name for name in _AMOUNTS if name.endswith(("_m", "_s", "_mps"))},
-    **dict.fromkeys(["depart_s", "departure", "departure_time", "depart_time"], "depart"),
-    "arrive_by_s": "arrive_by",
-    "max_speed_m_s": "max_speed_mps",
+_TIMES = ("depart", "arrive_by")
+_UNITS = dict.fromkeys(AMOUNTS, "s") | {
+    "start_alt_m": "m",
+    "goal_alt_m": "m",
+    "max_speed_mps": "m/s",
 }
-_BARE_CLOCK = re.compile(r"\d\d?([:h]|\s*[ap]\.?m)", re.IGNORECASE)
+_EVERYTHING = frozenset(FlightEntry.model_fields) | {"depart"}
+_DEPARTURE = {"depart", "depart_s"}
 
 
-class Request(NamedTuple):
-    """A flight as the user wrote it."""
-
-    entry: FlightEntry
-    where: str
-    extra: dict[str, str]
-
-
-def read_timetable(path: Path, problems: list[str]) -> list[Request]:
-    """Return the sound rows, and add a line to `problems` for each of the others."""
-    sheet, header_row, titles = _find_table(path)
-    names = _column_names(titles, f"{path}, row {header_row}")
-    rows = list(islice(sheet.rows, limits.FLIGHTS + 1))
-    limits.refuse_over(len(rows), limits.FLIGHTS, "flights", path)
-    if not rows:
-        raise InputError(f"{path}: there are no flights below the header")
-    numeric = [index for index, name in enumerate(names) if name in _DEGREES + _AMOUNTS]
-    marks = decimal_marks(cells[i] for _, cells in rows for i in numeric if i < len(cells))
-    marks = marks or {"," if sheet.name == ";" else "."}
-    requests = []
-    for number, cells in rows:
-        try:
-            requests.append(_request(titles, names, cells, marks, f"{path}, row {number}"))
-        except InputError as error:
-            problems.extend(error.problems)
-    return requests
-
-
-def _name(title: str) -> str:
-    name = column_name(title)
-    return _ALIASES.get(name, name)
-
-
-def _find_table(path: Path) -> tuple[Sheet, int, list[str]]:
-    """Return the sheet, read up to its header, with that row's number and cells."""
-    tables = []
-    for sheet in read_sheets(path):
-        for number, cells in islice(sheet.rows, HEADER_WITHIN_ROWS):
-            if len({_name(cell) for cell in cells[: limits.TIMETABLE_COLUMNS]} & {*_COLUMNS}) > 2:
-                tables.append((sheet, number, cells))
-                break
-    if not tables:
+def read_timetable(path: Path, vertiports: Collection[str], problems: list[str]) -> list[Request]:
+    """Return a request for each row, and add what is wrong to `problems`."""
+    table = read_table(path, header_rank, limits.FLIGHTS, "flights")
+    if not table:
         raise InputError(
             f"{path}: no header row. A timetable needs the columns id, from and to; or id, "
             "start_lat, start_lon, goal_lat and goal_lon."
         )
-    if len(tables) > 1:
-        sheets = " and ".join(f"'{sheet.name}'" for sheet, _, _ in tables)
-        raise InputError(f"{path}: the sheets {sheets} each hold a timetable. Keep only one.")
-    return tables[0]
+    return _Reader(table, vertiports, problems).requests()
 
 
-def _column_names(titles: list[str], where: str) -> list[str]:
-    """Return each column's known name, or nothing for the user's own columns."""
-    limits.refuse_over(sum(map(bool, titles)), limits.TIMETABLE_COLUMNS, "columns", where)
-    names = [_name(title) for title in titles]
-    absent = [name for name in _COLUMNS if name not in names]
-    for title, name in zip(titles, names, strict=True):
-        if title and (titles.count(title) > 1 or (name in _COLUMNS and names.count(name) > 1)):
-            raise InputError(f"{where}: the column '{title}' is there twice")
-        # Taken for a column of the user's own, a misspelt one would be ignored in silence.
-        if name not in _COLUMNS and (meant := difflib.get_close_matches(name, absent, 1, 0.8)):
-            raise InputError(f"{where}: unknown column '{title}'. Did you mean '{meant[0]}'?")
-    if "id" not in names:
-        raise InputError(f"{where}: the column 'id' is missing")
-    return [name if name in _COLUMNS else "" for name in names]
+class _Reader:
+    def __init__(self, table: Table, vertiports: Collection[str], problems: list[str]) -> None:
+        self._table, self._problems = table, problems
+        self._vertiports = {folded(name) for name in vertiports}
+        self._headings = Headings(
+            table.header.cells, table.columns, table.where(table.header), problems
+        )
+        self._names = self._headings.names
+        self._marks = decimal_marks(self._cells(*DEGREES, *AMOUNTS)) or {table.usual_decimal_mark}
+        self._unread = set() if "id" in self._names else {"id"}  # in every row
+        self._dates = {cell: _plain_date(cell) for cell in set(self._cells("date"))}
+        self._clock_times = self._numbers_on_the_clock()
+        self._copied = [  # the user's own columns, and times under the user's own headings
+            (index, title)
+            for index, (title, name) in enumerate(zip(table.header.cells, self._names, strict=True))
+            if title and (name == "date" or (name in ("", *_TIMES) and not known_name(title)))
+        ]
 
+    def requests(self) -> list[Request]:
+        table = self._table
+        self._problems += table.lost_rows(self._is_flight)
+        return [self._request(row) for row in table.rows]
 
-def _request(
-    titles: list[str], names: list[str], cells: list[str], marks: set[str], where: str
-) -> Request:
-    if any(cells[len(titles) :]):
-        raise InputError(f"{where}: it has more cells than the header. Is a comma not in quotes?")
-    cells = cells + [""] * (len(titles) - len(cells))
-    row = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
-    for name in row.keys() & {*_DEGREES, *_AMOUNTS}:
+    def _cells(self, *names: str) -> list[str]:
+        columns = zip(self._names, self._table.columns, strict=True)
+        return [cell for name, cells in columns if name in names for cell in cells if cell]
+
+    def _is_flight(self, cells: list[str]) -> bool:
+        """Tell whether cells that are not read as a row have both ends of a flight."""
+        row = dict(zip(self._names, cells, strict=False))
+        return all(
+            folded(row.get(vertiport, "")) in self._vertiports
+            or is_number(row.get(f"{end}_lat", "").lstrip("+-"))
+            for end, vertiport in ENDS.items()
+        )
+
+    def _numbers_on_the_clock(self) -> dict[str, str]:
+        headings, where = self._headings, self._table.where(self._table.header)
+        dates = len(set(self._dates.values()))
+        is_in_seconds = headings.says_seconds("depart") or not self._cells("depart")
+        if is_in_seconds:
+            if dates > 1 and all(map(is_number, self._cells("depart"))):
+                self._problems.append(
+                    f"{where}: the flights have different dates, but no time of day. Give each a "
+                    "clock time under 'depart', or delete the column of dates"
+                )
+            return {}
+        names = [name for name in _TIMES if not headings.says_seconds(name)]
         try:
-            # Degrees never reach a thousand, so their only mark is a decimal one.
-            cell = row[name].replace(",", ".") if name in _DEGREES else row[name]
-            row[name] = plain_number(cell, {"."} if name in _DEGREES else marks)
+            return as_clock_times(
+                self._cells(*names), dates=dates, expects_clock=headings.expects_clock
+            )
         except ValueError as error:
-            raise InputError(f"{where}: {name} is '{row[name]}': {error}") from error
-    day = row.pop("date", "").removesuffix(" 00:00:00")
-    if day and _BARE_CLOCK.match(row.get("depart", "")):
-        row["depart"] = f"{day} {row['depart']}"
-    ends = {end: _end(row, end, where) for end in _ENDS}
-    entry = checked(FlightEntry, row | ends, lambda _: where)
-    kept = zip(titles, names, cells, strict=False)
-    return Request(entry, where, {t: cell for t, name, cell in kept if t and name in ("", "date")})
+            title = headings.titles[self._names.index("depart")]
+            self._problems.append(
+                f"{where}: in the column '{title}', {error} and name the column depart_s"
+                + (", with no column of dates" if dates > 1 else "")
+            )
+            self._unread |= {*_DEPARTURE, "arrive_by"}
+            return {}
 
+    def _request(self, row: Row) -> Request:
+        where, problems = self._table.where(row), self._problems
+        if cause := self._table.fault_of(row):
+            problems.append(f"{where}: {cause}")
+            return flight_request({}, lambda _: where, (), problems, _EVERYTHING)
+        given = {name: cell for name, cell in zip(self._names, row.cells, strict=False) if cell}
+        given.pop("", None)
+        unread = set(self._unread)
+        for name in [name for name in given if name in DEGREES + AMOUNTS and name not in unread]:
+            try:
+                given[name] = self._plain(name, given[name])
+            except ValueError as error:
+                problems.append(f"{where}: {name} is '{given[name]}': {error}")
+                end = name.partition("_")[0]
+                unread |= _DEPARTURE if name == "depart" else {end if end in ENDS else name}
+        day, depart = self._dates.get(given.pop("date", "")), given.get("depart", "")
+        if day and depart and not is_number(depart) and not has_date(depart):
+            given["depart"] = f"{day} {depart}"
+        ends = {end: self._end(given, end, where) for end in ENDS}
+        unread |= {end for end, place in ends.items() if not place}
+        request = flight_request(given | ends, lambda _: where, (), problems, frozenset(unread))
+        cells = row.cells + [""] * (len(self._names) - len(row.cells))
+        return request._replace(extra={title: cells[index] for index, title in self._copied})
 
-def _end(row: dict[str, str], end: str, where: str) -> Any:
-    """Take a flight's start or goal out of its row."""
-    vertiport = row.pop(_ENDS[end], "")
-    point = {k: row.pop(f"{end}_{k}") for k in ("lat", "lon", "alt_m") if f"{end}_{k}" in row}
-    if bool(vertiport) == bool(point):
+    def _plain(self, name: str, cell: str) -> str:
+        if name in DEGREES:
+            return plain_degrees(cell)
+        if name in _TIMES and cell in self._clock_times and not self._headings.says_seconds(name):
+            return self._clock_times[cell]
+        return plain_number(cell, self._marks, _UNITS[name])
+
+    def _end(self, given: dict[str, str], end: str, where: str) -> Any:
+        """Take a flight's start or goal out of its row. Return None if it has none, or two."""
+        vertiport = given.pop(ENDS[end], "")
+        axes = [axis for axis in ("lat", "lon", "alt_m") if f"{end}_{axis}" in given]
+        point = {axis: given.pop(f"{end}_{axis}") for axis in axes}
+        if bool(vertiport) != bool(point):
+            return vertiport or point
         also = ", not both" if point else ""
-        raise InputError(f"{where}: give '{_ENDS[end]}', or {end}_lat and {end}_lon{also}")
-    return vertiport or point
+        self._problems.append(f"{where}: give '{ENDS[end]}', or {end}_lat and {end}_lon{also}")
+        return None
+
+
+def _plain_date(cell: str) -> str:
+    if is_spreadsheet_date(cell):
+        return spreadsheet_date(cell)
+    return re.sub(r"^(20\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", without_midnight(cell))

@@ -1,38 +1,50 @@
 """Intruders' tracks: scripted by waypoints, or replayed from a table."""
 
 import math
+import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from uav_core import limits
-from uav_core.errors import InputError
+from uav_core.arrays import Floats
+from uav_core.errors import InputError, collecting
 from uav_core.frame import Frame
 from uav_core.mission import Intruder
-from uav_core.scenario.numbers import decimal_marks, plain_number
-from uav_core.scenario.schema import Geo, IntruderEntry
-from uav_core.scenario.shapes import spot_m
-from uav_core.scenario.sheets import HEADER_WITHIN_ROWS, Sheet, column_name, read_sheets
+from uav_core.scenario.degrees import DegreeCheck
+from uav_core.scenario.numbers import decimal_marks, plain_degrees, plain_number
+from uav_core.scenario.schema import FASTEST_INTRUDER_MPS, Geo, IntruderEntry
+from uav_core.scenario.sheets import column_name, read_table
+from uav_core.scenario.spots import spot_m
 from uav_core.scenario.yaml_file import YamlFile
 
 _ALIASES = {"uav": "id", "t_s": "t", "time": "t", "time_s": "t", "alt_m": "z", "alt": "z"}
 _ALIASES |= {f"{axis}_m": axis for axis in "xyz"}
+_LONG_NAMES = {"latitude": "lat", "longitude": "lon", "lng": "lon"}
+_LONG_NAMES |= {"altitude": "z", "altitude_m": "z"}
 _LAYOUTS = (("t", "lon", "lat", "z"), ("t", "x", "y", "z"))
 
 
 def read_intruders(
-    entries: list[IntruderEntry | str], file: YamlFile, frame: Frame
+    entries: list[IntruderEntry | str],
+    file: YamlFile,
+    frame: Frame,
+    degrees: DegreeCheck,
+    problems: list[str],
 ) -> tuple[Intruder, ...]:
     intruders: list[Intruder] = []
     for index, entry in enumerate(entries):
         where = file.where(("intruders", index))
-        if isinstance(entry, str):
-            intruders += _replayed(file.path.parent / entry, frame)
-        else:
-            intruders.append(_scripted(entry, frame, where))
+        with collecting(problems):
+            if isinstance(entry, str):
+                intruders += _replayed(file.path.parent / entry, frame, degrees, problems)
+            else:
+                degrees.check(entry.waypoints, f"{where}: intruder {entry.id!r}")
+                intruders.append(_scripted(entry, frame, where))
         limits.refuse_over(len(intruders), limits.INTRUDERS, "intruders", where)
         samples = sum(len(intruder.track) for intruder in intruders)
         limits.refuse_over(samples, limits.TRACK_SAMPLES, "samples of intruders", where)
@@ -61,55 +73,95 @@ def _scripted(entry: IntruderEntry, frame: Frame, where: str) -> Intruder:
     return _checked(entry.id, np.column_stack([times_s, points_m])[np.r_[True, legs_m != 0]], where)
 
 
-def _find_header(path: Path) -> tuple[Sheet, list[str], tuple[str, ...]]:
-    for sheet in read_sheets(path):
-        for _, cells in islice(sheet.rows, HEADER_WITHIN_ROWS):
-            names = [_ALIASES.get(name, name) for name in map(column_name, cells)]
-            for layout in _LAYOUTS:
-                if all(names.count(name) == 1 for name in ("id", *layout)):
-                    return sheet, names, layout
-    raise InputError(
-        f"{path}: no header row. Tracks need the columns t, id, x, y and z; "
-        "or t, id, lat, lon and alt_m"
+def _names(titles: Sequence[str]) -> list[str]:
+    names = [_ALIASES.get(name, name) for name in map(column_name, titles)]
+    return [name if _LONG_NAMES.get(name, name) in names else _LONG_NAMES[name] for name in names]
+
+
+def _layout(titles: Sequence[str]) -> tuple[str, ...]:
+    """Return the columns that give a sample's time and place, or none if this is no header."""
+    names = _names(titles)
+    return next((own for own in _LAYOUTS if all(names.count(n) == 1 for n in ("id", *own))), ())
+
+
+def _replayed(
+    path: Path, frame: Frame, degrees: DegreeCheck, problems: list[str]
+) -> list[Intruder]:
+    table = read_table(
+        path, lambda cells: bool(_layout(cells)), limits.TRACK_SAMPLES, "samples of intruders"
     )
+    if not table:
+        raise InputError(
+            f"{path}: no header row. Tracks need the columns t, id, x, y and z; "
+            "or t, id, lat, lon and alt_m"
+        )
+    names, layout = _names(table.header.cells), _layout(table.header.cells)
+    marks = decimal_marks(cell for row in table.rows for cell in row.cells)
+    marks = marks or {table.usual_decimal_mark}
 
+    def sample(cells: list[str]) -> list[float]:
+        row = dict(zip(names, cells, strict=False))
+        return [_number(name, row.get(name, ""), marks) for name in layout]
 
-def _replayed(path: Path, frame: Frame) -> list[Intruder]:
-    sheet, names, layout = _find_header(path)
-    rows = list(islice(sheet.rows, limits.TRACK_SAMPLES + 1))
-    limits.refuse_over(len(rows), limits.TRACK_SAMPLES, "samples of intruders", path)
-    marks = decimal_marks(cell for _, cells in rows for cell in cells)
-    marks = marks or {"," if sheet.name == ";" else "."}
+    def is_sample(cells: list[str]) -> bool:
+        with suppress(ValueError):
+            return bool(sample(cells))
+        return False
+
+    faults = table.lost_rows(is_sample)
     samples: dict[str, list[list[float]]] = defaultdict(list)
-    for number, cells in rows:
-        row, where = dict(zip(names, cells, strict=False)), f"{path}, row {number}"
-        if any(cells[len(names) :]):
-            raise InputError(f"{where}: it has more cells than the header")
-        if not row.get("id"):
-            raise InputError(f"{where}: its id is missing")
-        samples[row["id"]].append([_number(row, n, marks, where) for n in layout])
-    if not samples:
-        raise InputError(f"{path}: there are no tracks below the header")
+    id_column = names.index("id")
+    for row in table.rows:
+        name = unicodedata.normalize("NFC", "".join(row.cells[id_column : id_column + 1]))
+        try:
+            if cause := table.fault_of(row) or ("" if name else "its id is missing"):
+                raise ValueError(cause)
+            samples[name].append(sample(row.cells))
+        except ValueError as error:
+            faults.append(f"{table.where(row)}: {error}")
+    if faults:
+        raise InputError(*faults)
     intruders = []
     for name, own in samples.items():
-        track = np.unique(own, axis=0)
-        if any(a == b for a, b in pairwise(track[:, 0])):
-            raise InputError(f"{path}: intruder {name!r} is in two places at one time")
-        if track[0, 0] > limits.DURATION_S:
-            raise InputError(f"{path}: t must count seconds from the scenario's start")
-        if "lat" in layout:
-            track[:, 1:3] = frame.to_map(track[:, 1:3])
-        intruders.append(_checked(name, track, path))
+        with collecting(problems):
+            track = np.unique(own, axis=0)
+            if "lat" in layout:
+                track[:, 1:3] = frame.to_map(track[:, 1:3])
+            else:
+                _refuse_degrees(track, degrees, f"{path}: intruder {name!r}")
+            intruder = _checked(name, track, path)
+            _check_times(track, f"{path}: intruder {name!r}")
+            intruders.append(intruder)
     return intruders
 
 
-def _number(row: dict[str, str], name: str, marks: set[str], where: str) -> float:
-    cell = row.get(name, "")
+def _refuse_degrees(track: Floats, degrees: DegreeCheck, what: str) -> None:
+    """Judge the track as a whole: a long one in metres may well pass any one point."""
+    corners = [(x, y) for x, y in (track[:, 1:3].min(axis=0), track[:, 1:3].max(axis=0))]
+    if degrees.lat_first(corners) is not None or all(map(degrees.is_suspect, corners)):
+        raise InputError(
+            f"{what}: its x and y look like degrees, but they are metres. "
+            "Name those columns lat and lon"
+        )
+
+
+def _check_times(track: Floats, what: str) -> None:
+    if any(a == b for a, b in pairwise(track[:, 0])):
+        raise InputError(f"{what} is in two places at one time")
+    # A spreadsheet's dates and times count days, which makes a track absurdly fast.
+    is_too_fast = math.dist(*track[[0, -1], 1:]) > FASTEST_INTRUDER_MPS * np.ptp(track[:, 0])
+    if track[0, 0] > limits.DURATION_S or is_too_fast:
+        raise InputError(f"{what}: t must count seconds from the scenario's start")
+
+
+def _number(name: str, cell: str, marks: set[str]) -> float:
     try:
-        text = plain_number(cell, marks)
+        unit = "s" if name == "t" else "m"
+        text = plain_degrees(cell) if name in ("lat", "lon") else plain_number(cell, marks, unit)
     except ValueError as error:
-        raise InputError(f"{where}: {name} is '{cell}': {error}") from error
+        raise ValueError(f"{name} is '{cell}': {error}") from error
     with suppress(ValueError):
         if math.isfinite(float(text)):
             return float(text)
-    raise InputError(f"{where}: {name} is '{cell}', which is no finite number")
+    advice = ". It counts seconds from the scenario's start" if name == "t" else ""
+    raise ValueError(f"{name} is '{cell}', which is no finite number{advice}")

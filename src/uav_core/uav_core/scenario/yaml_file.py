@@ -24,28 +24,36 @@ class YamlFile:
     data: dict[str, Any] = field(default_factory=dict)
     lines: dict[Keys, int] = field(default_factory=dict)
 
-    def where(self, keys: Keys) -> str:
-        """Name the file and the line of a value, or of the nearest one around it."""
+    def line_of(self, keys: Keys) -> int:
+        """Return the line of a value, or of the nearest one around it; 0 for the whole file."""
         while keys and keys not in self.lines:
             keys = keys[:-1]
-        return f"{self.path}, line {self.lines[keys]}" if keys else str(self.path)
+        return self.lines[keys] if keys else 0
+
+    def where(self, keys: Keys) -> str:
+        line = self.line_of(keys)
+        return f"{self.path}, line {line}" if line else str(self.path)
 
 
-def read_yaml(path: Path) -> YamlFile:
+def read_yaml(path: Path, problems: list[str]) -> YamlFile:
+    """Raise InputError if the file cannot be read at all, and add lesser faults to `problems`."""
     text, file = read_text(path, limits.SCENARIO_BYTES), YamlFile(path)
     try:
         _check_size(text, path)
         root = yaml.compose(text, yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        is_tabbed = "\t" in "".join(text.splitlines()[line - 1 : line])
-        cause = "it has a tab, where YAML needs spaces" if is_tabbed else error.problem
+        lines, cause = text.splitlines(), error.problem
+        if "\t" in "".join(lines[line - 1 : line]):
+            cause = "it has a tab, where YAML needs spaces"
+        elif "\N{NO-BREAK SPACE}" in "".join(lines[max(line - 2, 0) : line]):
+            cause = "it or the line above has a no-break space, where YAML needs a plain one"
         raise InputError(f"{path}, line {line}: not valid YAML: {cause}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from error
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path}: expected lines of 'key: value', such as 'flights:'")
-    file.data = _plain(root, (), file)
+    file.data = _plain(root, (), file, problems)
     return file
 
 
@@ -74,12 +82,14 @@ def _check_size(text: str, path: Path) -> None:
         limits.refuse_over(deepest, limits.SCENARIO_DEPTH, "levels of nesting", path)
 
 
-def _plain(node: yaml.Node, keys: Keys, file: YamlFile) -> Any:
+def _plain(node: yaml.Node, keys: Keys, file: YamlFile, problems: list[str]) -> Any:
     file.lines.setdefault(keys, node.start_mark.line + 1)
     if isinstance(node, yaml.ScalarNode):
         return None if not node.style and node.value in _NULLS else node.value.strip()
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, (*keys, index), file) for index, item in enumerate(node.value)]
+        return [
+            _plain(item, (*keys, index), file, problems) for index, item in enumerate(node.value)
+        ]
     own: dict[str, Any] = {}
     merged: dict[str, Any] = {}
     for key_node, value_node in node.value:
@@ -87,9 +97,10 @@ def _plain(node: yaml.Node, keys: Keys, file: YamlFile) -> Any:
         if not isinstance(key, str):
             raise InputError(f"{file.path}, line {line}: a key must be plain text")
         if key in own:
-            raise InputError(f"{file.path}, line {line}: the key '{key}' is given twice")
+            problems.append(f"{file.path}, line {line}: the key '{key}' is given twice")
+            continue
         file.lines[*keys, key] = line
-        value = _plain(value_node, (*keys, key), file)
+        value = _plain(value_node, (*keys, key), file, problems)
         sources = value if isinstance(value, list) else [value]
         if key == "<<" and all(isinstance(source, dict) for source in sources):
             for source in sources:
