@@ -88,6 +88,14 @@ def test_a_controllers_mistake_is_shown_at_the_users_line(fly_with, source, mess
         fly_with(source)
 
 
+def test_plan_takes_degrees_by_name_and_refuses_them_as_metres():
+    start = {"lat": 51.16109, "lon": 71.42555, "alt_m": 110}
+    route = api.plan("astana", start, (490, -390, 20))
+    assert route.points_m[0] == pytest.approx([-710, -123, 110], abs=1)
+    with pytest.raises(api.InputError, match="look like degrees"):
+        api.plan("astana", tuple(start.values()), (490, -390, 20))
+
+
 def test_a_missing_extra_is_named_with_its_install_command():
     assert missing_extra("train", "numpy") == ""
     assert missing_extra("train", "numpy", "no_such_module").endswith("-m pip install '.[train]'")

@@ -123,6 +123,38 @@ def test_plan_answers_with_a_path_or_a_status():
     assert uav("plan", "--start", "-740,130,20", "--goal", "490,-390,20", *limited).returncode == 1
 
 
+@pytest.mark.parametrize(
+    "goal", ["lat=51.15815,lon=71.42284,alt_m=25", "{lon: 71.42284, lat: 51.15815, alt_m: 25}"]
+)
+def test_plan_takes_latitude_and_longitude(goal):
+    answer = json.loads(uav("plan", "--start", "-740,130,20", "--goal", goal, "--json").stdout)
+    assert answer["path_degrees"][-1] == {"lat": 51.15815, "lon": 71.42284, "alt_m": 25}
+    assert answer["length_m"] > 400
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [
+        ("51.16109,71.42555,100", "Write {lat: 51.16109, lon: 71.42555, alt_m: 100}"),
+        ("71.42555,51.16109,100", "Write {lat: 51.16109, lon: 71.42555, alt_m: 100}"),
+        ("lat=71.42555,lon=51.16109", "latitude and longitude swapped"),
+        ("lat=51.16594,lon=71.43886,alt=1", "the nearest free point is {lat: 51.16"),
+        ("lat=51.16109", "'lon' is missing"),
+        ("lat=51,16109,lon=71,42555", "should be as in lat="),
+    ],
+)
+def test_plan_refuses_degrees_that_it_could_misread(start, cause):
+    done = uav("plan", "--start", start, "--goal", "490,-390,20")
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_the_scenario_and_the_options_are_checked_in_one_round(tmp_path):
+    scenario = write_scenario(tmp_path, [([0, 0, 20], "nowhere")])
+    asked = ["--controller", "techer", "--set", "wind=3", "--out", tmp_path]
+    done = uav("run", scenario, *DIRECT, *asked)
+    assert (done.returncode, done.stderr.splitlines()[0]) == (2, "uav: 4 problems:")
+
+
 def test_city_import_summarises_and_draws_and_keeps_what_exists(run, tmp_path):
     asked = ["city", "import", run / "city.geojson", "--out", tmp_path / "c.geojson"]
     (tmp_path / "c.png").write_text("mine")

@@ -13,6 +13,7 @@ from uav_core.bag_reader import Bag
 from uav_core.city.catalogue import load_city
 from uav_core.city.model import City
 from uav_core.controller import Batch, Controller
+from uav_core.disk import Writing
 from uav_core.errors import InputError
 from uav_core.interrupts import as_keyboard_interrupt
 from uav_core.loader import DEFAULT_CONTROLLER, check_fit, load_controller
@@ -21,14 +22,13 @@ from uav_core.routes import Code, Route
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
 from uav_core.state import COMMAND, UAV
-from uav_core.vectors import Vec
-from uav_planner.planner import Planner
 from uav_sim import DEFAULT_SCENARIO
 from uav_sim.engines import record
 from uav_sim.evaluation.choosing import choose, default_controller
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.output import new_folder
+from uav_sim.planning import End, plan_between
 from uav_sim.playback import Playback, playbacks
 from uav_sim.report.evaluation import table_rows
 from uav_sim.report.folder import write_results
@@ -73,13 +73,14 @@ class Flown(NamedTuple):
     samples: Records
 
 
-def plan(city: City | str, start_m: Vec, goal_m: Vec, *, settings: Changes = None) -> Route:
-    """Return a route, whose `code` and `message` say whether one was found."""
+def plan(city: City | str, start_m: End, goal_m: End, *, settings: Changes = None) -> Route:
+    """Return a route, whose `code` and `message` say whether one was found.
+
+    A place is (x, y, z) in metres, or {"lat": ..., "lon": ..., "alt_m": ...}.
+    """
     buildings = load_city(city) if isinstance(city, str) else city
-    (a, b, c), (x, y, z) = map(float, start_m), map(float, goal_m)
-    return Planner(empty_mission(buildings, Overrides.of(settings).settings())).plan(
-        (a, b, c), (x, y, z)
-    )
+    mission = empty_mission(buildings, Overrides.of(settings).settings())
+    return plan_between(mission, start_m, goal_m)
 
 
 @as_keyboard_interrupt()
@@ -95,7 +96,8 @@ def fly(
     """Fly a scenario on the direct engine. With `out`, write the run's folder too."""
     mission = load_scenario(Path(scenario), Overrides.of(settings), seed)
     mission = mission.but(controller=_checked_name(controller, mission), shield=shield)
-    with tempfile.TemporaryDirectory() as scratch:
+    advice = "" if out else "Make room there, or set TMPDIR."  # that bag will be gone
+    with tempfile.TemporaryDirectory() as scratch, Writing(Path(out or scratch), advice):
         folder = new_folder(Path(out), mission.spec.title) if out else Path(scratch)
         record(mission, folder, domain_id=0)
         if out:

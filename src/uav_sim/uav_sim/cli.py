@@ -11,9 +11,10 @@ from typing import Any, NoReturn
 
 from uav_core import __version__, interrupts, limits
 from uav_core.cores import collect_garbage_rarely
-from uav_core.errors import BAD_INPUT_STATUS, InputError
+from uav_core.errors import BAD_INPUT_STATUS, InputError, message_of
 from uav_marl.algorithms import RECIPES
 from uav_sim import DEFAULT_SCENARIO
+from uav_sim.terminal import make_streams_tolerant
 
 _CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
     test      run the tests; further arguments go to pytest
@@ -43,6 +44,17 @@ def _numbers(names: str) -> Callable[[str], tuple[float, ...]]:
         return numbers
 
     return parse
+
+
+def _place(text: str) -> tuple[float, ...] | dict[str, str]:
+    """Read X,Y,Z, or named degrees: lat=51.16,lon=71.43,alt_m=20, or as a scenario has them."""
+    if not re.search("[=:]", text):
+        return _numbers("X,Y,Z")(text)
+    pairs = [re.split("[=:]", part) for part in text.strip("{} ").split(",")]
+    named = {pair[0].strip("\"' ").lower(): pair[-1].strip() for pair in pairs if len(pair) == 2}
+    if len(named) != len(pairs):
+        raise argparse.ArgumentTypeError(f"'{text}' should be as in lat=51.16,lon=71.43,alt_m=20")
+    return {"alt_m" if name == "alt" else name: value for name, value in named.items()}
 
 
 def ranged(kind: type, low: float, high: float) -> Callable[[str], Any]:
@@ -204,7 +216,13 @@ def build_parser() -> Parser:
     plan = commands.add_parser("plan", help="plan one path")
     _add_city(plan)
     for name in ("--start", "--goal"):
-        plan.add_argument(name, type=_numbers("X,Y,Z"), required=True, metavar="X,Y,Z")
+        plan.add_argument(
+            name,
+            type=_place,
+            required=True,
+            metavar="PLACE",
+            help="X,Y,Z in metres, or lat=LAT,lon=LON,alt_m=ALT",
+        )
     plan.add_argument("--json", action="store_true", help="answer in JSON")
     _add_settings(plan)
 
@@ -244,12 +262,14 @@ def build_parser() -> Parser:
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, and turn the failures that are no bug into a message and a status."""
     interrupts.exit_on_signal()
-    # A flight's id may hold letters that the terminal's encoding lacks.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    make_streams_tolerant()
     try:
-        return command()
+        try:
+            return command()
+        finally:
+            sys.stdout.flush()
     except (InputError, OSError) as error:
-        print(f"uav: {error}", file=sys.stderr)
+        print(f"uav: {message_of(error)}", file=sys.stderr)
         return BAD_INPUT_STATUS
     except interrupts.Interrupted:
         print("Interrupted.", file=sys.stderr)

@@ -7,12 +7,14 @@ from pathlib import Path
 import yaml
 
 from uav_core import __version__
+from uav_core.disk import write_file
 from uav_core.errors import InputError
 from uav_core.files import naming
 from uav_core.settings import Settings
 
 SETTINGS_FILE = "settings.yaml"
 RUNS = Path("runs")
+RESUME_ADVICE = "Make room, and --resume carries on."
 
 
 def check_free(out: Path | None) -> None:
@@ -52,4 +54,4 @@ def write_settings(folder: Path, settings: Settings, seed: int) -> None:
     """Write the resolved settings, in the form that --config reads."""
     heading = f"# Version {__version__}, seed {seed}\n"
     body = yaml.safe_dump(settings.model_dump(), sort_keys=False)
-    (folder / SETTINGS_FILE).write_text(heading + body, encoding="utf-8")
+    write_file(folder / SETTINGS_FILE, (heading + body).encode())

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from uav_core.city.catalogue import BUNDLED, DEFAULT_CITY
+from uav_core.disk import Writing
 from uav_core.errors import InputError
 from uav_core.loader import check_fit, from_any_folder, load_controller
 from uav_core.scenario.overrides import Overrides
@@ -18,7 +19,7 @@ from uav_sim.evaluation.resuming import folder_to_resume, request_of
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.evaluation.suites import SUITES
-from uav_sim.output import SETTINGS_FILE, check_free, new_folder, write_settings
+from uav_sim.output import RESUME_ADVICE, SETTINGS_FILE, check_free, new_folder, write_settings
 from uav_sim.report.evaluation import Again, summary, write_evaluation
 from uav_sim.report.pages import PAGE_FILE
 from uav_sim.workers.choosing import cluster_if_asked
@@ -63,6 +64,8 @@ def _fly_and_report(
     with ExitStack() as stack:
         with cluster_if_asked(options.workers, options.scheduler) as cluster:
             folder = resumed or new_folder(options.out, name)
+            rescue = " 'uav report' can rescue a bag that was cut short." * options.record
+            stack.enter_context(Writing(folder, RESUME_ADVICE + rescue))
             scores = stack.enter_context(scores_in(folder, evaluation.keys, request))
             write_settings(folder, evaluation.base.settings, evaluation.seed)
             evaluation.bags = folder / "bags" if options.record else None

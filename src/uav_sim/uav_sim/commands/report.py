@@ -2,9 +2,11 @@
 
 import shutil
 from argparse import Namespace
+from pathlib import Path
 
 from uav_core.bag_reader import Bag
 from uav_core.bag_writer import BAG_FOLDER
+from uav_core.disk import Writing
 from uav_core.errors import InputError
 from uav_sim.output import check_free, new_folder, write_settings
 from uav_sim.playback import playbacks
@@ -20,13 +22,29 @@ def main(options: Namespace) -> int:
     if options.out and bag.path.resolve() in options.out.resolve().parents:
         raise InputError(f"--out {options.out}: it lies inside the bag")
     folder = new_folder(options.out, "report")
+    with Writing(folder, "The bag is unharmed. Make room, or choose an --out on another disk."):
+        _write(bag, folder, options)
+    return 0
+
+
+def _write(bag: Bag, folder: Path, options: Namespace) -> None:
     write_settings(folder, bag.mission.settings, bag.mission.spec.episodes[0].seed)
     if bag.path.is_dir():
-        shutil.copytree(bag.path, folder / BAG_FOLDER)
-    is_one = len(numbers) == 1 or options.episode is not None
+        _copy(bag.path, folder / BAG_FOLDER)
+    is_one = len(bag.mission.episodes) == 1 or options.episode is not None
     for playback in playbacks(bag):
         if options.episode in (None, playback.episode.number):
             target = folder if is_one else folder / f"episode-{playback.episode.number}"
             target.mkdir(exist_ok=True)
             print(write_episode(playback, target, options.views).summary(target))
-    return 0
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Copy a folder. shutil.copytree would go on past a full disk, and list each failure."""
+    target.mkdir()
+    for entry in source.iterdir():
+        if entry.is_dir():
+            _copy(entry, target / entry.name)
+        else:
+            with Writing(target / entry.name):
+                shutil.copyfile(entry, target / entry.name)

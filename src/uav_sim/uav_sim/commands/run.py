@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_core import interrupts
-from uav_core.errors import InputError
+from uav_core.errors import InputError, collecting, raise_if_any
 from uav_core.loader import DEFAULT_CONTROLLER, check_fit, load_controller
 from uav_core.mission import Mission
 from uav_core.scenario.loading import load_scenario
@@ -30,9 +30,21 @@ def main(options: Namespace) -> int:
 
 def prepare(options: Namespace, engine: str) -> Mission:
     """Check everything that the user gave, and return the mission to fly."""
-    check_free(options.out)
-    mission = load_scenario(options.scenario, Overrides(options.config, options.set), options.seed)
-    return piloted(mission, options, engine)
+    problems: list[str] = []
+    with collecting(problems):
+        check_free(options.out)
+    try:
+        overrides = Overrides(options.config, options.set)
+        mission = load_scenario(options.scenario, overrides, options.seed)
+    except InputError as error:
+        problems += error.problems
+        with collecting(problems):
+            load_controller(options.controller or DEFAULT_CONTROLLER)
+    else:
+        with collecting(problems):
+            mission = piloted(mission, options, engine)
+    raise_if_any(problems)
+    return mission
 
 
 def piloted(mission: Mission, options: Namespace, engine: str) -> Mission:
