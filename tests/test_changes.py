@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from support import DISTURBANCE, box, fly, mission_of, outcomes
+from support import DISTURBANCE, box, fly, mission_of, outcomes, result_of, uav, write_scenario
 from uav_core.errors import InputError
 from uav_core.state import Hold
+from uav_sim import api
 
 EAST = ([0, 0, 50], [900, 0, 50])
 ASIDE = ([0, 400, 50], [900, 400, 50])
@@ -148,3 +149,42 @@ def test_random_changes_among_buildings_harm_nobody(tmp_path, seed):
 def test_a_bad_change_is_refused(tmp_path, change, cause):
     with pytest.raises(InputError, match=cause):
         mission_of(tmp_path, [EAST], changes=[{"at_s": 1, **change}])
+
+
+SHUTTLE = [
+    ([0, 0, 50], [200, 0, 50], {"aircraft": "a", "arrive_by": 1}),
+    ([200, 0, 50], [0, 0, 50], {"aircraft": "a", "depart_s": 1}),
+    ([0, 0, 50], [200, 0, 50], {"aircraft": "a", "depart_s": 2}),
+    ([0, 400, 50], [60, 400, 50]),
+]
+
+
+@pytest.mark.parametrize("at_s", [0, 3])
+def test_a_cancellation_on_request_is_no_failure(tmp_path, at_s):
+    scenario = write_scenario(tmp_path, SHUTTLE, changes=[{"at_s": at_s, "cancel": "u0"}])
+    done = uav("run", scenario, "--engine", "direct", "--out", tmp_path / "r")
+    result, page = result_of(tmp_path / "r"), (tmp_path / "r/report.html").read_text("utf-8")
+    assert (done.returncode, result["all_success"]) == (0, True)
+    assert [f["cancelled_on_request"] for f in result["flights"]] == [True] * 3 + [False]
+    assert not any(flight["late"] for flight in result["flights"])
+    assert ("Cancelled on request: 3." in done.stdout, "'u0'" in done.stdout) == (True, False)
+    assert ("verdict failed" in page, "text bad" in page) == (False, False)
+    (row,) = api.evaluate(scenario, shields=[True], episodes=1)
+    assert (row["all_success"], row["uav_success"]) == (1, 1)
+
+
+def test_a_cancellation_after_a_failed_flight_is_a_failure(tmp_path):
+    keys = {
+        "changes": [{"at_s": 1, "cancel": "u3"}],
+        "intruders": [{"id": "i", "waypoints": [[200, 0, 50], [0, 0, 50]], "speed_mps": 20}],
+    }
+    scenario = write_scenario(tmp_path, SHUTTLE, **keys)
+    result = api.fly(scenario, "reference", shield=False).result
+    assert [(f["outcome"], f["cancelled_on_request"]) for f in result["flights"]] == [
+        ("intruder_collision", False),
+        ("cancelled", False),
+        ("cancelled", False),
+        ("cancelled", True),
+    ]
+    (row,) = api.evaluate(scenario, ["reference"], shields=[False], episodes=1)
+    assert (result["all_success"], row["all_success"]) == (False, 0)

@@ -5,6 +5,7 @@ import numpy as np
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.endings import CRASHES, VIOLATIONS
 from uav_core.state import NEVER, Phase
+from uav_sim.cancellations import cancelled_on_request
 from uav_sim.tally import Tally
 
 SCORE = np.dtype(
@@ -54,6 +55,7 @@ def score_episodes(tally: Tally, alone_steps: Ints, inference_s: float = np.nan)
         return summed(above) / np.where(divisor > 0, divisor, np.nan)
 
     everyone, arrived = np.ones(len(uavs)), phase == Phase.ARRIVED
+    wanted = ~cancelled_on_request(fleet)  # the others neither succeed nor fail
     strayed = np.isin(phase, VIOLATIONS)
     was_hit = phase == Phase.INTRUDER_COLLISION
     crashed = np.isin(phase, CRASHES)
@@ -63,8 +65,8 @@ def score_episodes(tally: Tally, alone_steps: Ints, inference_s: float = np.nan)
 
     scores = np.zeros(len(fleet.episodes), SCORE)
     scores["episode"] = [episode.number for episode in fleet.episodes]
-    scores["uav_success"] = ratio(arrived, everyone)
-    scores["all_success"] = summed(~arrived) == 0
+    scores["uav_success"] = ratio(arrived, wanted)
+    scores["all_success"] = summed(wanted & ~arrived) == 0
     scores["uav_collision"] = summed(totals["collisions"]) > 0
     scores["building_collision"] = summed(phase == Phase.BUILDING_COLLISION) > 0
     scores["collision"] = (
@@ -77,7 +79,7 @@ def score_episodes(tally: Tally, alone_steps: Ints, inference_s: float = np.nan)
     scores["hard_safe"] = least_m >= settings.separation.hard_m
     scores["min_separation_m"] = np.where(np.isfinite(least_m), least_m, np.nan)
     errors_m = np.linalg.norm(uavs["position_m"] - uavs["goal_m"], axis=1)
-    scores["final_error_m"] = ratio(errors_m, everyone)
+    scores["final_error_m"] = ratio(errors_m * wanted, wanted)
     scores["deviation_m"] = ratio(totals["deviation_sum_m"], totals["steps"])
     scores["flight_time_s"] = ratio(steps, arrived) * settings.world.step_s
     scores["added_time"] = ratio(steps, alone_steps * arrived) - 1.0
