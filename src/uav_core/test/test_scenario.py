@@ -346,7 +346,7 @@ def test_a_city_that_cannot_be_read_hides_no_other_problem(load):
     ("key", "hint"),
     [
         *((key, None) for key in ("wind", "weather", "drones", "zones", "name", "terrain")),
-        *[("ctiy", "city"), ("No-Fly", "no_fly"), ("intruder", "intruders")],
+        *[("ctiy", "city"), ("orka", "orca"), ("No-Fly", "no_fly"), ("intruder", "intruders")],
         ("ceiling", "airspace.ceiling_m"),
     ],
 )

@@ -9,7 +9,7 @@ BAD_INPUT_STATUS = 2
 
 _UNIT = re.compile(r"_(m|s|mps2?)$")
 _LEAST_LIKENESS = 0.8  # difflib's ratio: about one wrong letter in five
-_LEAST_LIKENESS_OF_ANAGRAMS = 0.75  # two swapped letters in a word of four
+_LEAST_LIKENESS_AT_EQUAL_LENGTH = 0.75  # one wrong letter in a word of four
 
 
 class InputError(Exception):
@@ -39,7 +39,7 @@ def _letters(name: str) -> str:
 
 def _likeness(typed: str, option: str) -> float:
     """Return a share up to 1, or 0 if the two are not really close."""
-    least = _LEAST_LIKENESS_OF_ANAGRAMS if sorted(typed) == sorted(option) else _LEAST_LIKENESS
+    least = _LEAST_LIKENESS_AT_EQUAL_LENGTH if len(typed) == len(option) else _LEAST_LIKENESS
     matcher = difflib.SequenceMatcher(None, typed, option)
     bounds = (matcher.real_quick_ratio, matcher.quick_ratio, matcher.ratio)
     return matcher.ratio() if all(bound() >= least for bound in bounds) else 0.0
