@@ -17,6 +17,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from uav_core import cdr, topics
 from uav_core.codec import encode_changes, encode_mission, encode_routes
+from uav_core.disk import Writing, rescue_advice
 from uav_core.mission import Change, Episode, Mission
 from uav_core.routes import Code, Route, RouteKey
 from uav_core.topics import Topic
@@ -30,6 +31,7 @@ class TopicWriter:
     def __init__(self, path: Path) -> None:
         self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        self._writing = Writing(path / f"{path.name}.mcap")
         self._writer.open()
         self._connections: dict[Topic, Connection] = {}
 
@@ -40,14 +42,16 @@ class TopicWriter:
         self.close()  # also after an error: what was flown until then stays readable
 
     def close(self) -> None:
-        self._writer.close()
+        with self._writing:
+            self._writer.close()
 
     def flush(self) -> None:
         """Put all that was written into the file, where a kill cannot take it."""
         storage: Any = self._writer.storage  # rosbags itself ends a chunk only at a megabyte
         if storage.chunk.msgs:
-            storage.close_chunk()
-            storage.bio.flush()
+            with self._writing:
+                storage.close_chunk()
+                storage.bio.flush()
 
     def write(self, topic: Topic, data: bytes, time_s: float) -> None:
         if topic not in self._connections:
@@ -57,7 +61,8 @@ class TopicWriter:
                 typestore=cdr.typestore(),
                 offered_qos_profiles=[_qos(topic)],
             )
-        self._writer.write(self._connections[topic], cdr.nanoseconds(time_s), data)
+        with self._writing:
+            self._writer.write(self._connections[topic], cdr.nanoseconds(time_s), data)
 
 
 class BagWriter(TopicWriter):
@@ -73,6 +78,7 @@ class BagWriter(TopicWriter):
         self._episode_start_s = self._time_s = self._flushed_s = 0.0
         self._write(topics.MISSION, encode_mission(mission))
         self.flush()
+        self._writing.advice = rescue_advice(path)  # without its mission, a bag does not open
 
     def write_news(
         self, episode: int, changes: Sequence[Change], routes: Mapping[RouteKey, Route]

@@ -14,6 +14,7 @@ import shapely
 
 from uav_core import __version__
 from uav_core.city.model import City
+from uav_core.disk import write_file
 from uav_core.margins import Margins, margins_of, onboard_settings
 from uav_core.model import Model
 from uav_core.settings import Settings
@@ -187,8 +188,8 @@ class Mission:
         return replace(self, spec=self.spec.model_copy(update=changes))
 
     def save(self, folder: Path) -> None:
-        (folder / SPEC_FILE).write_text(self.spec.model_dump_json(indent=1), encoding="utf-8")
-        (folder / CITY_FILE).write_bytes(self.city.geojson)
+        write_file(folder / SPEC_FILE, self.spec.model_dump_json(indent=1).encode())
+        write_file(folder / CITY_FILE, self.city.geojson)
 
     @classmethod
     def load(cls, folder: Path) -> "Mission":

@@ -20,7 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from uav_core import interrupts
 from uav_core.cores import collect_garbage_rarely
-from uav_core.errors import BAD_INPUT_STATUS, InputError
+from uav_core.errors import BAD_INPUT_STATUS, InputError, message_of
 from uav_core.settings import Settings
 from uav_core.topics import Topic
 
@@ -136,8 +136,8 @@ def run_as_process(make: Callable[[], SuiteNode], *, can_lag: bool = False) -> N
         run_nodes([make_alone], sys.argv)
     except interrupts.Interrupted:
         interrupts.ignore()  # a launch may pass on the Ctrl-C that the node has had already
-    except InputError as error:
-        print(f"uav: {error}", file=sys.stderr)
+    except (InputError, OSError) as error:
+        print(f"uav: {message_of(error)}", file=sys.stderr)
         sys.exit(BAD_INPUT_STATUS)
     finally:
         gc.freeze()  # collecting numba's objects would keep a launch waiting for seconds

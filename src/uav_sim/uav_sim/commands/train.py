@@ -3,9 +3,10 @@
 from argparse import Namespace
 from pathlib import Path
 
+from uav_core.disk import Writing
 from uav_core.errors import InputError
 from uav_sim.extras import missing_extra
-from uav_sim.output import RUNS, check_free, new_folder, write_settings
+from uav_sim.output import RESUME_ADVICE, RUNS, check_free, new_folder, write_settings
 from uav_sim.training.plan import PLAN_FILE, Plan, new_plan, resumed_plan
 from uav_sim.workers.choosing import cluster_if_asked
 
@@ -25,7 +26,10 @@ def main(options: Namespace) -> int:
 
     name, first = next(iter(plans.items()))
     inputs = read_inputs(first, folder and folder / name)
-    with cluster_if_asked(options.workers, options.scheduler) as cluster:
+    with (
+        Writing(folder or options.out or RUNS, RESUME_ADVICE),
+        cluster_if_asked(options.workers, options.scheduler) as cluster,
+    ):
         folder = folder or new_folder(options.out, first.algorithm)
         placed = {folder / name: plan for name, plan in plans.items()}
         write_settings(folder, first.settings, first.seed)

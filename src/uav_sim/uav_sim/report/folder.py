@@ -10,6 +10,7 @@ import orjson
 
 from uav_core.arrays import Floats, Records
 from uav_core.bag_reader import Bag, Step
+from uav_core.disk import Writing, rescue_advice, write_file
 from uav_core.fleet import Fleet
 from uav_core.views import whole_path_m
 from uav_sim.colours import colour
@@ -21,14 +22,16 @@ from uav_sim.report.pages import PAGE_FILE
 from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.results import Results
 from uav_sim.report.run_figures import route_map
-from uav_sim.report.tables import write_csv, write_json
+from uav_sim.report.tables import open_table, write_csv, write_json
 from uav_sim.report.trajectories import TrajectoryWriter
 from uav_sim.report.views_bag import VIEWS_FOLDER, ViewsWriter
 
 
 def write_results(folder: Path) -> Results:
     """Fill a folder that holds the bag of one episode."""
-    return write_episode(next(playbacks(Bag(folder))), folder)
+    bag = Bag(folder)
+    with Writing(folder, rescue_advice(bag.path)):
+        return write_episode(next(playbacks(bag)), folder)
 
 
 def write_episode(playback: Playback, folder: Path, with_views: bool = False) -> Results:
@@ -36,7 +39,7 @@ def write_episode(playback: Playback, folder: Path, with_views: bool = False) ->
     with ExitStack() as files:
 
         def table(name: str, listed: Callable[[], Records]) -> Callable[[Step], None]:
-            file = files.enter_context((folder / name).open("w", encoding="utf-8", newline=""))
+            file = files.enter_context(open_table(folder / name))
             writer = TrajectoryWriter(file, fleet)
             files.callback(writer.flush)
             return lambda _: writer.add(listed())
@@ -51,7 +54,7 @@ def write_episode(playback: Playback, folder: Path, with_views: bool = False) ->
     mission.but(episodes=(playback.episode,)).save(folder)
     write_settings(folder, mission.settings, playback.episode.seed)
     write_csv(folder / "flights.csv", results.table())
-    (folder / "routes.geojson").write_bytes(orjson.dumps(_routes_geojson(fleet, page.tracks)))
+    write_file(folder / "routes.geojson", orjson.dumps(_routes_geojson(fleet, page.tracks)))
     page.write(
         folder / PAGE_FILE,
         "run.html",

@@ -59,7 +59,7 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
             for track, uav in zip(tracks, uavs, strict=False):
                 plan.plot(track[:, 1], track[:, 2], **style)
                 high.plot(track[:, 0], track[:, 3], **style)
-                if uav["phase"] != Phase.ARRIVED:
+                if uav["phase"] not in (Phase.ARRIVED, Phase.CANCELLED):
                     plan.plot(*uav["position_m"][:2], "X", color=ink, mec="white", ms=10, zorder=3)
             draw_separation(apart, history.times_s, history.separations_m, **style)
             name = f"{case.name}: {variant}" if len(cases) > 1 else str(variant)

@@ -6,6 +6,7 @@ from typing import Any
 import jinja2
 
 from uav_core import __version__
+from uav_core.disk import write_file
 
 PAGE_FILE = "report.html"
 
@@ -19,4 +20,4 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     page = environment.get_template(template).render(version=__version__, **values)
-    path.write_text(page, encoding="utf-8")
+    write_file(path, page.encode())

@@ -10,6 +10,7 @@ from uav_core.arrays import Floats
 from uav_core.routes import Code
 from uav_core.scenario.clock import clock_text
 from uav_core.state import NEVER, Hold, Phase
+from uav_sim.cancellations import cancelled_on_request
 from uav_sim.playback import Playback
 from uav_sim.report.history import ESTIMATE_RANGE_M
 from uav_sim.report.pages import PAGE_FILE
@@ -26,9 +27,12 @@ class Results:
     def __init__(self, playback: Playback, estimate_distances_m: Floats) -> None:
         self._playback, self._spec = playback, playback.fleet.mission.spec
         self._estimate_distances_m = estimate_distances_m
+        self._is_called_off = cancelled_on_request(playback.fleet)
         self.flights = [self._flight(row) for row in range(len(playback.episode.flights))]
         self.outcomes = Counter(flight["outcome"] for flight in self.flights)
-        self.is_success = self.outcomes["arrived"] == len(self.flights)
+        self.is_success = self.outcomes["arrived"] + int(self._is_called_off.sum()) == len(
+            self.flights
+        )
 
     def _seconds(self, steps: int) -> float | None:
         return None if steps == NEVER else round(int(steps) * self._spec.settings.world.step_s, 6)
@@ -61,7 +65,9 @@ class Results:
             "delay_s": None
             if departed_s is None
             else self._seconds(uav["departed_step"] - uav["depart_step"]),
-            "late": deadline_s is not None and (has_failed or known_s > deadline_s),
+            "late": deadline_s is not None
+            and not self._is_called_off[row]
+            and (has_failed or known_s > deadline_s),
             "overlong": (flight_s or 0.0) > (flight.max_flight_s or math.inf),
             "distance_m": rounded(total["distance_m"], 1),
             "planned_m": rounded(route.length_m + flight.start.column_m + flight.goal.column_m, 1)
@@ -78,6 +84,7 @@ class Results:
             "nearest_estimated_m": rounded(estimate_m, 1)
             if estimate_m < ESTIMATE_RANGE_M
             else None,
+            "cancelled_on_request": bool(self._is_called_off[row]),
         }
 
     def _first_route(self, row: int) -> Any:
@@ -143,6 +150,8 @@ class Results:
             lines.append(
                 f"Nearest intruder: {least_m:.2f} m. UAVs hit: {result['intruder_collisions']}."
             )
+        if called_off := self._is_called_off.sum():
+            lines.append(f"Cancelled on request: {called_off}.")
         late, overlong = (sum(f[flag] for f in self.flights) for flag in ("late", "overlong"))
         if late or overlong:
             lines.append(f"Late flights: {late}. Overlong flights: {overlong}.")
@@ -153,7 +162,7 @@ class Results:
             f"  {flight['id']!r}: {flight['outcome'].replace('_', ' ')} at {flight['ended_s']:g} s"
             + (f". {self._first_route(row).message}" if flight["outcome"] == "no_path" else "")
             for row, flight in enumerate(self.flights)
-            if flight["outcome"] not in ("arrived", _UNFINISHED)
+            if flight["outcome"] not in ("arrived", _UNFINISHED) and not self._is_called_off[row]
         ]
         if (more := len(failures) - _MOST_FAILURES_LISTED) > 0:
             failures[_MOST_FAILURES_LISTED:] = [f"  and {more} more; see flights.csv"]

@@ -1,11 +1,14 @@
 """Result files. In CSV, users' text stays text when a spreadsheet opens it."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
+
+from uav_core.disk import Writing, write_file
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
@@ -17,9 +20,21 @@ def as_text(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
+class _NamedFile(io.FileIO):
+    """Names itself when the disk is full, whichever of several open files meets that first."""
+
+    def write(self, data: Any) -> int:
+        with Writing(Path(self.name)):
+            return super().write(data)
+
+
+def open_table(path: Path) -> TextIO:
+    return io.TextIOWrapper(io.BufferedWriter(_NamedFile(path, "w")), "utf-8", newline="")
+
+
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
     """Write rows that all have the same keys."""
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with open_table(path) as file:
         writer = csv.writer(file)
         for index, row in enumerate(rows):
             if index == 0:
@@ -29,4 +44,4 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
 
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
     text = json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
-    path.write_text(text + "\n", encoding="utf-8")
+    write_file(path, f"{text}\n".encode())
