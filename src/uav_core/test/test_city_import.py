@@ -172,7 +172,7 @@ def test_a_shapefile_with_a_piece_missing_is_refused(tmp_path, lost, cause):
             collection((polygon(closed(square(0, 9e5, 4))), {})),
             "Longitude comes first",
         ),
-        ("a.geojson", collection(uav_city={"version": 2}), "city format 2"),
+        ("a.geojson", collection(uav_city={"version": 3}), "city format 3"),
         ("a.osm", "<osm version='0.6'><way", "not a whole"),
         ("a.osm.pbf", "nonsense", "not a whole"),
         ("a.osm.gz", "nonsense", "gzip"),

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import webencodings
 
@@ -24,6 +24,11 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def open_unpacked(path: Path) -> IO[bytes]:
+    """Open a file to read, through gzip or bzip2 if its name says so."""
+    return _UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
 
 
 def check_size(path: Path, limit_bytes: int) -> None:
@@ -51,9 +56,9 @@ def replace_file(path: Path, content: bytes) -> None:
 
 def read_text(path: Path, limit_bytes: int) -> str:
     check_size(path, limit_bytes)
-    with naming(path):
+    with naming(path), open_unpacked(path) as file:
         try:
-            return str(webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0])
+            return str(webencodings.decode(file.read(), "utf-8", errors="strict")[0])
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise InputError(

@@ -13,6 +13,8 @@ from uav_core.city.survey import plain_tags
 from uav_core.errors import InputError
 from uav_core.files import read_text
 
+BROKEN_GEOJSON = (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError)
+
 
 def read_json(path: Path) -> dict[str, Any]:
     text = read_text(path, limits.JSON_BYTES)
@@ -41,13 +43,7 @@ def read_features(document: dict[str, Any], path: Path) -> tuple[Any, list[dict[
         try:
             shapes[index] = _shape(feature.get("geometry"))
             all_tags.append(_tags(feature))
-        except (
-            AttributeError,
-            LookupError,
-            TypeError,
-            ValueError,
-            shapely.errors.ShapelyError,
-        ) as error:
+        except BROKEN_GEOJSON as error:
             raise InputError(f"{path}, feature {index + 1}: it is broken: {error}") from error
     if crs := document.get("crs"):
         shapes = to_wgs84(shapes, _crs_name(crs), str(path))

@@ -13,11 +13,12 @@ import numpy as np
 import shapely
 
 from uav_core import __version__
+from uav_core.city.fence import Bounds as Bounds
 from uav_core.city.model import City
 from uav_core.disk import write_file
 from uav_core.margins import Margins, margins_of, onboard_settings
 from uav_core.model import Model
-from uav_core.settings import Settings
+from uav_core.settings import OPEN_MARGIN_M, Settings
 from uav_core.space import Space, build_space
 from uav_core.vectors import Vec
 
@@ -25,7 +26,9 @@ SPEC_FILE = "mission.json"
 CITY_FILE = "city.geojson"
 
 Ring = tuple[tuple[float, float], ...]
-Bounds = tuple[float, float, float, float]  # west, south, east, north, in metres
+
+_SKY_M = 1e5  # the top of the prisms over unmapped ground
+_PAST_BOUNDS_M = 100.0  # buildings so far outside the airspace still bear on clearances
 
 
 class Place(Model):
@@ -153,12 +156,17 @@ class Mission:
     def packed_settings(self) -> Settings:
         return self.settings.packed()
 
+    @property
+    def is_fenced(self) -> bool:
+        """Whether the airspace ends where the mapped ground does."""
+        return _is_fenced(self.city, self.settings)
+
     @cached_property
     def space(self) -> Space:
         airspace = self.settings.airspace
         west, south, east, north = self.spec.bounds_m
         low_m, high_m = (west, south, airspace.floor_m), (east, north, airspace.ceiling_m)
-        return _space(self.city, self.spec.zones, low_m, high_m)
+        return _space(self.city, self.is_fenced, self.spec.zones, low_m, high_m)
 
     @cached_property
     def margins(self) -> Margins:
@@ -198,21 +206,31 @@ class Mission:
 
 
 def empty_mission(city: City, settings: Settings, **fields: Any) -> Mission:
-    """Return a mission with no flights yet, whose airspace surrounds the city's buildings."""
-    bounds_m = bounds_around(city.outlines_m, settings)
+    """Return a mission with no flights yet, over the mapped ground or within a margin of it."""
+    if _is_fenced(city, settings):
+        bounds_m = city.fence.bounds_m
+    else:
+        bounds_m = bounds_around(np.append(city.outlines_m, city.ground_m or []), settings)
+        city = city.reaching(shapely.box(*bounds_m).buffer(_PAST_BOUNDS_M))
     return Mission(MissionSpec(settings=settings, bounds_m=bounds_m, **fields), city)
 
 
 def bounds_around(shapes: Any, settings: Settings) -> Bounds:
     west, south, east, north = shapely.total_bounds(shapes).tolist() if len(shapes) else [0.0] * 4
-    margin_m = settings.airspace.margin_m
+    margin_m = OPEN_MARGIN_M if settings.airspace.margin_m is None else settings.airspace.margin_m
     return (west - margin_m, south - margin_m, east + margin_m, north + margin_m)
 
 
+def _is_fenced(city: City, settings: Settings) -> bool:
+    return city.ground_m is not None and not settings.airspace.margin_m
+
+
 @lru_cache(maxsize=4)
-def _space(city: City, zones: tuple[Zone, ...], low_m: Vec, high_m: Vec) -> Space:
-    outlines = np.array([*city.outlines_m, *(zone.outline for zone in zones)], dtype=object)
-    bases_m = np.append(city.min_heights_m, [zone.floor_m for zone in zones])
-    tops_m = np.append(city.heights_m, [zone.ceiling_m for zone in zones])
-    zone_steps = [zone.since_step for zone in zones]
+def _space(city: City, is_fenced: bool, zones: tuple[Zone, ...], low_m: Vec, high_m: Vec) -> Space:
+    """The prisms are the buildings, then unmapped ground, which counts as zones, then the zones."""
+    unmapped = list(city.fence.outlines_m) if is_fenced else []
+    outlines = np.array([*city.outlines_m, *unmapped, *(z.outline for z in zones)], dtype=object)
+    bases_m = np.append(city.min_heights_m, [0.0] * len(unmapped) + [z.floor_m for z in zones])
+    tops_m = np.append(city.heights_m, [_SKY_M] * len(unmapped) + [z.ceiling_m for z in zones])
+    zone_steps = [0] * len(unmapped) + [zone.since_step for zone in zones]
     return build_space(outlines, bases_m, tops_m, zone_steps, low_m, high_m)

@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import shapely
 
+from uav_core.city.ground import BLOCK
+from uav_core.city.heights import CORRECTING_A_HEIGHT
 from uav_core.clearance import (
     NOTHING,
     blocker,
@@ -22,6 +25,8 @@ _HIGHEST_LIFT_M = 60.0
 _SEARCH_RADII_M = np.geomspace(0.5, 5000.0, 90).tolist()
 _SEARCH_BEARINGS = np.linspace(0.0, math.tau, 32, endpoint=False).tolist()
 _SPARE_M = 0.5  # so that a suggested point is still free once it is rounded
+
+LEAVING_THE_MAP = "Import a larger area, or set airspace.margin_m to fly over unmapped ground"
 
 
 class PlaceError(Exception):
@@ -107,11 +112,7 @@ def _check_inside(mission: Mission, point_m: Vec) -> None:
     if not all(map(math.isfinite, point_m)):
         raise OutsideError("is not a finite point")
     if not is_over_airspace(mission, x, y):
-        west, south, east, north = mission.spec.bounds_m
-        raise OutsideError(
-            f"is outside the airspace, which spans x from {west:.0f} to {east:.0f} m and y from "
-            f"{south:.0f} to {north:.0f} m (airspace.margin_m widens it)"
-        )
+        raise OutsideError(_why_outside(mission, x, y))
     if z > airspace.ceiling_m:
         raise OutsideError(f"is outside the airspace, above its {airspace.ceiling_m:g} m ceiling")
     if z < 0:
@@ -120,8 +121,22 @@ def _check_inside(mission: Mission, point_m: Vec) -> None:
         raise OutsideError(f"is outside the flat airspace, below its {airspace.floor_m:g} m floor")
 
 
+def _why_outside(mission: Mission, x_m: float, y_m: float) -> str:
+    west, south, east, north = mission.spec.bounds_m
+    span = f"spans x from {west:.0f} to {east:.0f} m and y from {south:.0f} to {north:.0f} m"
+    if not mission.is_fenced:
+        return f"is outside the airspace, which {span} (airspace.margin_m widens it)"
+    beyond_m = mission.city.ground_m.distance(shapely.Point(x_m, y_m))
+    return (
+        f"is outside the airspace: it lies {beyond_m:,.0f} m beyond the mapped ground, which "
+        f"{span}. {LEAVING_THE_MAP}"
+    )
+
+
 def is_over_airspace(mission: Mission, x_m: float, y_m: float) -> bool:
-    return in_airspace(mission.space, (x_m, y_m, mission.settings.airspace.floor_m), 0.0)
+    if not in_airspace(mission.space, (x_m, y_m, mission.settings.airspace.floor_m), 0.0):
+        return False
+    return not mission.is_fenced or bool(shapely.intersects_xy(mission.city.ground_m, x_m, y_m))
 
 
 def _is_open_air(mission: Mission, point_m: Vec, spare_m: float) -> bool:
@@ -156,16 +171,27 @@ def _why_blocked(mission: Mission, point_m: Vec, vertiport: str, show: Callable[
     prism = inside if inside != NOTHING else _column_blocker(mission, point_m, 0.0)
     if prism == NOTHING:
         return "is too near the ceiling for a take-off or landing column (see airspace.ceiling_m)"
-    city = mission.city
-    if prism < len(city):
-        estimated = ", estimated" if city.is_estimated[prism] else ""
-        obstacle = f"building {city.ids[prism]} ({city.heights_m[prism]:g} m high{estimated})"
-    else:
-        obstacle = f"no-fly zone '{mission.spec.zones[prism - len(city)].name}'"
+    obstacle, advice = _described(mission, prism)
     reason = f"is {'inside' if inside != NOTHING else 'too near'} {obstacle}"
     candidates = _points_around(mission, point_m)
     free_m = next((p for p in candidates if _is_free(mission, p, bool(vertiport))), None)
-    return reason + (f"; the nearest free point is {show(free_m)}" if free_m else "")
+    nearest = f"; the nearest free point is {show(free_m)}" if free_m else ""
+    return reason + nearest + (advice and f". {advice}")
+
+
+def _described(mission: Mission, prism: int) -> tuple[str, str]:
+    """Return what a prism is, and what the user can do about it, if anything."""
+    city, zones = mission.city, mission.spec.zones
+    if (zone := prism - (len(mission.space.prisms) - len(zones))) >= 0:
+        return f"no-fly zone '{zones[zone].name}'", ""
+    if prism >= len(city):
+        return "the edge of the mapped ground", LEAVING_THE_MAP
+    name = f"{city.kind(prism)} {city.ids[prism]} ({city.heights_m[prism]:g} m high"
+    if city.kind(prism) == BLOCK:
+        return f"{name})", "It stands for buildings that a crop removed. Import a larger area"
+    if city.is_estimated[prism]:
+        return f"{name}, estimated)", f"That height is a guess. {CORRECTING_A_HEIGHT}"
+    return f"{name})", ""
 
 
 def _is_free(mission: Mission, point_m: Vec, is_pad: bool) -> bool:

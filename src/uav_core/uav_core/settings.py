@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from uav_core.learning_settings import (
     BarrierSettings,
@@ -17,6 +17,7 @@ from uav_core.learning_settings import (
 from uav_core.model import Model, setting
 
 TOP_SPEED_RANGE_MPS = (0.1, 100.0)
+OPEN_MARGIN_M = 100.0  # the margin where none is set, in a world with no edge to its map
 
 
 class WorldSettings(Model):
@@ -35,7 +36,18 @@ class WorldSettings(Model):
 class AirspaceSettings(Model):
     floor_m: float = setting(10, 0, 2000, "Lowest height outside a take-off or landing column")
     ceiling_m: float = setting(120, 0, 2000, "Greatest height; equal to the floor for flat flight")
-    margin_m: float = setting(100, 0, 10**5, "How far it reaches past the outermost building")
+    margin_m: float | None = Field(
+        None,
+        ge=0,
+        le=10**5,
+        description="How far it reaches past the map and the outermost building; "
+        f"auto is 0 on a map, else {OPEN_MARGIN_M:g}",
+    )
+
+    @field_validator("margin_m", mode="before")
+    @classmethod
+    def _auto_is_unset(cls, given: Any) -> Any:
+        return None if given == "auto" else given
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -256,7 +268,7 @@ class Settings(Model):
 
 def _record_type(model: type[BaseModel], **more: type) -> np.dtype[Any]:
     kinds: dict[str, Any] = {name: field.annotation for name, field in model.model_fields.items()}
-    kinds |= more
+    kinds = {name: float if k == float | None else k for name, k in kinds.items()} | more
     return np.dtype(
         [(name, _record_type(k) if issubclass(k, BaseModel) else k) for name, k in kinds.items()],
         align=True,

@@ -13,7 +13,7 @@ from uav_core.arrays import Floats, Ints
 from uav_core.clearance import is_clear, kept_margin_m
 from uav_core.cores import usable_cores
 from uav_core.mission import Mission, Place, Zone
-from uav_core.places import OutsideError, PlaceError, lifted, locate
+from uav_core.places import LEAVING_THE_MAP, OutsideError, PlaceError, lifted, locate
 from uav_core.routes import Code, Route
 from uav_core.vectors import Vec
 from uav_planner.costs import seeks_shortest
@@ -29,6 +29,11 @@ _MOST_THREADS = 4  # each has a grid of its own
 _ROUTES_A_THREAD = 16  # fewer would not pay for that grid
 
 _NO_PATH = Route(Code.NO_PATH, "No path joins the start and the goal: one of them is walled in.")
+_NO_MAPPED_PATH = Route(
+    Code.NO_PATH,
+    "No path over the mapped ground joins the start and the goal: one of them is walled in, or "
+    f"the way leads off the map. {LEAVING_THE_MAP}.",
+)
 _SEARCH_LIMIT = Route(
     Code.SEARCH_LIMIT,
     "The search reached its limit before it found a path. Raise planner.max_expansions or "
@@ -97,7 +102,7 @@ class Planner:
         margin_m = self._mission.settings.shield.wall_margin_m
         if is_clear(self._space, start_m, goal_m, margin_m):  # both ends in one tight spot
             return found(np.array([start_m, goal_m]))
-        return _NO_PATH
+        return _NO_MAPPED_PATH if self._mission.is_fenced else _NO_PATH
 
     def routes(self, ends_m: Sequence[tuple[Vec, Vec]]) -> list[Route]:
         """Return `route` for each pair of points. Many are planned on several cores."""

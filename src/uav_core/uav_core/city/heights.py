@@ -11,6 +11,10 @@ BASE_AND_ROOF_M = 4.0
 LOWEST_LEVEL_M = 2.0  # a height below this for each level contradicts the levels
 TALLEST_M = 1100.0  # more than any building: a slip of the keyboard
 MOST_LEVELS = 250.0
+CORRECTING_A_HEIGHT = (
+    "To correct one, edit its height_m in the city file that `uav city import` writes, "
+    'and set its height_source to "height"'
+)
 
 _FOOT_M, _INCH_M = 0.3048, 0.0254
 _UNITS_M = {

@@ -1,5 +1,6 @@
 """From a survey of a map to a city that is safe to fly in."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +12,11 @@ import shapely
 
 from uav_core import limits
 from uav_core.arrays import Floats, Records
+from uav_core.city.ground import implied_ground, surroundings_of
 from uav_core.city.heights import LEVEL_M, TALLEST_M, MappedHeight, mapped_height
+from uav_core.city.longitudes import GLOBE, unwrapped, unwrapped_area, wrapped
 from uav_core.city.model import City
-from uav_core.city.outlines import stored_outlines
+from uav_core.city.outlines import stored_outlines, valid_area
 from uav_core.city.survey import Footprint, Survey, is_part
 from uav_core.errors import InputError
 from uav_core.frame import Frame
@@ -55,30 +58,33 @@ def import_city(survey: Survey, crop: Any = None, *, cuboids: bool = False) -> I
     if not footprints:
         reasons = ", ".join(f"{count} {reason}" for reason, count in (+skipped).items())
         raise InputError(f"{survey.name}: it has no buildings" + (reasons and f" ({reasons})"))
-    outlines, is_mended = stored_outlines([footprint.shape for footprint in footprints])
-    check_degrees(outlines, survey.name)
-    kept = np.arange(len(outlines))
-    if crop is not None:
-        kept = np.flatnonzero(shapely.intersects(outlines, crop))
-        skipped["outside the box"] = len(outlines) - len(kept)
-        if not len(kept):
-            west, south, east, north = shapely.total_bounds(outlines)
-            raise InputError(
-                f"{survey.name}: no building lies in the box. The file covers "
-                f"{west:.4f},{south:.4f},{east:.4f},{north:.4f} (west, south, east, north)."
-            )
+    shapes = np.array([footprint.shape for footprint in footprints], object)
+    check_degrees(shapes, survey.name)
+    near_lon = float(shapely.get_coordinates(crop or shapes[0])[0, 0])
+    outlines, is_mended = stored_outlines(unwrapped(shapes, near_lon))
+    is_kept = np.ones(len(outlines), bool) if crop is None else shapely.intersects(outlines, crop)
+    kept, skipped["outside the box"] = np.flatnonzero(is_kept), int((~is_kept).sum())
+    ground = _ground(survey, outlines, crop, near_lon)
+    if not len(kept) or ground.is_empty:
+        covered = ",".join(f"{x:.4f}" for x in _ground(survey, outlines, None, near_lon).bounds)
+        cause = "the box lies off the map" if len(kept) else "no building lies in the box"
+        raise InputError(
+            f"{survey.name}: {cause}. The file covers {covered} (west, south, east, north)."
+        )
     frame = survey.frame or central_frame(outlines[kept])
-    _check_extent(outlines[kept], frame, survey.name)
+    check_extent(np.append(outlines[kept], [] if ground is GLOBE else ground), frame, survey.name)
 
-    mapped = [mapped_height(footprint.tags) for footprint in footprints]
-    city = City(
-        frame=frame,
-        ids=[footprints[index].id for index in kept],
-        outlines=outlines[kept],
-        heights_m=_heights_m(footprints, outlines, mapped, frame)[kept],
-        min_heights_m=np.floor(np.round([mapped[i].min_height_m * 100 for i in kept], 6)) / 100,
-        height_sources=[mapped[index].source for index in kept],
-        credit=survey.credit,
+    whole = _prisms(survey, outlines, frame)
+    around = survey.surroundings
+    if crop is not None:
+        removed = whole.only(np.flatnonzero(~is_kept))
+        if around:
+            removed = removed.plus(replace(around, outlines=unwrapped(around.outlines, near_lon)))
+        around = surroundings_of(removed, crop)
+    city = replace(
+        _on_the_globe(whole.only(kept)),
+        ground=ground if ground is GLOBE else _stored([ground])[0],
+        surroundings=_on_the_globe(around) if around else None,
     )
     if cuboids:
         city = as_cuboids(city)
@@ -90,24 +96,58 @@ def import_city(survey: Survey, crop: Any = None, *, cuboids: bool = False) -> I
     return Imported(city, sum(is_part(footprints[i].tags) for i in kept), mended, +skipped)
 
 
+def _ground(survey: Survey, outlines: Records, crop: Any, near_lon: float) -> Any:
+    if survey.ground is None:
+        ground = implied_ground(outlines)
+    elif survey.ground.equals(GLOBE):
+        return crop or GLOBE
+    else:
+        ground = unwrapped_area(survey.ground, near_lon)
+    return ground if crop is None else valid_area(ground.intersection(crop))
+
+
+def _prisms(survey: Survey, outlines: Records, frame: Frame) -> City:
+    footprints = survey.footprints
+    mapped = [mapped_height(footprint.tags) for footprint in footprints]
+    return City(
+        frame=frame,
+        ids=[footprint.id for footprint in footprints],
+        outlines=outlines,
+        heights_m=_heights_m(footprints, outlines, mapped, frame),
+        min_heights_m=np.floor(np.round([own.min_height_m * 100 for own in mapped], 6)) / 100,
+        height_sources=[own.source for own in mapped],
+        credit=survey.credit,
+    )
+
+
+def _stored(areas: Any) -> Records:
+    return stored_outlines(wrapped(areas))[0]
+
+
+def _on_the_globe(city: City) -> City:
+    """Bring longitudes back within ±180."""
+    is_within = np.abs(shapely.total_bounds(city.outlines)).max() <= 180
+    return city if is_within else replace(city, outlines=_stored(city.outlines))
+
+
 def as_cuboids(city: City) -> City:
     """Put each outline's bounding box in its place, as the residual-TD3 paper does."""
     boxes = city.frame.shapes_to_globe(shapely.envelope(city.outlines_m))
-    return replace(city, outlines=stored_outlines(boxes)[0])
+    return replace(city, outlines=_stored(unwrapped(boxes, city.frame.lon)))
 
 
 def central_frame(outlines: Records) -> Frame:
     """Put the origin at the median building, where a few stray ones cannot drag it."""
     centres = shapely.get_coordinates(shapely.centroid(outlines))
-    lon, lat = np.quantile(centres, 0.5, axis=0, method="lower").round(4).tolist()
-    return Frame(lat, lon)
+    lon, lat = np.quantile(centres, 0.5, axis=0, method="lower").tolist()
+    return Frame(float(np.round(lat, 4)), float(np.round(math.remainder(lon, 360), 4)))
 
 
-def _check_extent(outlines: Records, frame: Frame, name: str) -> None:
-    corners = shapely.bounds(outlines).reshape(-1, 2)
+def check_extent(shapes: Any, frame: Frame, name: str) -> None:
+    corners = shapely.bounds(shapes).reshape(-1, 2)
     origin = np.broadcast_to([frame.lon, frame.lat], corners.shape)
     reach_m = np.max(pyproj.Geod(ellps="WGS84").inv(*origin.T, *corners.T)[2])
-    what = "km from the city's centre to a building. Crop it with --bbox."
+    what = "km from the city's centre to its edge. Crop it with --bbox."
     limits.refuse_over(reach_m / 1000, limits.EXTENT_M / 1000, what, name)
 
 

@@ -1,6 +1,7 @@
 """A city, and the GeoJSON file that stores it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,13 +9,18 @@ import numpy as np
 import orjson
 import shapely
 
-from uav_core.arrays import Floats, Records
+from uav_core.arrays import Floats, Ints, Records
+from uav_core.city.fence import Fence, fence_around
+from uav_core.city.longitudes import GLOBE, unwrapped_area
 from uav_core.frame import Frame
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had no ground, surroundings or kinds
 HEADER = "uav_city"  # a foreign member, which GIS programs pass over
 DECIMALS = 7  # about 1 cm, as in OpenStreetMap
 OSM_CREDIT = "© OpenStreetMap contributors, ODbL"
+BUILDING = "building"
+
+_LONGEST_EDGE_DEGREES = 0.005  # a straight line in degrees is a curve on the map
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +34,11 @@ class City:
     min_heights_m: Floats
     height_sources: list[str]  # "height", "levels" or "estimated"
     credit: str = ""
+    # The area whose buildings are all here, in degrees. That is the whole globe for a world that
+    # is made up, and None in a run that was recorded with a city of version 1.
+    ground: Any = GLOBE
+    surroundings: "City | None" = None  # what a crop removed, for flights that leave the ground
+    kinds: Mapping[str, str] = field(default_factory=dict)  # by id, of masts, chimneys and such
 
     @classmethod
     def open_air(cls, frame: Frame) -> "City":
@@ -35,6 +46,9 @@ class City:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def kind(self, index: int) -> str:
+        return self.kinds.get(self.ids[index], BUILDING)
 
     @cached_property
     def outlines_m(self) -> Records:
@@ -45,41 +59,113 @@ class City:
         return np.array([source == "estimated" for source in self.height_sources], bool)
 
     @cached_property
+    def ground_m(self) -> Any:
+        """The mapped ground in metres, or None where the map has no known edge."""
+        if self.ground is None or self.ground.equals(GLOBE):
+            return None
+        ground = unwrapped_area(self.ground, self.frame.lon).segmentize(_LONGEST_EDGE_DEGREES)
+        return shapely.make_valid(self.frame.shapes_to_map(ground), method="structure")
+
+    @cached_property
+    def fence(self) -> Fence:
+        """What keeps flights over `ground_m`."""
+        return fence_around(self.ground_m)
+
+    def only(self, chosen: Ints) -> "City":
+        """Return the city with just the prisms at these indices."""
+        return replace(
+            self,
+            ids=[self.ids[index] for index in chosen],
+            outlines=self.outlines[chosen],
+            heights_m=self.heights_m[chosen],
+            min_heights_m=self.min_heights_m[chosen],
+            height_sources=[self.height_sources[index] for index in chosen],
+        )
+
+    def plus(self, other: "City") -> "City":
+        """Return the city with another's prisms after its own."""
+        return replace(
+            self,
+            ids=[*self.ids, *other.ids],
+            outlines=np.concatenate([self.outlines, other.outlines]),
+            heights_m=np.append(self.heights_m, other.heights_m),
+            min_heights_m=np.append(self.min_heights_m, other.min_heights_m),
+            height_sources=[*self.height_sources, *other.height_sources],
+            kinds={**other.kinds, **self.kinds},
+        )
+
+    def reaching(self, area_m: Any) -> "City":
+        """Return the city with those of its surroundings put back that touch an area."""
+        if not self.surroundings:
+            return self
+        is_met = shapely.intersects(self.surroundings.outlines_m, area_m)
+        met, rest = (self.surroundings.only(np.flatnonzero(mask)) for mask in (is_met, ~is_met))
+        return replace(self.plus(met), surroundings=rest)
+
+    @cached_property
     def geojson(self) -> bytes:
         """The city file, with a building on each line."""
         origin = {"lat": self.frame.lat, "lon": self.frame.lon}
-        header = {"version": FORMAT_VERSION, "origin": origin, "credit": self.credit}
-        names = ("id", "height_m", "min_height_m", "height_source")
-        columns = self.ids, self.heights_m.tolist(), self.min_heights_m.tolist()
-        features = [
+        header: dict[str, Any] = {"version": 1, "origin": origin, "credit": self.credit}
+        if self.ground is not None:
+            header |= {"version": FORMAT_VERSION, "ground": _geometry(self.ground)}
+        if self.surroundings:
+            header["surroundings"] = orjson.Fragment(self.surroundings._features())
+        features = orjson.Fragment(self._features())
+        document = {"type": "FeatureCollection", HEADER: header, "features": features}
+        return orjson.dumps(document) + b"\n"
+
+    def _features(self) -> bytes:
+        columns: dict[str, list[Any]] = {
+            "id": self.ids,
+            "height_m": self.heights_m.tolist(),
+            "min_height_m": self.min_heights_m.tolist(),
+            "height_source": self.height_sources,
+        }
+        if self.ground is not None:
+            columns["kind"] = [self.kinds.get(name, BUILDING) for name in self.ids]
+        lines = [
             b'{"type":"Feature","properties":%s,"geometry":%s}'
-            % (orjson.dumps(dict(zip(names, values, strict=True))), _compact(geometry))
+            % (orjson.dumps(dict(zip(columns, values, strict=True))), _compact(geometry))
             for geometry, *values in zip(
-                shapely.to_geojson(self.outlines), *columns, self.height_sources, strict=True
+                shapely.to_geojson(self.outlines), *columns.values(), strict=True
             )
         ]
-        opening = orjson.dumps({"type": "FeatureCollection", HEADER: header})[:-1]
-        return opening + b',"features":[\n' + b",\n".join(features) + b"\n]}\n"
+        return b"[\n" + b",\n".join(lines) + b"\n]"
 
     @classmethod
     def from_geojson(cls, text: bytes) -> "City":
         """Read what `geojson` wrote. Files from users go through the importer instead."""
         document = orjson.loads(text)
-        features = document["features"]
+        header = document[HEADER]
+        frame, ground = Frame(**header["origin"]), header.get("ground")
+        return replace(
+            cls.from_features(frame, document["features"]),
+            credit=header["credit"],
+            ground=ground and shapely.geometry.shape(ground),
+            surroundings=cls.from_features(frame, header.get("surroundings", [])),
+        )
 
+    @classmethod
+    def from_features(cls, frame: Frame, features: list[dict[str, Any]]) -> "City":
         def column(name: str) -> list[Any]:
             return [feature["properties"][name] for feature in features]
 
         geometries = np.array([orjson.dumps(f["geometry"]) for f in features], dtype=object)
+        kinds = ((f["properties"]["id"], f["properties"].get("kind", BUILDING)) for f in features)
         return cls(
-            frame=Frame(**document[HEADER]["origin"]),
+            frame=frame,
             ids=column("id"),
             outlines=shapely.from_geojson(geometries),
             heights_m=np.array(column("height_m"), float),
             min_heights_m=np.array(column("min_height_m"), float),
             height_sources=column("height_source"),
-            credit=document[HEADER]["credit"],
+            kinds={name: kind for name, kind in kinds if kind != BUILDING},
         )
+
+
+def _geometry(shape: Any) -> Any:
+    return orjson.loads(shapely.to_geojson(shape))
 
 
 def _compact(geometry: str) -> bytes:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from uav_core import limits
+from uav_core.city.model import City
 from uav_core.frame import Frame
 
 BUILDING_KEYS = ("building", "building:part")
@@ -30,6 +31,8 @@ class Survey:
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     frame: Frame | None = None  # where the source stores one
     credit: str = ""
+    ground: Any = None  # the area that the source says it covers, in longitude and latitude
+    surroundings: City | None = None  # of a city file that was cropped
 
     def add(self, footprint: Footprint) -> None:
         self.footprints.append(footprint)

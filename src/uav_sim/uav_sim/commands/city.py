@@ -37,7 +37,11 @@ def main(options: Namespace) -> int:
 
 
 def _box(west: float, south: float, east: float, north: float) -> Any:
-    if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
+    if 170 <= west <= 180 and -180 <= east <= -170:  # across the antimeridian
+        east += 360
+    elif max(abs(west), abs(east)) > 180:
+        raise InputError("--bbox: a longitude must be from -180 to 180 degrees")
+    if not (west < east and -90 <= south < north <= 90):
         raise InputError("--bbox: give west,south,east,north in degrees, with the lower two first")
     return shapely.box(west, south, east, north)
 

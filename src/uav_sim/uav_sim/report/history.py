@@ -1,6 +1,7 @@
-"""What a report draws: tracks, the separation over time, and the nearness of estimated roofs."""
+"""What a report draws: tracks, separations, nearness to estimated roofs, and unmapped ground."""
 
 import numpy as np
+import shapely
 
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.clearance import room_m
@@ -32,12 +33,20 @@ class History:
         chosen, space = city.is_estimated, mission.space
         prisms = city.outlines_m[chosen], city.min_heights_m[chosen], city.heights_m[chosen]
         self._estimated = build_space(*prisms, (), space.low_m, space.high_m)
+        # The distance flown off the map. It is not known for a city that does not know its ground.
+        self.unmapped_m = np.full(len(fleet.uavs), np.nan if city.ground is None else 0.0)
+        self._ground_m = None if mission.is_fenced else city.ground_m
+        shapely.prepare(self._ground_m)
 
     def add(self, rows: Ints) -> None:
         fleet, uavs = self._fleet, self._fleet.uavs
         self.times_s.append(fleet.time_s)
         self.separations_m.append(_least_separation_m(uavs, rows, fleet.mission.packed_settings))
         _note_estimates(uavs, rows, self._estimated, self.estimate_distances_m)
+        if self._ground_m is not None:
+            off = rows[~shapely.intersects_xy(self._ground_m, uavs["position_m"][rows, :2])]
+            speeds_mps = np.linalg.norm(uavs["velocity_mps"][off], axis=1)
+            self.unmapped_m[off] += speeds_mps * fleet.mission.settings.world.step_s
         if len(sampled := _sampled_rows(uavs, rows, self._stride)):
             times_s = np.full(len(sampled), fleet.time_s)
             self._samples.append(np.column_stack([sampled, times_s, uavs["position_m"][sampled]]))

@@ -19,6 +19,7 @@ from uav_sim.report.figures import label, new_figure, rendered
 
 _MAPPED = LinearSegmentedColormap.from_list("mapped", [MAPPED, "#404040"])
 _ESTIMATED = LinearSegmentedColormap.from_list("estimated", [ESTIMATED, "#a86a10"])
+_UNMAPPED: dict[str, Any] = {"facecolor": ("#5b7fa6", 0.2), "linewidth": 0}
 _MOST_NAMED_ZONES = 20
 
 
@@ -34,24 +35,28 @@ def frame_map(axes: Axes, points_m: Floats, border_m: float = 60.0) -> None:
 def draw_city(axes: Axes, city: City, tallest_m: float, *, has_scale: bool = True) -> list[Patch]:
     """Draw the buildings in view, darker for taller. Return the entries for a legend."""
     (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
-    shown = np.flatnonzero(
-        shapely.intersects(city.outlines_m, shapely.box(west, south, east, north))
-    )
+    view = shapely.box(west, south, east, north)
+    shown = np.flatnonzero(shapely.intersects(city.outlines_m, view))
     shown = shown[np.argsort(city.heights_m[shown], kind="stable")]
     shade = Normalize(0.0, tallest_m, clip=True)
     shades = shade(city.heights_m[shown])
     faces = np.where(city.is_estimated[shown, None], _ESTIMATED(shades), _MAPPED(shades))
     _add_shapes(axes, city.outlines_m[shown], facecolors=faces, linewidths=0, rasterized=True)
+    entries = [
+        Patch(color=_MAPPED(0.4), label="height from the map"),
+        Patch(color=_ESTIMATED(0.4), label="estimated height"),
+    ]
+    if city.ground_m is not None and not city.ground_m.covers(view):
+        unmapped = shapely.orient_polygons(np.array([view.difference(city.ground_m)]))
+        _add_shapes(axes, unmapped, **_UNMAPPED)
+        entries.append(Patch(label="unmapped ground", **_UNMAPPED))
     if has_scale:
         scale = PathCollection([], norm=shade, cmap=_MAPPED)
         axes.figure.colorbar(scale, ax=axes, label="building height (m)", shrink=0.5, extend="max")
     if city.credit:
         place: dict[str, Any] = {"ha": "right", "va": "bottom", "transform": axes.transAxes}
         axes.text(0.995, 0.003, label(city.credit), fontsize=7, color="#444444", **place)
-    return [
-        Patch(color=_MAPPED(0.4), label="height from the map"),
-        Patch(color=_ESTIMATED(0.4), label="estimated height"),
-    ]
+    return entries
 
 
 def draw_zones(axes: Axes, zones: Sequence[Zone]) -> list[Patch]:
@@ -88,5 +93,5 @@ def city_picture(city: City) -> bytes:
     frame_map(axes, corners_m[reach_m <= 3 * np.quantile(reach_m, 0.95)], 10.0)
     entries = draw_city(axes, city, float(np.quantile(city.heights_m, 0.98)))
     axes.set_title(f"{city.is_estimated.sum():,} of {len(city):,} heights are estimates")
-    figure.legend(handles=entries, loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(handles=entries, loc="outside lower center", ncols=3, frameon=False)
     return rendered(figure, "png")

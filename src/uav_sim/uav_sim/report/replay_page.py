@@ -24,7 +24,7 @@ class ReplayPage:
             for listen in (self._events.add, *listeners):
                 listen(step)
         self.tracks = self._history.tracks()
-        self.results = Results(playback, self._history.estimate_distances_m)
+        self.results = Results(playback, self._history)
 
     def write(self, path: Path, template: str, title: str, **values: Any) -> None:
         fleet = self._playback.fleet

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from uav_core import __version__
-from uav_core.arrays import Floats
 from uav_core.routes import Code
 from uav_core.scenario.clock import clock_text
 from uav_core.state import NEVER, Hold, Phase
 from uav_sim.cancellations import cancelled_on_request
 from uav_sim.playback import Playback
-from uav_sim.report.history import ESTIMATE_RANGE_M
+from uav_sim.report.history import ESTIMATE_RANGE_M, History
 from uav_sim.report.pages import PAGE_FILE
 
 _UNFINISHED = "unfinished"
@@ -24,9 +23,9 @@ def rounded(value: float | None, digits: int = 2) -> float | None:
 
 
 class Results:
-    def __init__(self, playback: Playback, estimate_distances_m: Floats) -> None:
+    def __init__(self, playback: Playback, history: History) -> None:
         self._playback, self._spec = playback, playback.fleet.mission.spec
-        self._estimate_distances_m = estimate_distances_m
+        self._history = history
         self._is_called_off = cancelled_on_request(playback.fleet)
         self.flights = [self._flight(row) for row in range(len(playback.episode.flights))]
         self.outcomes = Counter(flight["outcome"] for flight in self.flights)
@@ -46,7 +45,7 @@ class Results:
         flight_s = None if departed_s is None else self._seconds(total["steps"])
         known_s = playback.fleet.time_s if ended_s is None else ended_s
         has_failed = outcome not in ("arrived", _UNFINISHED)
-        deadline_s, estimate_m = flight.arrive_by_s, self._estimate_distances_m[row]
+        deadline_s, estimate_m = flight.arrive_by_s, self._history.estimate_distances_m[row]
         times_s = {
             "scheduled": flight.depart_s,
             "departed": departed_s,
@@ -85,6 +84,7 @@ class Results:
             if estimate_m < ESTIMATE_RANGE_M
             else None,
             "cancelled_on_request": bool(self._is_called_off[row]),
+            "unmapped_m": rounded(self._history.unmapped_m[row], 1),
         }
 
     def _first_route(self, row: int) -> Any:
@@ -131,6 +131,7 @@ class Results:
             "airspace_violations": self.outcomes["left_airspace"] + self.outcomes["entered_no_fly"],
             "min_separation_m": rounded(tally.least_separations_m[0], 4),
             "min_intruder_m": rounded(tally.least_to_intruders_m[0], 4),
+            "unmapped_m": rounded(self._history.unmapped_m.sum(), 1),
             "flights": self.flights,
         }
 
@@ -152,6 +153,11 @@ class Results:
             )
         if called_off := self._is_called_off.sum():
             lines.append(f"Cancelled on request: {called_off}.")
+        if unmapped_m := result["unmapped_m"]:
+            lines.append(
+                f"Flown over unmapped ground: {unmapped_m:,.0f} m, as airspace.margin_m allows. "
+                "Buildings may stand there that the map does not hold."
+            )
         late, overlong = (sum(f[flag] for f in self.flights) for flag in ("late", "overlong"))
         if late or overlong:
             lines.append(f"Late flights: {late}. Overlong flights: {overlong}.")

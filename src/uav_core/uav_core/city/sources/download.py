@@ -52,7 +52,7 @@ def download_area(area: Any, name: str) -> Survey:
         plain_tags({**dict(zip(found.columns, row, strict=True)), "@id": f"{kind}/{number}"})
         for (kind, number), *row in found.assign(geometry=None).itertuples(name=None)
     ]
-    survey = Survey(name)
+    survey = Survey(name, ground=area)
     add_features(survey, found.geometry.to_numpy(), all_tags)
     return survey
 

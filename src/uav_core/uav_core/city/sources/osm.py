@@ -3,14 +3,17 @@
 import struct
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import osmium
 from osmium.filter import KeyFilter
 
 from uav_core import limits
 from uav_core.city.sources.elements import Elements, Relation, Way
+from uav_core.city.sources.osm_bounds import stated_ground
 from uav_core.city.survey import BUILDING_KEYS, Survey, is_building
 from uav_core.errors import InputError
 from uav_core.files import check_size
@@ -32,9 +35,16 @@ def read_osm(path: Path) -> Survey:
             _read_relations(file, elements)
             if broken := _read_whole_ways(file, elements, path):
                 _read_broken_ways(file, elements, broken)
-    except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
+        ground = stated_ground(path)
+    except (
+        RuntimeError,
+        ValueError,
+        LookupError,
+        ParseError,
+        osmium.InvalidLocationError,
+    ) as error:
         raise InputError(f"{path}: not a whole OpenStreetMap file: {error}") from error
-    return elements.survey(str(path))
+    return replace(elements.survey(str(path)), ground=ground)
 
 
 def _as_pbf(file: osmium.io.File, folder: Path) -> osmium.io.File:

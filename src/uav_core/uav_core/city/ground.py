@@ -1,0 +1,82 @@
+"""The ground that a map covers, and what becomes of the buildings that a crop removes.
+
+All shapes here are in degrees, with longitudes that do not jump at the antimeridian.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from uav_core.arrays import Floats, Records
+from uav_core.city.model import City
+
+BLOCK = "block"  # the kind of a prism that stands for several distant buildings
+METRES_PER_DEGREE = 111_320.0
+
+_HANDFUL = 10  # so few buildings were drawn or picked, not cut out of a town
+_FILLED_SHARE = 0.85  # a round extract fills 79% of its box
+_STRAY_REACHES = 4.0
+_EXACT_M = 250.0
+_REMEMBERED_M = 150_000.0  # past the largest margin
+
+
+def implied_ground(outlines: Records) -> Any:
+    """Return the ground that a file covers if it does not say.
+
+    An extract holds the buildings that touch its box, each whole, so they stick out of the box
+    among others that are missing. The smallest box that touches them all lies within it.
+    """
+    if len(outlines) >= _HANDFUL:
+        outlines = outlines[~_is_stray(outlines)]
+    bounds = shapely.bounds(outlines)
+    (west, south), (east, north) = bounds[:, 2:].min(axis=0), bounds[:, :2].max(axis=0)
+    if len(outlines) < _HANDFUL or west >= east or south >= north:
+        return shapely.box(*shapely.total_bounds(outlines))
+    box = shapely.box(west, south, east, north)
+    hull = shapely.linestrings(shapely.get_coordinates(outlines)).convex_hull.intersection(box)
+    return box if hull.area >= _FILLED_SHARE * box.area else hull
+
+
+def _is_stray(outlines: Records) -> Records:
+    """Mark the odd building far from all others, which says nothing of the land between."""
+    corners = shapely.bounds(outlines)[:, :2]
+    reach = np.abs(corners - np.median(corners, axis=0)).max(axis=1)
+    return reach > _STRAY_REACHES * np.quantile(reach, 0.95)
+
+
+def surroundings_of(removed: City, crop: Any) -> City:
+    """Return what a crop removed: exact nearby, and in ever larger blocks further out."""
+    scale_m = METRES_PER_DEGREE * np.array([math.cos(math.radians(removed.frame.lat)), 1.0])
+    boxes_m = shapely.bounds(removed.outlines).reshape(-1, 2, 2) * scale_m
+    low_m, high_m = np.reshape(crop.bounds, (2, 2)) * scale_m
+    away_m = np.maximum(low_m - boxes_m[:, 1], boxes_m[:, 0] - high_m).max(axis=1)
+    cell_m = 2.0 ** np.floor(np.log2(away_m.clip(_EXACT_M) / 2))
+    is_exact = (away_m < _EXACT_M) | ((boxes_m[:, 1] - boxes_m[:, 0]).max(axis=1) > cell_m)
+    is_kept = away_m < _REMEMBERED_M
+    far = np.flatnonzero(is_kept & ~is_exact)
+    cells = np.column_stack([cell_m, boxes_m.mean(axis=1) // cell_m[:, None]])[far]
+    return removed.only(np.flatnonzero(is_kept & is_exact)).plus(_blocks(removed.only(far), cells))
+
+
+def _blocks(city: City, cells: Floats) -> City:
+    """Put one box, as tall as the tallest, around the buildings of each cell."""
+    if not len(city):
+        return city
+    block_of = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
+    order = np.argsort(block_of, kind="stable")
+    starts = np.flatnonzero(np.diff(block_of[order], prepend=-1))
+    bounds = shapely.bounds(city.outlines)[order]
+    low, high = np.minimum.reduceat(bounds, starts), np.maximum.reduceat(bounds, starts)
+    ids = [f"around {city.ids[index].removeprefix('around ')}" for index in order[starts]]
+    return replace(
+        city,
+        ids=ids,
+        outlines=shapely.box(*low[:, :2].T, *high[:, 2:].T),
+        heights_m=np.maximum.reduceat(city.heights_m[order], starts),
+        min_heights_m=np.zeros(len(ids)),
+        height_sources=["estimated"] * len(ids),
+        kinds=dict.fromkeys(ids, BLOCK),
+    )
