@@ -14,3 +14,11 @@ def cities():
     if not os.environ.get("UAV_TEST_CITIES"):
         pytest.skip("UAV_TEST_CITIES is not set")
     return Path(os.environ["UAV_TEST_CITIES"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def world():
+    """The folder of other real files, such as GeoParquet and CityJSON."""
+    if not os.environ.get("UAV_TEST_WORLD"):
+        pytest.skip("UAV_TEST_WORLD is not set")
+    return Path(os.environ["UAV_TEST_WORLD"]).resolve()

@@ -7,10 +7,11 @@ import numpy as np
 
 from benchmarks.cells import Row
 from benchmarks.measurements import UNSEEN, Measurements, real_maps
-from uav_core.city.estimates import estimate_heights_m
 from uav_core.city.heights import height_from_levels_m, mapped_height, tagged_height_m
-from uav_core.city.importer import building_traits, central_frame, read_survey
+from uav_core.city.importer import central_frame, read_survey
 from uav_core.city.outlines import stored_outlines
+from uav_core.city.prisms import building_traits, with_estimates_m
+from uav_core.city.survey import is_building
 
 _MAPS = {
     "Astana, centre": "astana_centre.geojson",
@@ -31,19 +32,19 @@ def heights(_: Measurements) -> Iterator[Row]:
 
 
 def _measure(path: Path) -> Row:
-    footprints = read_survey(path).footprints
+    footprints = [own for own in read_survey(path).footprints if is_building(own.tags)]
     outlines = stored_outlines([footprint.shape for footprint in footprints])[0]
-    centres_m, areas_m2, types = building_traits(footprints, outlines, central_frame(outlines))
+    traits = building_traits(footprints, outlines, central_frame(outlines))
     true_m = np.array([mapped_height(footprint.tags).height_m for footprint in footprints], float)
     known = np.flatnonzero(~np.isnan(true_m))
-    blocks = np.unique(centres_m[known] // _BLOCK_M, axis=0, return_inverse=True)[1].ravel()
+    blocks = np.unique(traits[0][known] // _BLOCK_M, axis=0, return_inverse=True)[1].ravel()
     ratios, hidden_m = [], []
     for repeat in range(_REPEATS):
         turns = np.random.default_rng(repeat).permutation(blocks.max() + 1)[blocks]
         hidden = known[turns <= np.quantile(turns, _HIDDEN_SHARE)]
         shown_m = true_m.copy()
         shown_m[hidden] = np.nan
-        ratios += [estimate_heights_m(centres_m, areas_m2, types, shown_m)[hidden] / true_m[hidden]]
+        ratios += [with_estimates_m(footprints, traits, shown_m)[hidden] / true_m[hidden]]
         hidden_m += [true_m[hidden]]
     ratio, is_tall = (
         np.concatenate(ratios),

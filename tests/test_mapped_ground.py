@@ -154,3 +154,10 @@ def test_the_flight_through_cropped_manhattan(cities, tmp_path):
     points = list(map(tuple, route.points_m.tolist()))
     assert route.code == Code.OK
     assert all(is_clear(whole, a, b, 0.0) for a, b in pairwise(points))
+
+
+def test_an_estimated_building_in_the_way_is_called_a_guess():
+    city = load_city("astana")
+    x, y = city.outlines_m[city.is_estimated][20].representative_point().coords[0]
+    message = Planner(mission_in(city)).plan((x, y, 10.0), (0.0, 0.0, 100.0)).message
+    assert "That height is a guess. To correct one, edit its height_m" in message

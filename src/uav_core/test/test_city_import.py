@@ -177,6 +177,13 @@ def test_a_shapefile_with_a_piece_missing_is_refused(tmp_path, lost, cause):
         ("a.osm.pbf", "nonsense", "not a whole"),
         ("a.osm.gz", "nonsense", "gzip"),
         ("a.gpkg", "nonsense", "not that of"),
+        ("a.kml", "<html/>", "not that of"),
+        ("a.parquet", "nonsense", "GeoParquet"),
+        ("a.zip", "nonsense", "zip"),
+        ("a.csv", "id,height\n1,20\n", "no column holds outlines"),
+        ("a.csv", 'id,wkt\n1,"POLYGON ((0 0, 1 0"\n', "row 2"),
+        ("a.geojsonl", '{"geometry": null}\n{"geometry": null}\n{"geo\n', "line 3"),
+        ("a.city.json", '{"type": "CityJSON"}', "--crs"),
         ("a.docx", "", "not a known kind"),
         (
             "a.geojson",

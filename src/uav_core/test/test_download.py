@@ -1,15 +1,18 @@
 """Downloads, against a loopback server that answers as Nominatim and Overpass do."""
 
 import json
+import os
+import re
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
+from urllib.parse import parse_qs
 
 import pytest
 import shapely
 
-from uav_core.city.importer import import_city
+from uav_core.city.importer import import_city, read_survey
 from uav_core.city.sources.download import download_area, download_place
 from uav_core.errors import InputError
 
@@ -32,9 +35,16 @@ ELEMENTS = [
 ]
 
 
-def match(shape):
-    place = {"osm_type": "relation", "osm_id": 1, "lat": "50", "lon": "10", "importance": 0.5}
+def match(shape, name="Testheim", importance=0.5):
+    place = {
+        "osm_type": "relation",
+        "osm_id": 1,
+        "lat": "50",
+        "lon": "10",
+        "importance": importance,
+    }
     return place | {
+        "display_name": name,
         "boundingbox": ["50", "50.01", "10", "10.01"],
         "geojson": shape.__geo_interface__,
     }
@@ -51,7 +61,8 @@ def server(tmp_path, monkeypatch):
             self.reply(state.places)
 
         def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
+            form = self.rfile.read(int(self.headers["Content-Length"])).decode()
+            state.query = parse_qs(form)["data"][0]
             self.reply(state.answer)
 
         def reply(self, content):
@@ -120,3 +131,78 @@ def test_no_network(server, monkeypatch):
         monkeypatch.setenv("UAV_OVERPASS_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         with pytest.raises(InputError, match=r"cannot reach 127\.0\.0\.1"):
             download_area(AREA, "--bbox")
+
+
+def test_an_answer_gives_the_same_city_by_download_as_from_a_file(server, tmp_path):
+    def relation(number, kind, *members):
+        listed = [{"type": "way", "ref": way, "role": role} for way, role in members]
+        tags = {"type": kind, "building": "yes", "height": "30"}
+        return {"type": "relation", "id": number, "members": listed, "tags": tags}
+
+    mast = {"type": "node", "id": 5, "lon": 10.005, "lat": 50.005, "tags": {"man_made": "mast"}}
+    server.answer = {
+        "elements": [
+            *ELEMENTS,
+            mast,
+            {"type": "way", "id": 9, "nodes": [1, 2, 3]},
+            relation(1, "building", (7, "outline")),
+            relation(2, "multipolygon", (9, "outer")),
+            relation(3, "multipolygon", (7, "outer"), (404, "outer")),
+        ]
+    }
+    (tmp_path / "answer.json").write_text(json.dumps(server.answer))
+    saved = import_city(read_survey(tmp_path / "answer.json")).city
+    downloaded = import_city(download_area(AREA, "--bbox")).city
+    assert (len(saved), downloaded.ids) == (6, saved.ids)
+    assert list(downloaded.outlines) == list(saved.outlines)
+    assert downloaded.ground.equals(AREA)
+    assert "mast" in server.query
+
+
+def asked_area(query):
+    rings = [list(map(float, ring.split())) for ring in re.findall(r'poly:"([^"]+)"', query)]
+    return shapely.union_all([shapely.Polygon(zip(r[1::2], r[::2], strict=True)) for r in rings])
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        shapely.union_all(
+            [AREA, shapely.box(11, 51, 11.01, 51.01), shapely.box(9, 51, 9.01, 51.01)]
+        ),
+        AREA.centroid.buffer(0.1, 500).difference(shapely.Point(10.04, 50).buffer(0.09, 500)),
+    ],
+    ids=["islands", "crescent"],
+)
+def test_the_query_covers_the_place_and_little_more(server, place):
+    server.places = [match(place)]
+    assert download_place("Testheim").ground.equals(place)
+    asked = asked_area(server.query)
+    assert asked.buffer(1e-7).covers(place)
+    assert asked.area < 1.1 * place.area
+
+
+def test_the_limit_counts_what_would_be_asked_for(server):
+    server.places = [match(AREA.centroid.buffer(0.5).exterior.buffer(0.001))]
+    with pytest.raises(InputError, match="limit of 1,000 km²"):
+        download_place("Testheim")
+    assert server.asked == 1
+
+
+def test_the_user_hears_which_place_was_matched_and_which_were_not(server):
+    server.places = [
+        match(AREA, "Testheim, Hill", 0.2),
+        match(AREA.centroid, "Testheim, Capital", 0.9),
+        match(AREA, "Testheim, Dale", 0.4),
+    ]
+    download_place("Testheim", tell=(lines := []).append)
+    assert re.search("Matched +Testheim, Dale.*Capital, is only a point.*taken.*Hill", str(lines))
+
+
+def test_the_cache_expires(server, tmp_path):
+    download_place("Testheim")
+    for file in tmp_path.rglob("*.json"):
+        os.utime(file, (file.stat().st_mtime - 25 * 3600,) * 2)
+    server.answer = {"elements": ELEMENTS[:-1]}
+    assert len(download_area(AREA, "--bbox").footprints) == 1
+    assert len(list(tmp_path.rglob("*.json"))) == 1

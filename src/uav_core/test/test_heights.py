@@ -17,6 +17,8 @@ TAG_TEXT = st.text("0123456789.,;-'\" mftie/~", max_size=14) | st.text(max_size=
         *[("89,10", 89.1), ("89,1 m", 89.1), ("12;30;18", 30), ("10, 40, 20", 40)],
         *[("10-15", 15), ("30-40 ft", 12.192), ("10 to 15 m", 15), ("10,20,30", 30)],
         *[("0", None), ("-1", None), ("tall", None), ("3 floors", None), ("nan", None)],
+        *[("1,250 ft", 381), ("1 250 ft", 381), ("1.250 ft", 381), ("1,250.5'", 381.1524)],
+        *[("12,500", 12.5), ("1,250", 1.25), ("1.050", 1.05), ("900-1,000 ft", 304.8)],
         *[("1e9", None), ("", None)],
     ],
 )
@@ -49,6 +51,11 @@ def test_levels(text, levels):
         ({"height": "40", "min_height": "25;20"}, (40, 20, "height")),
         ({"height": "10", "min_height": "30"}, (40, 0, "height")),
         ({"building:levels": "6", "building:min_level": "5"}, (31, 10, "levels")),
+        ({"building:part": "roof", "height": "80", "min_height": "80"}, (80, 79, "height")),
+        ({"building": "yes", "height": "80", "min_height": "80"}, (80, 0, "height")),
+        ({"est_height": "95", "building:levels": "2"}, (95, 0, "estimated")),
+        ({"est_height": "95", "height": "60"}, (60, 0, "height")),
+        ({"height:hub": "100", "rotor:diameter": "90", "height": "100"}, (145, 0, "height")),
         ({"height": "high", "building:levels": "0"}, (None, 0, "estimated")),
     ],
 )
@@ -85,3 +92,10 @@ def test_an_estimate_follows_the_buildings_most_like_it():
     heights = np.concatenate([np.full(40, 8.0), [np.nan], np.full(40, 90.0), [np.nan]])
     estimates = estimate_heights_m(centres, np.full(82, 200.0), np.full(82, "yes"), heights)
     assert (estimates[40], estimates[81]) == (11, 93)
+
+
+def test_a_house_is_not_as_tall_as_the_towers_next_door():
+    heights = np.array([*[12.0] * 28, 150, 180, 200, np.nan, np.nan])
+    types = np.array(["house"] * 28 + ["office"] * 3 + ["house", "office"])
+    estimates = estimate_heights_m(np.zeros((33, 2)), np.full(33, 120.0), types, heights)
+    assert list(estimates[-2:]) == [15, 183]

@@ -1,5 +1,6 @@
 """Reading GeoJSON as people and programs really write it."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,30 @@ from uav_core.files import read_text
 
 BROKEN_GEOJSON = (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError)
 
+_AROUND_A_LINE = " \t\r\x1e"  # RFC 8142 begins each with a record separator
+_TWO_DOCUMENTS = re.compile(r"[\s\x1e]*\{[^\n]*\}[ \t\r]*\n[\s\x1e]*\{")
+
 
 def read_json(path: Path) -> dict[str, Any]:
     text = read_text(path, limits.JSON_BYTES)
     limits.refuse_over(text.count('"Feature"'), limits.BUILDINGS, "features", path)
+    return _parse(text, path)
+
+
+def parse_json_lines(text: str, path: Path) -> list[dict[str, Any]]:
+    """Return the one document of a text, or one for each line if that is how it is written."""
+    limits.refuse_over(text.count('"Feature"'), limits.BUILDINGS, "features", path)
+    if not _TWO_DOCUMENTS.match(text):
+        return [_parse(text, path)]
+    lines = enumerate(line.strip(_AROUND_A_LINE) for line in text.split("\n"))
+    return [_parse(line, path, before) for before, line in lines if line]
+
+
+def _parse(text: str, path: Path, lines_before: int = 0) -> dict[str, Any]:
     try:
-        document = orjson.loads(text)
+        document = orjson.loads(text.strip("\x1e"))
     except orjson.JSONDecodeError as error:
-        place = f"{path}, line {error.lineno}, column {error.colno}"
+        place = f"{path}, line {lines_before + error.lineno}, column {error.colno}"
         raise InputError(f"{place}: not valid JSON: {error.msg}") from error
     if isinstance(document, list):
         return {"type": "FeatureCollection", "features": document}
@@ -57,7 +74,11 @@ def check_degrees(shapes: Any, name: str) -> None:
     if len(strays):
         x, y = corners[strays[0]]
         is_swapped = abs(x) <= 90 and abs(y) <= 180
-        advice = "Longitude comes first." if is_swapped else "State the file's coordinate system."
+        advice = (
+            "Longitude comes first."
+            if is_swapped
+            else "State the file's coordinate system, or for a map give --crs."
+        )
         raise InputError(
             f"{name}, feature {owners[strays[0]] + 1}: ({x:g}, {y:g}) is not a longitude and "
             f"a latitude. {advice}"

@@ -18,15 +18,38 @@ _FOOTPRINT_STEPS_M2 = (50, 150, 500, 1500)
 _FOOTPRINT_HEIGHTS_M = np.array([15.0, 22.0, 28.0, 35.0, 45.0])
 _SPIRED_TYPES = ("church", "cathedral", "mosque", "minaret", "tower", "bell_tower", "silo")
 _SPIRED_HEIGHT_M = 70.0
+_LOW_TYPES = (
+    *("house", "detached", "semidetached_house", "terrace", "bungalow", "cabin"),
+    *("garage", "garages", "carport", "shed", "hut"),
+)
+_LARGEST_LOW_M2 = 400.0
+_ENOUGH_LOW = 10
 
 
 def estimate_heights_m(
     centres_m: Floats, areas_m2: Floats, types: Records, heights_m: Floats
 ) -> Floats:
     """Return `heights_m` with an estimate in place of each NaN."""
+    filled_m = _by_likeness_m(centres_m, areas_m2, types, heights_m, _NEIGHBOURS)
+    # The towers next door say nothing of a house. Some mappers call a block of flats one, though.
+    is_low = np.isin(types, _LOW_TYPES) & (areas_m2 < _LARGEST_LOW_M2)
+    is_doubtful = is_low & np.isnan(heights_m)
+    if np.count_nonzero(~np.isnan(heights_m)) >= _NEIGHBOURS:
+        is_doubtful &= filled_m > _FOOTPRINT_HEIGHTS_M[-1]
+    if is_doubtful.any():
+        traits = centres_m[is_low], areas_m2[is_low], types[is_low]
+        by_houses_m = _by_likeness_m(*traits, heights_m[is_low], _ENOUGH_LOW)
+        filled_m[is_doubtful] = np.minimum(filled_m[is_doubtful], by_houses_m[is_doubtful[is_low]])
+    return filled_m
+
+
+def _by_likeness_m(
+    centres_m: Floats, areas_m2: Floats, types: Records, heights_m: Floats, enough: int
+) -> Floats:
+    """With fewer than `enough` known heights, an estimate goes by the footprint too."""
     known, missing = np.flatnonzero(~np.isnan(heights_m)), np.flatnonzero(np.isnan(heights_m))
     estimates_m = np.where(np.isin(types[missing], _SPIRED_TYPES), _SPIRED_HEIGHT_M, 0.0)
-    if len(known) < _NEIGHBOURS:
+    if len(known) < enough:
         by_footprint = np.searchsorted(_FOOTPRINT_STEPS_M2, areas_m2[missing], side="right")
         estimates_m = np.maximum(estimates_m, _FOOTPRINT_HEIGHTS_M[by_footprint])
     if len(known) > 1:

@@ -18,24 +18,27 @@ METRES_PER_DEGREE = 111_320.0
 
 _HANDFUL = 10  # so few buildings were drawn or picked, not cut out of a town
 _FILLED_SHARE = 0.85  # a round extract fills 79% of its box
+_LEAST_INNER_SHARE = 0.1
 _STRAY_REACHES = 4.0
 _EXACT_M = 250.0
 _REMEMBERED_M = 150_000.0  # past the largest margin
 
 
-def implied_ground(outlines: Records) -> Any:
+def implied_ground(outlines: Records, is_structure: Records) -> Any:
     """Return the ground that a file covers if it does not say.
 
     An extract holds the buildings that touch its box, each whole, so they stick out of the box
     among others that are missing. The smallest box that touches them all lies within it.
     """
-    if len(outlines) >= _HANDFUL:
-        outlines = outlines[~_is_stray(outlines)]
-    bounds = shapely.bounds(outlines)
-    (west, south), (east, north) = bounds[:, 2:].min(axis=0), bounds[:, :2].max(axis=0)
-    if len(outlines) < _HANDFUL or west >= east or south >= north:
+    if np.count_nonzero(~is_structure) < _HANDFUL:
         return shapely.box(*shapely.total_bounds(outlines))
+    outlines = outlines[~is_structure]  # pylons come along with a line that leaves the extract
+    outlines = outlines[~_is_stray(outlines)]
+    bounds, extent = shapely.bounds(outlines), shapely.box(*shapely.total_bounds(outlines))
+    (west, south), (east, north) = bounds[:, 2:].min(axis=0), bounds[:, :2].max(axis=0)
     box = shapely.box(west, south, east, north)
+    if west >= east or south >= north or box.area < _LEAST_INNER_SHARE * extent.area:
+        return extent  # one row of buildings, say
     hull = shapely.linestrings(shapely.get_coordinates(outlines)).convex_hull.intersection(box)
     return box if hull.area >= _FILLED_SHARE * box.area else hull
 

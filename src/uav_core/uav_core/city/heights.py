@@ -16,10 +16,22 @@ CORRECTING_A_HEIGHT = (
     'and set its height_source to "height"'
 )
 
-_FOOT_M, _INCH_M = 0.3048, 0.0254
+HEIGHT_KEYS = ("height_m", "height", "building:height", "building_height")
+# Shapefiles cut field names to ten characters.
+LEVELS_KEYS = (
+    *("building:levels", "building_levels", "building:l", "building_l"),
+    *("levels", "num_floors", "floors"),
+)
+_GUESS_KEYS = ("est_height", "est:height", "building:est_height", "estimated_height")
+_ROOF_KEYS = ("roof:height", "roof_height", "roof:heigh", "roof_heigh")
+_UNDERSIDE_KEYS = ("min_height_m", "min_height", "building:min_height")
+UNITLESS_KEYS = {*HEIGHT_KEYS[1:], *_GUESS_KEYS, *_ROOF_KEYS, *_UNDERSIDE_KEYS[1:]}
+_SLAB_M = 1.0  # the thickness of a roof that is mapped with none
+
+FOOT_M, _INCH_M = 0.3048, 0.0254
 _UNITS_M = {
     **dict.fromkeys(["m", "meter", "meters", "metre", "metres", "mts", "м"], 1.0),
-    **dict.fromkeys(["ft", "feet", "foot", "'"], _FOOT_M),
+    **dict.fromkeys(["ft", "feet", "foot", "'"], FOOT_M),
     **dict.fromkeys(["in", "inch", "inches", '"'], _INCH_M),
     "cm": 0.01,
     "km": 1000.0,
@@ -29,6 +41,9 @@ _NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e\+?\d{1,2})?"
 _AMOUNT = re.compile(rf"({_NUMBER})\s*([^\W\d]+|'|\")?\.?")
 _FEET_AND_INCHES = re.compile(rf"({_NUMBER})\s*(?:'|ft)[\s-]*({_NUMBER})\s*(?:\"|in\b|$|(?=;))")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.])(\d+),(\d+)(?![\d,.])")
+_THOUSANDS = re.compile(
+    r"(?<![\d,.])([1-3])(?:[,\s'](\d{3})|\.(\d{3})(?=(?:,\d+)?\s*(?:ft|feet|')))(?!\d)"
+)
 _SEPARATOR = re.compile(r"[;,/|–—-]|\bto\b")
 _TYPOGRAPHY = str.maketrans({"’": "'", "′": "'", "”": '"', "″": '"'})  # noqa: RUF001
 _LONGEST_VALUE = 500
@@ -59,7 +74,13 @@ def _plain(text: str) -> str:
 @lru_cache(maxsize=4096)  # a city repeats few values many times
 def parse_length_m(text: str, pick: Callable[[list[float]], float] = max) -> float | None:
     """Read a length, or pick from a list or range of them. Return None if it is no height."""
-    text = _DECIMAL_COMMA.sub(r"\1.\2", _plain(text))
+    text = _plain(text)
+    # "1,250" is a thousand and more wherever a building can be so tall.
+    return _length_m(_THOUSANDS.sub(r"\1\2\3", text), pick) or _length_m(text, pick)
+
+
+def _length_m(text: str, pick: Callable[[list[float]], float]) -> float | None:
+    text = _DECIMAL_COMMA.sub(r"\1.\2", text)
     text = _FEET_AND_INCHES.sub(lambda m: f"{float(m[1]) + float(m[2]) / 12:f} ft", text)
     lengths_m, unit = [], "m"
     for amount in reversed(_items(text)):
@@ -80,18 +101,28 @@ def parse_levels(text: str, pick: Callable[[list[float]], float] = max) -> float
 def _highest(
     tags: Mapping[str, str], parse: Callable[[str], float | None], *keys: str
 ) -> float | None:
-    return max(filter(None, (parse(tags[key]) for key in keys if key in tags)), default=None)
+    highest = 0.0
+    for key in keys:
+        if key in tags:
+            highest = max(highest, parse(tags[key]) or 0.0)
+    return highest or None
 
 
 def tagged_height_m(tags: Mapping[str, str]) -> float | None:
-    keys = ("height_m", "height", "building:height", "building_height")
-    return _highest(tags, parse_length_m, *keys)
+    height_m = _highest(tags, parse_length_m, *HEIGHT_KEYS)
+    if "height:hub" in tags and (hub_m := parse_length_m(tags["height:hub"])):
+        # A wind turbine reaches to its rotor's tip. Rotors are seldom wider than 1.5 hubs.
+        rotor_m = parse_length_m(tags.get("rotor:diameter", "")) or (0 if height_m else 1.5 * hub_m)
+        return max(height_m or 0.0, hub_m + rotor_m / 2)
+    return height_m
 
 
 def _levels(tags: Mapping[str, str]) -> float | None:
-    # Shapefiles cut field names to ten characters.
-    keys = ("building:levels", "building_levels", "building:l", "building_l", "levels")
-    return _highest(tags, parse_levels, *keys, "num_floors", "floors")
+    return _highest(tags, parse_levels, *LEVELS_KEYS)
+
+
+def has_height(tags: Mapping[str, str]) -> bool:
+    return mapped_height(tags).height_m is not None
 
 
 def height_from_levels_m(tags: Mapping[str, str]) -> float | None:
@@ -99,16 +130,17 @@ def height_from_levels_m(tags: Mapping[str, str]) -> float | None:
     if levels is None:
         return None
     roof_levels = _highest(tags, parse_levels, "roof:levels", "roof_levels", "roof:level") or 0.0
-    roof_m = _highest(tags, parse_length_m, "roof:height", "roof_height", "roof:heigh") or 0.0
+    roof_m = _highest(tags, parse_length_m, *_ROOF_KEYS) or 0.0
     return levels * LEVEL_M + max(roof_levels * LEVEL_M, roof_m) + BASE_AND_ROOF_M
 
 
 def _min_height_m(tags: Mapping[str, str]) -> float:
     """Return the underside of a raised part. Here it is the lower reading that is cautious."""
-    for key in ("min_height_m", "min_height", "building:min_height"):
+    for key in _UNDERSIDE_KEYS:
         if key in tags:
             return parse_length_m(tags[key], min) or 0.0
-    return (parse_levels(tags.get("building:min_level", ""), min) or 0.0) * LOWEST_LEVEL_M
+    level = tags.get("building:min_level", tags.get("min_floor", ""))
+    return (parse_levels(level, min) or 0.0) * LOWEST_LEVEL_M
 
 
 def mapped_height(tags: Mapping[str, str]) -> MappedHeight:
@@ -117,10 +149,17 @@ def mapped_height(tags: Mapping[str, str]) -> MappedHeight:
         height_m, source = height_from_levels_m(tags), "levels"
     elif tags.get("height_source") in ("levels", "estimated"):
         source = tags["height_source"]
+    guess_m = _highest(tags, parse_length_m, *_GUESS_KEYS) or 0.0
+    if source != "height" and guess_m > (height_m or 0.0):
+        height_m, source = guess_m, "estimated"
     min_height_m = _min_height_m(tags)
     if height_m is None:
         return MappedHeight(None, min_height_m, "estimated")
-    if min_height_m >= height_m:
+    if min_height_m == height_m:
+        is_raised = tags.get("building", "no") in ("no", "roof")
+        slab_m = max(_SLAB_M, _highest(tags, parse_length_m, *_ROOF_KEYS) or 0.0)
+        return MappedHeight(height_m, max(height_m - slab_m, 0.0) * is_raised, source)
+    if min_height_m > height_m:
         # The mapper measured from the part's own underside, or swapped the two: cover both.
         return MappedHeight(min(height_m + min_height_m, TALLEST_M), 0.0, source)
     return MappedHeight(min(height_m, TALLEST_M), min_height_m, source)

@@ -11,13 +11,14 @@ import pyproj
 import shapely
 
 from uav_core import limits
-from uav_core.arrays import Floats, Records
+from uav_core.arrays import Records
 from uav_core.city.ground import implied_ground, surroundings_of
-from uav_core.city.heights import LEVEL_M, TALLEST_M, MappedHeight, mapped_height
 from uav_core.city.longitudes import GLOBE, unwrapped, unwrapped_area, wrapped
 from uav_core.city.model import City
 from uav_core.city.outlines import stored_outlines, valid_area
-from uav_core.city.survey import Footprint, Survey, is_part
+from uav_core.city.prisms import prisms_of
+from uav_core.city.sources.choosing import read_map
+from uav_core.city.survey import Reading, Survey, is_only_a_structure, is_part
 from uav_core.errors import InputError
 from uav_core.frame import Frame
 from uav_core.geojson import check_degrees
@@ -31,25 +32,9 @@ class Imported:
     skipped: Counter[str]
 
 
-def read_survey(path: Path) -> Survey:
-    """Read a map file of any known kind. Each reader's libraries load only when needed."""
-    suffix = path.suffix.lower()
-    if suffix in (".geojson", ".json"):
-        from uav_core.city.sources.json_file import read_json_file
-
-        return read_json_file(path)
-    if suffix in (".osm", ".xml", ".pbf", ".gz", ".bz2"):
-        from uav_core.city.sources.osm import read_osm
-
-        return read_osm(path)
-    if suffix in (".gpkg", ".shp", ".zip"):
-        from uav_core.city.sources.gis import read_gis
-
-        return read_gis(path)
-    raise InputError(
-        f"{path}: not a known kind of map. Use .osm, .osm.pbf, .osm.gz, .osm.bz2, .geojson, "
-        ".json, .gpkg, .shp or a zipped Shapefile."
-    )
+def read_survey(path: Path, reading: Reading | None = None) -> Survey:
+    """Read a map file of any known kind, with what the user says about it."""
+    return read_map(path, reading or Reading())
 
 
 def import_city(survey: Survey, crop: Any = None, *, cuboids: bool = False) -> Imported:
@@ -74,7 +59,7 @@ def import_city(survey: Survey, crop: Any = None, *, cuboids: bool = False) -> I
     frame = survey.frame or central_frame(outlines[kept])
     check_extent(np.append(outlines[kept], [] if ground is GLOBE else ground), frame, survey.name)
 
-    whole = _prisms(survey, outlines, frame)
+    whole = prisms_of(survey, outlines, frame)
     around = survey.surroundings
     if crop is not None:
         removed = whole.only(np.flatnonzero(~is_kept))
@@ -98,26 +83,13 @@ def import_city(survey: Survey, crop: Any = None, *, cuboids: bool = False) -> I
 
 def _ground(survey: Survey, outlines: Records, crop: Any, near_lon: float) -> Any:
     if survey.ground is None:
-        ground = implied_ground(outlines)
+        is_structure = np.array([is_only_a_structure(own.tags) for own in survey.footprints])
+        ground = implied_ground(outlines, is_structure)
     elif survey.ground.equals(GLOBE):
         return crop or GLOBE
     else:
         ground = unwrapped_area(survey.ground, near_lon)
     return ground if crop is None else valid_area(ground.intersection(crop))
-
-
-def _prisms(survey: Survey, outlines: Records, frame: Frame) -> City:
-    footprints = survey.footprints
-    mapped = [mapped_height(footprint.tags) for footprint in footprints]
-    return City(
-        frame=frame,
-        ids=[footprint.id for footprint in footprints],
-        outlines=outlines,
-        heights_m=_heights_m(footprints, outlines, mapped, frame),
-        min_heights_m=np.floor(np.round([own.min_height_m * 100 for own in mapped], 6)) / 100,
-        height_sources=[own.source for own in mapped],
-        credit=survey.credit,
-    )
 
 
 def _stored(areas: Any) -> Records:
@@ -149,30 +121,3 @@ def check_extent(shapes: Any, frame: Frame, name: str) -> None:
     reach_m = np.max(pyproj.Geod(ellps="WGS84").inv(*origin.T, *corners.T)[2])
     what = "km from the city's centre to its edge. Crop it with --bbox."
     limits.refuse_over(reach_m / 1000, limits.EXTENT_M / 1000, what, name)
-
-
-def _heights_m(
-    footprints: list[Footprint], outlines: Records, mapped: list[MappedHeight], frame: Frame
-) -> Floats:
-    """Return every height, rounded up to centimetres. Cropped buildings still inform estimates."""
-    heights_m = np.array([height.height_m for height in mapped], float)
-    is_missing = np.isnan(heights_m)
-    if is_missing.any():
-        from uav_core.city.estimates import estimate_heights_m
-
-        heights_m = estimate_heights_m(*building_traits(footprints, outlines, frame), heights_m)
-        lowest_m = np.array([height.min_height_m for height in mapped]) + LEVEL_M
-        heights_m[is_missing] = np.maximum(heights_m, lowest_m)[is_missing]
-    return np.ceil(np.round(np.minimum(heights_m, TALLEST_M) * 100, 6)).clip(1) / 100
-
-
-def building_traits(
-    footprints: list[Footprint], outlines: Records, frame: Frame
-) -> tuple[Floats, Floats, Records]:
-    """Return what an estimate goes by: centres in metres, areas in square metres, and types."""
-    # Far from the origin, where only cropped buildings lie, the projection has no value.
-    outlines_m = shapely.transform(
-        outlines, lambda degrees: np.nan_to_num(frame.to_map(degrees), posinf=1e8, neginf=-1e8)
-    )
-    types = np.array([footprint.tags.get("building", "part")[:32] for footprint in footprints])
-    return shapely.get_coordinates(shapely.centroid(outlines_m)), shapely.area(outlines_m), types

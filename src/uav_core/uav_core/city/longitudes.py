@@ -36,5 +36,5 @@ def wrapped(areas: Any) -> Records:
     for index in np.flatnonzero(np.abs(shapely.bounds(areas)[:, ::2]).max(axis=1) > 180):
         copies = [shapely.affinity.translate(areas[index], turn) for turn in (-360, 0, 360)]
         pieces = shapely.get_parts(shapely.intersection(copies, GLOBE))
-        areas[index] = shapely.union_all(pieces[shapely.area(pieces) > 0])
+        areas[index] = shapely.normalize(shapely.union_all(pieces[shapely.area(pieces) > 0]))
     return areas

@@ -1,20 +1,48 @@
 """What a source hands to the importer: outlines with their tags, as they were mapped."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import shapely
+
 from uav_core import limits
+from uav_core.city import structures
+from uav_core.city.heights import has_height, parse_levels
 from uav_core.city.model import City
 from uav_core.frame import Frame
 
 BUILDING_KEYS = ("building", "building:part")
+OBSTACLE_KEYS = (*BUILDING_KEYS, *structures.KEYS)  # every obstacle in OSM has one of these
 _PART_KEYS = ("building:part", "building_part", "building:p", "building_p")
+_FLAG_KEYS = ("is_underground", "is_undergr")  # Overture's, and as a Shapefile cuts it
+_DEPTH_KEYS = (
+    *_FLAG_KEYS,
+    "location",
+    "building:levels:underground",
+    "parking",
+    "tunnel",
+    "underground",
+)
+_BLANKS = ("", "nan", "NaT", "<NA>")
+_YES = ("yes", "true", "1", "1.0")
 
 NO_OUTLINE = "no outline in the file"
 ONLY_A_POINT = "mapped as a point"
 NOT_A_BUILDING = "not a building"
+UNDERGROUND = "underground"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file, through the options of `uav city import`."""
+
+    height_column: str | None = None
+    height_unit: str | None = None  # "m" or "ft"
+    levels_column: str | None = None
+    layers: Sequence[str] = ()
+    crs: str | None = None  # for a file that states none
 
 
 class Footprint(NamedTuple):
@@ -33,10 +61,27 @@ class Survey:
     credit: str = ""
     ground: Any = None  # the area that the source says it covers, in longitude and latitude
     surroundings: City | None = None  # of a city file that was cropped
+    notes: list[str] = field(default_factory=list)  # for the user
 
     def add(self, footprint: Footprint) -> None:
+        """Take a building or structure, or count why it is no obstacle."""
+        tags = footprint.tags
+        if is_underground(tags):
+            self.skipped[UNDERGROUND] += 1
+            return
+        if structures.structure_of(tags):
+            footprint = footprint._replace(shape=structures.standing_area(footprint.shape, tags))
         self.footprints.append(footprint)
         limits.refuse_over(len(self.footprints), limits.BUILDINGS, "buildings", self.name)
+
+    def add_point(self, name: str, point: Any, tags: dict[str, str]) -> None:
+        """Take what is mapped with no outline, if anything says how much room it takes."""
+        if structures.structure_of(tags):
+            self.add(Footprint(name, point, tags))
+        elif has_height(tags):
+            self.add(Footprint(name, structures.standing_area(point, tags), tags))
+        else:
+            self.skipped[ONLY_A_POINT] += int(shapely.get_num_geometries(point))
 
 
 def plain_tags(properties: Mapping[Any, Any]) -> dict[str, str]:
@@ -46,7 +91,7 @@ def plain_tags(properties: Mapping[Any, Any]) -> dict[str, str]:
         for key, value in properties.items()
         if value is not None
     )
-    return {key: value for key, value in pairs if value not in ("", "nan", "<NA>")}
+    return {key: value for key, value in pairs if value not in _BLANKS}
 
 
 def has_building_key(tags: Mapping[str, str]) -> bool:
@@ -59,3 +104,29 @@ def is_part(tags: Mapping[str, str]) -> bool:
 
 def is_building(tags: Mapping[str, str]) -> bool:
     return tags.get("building", "no") != "no" or is_part(tags)
+
+
+def is_obstacle(tags: Mapping[str, str]) -> bool:
+    return is_building(tags) or structures.structure_of(tags) is not None
+
+
+def is_only_a_structure(tags: Mapping[str, str]) -> bool:
+    return structures.structure_of(tags) is not None and not is_building(tags)
+
+
+def is_underground(tags: Mapping[str, str]) -> bool:
+    """A negative `layer` is not enough: it also marks a house below a bridge."""
+    if tags.keys().isdisjoint(_DEPTH_KEYS):
+        return False
+    if tags.get("location") in ("underground", "underwater"):
+        return True
+    if any(tags.get(key, "").lower() in _YES for key in _FLAG_KEYS):
+        return True
+    hints = (
+        tags.get("building:levels") == "0"
+        and parse_levels(tags.get("building:levels:underground", "")),
+        tags.get("building") == "parking" and tags.get("parking") == "underground",
+        tags.get("layer", "").startswith("-") and tags.get("tunnel") == "yes",
+        tags.get("underground") == "yes",
+    )
+    return any(hints) and not has_height(tags)

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,11 @@ from typing import Any
 import shapely
 
 from uav_core import interrupts
+from uav_core.city.heights import CORRECTING_A_HEIGHT
 from uav_core.city.importer import Imported, import_city, read_survey
-from uav_core.city.survey import Survey
+from uav_core.city.model import BUILDING, City
+from uav_core.city.sources.columns import with_choice
+from uav_core.city.survey import Reading, Survey
 from uav_core.errors import InputError
 from uav_core.files import naming
 from uav_sim.report.maps import city_picture
@@ -23,7 +27,8 @@ def main(options: Namespace) -> int:
     if out.exists():
         raise InputError(f"{out} already exists. Choose another --out, or delete it.")
     box = _box(*options.bbox) if options.bbox else None
-    imported = import_city(_survey(options, box), box, cuboids=options.cuboids)
+    survey = _survey(options, box)
+    imported = import_city(survey, box, cuboids=options.cuboids)
     text, picture = imported.city.geojson, city_picture(imported.city)
     with interrupts.deferred(), naming(out):
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -31,7 +36,7 @@ def main(options: Namespace) -> int:
             file.write(text)
         picture_path = _unused_picture_path(out)
         picture_path.write_bytes(picture)
-    print(_summary(imported))
+    print(_summary(imported), *survey.notes, sep="\n")
     print(f"Wrote {out}, and {picture_path}, which shows the estimated heights.")
     return 0
 
@@ -49,14 +54,25 @@ def _box(west: float, south: float, east: float, north: float) -> Any:
 def _survey(options: Namespace, box: Any) -> Survey:
     if options.file and options.place:
         raise InputError("give a file or --place, not both")
+    reading = Reading(
+        options.height_column,
+        options.height_unit,
+        options.levels_column,
+        options.layer or (),
+        options.crs,
+    )
     if options.file:
-        return read_survey(options.file)
+        return read_survey(options.file, reading)
     if not (options.place or box):
         raise InputError("give a map file, --place NAME or --bbox W,S,E,N")
+    if reading.layers or reading.crs:
+        raise InputError("--layer and --crs describe a file, so a download takes neither")
     from uav_core.city.sources.download import download_area, download_place
 
     print("Asking OpenStreetMap; a large area can take minutes.", flush=True)
-    return download_place(options.place, box) if options.place else download_area(box, "--bbox")
+    if options.place:
+        return with_choice(download_place(options.place, box, partial(print, flush=True)), reading)
+    return with_choice(download_area(box, "--bbox"), reading)
 
 
 def _unused_picture_path(out: Path) -> Path:
@@ -71,14 +87,26 @@ def _summary(imported: Imported) -> str:
         reasons = "; ".join(f"{number:,} {reason}" for reason, number in counts.most_common())
         return f"{counts.total():,}" + (reasons and f" ({reasons})")
 
-    return "\n".join(
-        [
-            f"Read       {len(city) - imported.parts:,} buildings and {imported.parts:,} parts, "
-            f"the tallest {city.heights_m.max():g} m",
-            f"Heights    {sources['height']:,} as tagged, {sources['levels']:,} from levels, "
-            f"{sources['estimated']:,} estimated (no usable height or levels)",
-            f"Mended     {by_reason(imported.mended)}",
-            f"Skipped    {by_reason(imported.skipped)}",
-            f"Origin     latitude {city.frame.lat}, longitude {city.frame.lon}",
-        ]
-    )
+    structures = Counter(city.kind(index).replace("_", " ") for index in range(len(city)))
+    buildings = structures.pop(BUILDING, 0) - imported.parts
+    lines = [
+        f"Read       {buildings:,} buildings and {imported.parts:,} parts, "
+        f"the tallest {city.heights_m.max():g} m",
+        f"Structures {by_reason(structures)}",
+        f"Heights    {sources['height']:,} as tagged, {sources['levels']:,} from levels, "
+        f"{sources['estimated']:,} estimated (no usable height or levels)",
+        f"Mended     {by_reason(imported.mended)}",
+        f"Skipped    {by_reason(imported.skipped)}",
+        f"Ground     {_ground(city)}",
+        f"Origin     latitude {city.frame.lat}, longitude {city.frame.lon}",
+    ]
+    if sources["estimated"]:
+        lines.append(f"An estimated height is a guess. {CORRECTING_A_HEIGHT}.")
+    return "\n".join(lines)
+
+
+def _ground(city: City) -> str:
+    if city.ground_m is None:
+        return "a made-up world, with nothing beyond these buildings"
+    area_km2 = city.ground_m.area / 1e6
+    return f"{area_km2:,.3f} km² is mapped. Flights keep to it, unless airspace.margin_m is set"

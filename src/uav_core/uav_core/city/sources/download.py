@@ -1,97 +1,120 @@
-"""Buildings from Nominatim and Overpass, through osmnx, which caches the answers."""
+"""Places from Nominatim, and buildings from Overpass."""
 
-import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from http import HTTPStatus
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
 
-import osmnx
-import platformdirs
 import pyproj
-import requests
-from osmnx._errors import InsufficientResponseError
+import shapely
 
-from uav_core import __version__, limits
+from uav_core import limits
+from uav_core.city import structures
+from uav_core.city.importer import central_frame, check_extent
+from uav_core.city.longitudes import unwrapped_area, wrapped
 from uav_core.city.outlines import valid_area
-from uav_core.city.sources.features import add_features
-from uav_core.city.sources.overpass import check_complete
-from uav_core.city.survey import BUILDING_KEYS, Survey, plain_tags
+from uav_core.city.sources.overpass import check_complete, read_overpass
+from uav_core.city.sources.service import TIMEOUT_S, ask
+from uav_core.city.survey import BUILDING_KEYS, Survey
 from uav_core.errors import InputError
+from uav_core.geojson import BROKEN_GEOJSON
 
-_NO_BUILDINGS = "OpenStreetMap has no buildings there"
-_BUSY = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
+_NOMINATIM_URL = "https://nominatim.openstreetmap.org"
+_OVERPASS_URL = "https://overpass-api.de/api"
+_MATCHES = 50
+_MOST_NAMESAKES = 4
+_SLACK_DEGREES = 0.0002  # about 20 m, by which a query's outline may be simpler than the place's
+_MOST_CORNERS = 500
 
 
-def download_place(place: str, box: Any = None) -> Survey:
+def download_place(place: str, box: Any = None, tell: Callable[[str], None] = print) -> Survey:
+    """Download the best match that is an area. `tell` hears which that is."""
     name = f"place '{place}'"
-    with _asking(name):
-        try:
-            area = osmnx.geocode_to_gdf(place).geometry.iloc[0]
-        except InsufficientResponseError as error:
-            raise InputError(f"{name}: OpenStreetMap has no match. Check the spelling.") from error
-        except TypeError as error:
-            raise InputError(f"{name}: it matches a point, not an area. Use --bbox.") from error
-    area = valid_area(area if box is None else valid_area(area).intersection(box))
+    matches = _matches(place, name)
+    areas = [match for match in matches if match[1].area]
+    if not areas:
+        raise InputError(f"{name}: it matches '{matches[0][0]}', a point, not an area. Use --bbox.")
+    if box is not None:
+        box = wrapped([box])[0]
+        areas = [(title, valid_area(area.intersection(box))) for title, area in areas]
+    title, area = next((match for match in areas if match[1].area), areas[0])
     if area.is_empty:
-        raise InputError(f"{name}: it lies outside the box")
-    return download_area(area, name)
+        raise InputError(f"{name}: its match, '{title}', lies outside the box")
+    lon, lat = area.representative_point().coords[0]
+    tell(f"Matched    {title}, at latitude {lat:.4f}, longitude {lon:.4f}")
+    if not matches[0][1].area and matches[0][0] != title:
+        tell(f"           The best match, {matches[0][0]}, is only a point. For it, use --bbox.")
+    others = list(dict.fromkeys(own for own, _ in areas if own != title))
+    for other in others[:_MOST_NAMESAKES]:
+        tell(f"           Not taken: {other}")
+    return download_area(area, f"{name} ({title})")
+
+
+def _matches(place: str, name: str) -> list[tuple[str, Any]]:
+    """Return each match's full name and area, which is empty for a point; the best first."""
+
+    def check(answer: Any) -> None:
+        if not answer:
+            raise InputError(f"{name}: OpenStreetMap has no match. Check the spelling.")
+
+    url = os.environ.get("UAV_NOMINATIM_URL", _NOMINATIM_URL).rstrip("/") + "/search"
+    fields = {"format": "json", "polygon_geojson": 1, "dedupe": 0, "limit": _MATCHES, "q": place}
+    found = ask("GET", url, fields, name, check)
+    try:
+        return [
+            (
+                match.get("display_name", place),
+                valid_area(shapely.geometry.shape(match["geojson"]))
+                if "geojson" in match
+                else shapely.Polygon(),
+            )
+            for match in sorted(found, key=lambda match: -float(match.get("importance") or 0))
+        ]
+    except BROKEN_GEOJSON as error:
+        raise InputError(f"{name}: {url} did not answer with places") from error
 
 
 def download_area(area: Any, name: str) -> Survey:
-    area_m2 = abs(pyproj.Geod(ellps="WGS84").geometry_area_perimeter(area)[0])
-    limits.refuse_over(area_m2 / 1e6, limits.DOWNLOAD_KM2, "km² for one download", name)
-    with _asking(name):
-        try:
-            found = osmnx.features_from_polygon(area, dict.fromkeys(BUILDING_KEYS, True))
-        except InsufficientResponseError as error:
-            raise InputError(f"{name}: {_NO_BUILDINGS}") from error
-    all_tags = [
-        plain_tags({**dict(zip(found.columns, row, strict=True)), "@id": f"{kind}/{number}"})
-        for (kind, number), *row in found.assign(geometry=None).itertuples(name=None)
-    ]
-    survey = Survey(name, ground=area)
-    add_features(survey, found.geometry.to_numpy(), all_tags)
-    return survey
+    area = wrapped([area])[0]
+    outlines = _query_outlines(area)
+    geod = pyproj.Geod(ellps="WGS84")
+    asked_km2 = sum(abs(geod.geometry_area_perimeter(own)[0]) for own in outlines) / 1e6
+    what = f"km² for one download (it is {asked_km2:,.0f}). Give a smaller --bbox."
+    limits.refuse_over(asked_km2, limits.DOWNLOAD_KM2, what, name)
+    parts = shapely.get_parts(unwrapped_area(area, area.representative_point().x))
+    check_extent(parts, central_frame(parts), name)
+
+    def check(answer: Any) -> None:
+        if not isinstance(answer, dict):
+            raise InputError(f"{name}: the Overpass server did not answer with map data")
+        check_complete(answer, name)
+        if not answer.get("elements"):  # an overloaded server may answer so, too
+            raise InputError(f"{name}: OpenStreetMap has no buildings there")
+
+    url = os.environ.get("UAV_OVERPASS_URL", _OVERPASS_URL).rstrip("/") + "/interpreter"
+    answer = ask("POST", url, {"data": _query(outlines)}, name, check)
+    return replace(read_overpass(answer, name), ground=area)
 
 
-@contextmanager
-def _asking(name: str) -> Iterator[None]:
-    settings = osmnx.settings
-    settings.cache_folder = platformdirs.user_cache_path("uav") / "downloads"
-    settings.nominatim_url = os.environ.get("UAV_NOMINATIM_URL", settings.nominatim_url)
-    settings.overpass_url = os.environ.get("UAV_OVERPASS_URL", settings.overpass_url)
-    settings.max_query_area_size = math.inf  # one query, so that an empty answer means all is empty
-    settings.http_user_agent = f"uav/{__version__} (osmnx/{osmnx.__version__})"
-    settings.doh_url_template = None  # offline, it would ask a third party for the address
-    # Left to itself, osmnx waits for a busy or unreachable server in silence, without end.
-    settings.overpass_rate_limit = False
-    settings.requests_kwargs = {"hooks": {"response": lambda answer, **_: _check(answer, name)}}
-    try:
-        yield
-    except requests.RequestException as error:
-        host = urlsplit(str(error.request.url)).netloc if error.request else "the server"
-        raise InputError(
-            f"{name}: cannot reach {host}. Check the network, or import a saved file."
-        ) from error
+def _query_outlines(area: Any) -> list[Any]:
+    """Return simple polygons that cover an area, and little more. Overpass takes no holes."""
+    shells = shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(area)))
+    covered = outlines = shapely.union_all(shells)
+    for doubling in range(8):
+        if shapely.get_num_coordinates(outlines) <= _MOST_CORNERS:
+            break
+        slack = _SLACK_DEGREES * 2**doubling
+        outlines = wrapped([covered.buffer(2 * slack, quad_segs=2).simplify(slack)])[0]
+    return [shapely.Polygon(part.exterior) for part in shapely.get_parts(outlines)]
 
 
-def _check(answer: requests.Response, name: str) -> None:
-    host, status = urlsplit(answer.url).netloc, answer.status_code
-    if answer.is_redirect:
-        return
-    if status in _BUSY:
-        raise InputError(f"{name}: {host} is busy (HTTP {status}). Try again in a few minutes.")
-    if not answer.ok:
-        raise InputError(f"{name}: {host} refused the request (HTTP {status} {answer.reason})")
-    try:
-        content = answer.json()
-    except requests.JSONDecodeError as error:
-        raise InputError(f"{name}: {host} did not answer with map data") from error
-    if isinstance(content, dict):
-        check_complete(content, name)
-        # An overloaded server may answer with nothing; raising here keeps that out of the cache.
-        if not content.get("elements"):
-            raise InputError(f"{name}: {_NO_BUILDINGS}")
+def _query(outlines: list[Any]) -> str:
+    rings = (" ".join(f"{y:.7f} {x:.7f}" for x, y in own.exterior.coords) for own in outlines)
+    wanted = "".join(f'nwr{tags}(poly:"{ring}");' for ring in rings for tags in _tag_filters())
+    return f"[out:json][timeout:{TIMEOUT_S}];({wanted});(._;>;);out;"
+
+
+def _tag_filters() -> Iterator[str]:
+    yield from (f'["{key}"]' for key in BUILDING_KEYS)
+    yield from (f'["{key}"]["height"]' for key in structures.WITH_A_HEIGHT)
+    yield from (f'["{key}"~"^({"|".join(kinds)})$"]' for key, kinds in structures.BY_TAG.items())

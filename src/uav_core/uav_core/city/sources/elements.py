@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import shapely
 
+from uav_core.city.longitudes import unwrapped, wrapped
 from uav_core.city.model import OSM_CREDIT
 from uav_core.city.outlines import valid_area
-from uav_core.city.survey import NO_OUTLINE, ONLY_A_POINT, Footprint, Survey, is_building
+from uav_core.city.survey import NO_OUTLINE, Footprint, Survey, is_building, is_obstacle
 
 LonLat = tuple[float, float]
 _RING_ROLES = ("outer", "inner", "outline", "")
@@ -33,23 +34,26 @@ class Elements:
     nodes: dict[int, LonLat] = field(default_factory=dict)
     ways: dict[int, Way] = field(default_factory=dict)
     relations: dict[int, Relation] = field(default_factory=dict)
-    point_buildings: int = 0
+    points: dict[int, tuple[LonLat, dict[str, str]]] = field(default_factory=dict)  # obstacles
 
     def survey(self, name: str) -> Survey:
         survey = Survey(name, credit=OSM_CREDIT)
-        survey.skipped[ONLY_A_POINT] = self.point_buildings
         tables: dict[str, Mapping[int, Way | Relation]]
         tables = {"way": self.ways, "relation": self.relations}
         for kind, table in tables.items():
             for number, element in sorted(table.items()):
-                if not is_building(element.tags):
+                if not is_obstacle(element.tags):
                     continue
                 members = element.members if isinstance(element, Relation) else [(number, "")]
                 shape, is_cut = self._assemble(members)
+                if isinstance(element, Way) and is_cut and _is_a_line(element):
+                    shape, is_cut = self._line(number) or shape, False
                 if shape is None:
                     survey.skipped[NO_OUTLINE] += 1
                 else:
                     survey.add(Footprint(f"{kind}/{number}", shape, element.tags, is_cut))
+        for number, (position, tags) in sorted(self.points.items()):
+            survey.add_point(f"node/{number}", shapely.Point(position), tags)
         return survey
 
     def _corners(self, way_id: int) -> tuple[list[LonLat], bool]:
@@ -58,6 +62,10 @@ class Elements:
         found = (self.nodes.get(node) if isinstance(node, int) else node for node in nodes)
         corners = [corner for corner in found if corner]
         return corners, len(corners) == len(nodes)
+
+    def _line(self, way_id: int) -> Any:
+        corners = self._corners(way_id)[0]
+        return shapely.LineString(corners) if len(corners) > 1 else None
 
     def _assemble(self, members: list[tuple[int, str]]) -> tuple[Any, bool]:
         shells, holes, is_cut = [], [], False
@@ -76,6 +84,11 @@ class Elements:
         if len(rings) == 1 and not holes:
             return _polygon(rings[0]), is_cut or not _is_closed(rings[0])
         return _nested(rings, _joined(holes)), is_cut or not all(map(_is_closed, rings))
+
+
+def _is_a_line(way: Way) -> bool:
+    """An aqueduct or a crane's track encloses nothing, where a building's open ring does."""
+    return not is_building(way.tags) and way.nodes[:1] != way.nodes[-1:]
 
 
 def _is_closed(corners: list[LonLat]) -> bool:
@@ -100,13 +113,18 @@ def _joined(lines: list[list[LonLat]]) -> list[list[LonLat]]:
 
 def _nested(shells: list[list[LonLat]], holes: list[list[LonLat]]) -> Any:
     """Lay rings down from the largest, so that a house within a courtyard stays."""
-    layers = [(valid_area(_polygon(ring)), False) for ring in shells if _is_closed(ring)]
+    near_lon = shells[0][0][0]
+
+    def area(shape: Any) -> Any:
+        return valid_area(unwrapped([shape], near_lon)[0])
+
+    layers = [(area(_polygon(ring)), False) for ring in shells if _is_closed(ring)]
     if loose := [corner for ring in shells if not _is_closed(ring) for corner in ring]:
-        layers.append((valid_area(shapely.MultiPoint(loose).convex_hull), False))
-    layers += [(valid_area(_polygon(ring)), True) for ring in holes if _is_closed(ring)]
+        layers.append((area(shapely.MultiPoint(loose).convex_hull), False))
+    layers += [(area(_polygon(ring)), True) for ring in holes if _is_closed(ring)]
     shape = shapely.Polygon()
     for layer, is_hole in sorted(layers, key=lambda pair: (-pair[0].area, not pair[1])):
         if not layer.is_empty:
             shape = shape.difference(layer) if is_hole else shape.union(layer)
     corners = [corner for ring in shells for corner in ring]
-    return shapely.MultiPoint(corners) if shape.is_empty else shape
+    return shapely.MultiPoint(corners) if shape.is_empty else wrapped([shape])[0]

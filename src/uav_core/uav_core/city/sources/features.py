@@ -1,57 +1,128 @@
-"""Buildings among GIS features, whichever file or service they came from."""
+"""Buildings among GIS features, whichever file they came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 import pyproj
 import shapely
 
+from uav_core.city.heights import has_height, tagged_height_m
 from uav_core.city.model import OSM_CREDIT
+from uav_core.city.sources.columns import Tags, apply_choice, check_none_missed
 from uav_core.city.survey import (
     NO_OUTLINE,
     NOT_A_BUILDING,
     ONLY_A_POINT,
     Footprint,
+    Reading,
     Survey,
     has_building_key,
     is_building,
+    is_obstacle,
+    is_part,
 )
 from uav_core.errors import InputError
 
 _ID_KEYS = ("@id", "id", "osm_id", "osm_way_id", "full_id")
-_OTHER_AREAS = ("landuse", "leisure", "natural", "highway", "boundary", "waterway", "place")
+_OPEN_LAND_KEYS = ("leisure", "natural", "highway", "boundary", "waterway", "place", "landuse")
+_OSM_ID_KEYS = ("@id", "osm_id", "osm_way_id", "full_id", "osmid")
+_OSM_BUILDINGS = ("house", "apartments", "detached", "garage", "roof")
+
+
+class _Marks(IntEnum):
+    """How far a layer marks its buildings in OpenStreetMap's way."""
+
+    NONE = 0
+    PERHAPS = 1  # a register's own column may have the same words, and blanks
+    ALL = 2
+
+
+@contextmanager
+def _naming_crs(crs: Any, name: str) -> Iterator[None]:
+    try:
+        yield
+    except pyproj.exceptions.ProjError as error:
+        raise InputError(f"{name}: unknown coordinate system '{crs}'") from error
+
+
+def vertical_unit_m(crs: Any, name: str) -> float:
+    """Return the metres in a unit of z, which is that of x and y unless the system has its own."""
+    with _naming_crs(crs, name):
+        system = pyproj.CRS(crs)
+    is_length = system.is_projected or len(system.axis_info) > 2
+    return float(system.axis_info[-1].unit_conversion_factor) if is_length else 1.0
 
 
 def to_wgs84(shapes: Any, crs: Any, name: str) -> Any:
     """Return shapes in longitude and latitude. GIS files put east first, whatever their CRS."""
-    try:
+    with _naming_crs(crs, name):
         transformer = pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
-    except pyproj.exceptions.ProjError as error:
-        raise InputError(f"{name}: unknown coordinate system '{crs}'") from error
     return shapely.transform(shapes, lambda xy: np.column_stack(transformer.transform(*xy.T)))
 
 
-def add_features(survey: Survey, shapes: Any, all_tags: Sequence[dict[str, str]]) -> None:
-    """Add the buildings. In a layer that marks none as such, every plain polygon is one."""
-    is_marked = any(has_building_key(tags) for tags in all_tags)
-    for number, (shape, tags) in enumerate(zip(shapes, all_tags, strict=True), start=1):
-        dimensions = -1 if shape is None or shape.is_empty else shapely.get_dimensions(shape)
-        is_plain = not has_building_key(tags) and not any(key in tags for key in _OTHER_AREAS)
-        # An area with a height stands in the way, whatever it is called.
-        is_solid = not is_marked or "height_m" in tags or "height" in tags
-        if not (is_building(tags) or (is_plain and is_solid and dimensions == 2)):
-            survey.skipped[NOT_A_BUILDING] += 1
-        elif dimensions < 1:
-            survey.skipped[ONLY_A_POINT if dimensions == 0 else NO_OUTLINE] += 1
+def add_features(survey: Survey, shapes: Any, all_tags: Sequence[Tags], reading: Reading) -> None:
+    """Add all the features of a file."""
+    apply_choice(all_tags, reading, survey.name)
+    add_obstacles(survey, shapes, all_tags, reading)
+
+
+def add_obstacles(survey: Survey, shapes: Any, all_tags: Sequence[Tags], reading: Reading) -> None:
+    """Add a layer's obstacles. Only OpenStreetMap's tags can say that a polygon is none."""
+    if not all_tags:
+        return
+    is_osm = any(not tags.keys().isdisjoint(_OSM_ID_KEYS) for tags in all_tags)
+    marks = _marks(all_tags, is_osm)
+    all_dimensions = np.where(shapely.is_empty(shapes), -1, shapely.get_dimensions(shapes)).tolist()
+    first = len(survey.footprints)
+    for index, (shape, tags) in enumerate(zip(shapes, all_tags, strict=True)):
+        name = next((tags[key] for key in _ID_KEYS if key in tags), str(index + 1))
+        dimensions = all_dimensions[index]
+        if dimensions == 1 and (is_building(tags) or (_is_rings(shape) and "barrier" not in tags)):
+            shape, dimensions = _filled(shape), 2
+        if dimensions < 0:
+            survey.skipped[NO_OUTLINE] += 1
+        elif dimensions == 0 and is_obstacle(tags):
+            survey.add_point(name, shape, tags)
+        elif dimensions == 0 and not (marks or is_osm):
+            survey.skipped[ONLY_A_POINT] += 1
+        elif is_obstacle(tags) or (dimensions == 2 and _is_solid(tags, marks, is_osm)):
+            survey.add(Footprint(name, shape, tags))
         else:
-            name = next((tags[key] for key in _ID_KEYS if key in tags), str(number))
-            survey.add(Footprint(name, shape if dimensions == 2 else _filled(shape), tags))
-    if is_marked:
-        survey.credit = OSM_CREDIT  # "building" tags are OpenStreetMap's
+            survey.skipped[NOT_A_BUILDING] += 1
+    if marks or is_osm:
+        survey.credit = OSM_CREDIT
+    check_none_missed([own.tags for own in survey.footprints[first:]], reading, survey)
+
+
+def _marks(all_tags: Sequence[Tags], is_osm: bool) -> _Marks:
+    for tags in all_tags:
+        if tags.get("building") == "yes" or is_part(tags) or (is_osm and has_building_key(tags)):
+            return _Marks.ALL
+    is_alike = any(tags.get("building") in _OSM_BUILDINGS for tags in all_tags)
+    return _Marks.PERHAPS if is_alike else _Marks.NONE
+
+
+def _is_solid(tags: Tags, marks: _Marks, is_osm: bool) -> bool:
+    """Tell whether an area that no tag calls a building stands in the way all the same."""
+    if has_building_key(tags):
+        return False
+    open_land = tags.keys() & _OPEN_LAND_KEYS
+    if is_osm:
+        return not open_land and (not marks or tagged_height_m(tags) is not None)
+    if marks and has_height(tags):
+        return open_land <= {"landuse"}  # registers give a building's use so
+    return not marks or (marks == _Marks.PERHAPS and not open_land)
+
+
+def _is_rings(lines: Any) -> bool:
+    return bool(shapely.is_closed(shapely.get_parts(lines)).all())
 
 
 def _filled(lines: Any) -> Any:
     """Return the area inside lines: some exports write a building's ring as one."""
-    rings = [line.coords for line in shapely.get_parts(lines) if len(line.coords) > 2]
+    parts = shapely.get_parts(shapely.get_parts(lines))
+    rings = [line.coords for line in parts if len(line.coords) > 2]
     return shapely.MultiPolygon([shapely.Polygon(ring) for ring in rings]) if rings else lines

@@ -1,4 +1,4 @@
-"""JSON files: GeoJSON, our own city files, and Overpass answers."""
+"""JSON files: GeoJSON, whole or in lines, our own city files, CityJSON and Overpass answers."""
 
 from pathlib import Path
 from typing import Any
@@ -8,22 +8,32 @@ import shapely
 from uav_core.city.longitudes import GLOBE
 from uav_core.city.model import FORMAT_VERSION, HEADER, City
 from uav_core.city.outlines import valid_area
+from uav_core.city.sources.cityjson import read_cityjson
+from uav_core.city.sources.columns import with_choice
 from uav_core.city.sources.features import add_features
 from uav_core.city.sources.overpass import read_overpass
-from uav_core.city.survey import Survey
+from uav_core.city.survey import Reading, Survey
 from uav_core.errors import InputError
 from uav_core.frame import Frame
-from uav_core.geojson import BROKEN_GEOJSON, read_features, read_json
+from uav_core.geojson import BROKEN_GEOJSON, parse_json_lines, read_features
 
 
-def read_json_file(path: Path) -> Survey:
-    document = read_json(path)
-    if "elements" in document:
-        return read_overpass(document, str(path))
+def read_json_text(text: str, path: Path, reading: Reading) -> Survey:
+    documents = parse_json_lines(text, path)
+    first = documents[0]
+    if first.get("type") == "CityJSON":
+        return read_cityjson(documents, str(path), reading)
+    if len(documents) > 1:
+        features = [f for own in documents for f in own.get("features") or [own]]
+        first = {"features": [{"geometry": f} if "coordinates" in f else f for f in features]}
+    elif "elements" in first:
+        return with_choice(read_overpass(first, str(path)), reading)
     survey = Survey(str(path))
-    add_features(survey, *read_features(document, path))
-    if HEADER in document:
-        _read_header(document[HEADER], survey)
+    add_features(
+        survey, *read_features(first | ({"crs": reading.crs} if reading.crs else {}), path), reading
+    )
+    if HEADER in first:
+        _read_header(first[HEADER], survey)
     return survey
 
 

@@ -4,22 +4,24 @@ import struct
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import osmium
-from osmium.filter import KeyFilter
+from osmium.filter import IdFilter, KeyFilter
 
 from uav_core import limits
 from uav_core.city.sources.elements import Elements, Relation, Way
 from uav_core.city.sources.osm_bounds import stated_ground
-from uav_core.city.survey import BUILDING_KEYS, Survey, is_building
+from uav_core.city.survey import OBSTACLE_KEYS, Survey, is_obstacle
 from uav_core.errors import InputError
 from uav_core.files import check_size
 
 _FORMATS = {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2", ".osm": "osm", ".xml": "osm"}
 _WKB_HEAD_BYTES = 9
+_LARGEST_ID = 2**34  # the memory of a filter grows with its largest id
 
 
 def read_osm(path: Path) -> Survey:
@@ -32,7 +34,7 @@ def read_osm(path: Path) -> Survey:
             if path.suffix.lower() != ".pbf":
                 file = _as_pbf(file, Path(scratch))
             # A pass for each kind: the file may be in any order.
-            _read_relations(file, elements)
+            _read_points_and_relations(file, elements)
             if broken := _read_whole_ways(file, elements, path):
                 _read_broken_ways(file, elements, broken)
         ground = stated_ground(path)
@@ -55,21 +57,23 @@ def _as_pbf(file: osmium.io.File, folder: Path) -> osmium.io.File:
     return osmium.io.File(str(folder / "map.pbf"))
 
 
-def _read_relations(file: osmium.io.File, elements: Elements) -> None:
+def _read_points_and_relations(file: osmium.io.File, elements: Elements) -> None:
     tagged = osmium.FileProcessor(file, osmium.osm.NODE | osmium.osm.RELATION)
-    for item in tagged.with_filter(KeyFilter(*BUILDING_KEYS)):
+    for item in tagged.with_filter(KeyFilter(*OBSTACLE_KEYS)):
+        if not is_obstacle(tags := dict(item.tags)):
+            continue
         if isinstance(item, osmium.osm.Relation):
             members = [(member.ref, member.role) for member in item.members if member.type == "w"]
-            elements.relations[item.id] = Relation(dict(item.tags), members)
-        else:
-            elements.point_buildings += is_building(dict(item.tags))
+            elements.relations[item.id] = Relation(tags, members)
+        elif isinstance(item, osmium.osm.Node) and item.location.valid():
+            elements.points[item.id] = ((item.lon, item.lat), tags)
 
 
 def _ways(file: osmium.io.File, *handlers: Any) -> Iterator[osmium.osm.Way]:
     processor = osmium.FileProcessor(file, osmium.osm.WAY)
     for handler in handlers:
         processor.with_filter(handler)
-    return (way for way in processor if isinstance(way, osmium.osm.Way))
+    yield from (way for way in processor if isinstance(way, osmium.osm.Way))
 
 
 def _read_whole_ways(file: osmium.io.File, elements: Elements, path: Path) -> set[int]:
@@ -79,15 +83,18 @@ def _read_whole_ways(file: osmium.io.File, elements: Elements, path: Path) -> se
     locations, factory, broken = osmium.NodeLocationsForWays(table), osmium.geom.WKBFactory(), set()
     locations.ignore_errors()
     osmium.apply(osmium.io.Reader(file, osmium.osm.NODE), locations)
-    for way in _ways(file, locations):
-        if way.id in members or any(key in way.tags for key in BUILDING_KEYS):
-            own = elements.ways[way.id] = Way(dict(way.tags), [])
-            try:
-                line = bytes.fromhex(factory.create_linestring(way, osmium.geom.ALL))
-                own.nodes.extend(struct.iter_unpack("=dd", line[_WKB_HEAD_BYTES:]))
-            except (osmium.InvalidLocationError, RuntimeError):
-                broken.add(way.id)
-            limits.refuse_over(len(elements.ways), limits.BUILDINGS, "buildings", path)
+    tagged = _ways(file, KeyFilter(*OBSTACLE_KEYS), locations)
+    # The filter takes no negative ids, which editors give to new ways.
+    by_id = [IdFilter(members)] if all(0 <= own < _LARGEST_ID for own in members) else []
+    in_relations = (way for way in _ways(file, *by_id, locations) if way.id in members)
+    for way in chain(tagged, in_relations if members else ()):
+        own = elements.ways[way.id] = Way(dict(way.tags), [])
+        try:
+            line = bytes.fromhex(factory.create_linestring(way, osmium.geom.ALL))
+            own.nodes.extend(struct.iter_unpack("=dd", line[_WKB_HEAD_BYTES:]))
+        except (osmium.InvalidLocationError, RuntimeError):
+            broken.add(way.id)
+        limits.refuse_over(len(elements.ways), limits.BUILDINGS, "buildings", path)
     return broken
 
 

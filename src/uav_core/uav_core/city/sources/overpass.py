@@ -3,7 +3,7 @@
 from typing import Any
 
 from uav_core.city.sources.elements import Elements, LonLat, Relation, Way
-from uav_core.city.survey import Survey, is_building, plain_tags
+from uav_core.city.survey import Survey, is_obstacle, plain_tags
 from uav_core.errors import InputError
 
 
@@ -34,12 +34,13 @@ def _position(point: dict[str, Any] | None) -> LonLat | None:
 def _add(elements: Elements, element: dict[str, Any]) -> None:
     tags, number = plain_tags(element.get("tags", {})), int(element["id"])
     if element["type"] == "node":
-        elements.point_buildings += is_building(tags)
         if position := _position(element):
             elements.nodes[number] = position
+            if is_obstacle(tags):
+                elements.points[number] = (position, tags)
     elif element["type"] == "way":
         _add_way(elements, number, tags, element)
-    elif element["type"] == "relation" and is_building(tags):
+    elif element["type"] == "relation" and is_obstacle(tags):
         ways = [member for member in element.get("members", []) if member["type"] == "way"]
         elements.relations[number] = Relation(tags, [(way["ref"], way["role"]) for way in ways])
         for way in ways:

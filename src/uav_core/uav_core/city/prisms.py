@@ -1,0 +1,107 @@
+"""From outlines and their tags to prisms: every height, whether mapped or estimated."""
+
+import numpy as np
+import shapely
+
+from uav_core.arrays import Floats, Records
+from uav_core.city.heights import LEVEL_M, TALLEST_M, mapped_height
+from uav_core.city.model import BUILDING, City
+from uav_core.city.structures import structure_of
+from uav_core.city.survey import Footprint, Survey, is_building, is_only_a_structure, is_part
+from uav_core.frame import Frame
+
+_PART, _STRUCTURE = "part", "structure"
+_ON_A_ROOF = ("roof", "rooftop")
+
+
+def prisms_of(survey: Survey, outlines: Records, frame: Frame) -> City:
+    """Return a prism for each footprint, with its heights rounded outwards to centimetres."""
+    footprints = survey.footprints
+    mapped = [mapped_height(footprint.tags) for footprint in footprints]
+    heights_m = np.array([own.height_m for own in mapped], float)
+    min_heights_m = np.array([own.min_height_m for own in mapped])
+    if (is_missing := np.isnan(heights_m)).any():
+        estimates_m = with_estimates_m(
+            footprints, building_traits(footprints, outlines, frame), heights_m
+        )
+        heights_m[is_missing] = np.maximum(estimates_m, min_heights_m + LEVEL_M)[is_missing]
+    kinds = [_kind(footprint, is_stored=survey.frame is not None) for footprint in footprints]
+    _raise_rooftop_structures(footprints, outlines, heights_m)
+    return City(
+        frame=frame,
+        ids=[footprint.id for footprint in footprints],
+        outlines=outlines,
+        heights_m=np.ceil(np.round(np.minimum(heights_m, TALLEST_M) * 100, 6)).clip(1) / 100,
+        min_heights_m=np.floor(np.round(min_heights_m * 100, 6)) / 100,
+        height_sources=[own.source for own in mapped],
+        credit=survey.credit,
+        kinds={own.id: k for own, k in zip(footprints, kinds, strict=True) if k != BUILDING},
+    )
+
+
+def _kind(footprint: Footprint, is_stored: bool) -> str:
+    if is_stored:
+        return footprint.tags.get("kind", BUILDING)
+    structure = structure_of(footprint.tags)
+    return structure.kind if structure and not is_building(footprint.tags) else BUILDING
+
+
+def building_traits(
+    footprints: list[Footprint], outlines: Records, frame: Frame
+) -> tuple[Floats, Floats, Records]:
+    """Return what an estimate goes by: centres in metres, areas in square metres, and types."""
+    # Far from the origin, where only cropped buildings lie, the projection has no value.
+    outlines_m = shapely.transform(
+        outlines, lambda degrees: np.nan_to_num(frame.to_map(degrees), posinf=1e8, neginf=-1e8)
+    )
+    types = np.array([_type(footprint.tags) for footprint in footprints])
+    return shapely.get_coordinates(shapely.centroid(outlines_m)), shapely.area(outlines_m), types
+
+
+def _type(tags: dict[str, str]) -> str:
+    if is_part(tags):
+        return _PART
+    if is_only_a_structure(tags):
+        return _STRUCTURE
+    return tags.get("building", tags.get("class", "yes"))[:32]  # Overture says `class`
+
+
+def with_estimates_m(
+    footprints: list[Footprint], traits: tuple[Floats, Floats, Records], heights_m: Floats
+) -> Floats:
+    """Return `heights_m` with an estimate in place of each NaN.
+
+    Whole buildings go by whole buildings alone, or a tower of many parts would count many times.
+    """
+    from uav_core.city.estimates import estimate_heights_m
+
+    types, filled_m = traits[2], heights_m.copy()
+    is_whole = ~np.isin(types, (_PART, _STRUCTURE))
+    for is_wanted, is_used in ((is_whole, is_whole), (types == _PART, types != _STRUCTURE)):
+        if np.isnan(heights_m[is_wanted]).any():
+            used = (column[is_used] for column in (*traits, heights_m))
+            filled_m[is_wanted] = estimate_heights_m(*used)[is_wanted[is_used]]
+    for index in np.flatnonzero(np.isnan(heights_m)):
+        if structure := structure_of(footprints[index].tags):
+            filled_m[index] = np.fmax(filled_m[index], structure.height_m)
+    return filled_m
+
+
+def _raise_rooftop_structures(
+    footprints: list[Footprint], outlines: Records, heights_m: Floats
+) -> None:
+    """The height of a mast on a roof is mostly its own, so the roof's is added."""
+    structures = {
+        index: structure
+        for index, footprint in enumerate(footprints)
+        if (structure := structure_of(footprint.tags)) and not is_building(footprint.tags)
+    }
+    if not structures:
+        return
+    tree = shapely.STRtree(outlines)
+    for index, structure in structures.items():
+        tags, under = footprints[index].tags, tree.query(outlines[index].centroid, "intersects")
+        roof_m = max((heights_m[own] for own in under if own not in structures), default=0.0)
+        is_hidden = structure.kind in ("mast", "chimney") and heights_m[index] < roof_m
+        if is_hidden or tags.get("location") in _ON_A_ROOF:
+            heights_m[index] += roof_m
