@@ -9,6 +9,7 @@
   <exec_depend>uav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>python3-geopandas</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-openpyxl</exec_depend>
@@ -22,9 +23,8 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-shapely</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- From pip, since rosdep has no key: mcap, osmnx, pyogrio, safetensors and webencodings. -->
+  <!-- From pip, since rosdep has no key: mcap, pyarrow, pyogrio, safetensors and webencodings. -->
   <test_depend>python3-pytest</test_depend>
-  <test_depend>python3-geopandas</test_depend>
   <test_depend>python3-hypothesis</test_depend>
 
   <export>

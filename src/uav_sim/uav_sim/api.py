@@ -160,5 +160,5 @@ def _flown(playback: Playback) -> Flown:
         for name in _ACTIONS:
             part[name] = np.where(is_commanded[:, None], fleet.commands[name][rows], np.nan)
         parts.append(part)
-    result = Results(playback, history.estimate_distances_m).document()
+    result = Results(playback, history).document()
     return Flown(fleet.filed.but(episodes=(playback.episode,)), result, np.concatenate(parts))

@@ -201,7 +201,10 @@ def build_parser() -> Parser:
     city = commands.add_parser("city", help="import a city from a map")
     importing = city.add_subparsers(required=True, metavar="import").add_parser("import")
     importing.add_argument(
-        "file", nargs="?", type=Path, help="OSM XML, PBF or JSON, GeoJSON, GeoPackage or Shapefile"
+        "file",
+        nargs="?",
+        type=Path,
+        help="OSM, GeoJSON, GeoPackage, Shapefile, GeoParquet, CityJSON, KML or CSV with WKT",
     )
     importing.add_argument("--place", metavar="NAME", help="download this place")
     importing.add_argument(
@@ -212,6 +215,13 @@ def build_parser() -> Parser:
     )
     importing.add_argument("--out", type=Path, required=True, metavar="CITY.geojson")
     importing.add_argument("--cuboids", action="store_true", help="use bounding boxes as outlines")
+    importing.add_argument("--height-column", metavar="NAME", help="'none' estimates the heights")
+    importing.add_argument("--height-unit", choices=["m", "ft"], help="of heights that state none")
+    importing.add_argument("--levels-column", metavar="NAME", help="the number of storeys")
+    importing.add_argument(
+        "--layer", action="append", metavar="NAME", help="give it once for each layer of buildings"
+    )
+    importing.add_argument("--crs", metavar="EPSG:N", help="the file's coordinate system")
 
     plan = commands.add_parser("plan", help="plan one path")
     _add_city(plan)

@@ -100,6 +100,6 @@ def _split(assignment: str) -> tuple[str, str, str]:
         advice = suggest_setting(name) or " 'uav settings' lists them all."
         raise InputError(f"--set {assignment}: unknown setting '{name}'.{advice}")
     if not equals:
-        raise InputError(f"--set {assignment}: give it a value, as in {name}={known[name]:g}")
+        raise InputError(f"--set {assignment}: give it a value, as in {name}={known[name] or 0:g}")
     section, key = name.split(".")
     return section, key, value

@@ -20,7 +20,8 @@ def reference() -> str:
         for key, field in type(section).model_fields.items():
             low, high = field.metadata[0].ge, field.metadata[1].le
             span = f"{low:,} to {high:,}"
-            rows.append([f"`{name}.{key}`", f"{field.default:,}", span, field.description])
+            default = "auto" if field.default is None else f"{field.default:,}"
+            rows.append([f"`{name}.{key}`", default, span, field.description])
         table = tabulate(
             rows, ["Setting", "Default", "Range", "Meaning"], "github", disable_numparse=True
         )

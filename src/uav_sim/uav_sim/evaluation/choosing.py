@@ -25,6 +25,8 @@ from uav_sim.presets import PRESETS
 
 _SCENARIO_EPISODES = 10
 _MOST_PICTURED = 8
+# The suites use Astana as a test course, whose tasks are drawn with this much open land around it.
+_ASTANA_MARGIN_M = 100.0
 
 
 def is_in_a_city(name: str) -> bool:
@@ -39,6 +41,8 @@ def suite_mission(city: str, settings: Settings, suite: str, preset: str | None 
     """Return the mission, with no flights yet, in which a suite's tasks are drawn."""
     if not settings.world.max_steps:
         settings = settings.changed({"world.max_steps": PAPER_MAX_STEPS})
+    if city == DEFAULT_CITY and settings.airspace.margin_m is None:
+        settings = settings.changed({"airspace.margin_m": _ASTANA_MARGIN_M})
     buildings = load_city(city)
     return empty_mission(as_cuboids(buildings) if preset else buildings, settings, title=suite)
 
