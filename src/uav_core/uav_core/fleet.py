@@ -107,7 +107,7 @@ class Fleet:
         uavs["uav"] = np.arange(len(flights)) - np.repeat(self.episode_starts[:-1], sizes)
         uavs["start_m"] = [flight.start.point_m for flight in flights]
         uavs["position_m"] = uavs["planned_m"] = uavs["estimate_m"] = uavs["start_m"]
-        uavs["measured_m"] = np.nan
+        uavs["measured_m"] = uavs["reported_m"] = np.nan
         uavs["goal_m"] = [flight.goal.point_m for flight in flights]
         uavs["start_column_m"] = [flight.start.column_m for flight in flights]
         uavs["goal_column_m"] = [flight.goal.column_m for flight in flights]
@@ -138,6 +138,10 @@ class Fleet:
         if change.goal:
             uav = self.uavs[change.uav]
             uav["goal_m"], uav["goal_column_m"] = change.goal.point_m, change.goal.column_m
+            uav["is_ferrying"] = change.kind == "ferry"
+        if change.start:
+            uav = self.uavs[change.uav]
+            uav["start_m"], uav["start_column_m"] = change.start.point_m, change.start.column_m
         if change.kind in ("close", "open"):
             kept = [zone for zone in self.mission.spec.zones if zone.name != change.name]
             closed = [z.model_copy(update={"since_step": change.step + 1}) for z in change.zones]
@@ -197,11 +201,11 @@ class Fleet:
         return _airborne_rows(self.uavs, self.roster.rows, remainder, divisor)
 
     def present_rows(self) -> Ints:
-        """Return the UAVs that are airborne, or were until the end of the step just flown."""
+        """Return the UAVs that were in the air in the step just flown."""
         return present_rows(self.uavs, self.roster.rows)
 
     def listed_rows(self) -> Ints:
-        """Return the UAVs that a state message lists: due, awaiting a route, or just ended."""
+        """Return the UAVs that a state lists: due, hovering, awaiting a route, just ended."""
         return _listed_rows(self.uavs, self.roster.rows)
 
     def asking_rows(self) -> list[int]:
@@ -235,7 +239,7 @@ def _forget_unlisted(uavs: Records, awake: Ints, step: int) -> None:
     """A UAV that is not listed is not yet due, or is gone; how it ended is not known here."""
     for row in awake:
         uav = uavs[row]
-        uav.step, uav.route_due_step = step, NEVER
+        uav.step, uav.route_due_step, uav.is_hovering = step, NEVER, False
         if uav.depart_step <= step and not has_ended(uav):
             uav.phase, uav.hold = Phase.CANCELLED.value, Hold.NONE.value
 
@@ -266,7 +270,7 @@ def _listed_rows(uavs: Records, awake: Ints) -> Ints:
     for row in awake:
         uav = uavs[row]
         has_just_ended = uav.ended_step == uav.step != NEVER
-        is_listed = is_due(uav) or uav.route_due_step != NEVER or has_just_ended
+        is_listed = is_due(uav) or uav.route_due_step != NEVER or has_just_ended or uav.is_hovering
         rows[count], count = row, count + is_listed
     return rows[:count]
 

@@ -98,7 +98,7 @@ def _noticed_rows(uavs: Records, awake: Ints, notice_steps: float) -> Ints:
     for row in awake:
         uav = uavs[row]
         is_noticed = (not has_ended(uav)) & (uav.depart_step - uav.step <= notice_steps)
-        rows[count], count = row, count + is_noticed
+        rows[count], count = row, count + (is_noticed | uav.is_hovering)
     return rows[:count]
 
 
@@ -141,6 +141,8 @@ def _view_news(
         is_filled[place], views[place] = True, uavs[row]
         uav, view, age = uavs[row], views[place], min(delay + lateness, log.shape[1] - 1)
         _view_plan(uav, view)
+        if uav.is_hovering:  # to the others, it is one more UAV in flight
+            view.phase = Phase.CRUISING.value
         if log.size and was_airborne(log, row, uav.step - age):
             news = log[row, (uav.step - age) % log.shape[1]]
             position_m = add_scaled(vec(news.position_m), vec(news.velocity_mps), age * step_s)

@@ -28,7 +28,7 @@ def empty_log(flights: int, margins: Margins) -> Records:
 def broadcast(uavs: Records, rows: Ints, onboard: Settings, log: Records) -> None:
     for row in rows:
         uav = uavs[row]
-        if is_airborne(uav):
+        if is_airborne(uav) or uav.is_hovering:
             entry, (position, tip) = log[row, uav.step % log.shape[1]], planned_claim(uav, onboard)
             entry.step = uav.step
             store(entry.position_m, position)

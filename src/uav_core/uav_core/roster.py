@@ -32,7 +32,7 @@ def _is_awake(uavs: Records, episode_starts: Ints, ahead_steps: float) -> Record
             uav.step = step
             is_over = has_ended(uav) and uav.ended_step < step and uav.route_due_step == NEVER
             is_far_off = not has_ended(uav) and uav.depart_step - step > ahead_steps
-            is_awake[row] = not (is_over or is_far_off)
+            is_awake[row] = uav.is_hovering or not (is_over or is_far_off)
             if is_far_off and (soonest == first or uav.depart_step < uavs[soonest].depart_step):
                 soonest = row
         # Idle time is skipped up to the next departure.

@@ -29,6 +29,9 @@ class Phase(IntEnum):
     CANCELLED = 13
     INTRUDER_COLLISION = 14
     NOT_ADDED = 15
+    VEHICLE_NOT_READY = 16
+    ODOMETRY_LOST = 17
+    OFF_PLAN = 18
 
 
 class Hold(IntEnum):
@@ -48,6 +51,21 @@ class Alarm(IntEnum):
     NONE = 0
     WIND = 1
     POSITION = 2
+
+
+class Fault(IntEnum):
+    """What is wrong with an outside vehicle."""
+
+    NONE = 0
+    SILENT = 1
+    LATE = 2
+    WRONG_STAMP = 3
+    FROZEN = 4
+    JUMPED = 5
+    INVALID = 6
+    UNMOVED = 7
+    ASTRAY = 8
+    NO_WAY = 9
 
 
 class Shield(IntEnum):
@@ -74,6 +92,7 @@ class Kind(IntEnum):
     WIND = 8
     POSITION = 9
     OFF_PLAN = 10
+    ODOMETRY_LOST = 11
 
 
 TRACKER_MEMORY = [
@@ -91,7 +110,7 @@ UAV = np.dtype(
         ("phase", "u1"),
         ("hold", "u1"),
         ("alarm", "u1"),
-        ("is_untracked", "?"),
+        ("is_hovering", "?"),
         ("episode", "u4"),
         ("step", "i8"),
         ("depart_step", "i8"),
@@ -136,12 +155,22 @@ UAV = np.dtype(
         # Its last request for a route.
         ("replan_from_m", "f8", 3),
         ("asked_revision", "u4"),
+        ("is_untracked", "?"),
+        ("fault", "u1"),
         # The world's own.
         ("barred", "u1"),  # a Hold that comes from outside the fleet
         ("is_recalled", "?"),  # cancelled in flight
         ("is_redirected", "?"),  # a change has outdated its route
+        ("is_ferrying", "?"),  # its outside vehicle is on the way to the flight's start
+        # From the bridge.
+        ("reported_fault", "u1"),
+        ("is_ready", "?"),
+        ("is_braked", "?"),
+        ("is_moving", "?"),
+        ("measured_m", "f8", 3),
+        ("reported_m", "f8", 3),
+        # Of the disturbances.
         ("estimate_m", "f8", 3),  # where its autopilot takes it to be
-        ("measured_m", "f8", 3),  # where its outside vehicle is
         ("to_hazard", "f8", 3),  # the direction in which aimed disturbances push it
     ],
     align=True,
@@ -198,9 +227,15 @@ def has_ended(uav: Record) -> bool:
 
 
 @kernel
-def is_present(uav: Record) -> bool:
-    """Tell whether a UAV is airborne, or was until the end of the step just flown."""
+def was_flying(uav: Record) -> bool:
+    """Tell whether a flight is airborne, or was until the end of the step just flown."""
     return is_airborne(uav) | bool((uav.ended_step == uav.step) & (uav.departed_step != NEVER))
+
+
+@kernel
+def is_present(uav: Record) -> bool:
+    """Tell whether a UAV could be hit in the step just flown: it was flying, or it hovers."""
+    return was_flying(uav) | bool(uav.is_hovering)
 
 
 @kernel

@@ -46,9 +46,10 @@ def whole_path_m(episode: Episode, key: RouteKey, route: Route) -> Floats:
     if not len(points_m):
         return points_m
     goals = [flight.goal, *(c.goal for c in episode.changes if c.uav == key[1] and c.goal)]
-    start = flight.start if flight.start.top_m == tuple(points_m[0]) else None
+    starts = [flight.start, *(c.start for c in episode.changes if c.uav == key[1] and c.start)]
     return route.with_columns(
-        start, next((g for g in goals if g.top_m == tuple(points_m[-1])), None)
+        next((start for start in starts if start.top_m == tuple(points_m[0])), None),
+        next((goal for goal in goals if goal.top_m == tuple(points_m[-1])), None),
     )
 
 

@@ -12,6 +12,7 @@ uint8 KIND_UNHEARD=7     # its news of the other are older than the stated delay
 uint8 KIND_WIND=8        # the wind exceeds its stated bound
 uint8 KIND_POSITION=9    # the UAV has noticed a position error beyond its stated bound
 uint8 KIND_OFF_PLAN=10   # it is further off its plan than the margins allow
+uint8 KIND_ODOMETRY_LOST=11   # its outside vehicle is being stopped, for want of sound odometry
 
 uint32 episode
 int64 step

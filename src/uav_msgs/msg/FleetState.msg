@@ -1,5 +1,5 @@
 # The true state at one step, on /fleet/state.
-# Each array has an entry for every UAV that is due, is airborne, awaits a route, or ended at this step.
+# Each array has an entry for every UAV that is due, is in the air, awaits a route, or ended at this step.
 # Arrays marked xyz have three numbers for each UAV, in the east-north-up frame "map".
 
 uint8 PHASE_SCHEDULED=0       # not yet due
@@ -18,6 +18,9 @@ uint8 PHASE_NO_PATH=12
 uint8 PHASE_CANCELLED=13      # on request, or since its aircraft did not arrive before
 uint8 PHASE_INTRUDER_COLLISION=14
 uint8 PHASE_NOT_ADDED=15      # in a replay, before the change that adds it
+uint8 PHASE_VEHICLE_NOT_READY=16   # its outside vehicle could not take off; see fault
+uint8 PHASE_ODOMETRY_LOST=17       # its outside vehicle was stopped in flight; see fault
+uint8 PHASE_OFF_PLAN=18            # the same, since it did not follow its setpoints
 
 uint8 HOLD_NONE=0
 uint8 HOLD_AIRCRAFT=1         # its aircraft is still on the flight before
@@ -28,11 +31,22 @@ uint8 HOLD_PLANNED=5          # its slot has not come
 uint8 HOLD_NO_FLY=6           # a zone has closed over its start, or its landing column
 uint8 HOLD_ROUTE=7            # its new route has not come
 uint8 HOLD_INTRUDER=8         # an intruder is about to pass its start
-uint8 HOLD_VEHICLE=9          # its outside vehicle is not at its start
+uint8 HOLD_VEHICLE=9          # its outside vehicle is not ready
 
 uint8 ALARM_NONE=0
 uint8 ALARM_WIND=1            # it has slowed, since that exceeds its stated bound
 uint8 ALARM_POSITION=2        # the same for its position error
+
+uint8 FAULT_NONE=0
+uint8 FAULT_SILENT=1          # no odometry came
+uint8 FAULT_LATE=2
+uint8 FAULT_WRONG_STAMP=3
+uint8 FAULT_FROZEN=4          # its position stayed the same while it was told to move
+uint8 FAULT_JUMPED=5
+uint8 FAULT_INVALID=6         # a number was not finite, or the orientation was all zeros
+uint8 FAULT_UNMOVED=7         # it never answered a setpoint
+uint8 FAULT_ASTRAY=8          # it was too far off its plan
+uint8 FAULT_NO_WAY=9          # no way leads from where it stands to its start
 
 std_msgs/Header header        # the stamp is the episode's time
 uint32 episode
@@ -46,6 +60,8 @@ uint8[] phase
 uint8[] hold
 uint8[] alarm
 bool[] is_untracked           # its tracker is lost, so it brakes
+bool[] is_hovering            # its outside vehicle is in the air before or after the flight
+uint8[] fault                 # what was wrong with its outside vehicle, if that ended the flight
 float64[] position_m          # xyz
 float64[] velocity_mps        # xyz
 float64[] planned_m           # xyz, the noise-free state that it steers; empty where that is true

@@ -62,7 +62,8 @@ def fill_late_planes(
     for pair in range(news.near.starts[index], news.near.starts[index + 1]):
         row, age = news.near.rows[pair], news.ages[pair]
         other = news.senders[row]
-        if not is_due(other) or not _could_matter(uav, own_reach_m, row, age, news, settings):
+        is_about = is_due(other) or other.is_hovering
+        if not is_about or not _could_matter(uav, own_reach_m, row, age, news, settings):
             continue
         if age > oldest:
             return 0, Shield.UNHEARD, int(other.uav)

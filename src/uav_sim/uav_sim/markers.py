@@ -10,6 +10,7 @@ from uav_core import cdr, topics
 from uav_core.arrays import Floats, Records
 from uav_core.fleet import Fleet
 from uav_core.mission import Zone
+from uav_core.motion import planned_claim
 from uav_core.space import outline_edges
 from uav_core.state import FIRST_INTRUDER, NOBODY, Kind
 from uav_core.topics import Topic
@@ -43,7 +44,9 @@ class Viewer:
             self._shown_routes = len(fleet.routes.routes)
             yield self._array(topics.ROUTE_MARKERS, [self._routes()])
         if is_wanted(topics.FLEET_MARKERS):
-            yield self._array(topics.FLEET_MARKERS, [*self._uavs(), self._conflicts(conflicts)])
+            yield self._array(
+                topics.FLEET_MARKERS, [*self._uavs(), *self._lost(), self._conflicts(conflicts)]
+            )
         if is_wanted(topics.TRANSFORMS):
             uavs = fleet.uavs[fleet.present_rows()]
             yield topics.TRANSFORMS, encode_transforms(uavs, self._ros_names, fleet.time_s)
@@ -78,6 +81,15 @@ class Viewer:
             name.id, name.text = int(row), fleet.episodes[0].flights[row].id
             name.pose = pose((x, y, z + 1.5 * separation.hard_m))
             yield name
+
+    def _lost(self) -> Iterator[Any]:
+        """Draw the stretch within which each outside vehicle without odometry has stopped."""
+        fleet, mission = self._fleet, self._fleet.mission
+        if mission.settings.bridge.enabled:
+            lost = fleet.uavs[fleet.uavs["is_hovering"] & (fleet.uavs["fault"] > 0)]
+            ends_m = np.array([planned_claim(uav, mission.onboard.packed_settings) for uav in lost])
+            width_m = mission.settings.separation.collision_m
+            yield _marker("lost vehicles", _LINE_LIST, width_m, DANGER, 0.5, ends_m.reshape(-1, 3))
 
     def _conflicts(self, conflicts: Records) -> Any:
         fleet = self._fleet

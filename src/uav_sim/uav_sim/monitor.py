@@ -10,7 +10,7 @@ from uav_core.kernels import allocating_kernel, kernel
 from uav_core.neighbours import least_distance_m, neighbours_along_step, offset_m
 from uav_core.perception import Perception
 from uav_core.settings import Settings
-from uav_core.state import CONFLICT, NOBODY, Alarm, Kind, Phase, is_airborne
+from uav_core.state import CONFLICT, NOBODY, Alarm, Kind, Phase, is_airborne, was_flying
 from uav_core.vectors import add_scaled, distance, norm, sub, vec
 
 _NO_CONFLICT = -1
@@ -56,6 +56,8 @@ def _beyond_bounds(uavs: Records, present: Ints, error_m: float) -> Records:
     found, count = np.empty(2 * len(present) + 1, CONFLICT), 0
     for row in present:
         uav = uavs[row]
+        if not was_flying(uav):
+            continue
         if uav.alarm != Alarm.NONE:
             kind = Kind.WIND if uav.alarm == Alarm.WIND else Kind.POSITION
             count += _note(found[count], kind.value, uav.uav, NOBODY, 0.0, 0.0)
@@ -102,6 +104,10 @@ def _note(slot: Record, kind: int, uav: int, other: int, distance_m: float, in_s
 
 @kernel
 def _own_mishap(uav: Record) -> int:
+    if uav.ended_step != uav.step:
+        return _NO_CONFLICT
+    if uav.phase == Phase.ODOMETRY_LOST:
+        return Kind.ODOMETRY_LOST.value
     if uav.phase == Phase.BUILDING_COLLISION:
         return Kind.BUILDING.value
     if uav.phase == Phase.LEFT_AIRSPACE:

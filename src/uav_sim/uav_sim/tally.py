@@ -6,11 +6,11 @@ from uav_core.arrays import Ints, Record, Records
 from uav_core.clearance import ROUNDING_M
 from uav_core.fleet import Fleet
 from uav_core.kernels import allocating_kernel, kernel
-from uav_core.motion import clipped
+from uav_core.motion import clipped, previous_position
 from uav_core.neighbours import FEW, closing_m, least_distance_m, neighbours_along_step, offset_m
 from uav_core.settings import Settings
-from uav_core.state import Hold, Shield
-from uav_core.vectors import dot, is_finite, norm, vec
+from uav_core.state import Hold, Shield, was_flying
+from uav_core.vectors import distance, dot, is_finite, norm, vec
 from uav_marl.field import paper_rewards, step_terms
 from uav_sim.world.outcomes import nearest_intruder_m
 
@@ -82,7 +82,8 @@ def _add_state(
         if uavs[row].hold != Hold.NONE:
             totals[row].held_steps[uavs[row].hold] += 1
     for row in present:
-        totals[row].distance_m += norm(vec(uavs[row].velocity_mps)) * settings.world.step_s
+        if was_flying(uavs[row]):
+            totals[row].distance_m += norm(vec(uavs[row].velocity_mps)) * settings.world.step_s
     first, slack_m = 0, closing_m(uavs, present, settings) + ROUNDING_M
     for end in range(1, len(present) + 1):
         episode = episode_of[present[first]]
@@ -100,8 +101,17 @@ def _add_state(
 @kernel
 def _add_pair(uav: Record, later: Record, settings: Settings, total: Record) -> float:
     apart_m = least_distance_m(uav, later, settings)
-    total.collisions += apart_m < settings.separation.collision_m
+    if apart_m < settings.separation.collision_m:
+        total.collisions += not _had_collided(uav, later, settings)
     return apart_m
+
+
+@kernel
+def _had_collided(uav: Record, other: Record, settings: Settings) -> bool:
+    """Outside vehicles stay in the air after a collision, which must count only once."""
+    before_m = distance(previous_position(uav, settings), previous_position(other, settings))
+    are_both_idle = not (was_flying(uav) or was_flying(other))
+    return are_both_idle and before_m < settings.separation.collision_m
 
 
 @kernel

@@ -29,9 +29,6 @@ def _bar(uav: Record, intruders: Records, is_shielded: bool, physics: Physics) -
         return Hold.NO_FLY
     if uav.is_redirected:
         return Hold.ROUTE
-    is_ready = distance(vec(uav.measured_m), pad) <= physics.margins.error_m / 2.0
-    if physics.settings.bridge.enabled and not is_ready:
-        return Hold.VEHICLE
     for index in range(uav.first_intruder, uav.end_intruder if is_shielded else 0):
         if _will_pass_column(intruders[index], uav, onboard):
             return Hold.INTRUDER

@@ -11,7 +11,7 @@ from uav_core.kernels import allocating_kernel, kernel, outlined_kernel, unsigne
 from uav_core.motion import kept_separation_m, later_reach_m, planned_claim, reach_m
 from uav_core.neighbours import bucket_count
 from uav_core.settings import Settings
-from uav_core.state import NOBODY, Hold, Phase, has_ended, is_present
+from uav_core.state import NOBODY, Hold, Phase, has_ended, was_flying
 from uav_core.vectors import Vec, distance, level, norm, sub, vec
 from uav_sim.world.cells import AROUND, SLOT, SLOTS_A_ROW, Cells, empty, enter, first_row, next_row
 from uav_sim.world.outcomes import end_flight
@@ -51,7 +51,7 @@ def grant_clearances(
         uav = uavs[unsigned(row)]
         if uav.depart_step > uav.step:
             break
-        if has_ended(uav) and not is_present(uav):
+        if has_ended(uav) and not was_flying(uav):
             continue
         scratch.open_rows[unsigned(open_rows)], open_rows = row, open_rows + 1
         is_any_waiting |= uav.phase <= Phase.WAITING
@@ -107,7 +107,7 @@ def _grant(
 @kernel
 def _note(uavs: Records, row: int, is_shielded: bool, holders: Cells, traffic: Cells) -> None:
     uav = uavs[row]
-    if is_shielded and is_present(uav):
+    if is_shielded and was_flying(uav):
         enter(traffic, row, vec(uav.planned_m))
     if uav.phase in (Phase.CLIMBING.value, Phase.APPROACHING.value, Phase.LANDING.value):
         enter(holders, row, held_column(uav)[0])
@@ -182,6 +182,8 @@ def _hold(
             return Hold.AIRCRAFT
     if uav.step < uav.slot_step:
         return Hold.PLANNED
+    if uav.barred == Hold.TRAFFIC:
+        return Hold.TRAFFIC
     if uav.barred != Hold.NONE:
         return _BARS[uav.barred - Hold.NO_FLY.value]
     start = vec(uav.start_m)

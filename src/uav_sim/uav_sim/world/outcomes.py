@@ -37,7 +37,7 @@ def move(uav: Record, action: Vec, physics: Physics) -> None:
         end_flight(uav, Phase.ENTERED_NO_FLY if is_zone else Phase.BUILDING_COLLISION)
     elif not in_column and not in_airspace(space, after, ROUNDING_M):
         end_flight(uav, Phase.LEFT_AIRSPACE)
-    elif _has_arrived(uav, in_column, settings):
+    elif _has_arrived(uav, after, in_column, settings) and _is_confirmed(uav, in_column, settings):
         end_flight(uav, Phase.CANCELLED if uav.is_recalled else Phase.ARRIVED)
     elif uav.steps_left <= 0:
         end_flight(uav, Phase.TIMED_OUT)
@@ -66,12 +66,21 @@ def is_column_closed(pad: Vec, top: Vec, from_step: int, physics: Physics) -> bo
 
 
 @kernel
-def _has_arrived(uav: Record, in_column: bool, settings: Settings) -> bool:
+def _has_arrived(uav: Record, position: Vec, in_column: bool, settings: Settings) -> bool:
     if uav.goal_column_m == 0.0:
-        is_near = distance(vec(uav.position_m), vec(uav.goal_m)) <= settings.world.arrival_m
+        is_near = distance(position, vec(uav.goal_m)) <= settings.world.arrival_m
         return is_near and bool(uav.phase == Phase.CRUISING)
-    is_down = uav.position_m[2] <= uav.goal_m[2] + settings.column.touchdown_m
+    is_down = position[2] <= uav.goal_m[2] + settings.column.touchdown_m
     return in_column and bool(uav.phase == Phase.LANDING and is_down)
+
+
+@kernel
+def _is_confirmed(uav: Record, in_column: bool, settings: Settings) -> bool:
+    """An outside vehicle arrives only where its odometry has shown it, never by dead reckoning."""
+    if not settings.bridge.enabled:
+        return True
+    is_seen = _has_arrived(uav, vec(uav.reported_m), in_column, settings)
+    return is_seen and not (uav.is_ferrying or uav.reported_fault)
 
 
 @kernel

@@ -81,7 +81,8 @@ def _next_step(uavs: Records, rows: Ints) -> int:
 
 @kernel
 def _fly_episode(uavs: Records, commands: Records, rows: Ints, physics: Physics) -> None:
-    step = _next_step(uavs, rows)
+    # Outside vehicles live through idle time too, so none is skipped.
+    step = NEVER if physics.settings.bridge.enabled else _next_step(uavs, rows)
     for row in rows:
         uav = uavs[unsigned(row)]
         # An episode that is over keeps counting, so that its last UAVs stop being present.

@@ -17,6 +17,7 @@ from uav_core.state import NEVER, NOBODY, Phase
 from uav_sim.world.bars import set_bars
 from uav_sim.world.changing import carry_out
 from uav_sim.world.outcomes import crash_into_intruders
+from uav_sim.world.outside import OutsideVehicles
 from uav_sim.world.stepping import fly_episodes, settle_episodes
 from uav_sim.world.vehicle import Physics
 from uav_sim.world.weather import aim_at_hazards
@@ -30,6 +31,7 @@ class World:
         self.is_finished = False
         self._physics = Physics.of(fleet.mission)
         self._pending = list(fleet.episodes[0].changes)
+        self._outside = OutsideVehicles(fleet) if fleet.mission.settings.bridge.enabled else None
 
     def replace_episode(
         self, index: int, episode: Episode, routes: Mapping[RouteKey, Route]
@@ -80,16 +82,22 @@ class World:
             self.take_first_routes()
         if fleet.mission.settings.actual.aimed:
             aim_at_hazards(fleet.uavs, fleet.airborne_rows(), *self._physics[:2])
+        if self._outside:
+            self._outside.before_step()
         fly_episodes(fleet.uavs, fleet.commands, *fleet.roster[:2], self._physics)
         fleet.renew_roster()
         while self._pending and self._pending[0].step <= self.step:
             carry_out(fleet, self._pending.pop(0).model_copy(update={"step": self.step}))
             self._physics = Physics.of(fleet.mission)
+        if self._outside:
+            self._outside.after_step()
         if has_intruders:
             fleet.intruders.follow(fleet.uavs, self._physics.settings)
             crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
-        if has_intruders or fleet.changes or fleet.mission.settings.bridge.enabled:
+        if has_intruders or fleet.changes or self._outside:
             set_bars(fleet.uavs, fleet.intruders.records, is_shielded, self._physics)
+        if self._outside:
+            self._outside.bar_take_offs()
         self.is_finished = not settle_episodes(
             fleet.uavs,
             fleet.commands,
@@ -99,6 +107,9 @@ class World:
             self._physics.settings,
             self._physics.onboard,
         )
+        if self._outside:
+            self._outside.mark_hovering()
+            self.is_finished &= self._outside.have_stopped()
         for row in self._rows_due(0):
             self._take_new_route(row)
         fleet.note_step()

@@ -1,0 +1,1 @@
+"""Flying outside vehicles. It knows nothing of ROS, and is told the time."""
