@@ -12,7 +12,7 @@ from uav_core.heads import TICK_BYTES, clock_message, tick_head
 from uav_core.mission import Episode, Flight, Place, empty_mission
 from uav_core.packing import copy_fields
 from uav_core.settings import Settings
-from uav_core.state import COMMAND, CONFLICT, NEVER, UAV, Alarm, Hold, Kind, Phase, Shield
+from uav_core.state import COMMAND, CONFLICT, NEVER, UAV, Alarm, Fault, Hold, Kind, Phase, Shield
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,7 @@ from uav_core.state import COMMAND, CONFLICT, NEVER, UAV, Alarm, Hold, Kind, Pha
         (topics.STATE, Phase),
         (topics.STATE, Hold),
         (topics.STATE, Alarm),
+        (topics.STATE, Fault),
         (topics.COMMAND, Shield),
         (topics.CONFLICTS, Kind),
     ],
@@ -69,6 +70,7 @@ def random_fleet(count, seed, **changes):
         for name in set(records.dtype.names) - {"uav"}:
             records[name] = rng.uniform(0, 200, records[name].shape)
     fleet.uavs["route_due_step"], fleet.uavs["ended_step"] = NEVER, NEVER
+    fleet.uavs["is_hovering"] = False
     fleet.uavs["phase"] = np.where(rng.permutation(6) < count, Phase.CRUISING, Phase.SCHEDULED)
     return fleet
 

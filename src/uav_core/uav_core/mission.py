@@ -85,8 +85,9 @@ class Change(Model):
     """Something that happens to an episode in flight. The state of its step shows it."""
 
     step: int
-    kind: Literal["goal", "add", "cancel", "close", "open"]
+    kind: Literal["goal", "add", "cancel", "close", "open", "ferry", "resume"]
     uav: int = -1
+    start: Place | None = None  # an outside vehicle stands here, and is ferried to its start
     goal: Place | None = None  # a cancelled flight that is airborne turns back to its start
     flight: Flight | None = None
     zones: tuple[Zone, ...] = ()  # to close

@@ -133,7 +133,9 @@ class BridgeSettings(Model):
     position_gain: float = setting(1.5, 0, 100, "Velocity asked for each metre of error, in 1/s")
     lead_s: float = setting(0.25, 0, 5, "How long a vehicle lags a velocity setpoint")
     lockstep: int = setting(0, 0, 1, "1 waits for odometry stamped a step after each setpoint")
-    local_origin: int = setting(0, 0, 1, "1 if a vehicle's odometry counts from its start")
+    local_origin: int = setting(0, 0, 1, "1 if odometry counts from the ground below the start")
+    stale_s: float = setting(0.5, 0.05, 60, "With no sound odometry for so long, a flight fails")
+    wait_s: float = setting(120, 1, 10**6, "A flight that is due waits so long for its vehicle")
 
 
 class ColumnSettings(Model):

@@ -19,6 +19,7 @@ _CONFLICTS = {
     Kind.WIND: "slowed: the wind exceeds its bound",
     Kind.POSITION: "slowed: the position error exceeds its bound",
     Kind.OFF_PLAN: "further off its plan than the margins allow",
+    Kind.ODOMETRY_LOST: "stopped: its odometry was lost",
 }
 _CHANGES = {
     "goal": "new goal",
@@ -26,6 +27,8 @@ _CHANGES = {
     "cancel": "flight cancelled",
     "close": "zone closed: ",
     "open": "zone opened: ",
+    "ferry": "vehicle sent to its start",
+    "resume": "vehicle at its start",
 }
 _NOTABLE = Kind.SOFT + 0.5
 _SHIELDINGS = {

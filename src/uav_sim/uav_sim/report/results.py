@@ -8,7 +8,8 @@ from typing import Any
 from uav_core import __version__
 from uav_core.routes import Code
 from uav_core.scenario.clock import clock_text
-from uav_core.state import NEVER, Hold, Phase
+from uav_core.state import NEVER, Fault, Hold, Phase
+from uav_sim.bridge.faults import CAUSES
 from uav_sim.cancellations import cancelled_on_request
 from uav_sim.playback import Playback
 from uav_sim.report.history import ESTIMATE_RANGE_M, History
@@ -164,9 +165,11 @@ class Results:
         return (["The run was cut short."] if result["cut_short"] else []) + lines
 
     def summary(self, folder: Path) -> str:
+        faults = self._playback.fleet.uavs["fault"]
         failures = [
             f"  {flight['id']!r}: {flight['outcome'].replace('_', ' ')} at {flight['ended_s']:g} s"
             + (f". {self._first_route(row).message}" if flight["outcome"] == "no_path" else "")
+            + (f". {CAUSES[Fault(faults[row])]}" if faults[row] else "")
             for row, flight in enumerate(self.flights)
             if flight["outcome"] not in ("arrived", _UNFINISHED) and not self._is_called_off[row]
         ]

@@ -71,7 +71,7 @@ def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
     for name, points_m in {
         "start": [f.start.point_m for f in flights if not f.start.vertiport],
         "goal": [f.goal.point_m for f in flights if not f.goal.vertiport]
-        + [change.goal.point_m for change in fleet.changes if change.goal],
+        + [change.goal.point_m for change in fleet.changes if change.goal and not change.start],
         "vertiport": list(ports.values()),
         "failure": uavs["position_m"][has_failed].tolist(),
     }.items():
