@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from benchmarks.faults import fly_schedules
 from benchmarks.fleet import fly_fleet
 from benchmarks.learners import train_all
 from benchmarks.papers import TABLES, regenerate
@@ -37,7 +38,12 @@ def main() -> int:
     learners.add_argument("--workers", type=ranged(int, 1, 1000), default=2, metavar="N")
     fleet = commands.add_parser("fleet", help="fly 100 UAVs over ROS, and watch time and memory")
     fleet.add_argument("--minutes", type=ranged(float, 1, 240), default=60, help="simulated")
+    faults = commands.add_parser("faults", help="kill and pause nodes at seeded times")
+    faults.add_argument("--schedules", type=ranged(int, 1, 10**5), default=200, metavar="N")
+    faults.add_argument("--seed", type=ranged(int, 0, 2**31), default=0, help="of the first")
     options = parser.parse_args()
+    if options.command == "faults":
+        return int(fly_schedules(range(options.seed, options.seed + options.schedules)) > 0)
     if options.command == "speed":
         measure_all(list(dict.fromkeys(options.row or NAMES)), options.city, options.out)
     elif options.command == "tune":

@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> int:
     command_pair = " ".join(arguments[:2]) if command else ""
     insists_on_ros = (
         command == "setup"
-        or command_pair == "benchmark fleet"
+        or command_pair in ("benchmark fleet", "benchmark faults")
         or (engine == "ros" and command in _FLYING)
     )
     wants_ros = (

@@ -12,7 +12,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from support import ROOT
+from support import ROOT, uav
 from uav_core import topics
 from uav_core.bag_reader import Bag
 from uav_core.errors import InputError
@@ -179,3 +179,22 @@ def test_a_topic_of_another_type_is_refused(tmp_path, released):
     write(tmp_path / "bag", store, [*messages[:2], other])
     with pytest.raises(InputError, match="its /fleet/state is of type uav_msgs/msg/Conflicts"):
         list(Bag(tmp_path).steps())
+
+
+def test_a_report_keeps_the_bag_and_nothing_that_lay_beside_it(tmp_path, released):
+    folder = write_parts(tmp_path / "flight", *released, 3)
+    (folder / "notes.txt").write_text("private")
+    for number, given in enumerate([folder, folder / "flight_1.mcap"]):
+        out = tmp_path / f"report{number}"
+        assert uav("report", given, "--out", out).returncode == 0
+        assert {file.suffix for file in (out / "bag").iterdir()} == {".mcap"}
+        check_is_whole(out)
+
+
+def test_a_bag_of_a_later_format_is_refused(tmp_path, released):
+    store, ((topic, kind, data), *rest) = released
+    mission = store.deserialize_cdr(data, kind)
+    mission.format_version = 99
+    write(tmp_path / "bag", store, [(topic, kind, store.serialize_cdr(mission, kind)), *rest])
+    with pytest.raises(InputError, match="format 99, and this release reads 2 to 3"):
+        Bag(tmp_path)

@@ -24,8 +24,7 @@ _DATA_FILE = re.compile(r"(?P<stem>.*?)(_(?P<part>\d+))?\.(mcap|db3)(\.zstd)?", 
 def files_of_bag(path: Path) -> list[StorageFile]:
     """Return, in order, the data files of the bag that is this folder or that has this file."""
     if not path.is_dir():
-        listed = _listed_files(path.parent, is_strict=False)
-        return [*map(StorageFile, listed)] if path in listed else _parts_around(path)
+        return files_of_bag(path.parent) if is_listed(path) else _parts_around(path)
     if listed := _listed_files(path):
         return [*map(StorageFile, listed)]
     bags = _grouped(_data_files(path))
@@ -40,8 +39,7 @@ def files_of_bag(path: Path) -> list[StorageFile]:
 def bags_at(place: Path) -> list[Path]:
     """Return each bag at or below a place: its folder, or its first file if it shares a folder."""
     if not place.is_dir():
-        is_listed = place in _listed_files(place.parent, is_strict=False)
-        return [place.parent if is_listed else _parts_around(place)[0].path]
+        return [place.parent if is_listed(place) else _parts_around(place)[0].path]
     found = []
     for folder in sorted({file.parent for file in place.rglob("*") if _is_data_file(file)}):
         if _listed_names(folder):
@@ -50,6 +48,11 @@ def bags_at(place: Path) -> list[Path]:
             bags = _grouped(_data_files(folder))
             found += [files[0].path for files in bags] if len(bags) != 1 else [folder]
     return found
+
+
+def is_listed(file: Path) -> bool:
+    """Tell whether the metadata beside a data file names it, and names no missing file."""
+    return file in _listed_files(file.parent, is_strict=False)
 
 
 def _is_data_file(path: Path) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rosbags.typesys.store import Typestore
 
 from uav_core import cdr, topics
-from uav_core.bag_files import files_of_bag
+from uav_core.bag_files import METADATA_FILE, files_of_bag, is_listed
 from uav_core.bag_migration import migrated_bytes, migrated_snapshot, stored_types
 from uav_core.bag_writer import BAG_FOLDER
 from uav_core.codec import (
@@ -61,6 +61,15 @@ class Bag:
             self.changes: dict[int, list[Change]] = {}  # by episode
             for data in self._messages(topics.CHANGES):
                 merge_changes(data, self.changes)
+
+    @property
+    def files(self) -> list[Path]:
+        """Its data files, with any journal and metadata that belong to them."""
+        data = [file.path for file in self._files]
+        others = [Path(f"{path}-wal") for path in data]
+        if is_listed(data[0]):
+            others.append(data[0].with_name(METADATA_FILE))
+        return data + [path for path in others if path.exists()]
 
     def steps(self) -> Iterator[Step]:
         """Yield each recorded state, in order, with the messages that answered it."""

@@ -11,7 +11,6 @@ from pydantic import TypeAdapter
 from uav_core import cdr, topics
 from uav_core.arrays import Ints, Records
 from uav_core.city.model import City
-from uav_core.errors import InputError
 from uav_core.fleet import Fleet
 from uav_core.heads import (
     TICK_BYTES,
@@ -23,13 +22,11 @@ from uav_core.heads import (
     state_head,
     tick_head,
 )
-from uav_core.mission import Change, Mission, MissionSpec
+from uav_core.mission import FORMAT_VERSION, Change, Mission, MissionSpec, upgraded_format
 from uav_core.packing import layout_of, packed, unpack, unpack_by_uav
 from uav_core.routes import Code, Route, RouteKey
 from uav_core.state import COMMAND, CONFLICT, UAV
 from uav_core.topics import Topic
-
-FORMAT_VERSION = 2
 
 _RECORDS = {
     topics.STATE.type: UAV,
@@ -157,10 +154,7 @@ def encode_mission(mission: Mission) -> bytes:
 @lru_cache(maxsize=1)  # the nodes of one process share one city
 def decode_mission(data: bytes) -> Mission:
     message = cdr.decode(topics.MISSION, data)
-    if message.format_version != FORMAT_VERSION:
-        raise InputError(
-            f"it has format {message.format_version}, and this release reads {FORMAT_VERSION}"
-        )
+    upgraded_format(message.format_version)
     city = City.from_geojson(gzip.decompress(message.city_geojson_gz.tobytes()))
     return Mission(MissionSpec.model_validate_json(message.json), city)
 

@@ -7,21 +7,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import shapely
+from pydantic import AfterValidator
 
 from uav_core import __version__
 from uav_core.city.fence import Bounds as Bounds
 from uav_core.city.model import City
 from uav_core.disk import write_file
+from uav_core.errors import InputError
 from uav_core.margins import Margins, margins_of, onboard_settings
 from uav_core.model import Model
 from uav_core.settings import OPEN_MARGIN_M, Settings
 from uav_core.space import Space, build_space
 from uav_core.vectors import Vec
 
+FORMAT_VERSION = 3  # of the mission and the messages, and so of a bag
+_OLDEST_FORMAT_VERSION = 2
 SPEC_FILE = "mission.json"
 CITY_FILE = "city.geojson"
 
@@ -128,10 +132,20 @@ def _ros_token(text: str) -> str:
     return token if token[:1].isalpha() else f"uav_{token}".rstrip("_")
 
 
+def upgraded_format(version: int) -> int:
+    """Return the format that a stored mission has once it is read. Refuse one that is unknown."""
+    if not _OLDEST_FORMAT_VERSION <= version <= FORMAT_VERSION:
+        raise InputError(
+            f"it has format {version}, and this release reads "
+            f"{_OLDEST_FORMAT_VERSION} to {FORMAT_VERSION}"
+        )
+    return FORMAT_VERSION
+
+
 class MissionSpec(Model):
     """The part of a mission that is stored as JSON."""
 
-    format_version: Literal[2] = 2
+    format_version: Annotated[int, AfterValidator(upgraded_format)] = FORMAT_VERSION
     software_version: str = __version__
     title: str = ""
     engine: str = "direct"

@@ -15,6 +15,7 @@ from uav_core.city.importer import Imported, import_city, read_survey
 from uav_core.city.model import BUILDING, City
 from uav_core.city.sources.columns import with_choice
 from uav_core.city.survey import Reading, Survey
+from uav_core.disk import write_file
 from uav_core.errors import InputError
 from uav_core.files import naming
 from uav_sim.report.maps import city_picture
@@ -32,10 +33,10 @@ def main(options: Namespace) -> int:
     text, picture = imported.city.geojson, city_picture(imported.city)
     with interrupts.deferred(), naming(out):
         out.parent.mkdir(parents=True, exist_ok=True)
-        with out.open("xb") as file:
-            file.write(text)
-        picture_path = _unused_picture_path(out)
-        picture_path.write_bytes(picture)
+        out.touch(exist_ok=False)  # another program may have taken the name meanwhile
+        write_file(out, text)
+    with naming(picture_path := _unused_picture_path(out)):
+        write_file(picture_path, picture)
     print(_summary(imported), *survey.notes, sep="\n")
     print(f"Wrote {out}, and {picture_path}, which shows the estimated heights.")
     return 0

@@ -29,22 +29,13 @@ def main(options: Namespace) -> int:
 
 def _write(bag: Bag, folder: Path, options: Namespace) -> None:
     write_settings(folder, bag.mission.settings, bag.mission.spec.episodes[0].seed)
-    if bag.path.is_dir():
-        _copy(bag.path, folder / BAG_FOLDER)
+    (folder / BAG_FOLDER).mkdir()
+    for file in bag.files:
+        with Writing(copy := folder / BAG_FOLDER / file.name):
+            shutil.copyfile(file, copy)
     is_one = len(bag.mission.episodes) == 1 or options.episode is not None
     for playback in playbacks(bag):
         if options.episode in (None, playback.episode.number):
             target = folder if is_one else folder / f"episode-{playback.episode.number}"
             target.mkdir(exist_ok=True)
             print(write_episode(playback, target, options.views).summary(target))
-
-
-def _copy(source: Path, target: Path) -> None:
-    """Copy a folder. shutil.copytree would go on past a full disk, and list each failure."""
-    target.mkdir()
-    for entry in source.iterdir():
-        if entry.is_dir():
-            _copy(entry, target / entry.name)
-        else:
-            with Writing(target / entry.name):
-                shutil.copyfile(entry, target / entry.name)
