@@ -83,7 +83,7 @@ class SuiteNode(Node):
             section = getattr(settings, name)
             for key, field in type(section).model_fields.items():
                 descriptor = ParameterDescriptor(description=field.description, read_only=True)
-                value = getattr(section, key)
+                value = "auto" if getattr(section, key) is None else getattr(section, key)
                 self.declare_parameter(f"{name}.{key}", value, descriptor, ignore_override=True)
 
     def close(self) -> None:
