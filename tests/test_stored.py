@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
-from support import ROOT, result_of, table_of, uav, write_scenario
+from support import ROOT, mission_of, result_of, table_of, uav, write_scenario
 from uav_core.city.catalogue import load_city
 from uav_core.mission import Mission
 from uav_core.scenario.loading import load_scenario
@@ -53,7 +53,15 @@ def test_a_scenario_gives_the_flights_that_it_gave_and_they_arrive(tmp_path):
     unplanned = [f.model_copy(update={"slot_s": 0, "level_m": 0}) for f in flown.flights]
     assert (list(episode.flights), spec.zones) == (unplanned, released.zones)
     assert (episode.intruders, episode.changes) == (flown.intruders, flown.changes)
-    assert api.fly(STORED / "scenario.yaml").result["all_success"]
+    result = api.fly(STORED / "scenario.yaml").result
+    assert result["all_success"]
+    assert result["unmapped_m"] > 0  # its depot lies beyond the outermost building
+
+
+def test_only_a_scenario_that_leaves_an_old_citys_map_gets_a_margin(tmp_path):
+    city = str(STORED / "city.geojson")
+    for goal_m, is_fenced in (([100, 90, 60], True), ([-40, 90, 60], False)):
+        assert mission_of(tmp_path, [([0, 90, 60], goal_m)], city=city).is_fenced == is_fenced
 
 
 def test_a_runs_settings_keep_their_values():

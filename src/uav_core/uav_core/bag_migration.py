@@ -77,7 +77,8 @@ def _value(stored: Any, kind: Any) -> Any:
 
 def migrated_snapshot(topic: Topic, store: Typestore, data: bytes) -> Snapshot:
     """Return one step's stored message. A state's rows have only the columns that it stored."""
-    message, columns = store.deserialize_cdr(data, topic.type), row_type(topic)
+    message: Any = store.deserialize_cdr(data, topic.type)
+    columns = row_type(topic)
     names = [name for name in columns.names or () if hasattr(message, name)]
     is_state = topic is topics.STATE
     rows = np.zeros(len(message.uav), [(n, columns[n]) for n in names] if is_state else columns)

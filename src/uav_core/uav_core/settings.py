@@ -37,7 +37,7 @@ class AirspaceSettings(Model):
     floor_m: float = setting(10, 0, 2000, "Lowest height outside a take-off or landing column")
     ceiling_m: float = setting(120, 0, 2000, "Greatest height; equal to the floor for flat flight")
     margin_m: float | None = Field(
-        None,
+        default=None,
         ge=0,
         le=10**5,
         description="How far it reaches past the map and the outermost building; "

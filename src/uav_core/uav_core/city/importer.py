@@ -70,6 +70,7 @@ def import_city(survey: Survey, crop: Any = None, *, cuboids: bool = False) -> I
         _on_the_globe(whole.only(kept)),
         ground=ground if ground is GLOBE else _stored([ground])[0],
         surroundings=_on_the_globe(around) if around else None,
+        is_of_format_1=survey.is_of_format_1,
     )
     if cuboids:
         city = as_cuboids(city)

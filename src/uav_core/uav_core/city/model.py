@@ -39,6 +39,7 @@ class City:
     ground: Any = GLOBE
     surroundings: "City | None" = None  # what a crop removed, for flights that leave the ground
     kinds: Mapping[str, str] = field(default_factory=dict)  # by id, of masts, chimneys and such
+    is_of_format_1: bool = False  # its file is, so `ground` is inferred
 
     @classmethod
     def open_air(cls, frame: Frame) -> "City":

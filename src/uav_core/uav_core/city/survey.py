@@ -61,6 +61,7 @@ class Survey:
     credit: str = ""
     ground: Any = None  # the area that the source says it covers, in longitude and latitude
     surroundings: City | None = None  # of a city file that was cropped
+    is_of_format_1: bool = False  # it is a city file of that format
     notes: list[str] = field(default_factory=list)  # for the user
 
     def add(self, footprint: Footprint) -> None:

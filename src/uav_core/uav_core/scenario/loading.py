@@ -25,13 +25,13 @@ from uav_core.scenario.entries import Request, SoundScenario, listed_flights, re
 from uav_core.scenario.flights import FlightResolver
 from uav_core.scenario.legs import leg_problems
 from uav_core.scenario.overrides import Overrides
-from uav_core.scenario.schema import OPEN_AIR, Geo, ScenarioFile, Shape
+from uav_core.scenario.schema import OPEN_AIR, Geo, ScenarioFile, Shape, Spot
 from uav_core.scenario.shapes import read_zones, with_obstacles
 from uav_core.scenario.spots import all_spots, flown_spots, spot_m
 from uav_core.scenario.timetable import read_timetable
 from uav_core.scenario.tracks import read_intruders
 from uav_core.scenario.yaml_file import YamlFile, read_yaml
-from uav_core.settings import Settings
+from uav_core.settings import OPEN_MARGIN_M, Settings
 
 _NO_OVERRIDES = Overrides()
 
@@ -144,6 +144,8 @@ def _setting_of(
     except InputError as error:
         raise InputError(f"{file.where(('city',))}: {error}") from error
     city = with_obstacles(city, scenario.obstacles, file, problems)
+    if city.is_of_format_1 and settings.airspace.margin_m is None and _leaves_map(city, spots):
+        settings = settings.changed({"airspace.margin_m": OPEN_MARGIN_M})  # that format's default
     mission = empty_mission(city, settings, title=file.path.stem)
     bounds_m = mission.spec.bounds_m
     if name == OPEN_AIR and spots:  # with no map to end at, the airspace holds every flight
@@ -151,6 +153,11 @@ def _setting_of(
         limits.refuse_over(np.abs(points_m).max(), limits.EXTENT_M, "m from the origin", file.path)
         bounds_m = bounds_around([*city.outlines_m, shapely.multipoints(points_m)], settings)
     return mission.but(bounds_m=bounds_m)
+
+
+def _leaves_map(city: City, spots: list[Spot]) -> bool:
+    points_m = np.reshape([spot_m(spot, city.frame) for spot in spots], (-1, 2))
+    return not shapely.intersects_xy(city.ground_m, points_m).all()
 
 
 def _open_air(scenario: ScenarioFile, requests: list[Request]) -> City:

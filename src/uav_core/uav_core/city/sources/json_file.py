@@ -48,6 +48,7 @@ def _read_header(header: Any, survey: Survey) -> None:
         if not (abs(lat) <= 90 and abs(lon) <= 180):
             raise ValueError("the origin is not on the globe")
         survey.frame, survey.credit = Frame(lat, lon), str(header.get("credit") or "")
+        survey.is_of_format_1 = float(header["version"]) == 1
         survey.surroundings = City.from_features(survey.frame, header.get("surroundings", []))
         if header.get("ground"):
             ground = shapely.geometry.shape(header["ground"])
