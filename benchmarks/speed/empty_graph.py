@@ -11,12 +11,7 @@ from benchmarks.speed.graph import LAUNCHED, Laps
 from benchmarks.speed.side import Run
 from uav_core import topics
 from uav_core.bag_reader import Bag
-from uav_core.codec import (
-    encode_commands,
-    encode_conflicts,
-    encode_references,
-    encode_state,
-)
+from uav_core.codec import encode_commands, encode_conflicts, encode_references, encode_state
 from uav_core.heads import clock_message, tick_head
 from uav_core.node import SuiteNode, run_as_process, run_nodes
 from uav_core.topics import Topic

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -42,19 +39,6 @@ def test_arrays_have_the_type_of_their_records(topic, record):
     arrays.pop("lost_nodes", None)
     assert arrays == {name: record[name].base.name for name in arrays}
     assert record is UAV or set(arrays) == set(record.names)
-
-
-def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_path):
-    package = tmp_path / "uav_trial"
-    package.mkdir()
-    (package / "__init__.py").touch()
-    kernel = "from uav_core.kernels import kernel\n@kernel\ndef {}():\n    return {}\n"
-    outer = "from uav_trial.inner import inner\n" + kernel.format("outer", "inner()")
-    (package / "outer.py").write_text(outer)
-    for value in (1, 22):
-        (package / "inner.py").write_text(kernel.format("inner", value))
-        command = [sys.executable, "-c", "from uav_trial.outer import outer; print(outer())"]
-        assert int(subprocess.check_output(command, cwd=tmp_path)) == value
 
 
 def random_fleet(count, seed, **changes):

@@ -11,13 +11,7 @@ from uav_core import cdr, topics
 from uav_core.bag_files import METADATA_FILE, files_of_bag, is_listed
 from uav_core.bag_migration import migrated_bytes, migrated_snapshot, stored_types
 from uav_core.bag_writer import BAG_FOLDER
-from uav_core.codec import (
-    Snapshot,
-    decode_mission,
-    decode_routes,
-    decode_snapshot,
-    merge_changes,
-)
+from uav_core.codec import Snapshot, decode_mission, decode_routes, decode_snapshot, merge_changes
 from uav_core.errors import InputError
 from uav_core.heads import Tick
 from uav_core.mission import Change

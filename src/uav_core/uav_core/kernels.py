@@ -1,13 +1,15 @@
-"""The decorators that compile kernels, with a cache that follows imports.
+"""Decorators that compile functions with numba ("kernels"), and the cache that keeps them.
 
-There is no fastmath: both engines must give the same bits.
+There is no fastmath, since both engines must give the same bits.
 """
 
 import hashlib
-import importlib.util
-import re
+import inspect
+import shutil
+import sys
 from collections.abc import Callable
 from functools import cache
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,8 +19,6 @@ from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OWN_IMPORT = re.compile(r"^from (uav_\w+)\.([\w.]+) import", re.MULTILINE)
-
 # In a hot loop, this spares an index that is never negative the test for being so.
 unsigned: Any = np.uint64
 
@@ -26,18 +26,18 @@ unsigned: Any = np.uint64
 def kernel(function: Function) -> Function:
     """Compile a function that creates no array, and so can skip numba's reference counting.
 
-    It becomes part of its callers: a call would copy every array's description, field by field.
+    It is inlined into its callers: a call would copy every array's description, field by field.
     """
     return _compile(function, _nrt=False, forceinline=True)
 
 
 def outlined_kernel(function: Function) -> Function:
-    """As `kernel`, for one that is too large to copy into every caller."""
+    """As `kernel`, but not inlined. Use it for a large function, or compiling grows slow."""
     return _compile(function, _nrt=False)
 
 
 def threaded_kernel(function: Function) -> Function:
-    """As `outlined_kernel`, and other threads run meanwhile. They must share no scratch array."""
+    """As `outlined_kernel`, and it releases the GIL. Threads must share no scratch array."""
     return _compile(function, _nrt=False, nogil=True)
 
 
@@ -47,7 +47,7 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def inlined_kernel(function: Function) -> Function:
-    """Compile a function into its callers. One that hands arrays on must count as they do."""
+    """Compile a function with each caller's own options. One that returns an array needs that."""
     return _compile(function, inline="always")
 
 
@@ -61,38 +61,58 @@ def _compile(function: Function, **options: bool | str) -> Function:
 
 
 @cache
-def _imported_files(source: Path) -> list[Path]:
-    files = []
-    for package, module in _OWN_IMPORT.findall(source.read_text(encoding="utf-8")):
-        spec = importlib.util.find_spec(package)
-        if spec and spec.origin:
-            files.append(Path(spec.origin).resolve().parent / f"{module.replace('.', '/')}.py")
-    return [file for file in files if file.exists()]
+def _imports_and_source(module_name: str) -> tuple[list[str], bytes]:
+    """Return the suite's modules that a module imports, as its bytecode names them."""
+    known = vars(sys.modules[module_name])
+    code: Any = SourceFileLoader(module_name, known["__file__"]).get_code(module_name)
+    names = (known[n].__name__ if inspect.ismodule(known.get(n)) else n for n in code.co_names)
+    imported = [name for name in names if name.startswith("uav_") and name in sys.modules]
+    return imported, Path(known["__file__"]).read_bytes()
 
 
 @cache
-def source_stamp(source: Path) -> str:
-    """Hash a file with all that it imports from the suite; numba alone hashes only the file."""
-    files = [source]
-    for file in files:
-        files.extend(other for other in _imported_files(file) if other not in files)
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def _cache_key(module_name: str) -> str:
+    """Hash a module's name and source with those of all that it imports from the suite."""
+    names, digest = [module_name], hashlib.sha256()
+    for name in names:
+        imported, source = _imports_and_source(name)
+        names.extend(other for other in dict.fromkeys(imported) if other not in names)
+        digest.update(name.encode() + source)
+    return digest.hexdigest()[:16]
 
 
-class _FollowsImports:
-    _py_file: str
+class _KeyedByImports:
+    """Gives each version of a module a cache folder of its own.
+
+    numba alone notices only edits to the kernel's own file. It also unpickles its index before it
+    checks that, which fails once a type that the index names has moved.
+    """
+
+    _cache_path: str
 
     def __init__(self, function: Callable[..., Any], source: str) -> None:
         # colcon reaches the same sources through links; both ways share one cache.
         super().__init__(function, str(Path(source).resolve()))  # type: ignore[call-arg]
+        self._key = _cache_key(function.__module__)
+        self._versions = Path(self._cache_path, f"{Path(source).stem}.kernels")
+        self._cache_path = str(self._versions / self._key)
 
     def get_source_stamp(self) -> str:
-        return source_stamp(Path(self._py_file))
+        """Return what numba stores in its index, and compares on loading."""
+        return self._key
+
+    def ensure_cache_path(self) -> None:
+        """Make this version's folder, and delete those of other versions."""
+        if not Path(self._cache_path).exists():
+            for folder in self._versions.glob("*"):
+                if folder.name != self._key:
+                    shutil.rmtree(folder, ignore_errors=True)
+        super().ensure_cache_path()  # type: ignore[misc]
 
 
-class _BesideSource(_FollowsImports, caching.InTreeCacheLocator):
+class _BesideSource(_KeyedByImports, caching.InTreeCacheLocator):
     pass
 
 
-class _InUserCache(_FollowsImports, caching.UserWideCacheLocator):
+class _InUserCache(_KeyedByImports, caching.UserWideCacheLocator):
     pass

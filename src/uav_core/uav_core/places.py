@@ -8,14 +8,7 @@ import shapely
 
 from uav_core.city.ground import BLOCK
 from uav_core.city.heights import CORRECTING_A_HEIGHT
-from uav_core.clearance import (
-    NOTHING,
-    blocker,
-    footprint_distance_m,
-    in_airspace,
-    is_clear,
-    room_m,
-)
+from uav_core.clearance import NOTHING, blocker, footprint_distance_m, in_airspace, is_clear, room_m
 from uav_core.columns import OVERLAP_M
 from uav_core.mission import Mission, Place
 from uav_core.space import find_prisms

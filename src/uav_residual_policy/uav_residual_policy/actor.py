@@ -14,13 +14,7 @@ from uav_core.vectors import ZERO, Vec, store
 from uav_core.weights import Weights
 from uav_residual_policy.fusion import action_of, drive_of, pushed
 from uav_residual_policy.layers import apply, apply_rectified, encode, packed_layers, stored_width
-from uav_residual_policy.observation.layout import (
-    OWN,
-    OWN_INPUTS,
-    VERSION,
-    Observations,
-    Senses,
-)
+from uav_residual_policy.observation.layout import OWN, OWN_INPUTS, VERSION, Observations, Senses
 from uav_residual_policy.observation.observer import observe
 from uav_residual_policy.sizes import layer_sizes
 

@@ -12,13 +12,7 @@ from uav_core.city.model import City
 from uav_core.errors import InputError, collecting, raise_if_any
 from uav_core.frame import Frame
 from uav_core.margins import onboard_settings
-from uav_core.mission import (
-    Episode,
-    Intruder,
-    Mission,
-    bounds_around,
-    empty_mission,
-)
+from uav_core.mission import Episode, Intruder, Mission, bounds_around, empty_mission
 from uav_core.scenario.changes import read_changes
 from uav_core.scenario.degrees import degree_check_of, shapes_in_degrees
 from uav_core.scenario.entries import Request, SoundScenario, listed_flights, read_entries

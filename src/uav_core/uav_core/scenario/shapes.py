@@ -11,12 +11,13 @@ import shapely
 
 from uav_core import limits
 from uav_core.arrays import Floats
+from uav_core.city.fence import Bounds
 from uav_core.city.model import City
 from uav_core.city.outlines import stored_outlines, valid_area
 from uav_core.errors import InputError, collecting
 from uav_core.frame import Frame
 from uav_core.geojson import read_features, read_json
-from uav_core.mission import Bounds, Mission, Zone
+from uav_core.mission import Mission, Zone
 from uav_core.scenario.checking import checked
 from uav_core.scenario.schema import Geo, ObstacleEntry, Shape, ZoneEntry, ZoneLimits
 from uav_core.scenario.spots import spot_m

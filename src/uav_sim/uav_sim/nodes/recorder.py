@@ -8,12 +8,7 @@ from typing import Any
 
 from uav_core import topics
 from uav_core.bag_writer import BAG_FOLDER, FLUSH_S, BagWriter
-from uav_core.codec import (
-    decode_mission,
-    decode_routes,
-    decode_snapshot,
-    merge_changes,
-)
+from uav_core.codec import decode_mission, decode_routes, decode_snapshot, merge_changes
 from uav_core.fleet import ANNOUNCING
 from uav_core.heads import StateHead, Tick, read_state_head, read_tick, tick_head
 from uav_core.mission import Change

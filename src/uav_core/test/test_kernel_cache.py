@@ -1,0 +1,47 @@
+"""No edit or move leaves a stale kernel in the cache."""
+
+import subprocess
+import sys
+
+import pytest
+
+KERNEL = "from uav_core.kernels import kernel\n@kernel\ndef {}:\n    return {}\n"
+
+
+@pytest.fixture
+def package(tmp_path):
+    (tmp_path / "uav_trial/deep").mkdir(parents=True)
+    (tmp_path / "uav_trial/__init__.py").touch()
+    (tmp_path / "uav_trial/deep/__init__.py").touch()
+    return tmp_path / "uav_trial"
+
+
+def answer(package, call="outer()"):
+    command = [sys.executable, "-B", "-c", f"from uav_trial.outer import *; print({call})"]
+    return int(subprocess.check_output(command, cwd=package.parent))
+
+
+@pytest.mark.parametrize(
+    ("file", "statement", "call"),
+    [
+        ("deep/inner.py", "from uav_trial.deep.inner import inner", "inner()"),
+        ("deep/inner.py", "from uav_trial.deep import inner", "inner.inner()"),
+        ("deep/__init__.py", "from uav_trial.deep import inner", "inner()"),
+    ],
+)
+def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(package, file, statement, call):
+    (package / "outer.py").write_text(f"{statement}\n{KERNEL.format('outer()', call)}")
+    for value in (1, 2):
+        (package / file).write_text(KERNEL.format("inner()", value))
+        assert answer(package) == value
+    assert len(list(package.glob("__pycache__/outer.kernels/*"))) == 1
+
+
+def test_a_type_that_a_cached_kernel_takes_can_move(package):
+    pair = "from typing import NamedTuple\nclass Pair(NamedTuple):\n    a: int\n    b: int\n"
+    for module in ("pair", "deep.pair"):
+        (file := package / f"{module.replace('.', '/')}.py").write_text(pair)
+        outer = KERNEL.format("outer(pair)", "pair.a + pair.b")
+        (package / "outer.py").write_text(f"from uav_trial.{module} import Pair\n{outer}")
+        assert answer(package, "outer(Pair(1, 2))") == 3
+        file.unlink()
