@@ -9,8 +9,8 @@ from benchmarks.learners import train_all
 from benchmarks.papers import TABLES, regenerate
 from benchmarks.speed.report import NAMES, measure_all
 from benchmarks.tuning import tune
-from uav_core import limits
 from uav_core.city.catalogue import DEFAULT_CITY
+from uav_core.support import limits
 from uav_sim.cli import Parser, exit_status, ranged
 
 

@@ -21,17 +21,19 @@ def _steered(batch: Batch, turns_rad: Floats | float) -> Floats:
 
 class FilteredStraight:
     def act(self, batch: Batch) -> Floats:
-        return filtered(batch.perception, _steered(batch, 0.0))
+        return filtered(batch.perception.scene, batch.perception.neighbours, _steered(batch, 0.0))
 
 
 class LeastFreeTurn:
     """Take the smaller of the two turns that the learners observe. It ignores other UAVs."""
 
     def act(self, batch: Batch) -> Floats:
-        left, right = least_free_turns_rad(observe(batch.perception, is_ego=True).own)
+        left, right = least_free_turns_rad(
+            observe(batch.perception.scene, batch.perception.neighbours, is_ego=True).own
+        )
         return _steered(batch, np.where(left < right, left, -right))
 
 
 class FilteredLeastFreeTurn(LeastFreeTurn):
     def act(self, batch: Batch) -> Floats:
-        return filtered(batch.perception, super().act(batch))
+        return filtered(batch.perception.scene, batch.perception.neighbours, super().act(batch))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from uav_core.arrays import Records
-from uav_sim.evaluation.statistics import METRICS, estimates, shown
+from uav_sim.analysis.statistics import METRICS, estimates, shown
 
 Row = dict[str, str]
 

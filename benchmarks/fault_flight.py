@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_core.loader import DEFAULT_CONTROLLER
-from uav_core.mission import Mission
+from uav_core.mission.model import Mission
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_sim.world.world import World
 

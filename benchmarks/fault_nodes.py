@@ -7,9 +7,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from benchmarks.fault_flight import mission_in, moments_reached
-from uav_core.node import run_as_process
-from uav_sim.direct import DirectEngine
-from uav_sim.node_table import WORLD, NodeSpec, discovery_environment, node_table
+from uav_core.ros.node import run_as_process
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.ros.node_table import WORLD, NodeSpec, discovery_environment, node_table
 from uav_sim.world.world import World
 
 

@@ -21,11 +21,11 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.fault_flight import mission_in
-from uav_core.bag_reader import Bag
-from uav_core.state import Phase
-from uav_sim.domain import claim_domain
-from uav_sim.node_table import WORLD, NodeSpec, node_table
-from uav_sim.playback import playbacks
+from uav_core.bag.reader import Bag
+from uav_core.vehicle.phases import Phase
+from uav_sim.analysis.playback import playbacks
+from uav_sim.ros.domain import claim_domain
+from uav_sim.ros.node_table import WORLD, NodeSpec, node_table
 
 # The moments of a flight that the world reports, and from which faults are timed.
 MOMENTS = ("start", "cruise", "change", "approach", "end")
@@ -52,17 +52,17 @@ class Schedule(NamedTuple):
 
 def drawn_schedule(seed: int) -> Schedule:
     """Draw two bursts of two to four faults. One burst is at the approach, or the last step."""
-    chance, faults = np.random.default_rng(seed), []
-    for moment in (str(chance.choice(MOMENTS[:3])), str(chance.choice(MOMENTS[3:]))):
-        nodes = chance.permutation([*_RESTARTABLE, "recorder", WORLD])[: chance.integers(2, 5)]
+    rng, faults = np.random.default_rng(seed), []
+    for moment in (str(rng.choice(MOMENTS[:3])), str(rng.choice(MOMENTS[3:]))):
+        nodes = rng.permutation([*_RESTARTABLE, "recorder", WORLD])[: rng.integers(2, 5)]
         for node in nodes.tolist():
-            is_kill = node in _RESTARTABLE and chance.random() < 0.6
-            after_s = chance.choice([0, chance.uniform(0, 0.1), chance.uniform(0, 1.5)])
+            is_kill = node in _RESTARTABLE and rng.random() < 0.6
+            after_s = rng.choice([0, rng.uniform(0, 0.1), rng.uniform(0, 1.5)])
             # The flight can do without its monitor for good.
-            is_for_good = node == "monitor" and moment in MOMENTS[3:] and chance.random() < 0.5
-            lasts_s = NEVER_S if is_for_good else chance.uniform(0.1, 3)
+            is_for_good = node == "monitor" and moment in MOMENTS[3:] and rng.random() < 0.5
+            lasts_s = NEVER_S if is_for_good else rng.uniform(0.1, 3)
             faults.append(Fault(node, is_kill, moment, float(after_s), lasts_s))
-    return Schedule(faults, float(chance.choice([0, 10, 30])))
+    return Schedule(faults, float(rng.choice([0, 10, 30])))
 
 
 class _Launch:
@@ -148,7 +148,7 @@ def _problem_in_bag(folder: Path) -> str:
     if (playback.fleet.uavs["phase"] != Phase.ARRIVED).any():
         return "a flight did not arrive"
     is_safe = (
-        playback.tally.least_separations_m[0] >= playback.fleet.mission.settings.separation.hard_m
+        playback.totals.least_separations_m[0] >= playback.fleet.mission.settings.separation.hard_m
     )
     return "" if is_safe else "the separation was lost"
 

@@ -12,20 +12,20 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from uav_core.bag_reader import Bag
-from uav_core.endings import CRASHES
-from uav_core.loader import DEFAULT_CONTROLLER
-from uav_core.margins import steps_in
-from uav_core.mission import Episode, Flight, Mission
+from uav_core.bag.reader import Bag
+from uav_core.mission.flights import Episode, Flight
+from uav_core.mission.model import Mission
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.settings import Settings
-from uav_core.state import Phase
+from uav_core.vehicle.margins import steps_in
+from uav_core.vehicle.phases import CRASHED, Phase
 from uav_planner.planner import Planner
-from uav_sim.domain import claim_domain
-from uav_sim.evaluation import traffic
-from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.trips import Terrain
-from uav_sim.node_table import NodeSpec, discovery_environment, node_table
-from uav_sim.playback import playbacks
+from uav_sim.analysis.playback import playbacks
+from uav_sim.ros.domain import claim_domain
+from uav_sim.ros.node_table import NodeSpec, discovery_environment, node_table
+from uav_sim.suites import traffic
+from uav_sim.suites.choosing import suite_mission
+from uav_sim.suites.trips import TaskArea
 
 _AIRCRAFT = 108  # so that 100 are in the air while some turn round
 _SAMPLE_S = 2.0
@@ -54,9 +54,9 @@ def _shuttles(minutes: float) -> Mission:
         Settings().changed({"world.max_steps": steps_in(60 * minutes, Settings().world.step_s)}),
         "fleet",
     )
-    terrain, chance = Terrain(base, Planner(base)), np.random.default_rng(0)
+    area, rng = TaskArea(base, Planner(base)), np.random.default_rng(0)
     flights: list[Flight] = []
-    for number, trip in enumerate(traffic.wave(terrain, chance, _AIRCRAFT / traffic.WAVE_FLIGHTS)):
+    for number, trip in enumerate(traffic.wave(area, rng, _AIRCRAFT / traffic.WAVE_FLIGHTS)):
         ends, period_s = (
             [trip.flight.start, trip.flight.goal],
             len(trip.alone_m) * base.settings.world.step_s,
@@ -112,11 +112,11 @@ def fly_fleet(minutes: float) -> None:
     print(tabulate([*rows, ["all", *chosen.sum(axis=1)]], headings, floatfmt=".3f"))
     arrived = np.count_nonzero(fleet.uavs["phase"] == Phase.ARRIVED)
     phases = fleet.uavs["phase"]
-    lost = np.count_nonzero(np.isin(phases, CRASHES))
+    lost = np.count_nonzero(CRASHED[phases])
     print(
         f"{arrived} flights arrived, and {lost} were lost; "
         f"a median of {np.median(airborne):.0f} were airborne. "
-        f"Least separation: {playback.tally.least_separations_m[0]:.2f} m.\n"
+        f"Least separation: {playback.totals.least_separations_m[0]:.2f} m.\n"
         f"{fleet.time_s:.0f} s in {took_s:.0f} s: {fleet.time_s / took_s:.1f} times real time. "
         f"Most memory: {samples.sum(axis=1).max():.2f} GB."
     )

@@ -8,9 +8,9 @@ import numpy as np
 from benchmarks import published
 from benchmarks.cells import Row, figures
 from benchmarks.measurements import Measurements, Table, cities, real_maps
-from uav_core.loader import DEFAULT_CONTROLLER
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_sim.evaluation.store import Variant
-from uav_sim.evaluation.suites import SUITES
+from uav_sim.suites.catalogue import SUITES
 
 BARE, DEFAULT = Variant("reference", False), Variant(DEFAULT_CONTROLLER, True)
 AVOIDING = [

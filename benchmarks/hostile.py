@@ -9,12 +9,12 @@ import numpy as np
 
 from benchmarks.cells import Row
 from benchmarks.measurements import Measurements, cities
-from uav_core.endings import CRASHES
 from uav_core.settings import Settings
-from uav_residual_policy.hostile import HOSTILE
-from uav_sim.direct import DirectEngine
-from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.suites import DISTURBED
+from uav_core.vehicle.phases import CRASHED
+from uav_shield.hostile import HOSTILE
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.suites.catalogue import DISTURBED
+from uav_sim.suites.choosing import suite_mission
 from uav_sim.training.mixes import Mix
 
 _UAV_STEPS = 10_000_000  # over all cities and controllers
@@ -47,8 +47,11 @@ def _attack(city: str, steps_each: float, changes: Mapping[str, float]) -> dict[
                 )
                 for on in (True, False)
             )
-            crashes = [int(np.isin(t.fleet.uavs["phase"], CRASHES).sum()) for t in (shielded, bare)]
-            steps, least_m = int(shielded.totals["steps"].sum()), shielded.least_separations_m.min()
+            crashes = [int(CRASHED[t.fleet.uavs["phase"]].sum()) for t in (shielded, bare)]
+            steps, least_m = (
+                int(shielded.per_flight["steps"].sum()),
+                shielded.least_separations_m.min(),
+            )
             outcomes[controller].append((steps, least_m, crashes[0], crashes[1]))
     return outcomes
 

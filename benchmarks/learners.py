@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from uav_core.weights import SUFFIX
+from uav_core.plugins.weights import SUFFIX
 from uav_marl.algorithms import RECIPES
 from uav_sim.cli import build_parser
 from uav_sim.report.tables import write_json
@@ -28,8 +28,8 @@ _RUNS |= {label: [name, f"--set={change}"] for label, (name, change) in ABLATION
 
 
 def _train(label: str, folder: Path) -> None:
-    from uav_residual_policy.learning.loop import POLICY_FILE
-    from uav_sim.training.fleets import FleetRun
+    from uav_learning.training.loop import POLICY_FILE
+    from uav_sim.training.marl import FleetRun
 
     plan = new_plan(build_parser().parse_args(["train", *_RUNS[label], f"--minutes={MINUTES}"]))
     FleetRun(plan).learner.step()  # so that compiling is no part of the budget

@@ -11,9 +11,9 @@ from benchmarks.cells import Row, as_published, figures
 from benchmarks.flying import BARE, case_names
 from benchmarks.measurements import TRAININGS, Measurements, Table, cities
 from uav_core.arrays import Records
-from uav_sim.evaluation.statistics import METRICS, differences, estimates, shown
+from uav_sim.analysis.statistics import METRICS, differences, estimates, shown
 from uav_sim.evaluation.store import Variant
-from uav_sim.evaluation.suites import SUITES
+from uav_sim.suites.catalogue import SUITES
 
 _SEEDS = (0, 1, 2)
 _BASELINES = [
@@ -53,10 +53,10 @@ def _crashed_uavs(measured: Measurements, city: str, variant: Variant) -> int:
 
 
 def unshielded(measured: Measurements) -> Iterator[Row]:
-    pilots = {"teacher": "teacher"} | {f"td3, seed {n}": _seed_controller(n) for n in _SEEDS}
-    variants = {name: Variant(controller, False) for name, controller in pilots.items()}
-    for (name, city), (pilot, variant) in product(cities().items(), variants.items()):
-        row = {"City": name, "Controller": pilot}
+    controllers = {"teacher": "teacher"} | {f"td3, seed {n}": _seed_controller(n) for n in _SEEDS}
+    variants = {name: Variant(controller, False) for name, controller in controllers.items()}
+    for (name, city), (controller, variant) in product(cities().items(), variants.items()):
+        row = {"City": name, "Controller": controller}
         for case in case_names("stress"):
             scores = measured.scores(city, "stress", case, variant)
             row[f"All arrive, {case}"] = _share("all_success", scores)

@@ -13,11 +13,11 @@ from benchmarks.cells import Row
 from uav_core.arrays import Records
 from uav_core.city.catalogue import BUNDLED
 from uav_core.scenario.overrides import Overrides
-from uav_sim.evaluation.choosing import choose, is_in_a_city
+from uav_sim.analysis.scores import SCORE
 from uav_sim.evaluation.runner import Evaluation
-from uav_sim.evaluation.scores import SCORE
 from uav_sim.evaluation.store import Variant, scores_in
-from uav_sim.evaluation.suites import SUITES, Case
+from uav_sim.suites.catalogue import SUITES, Case
+from uav_sim.suites.choosing import choose, is_in_a_city
 
 TRAININGS = Path(__file__).parent / "trainings"
 UNSEEN = {"Manhattan": "manhattan_lower.osm", "Chicago": "chicago_loop.osm.pbf"}
@@ -61,8 +61,8 @@ class Measurements:
         count = min(case.episodes, self.most_episodes or case.episodes)
 
         def path(variant: Variant) -> Path:
-            pilot = f"{Path(variant.controller).name}_{variant.shield}"
-            return self._folder / f"{Path(city).name}_{suite}_{name}_{pilot}_{preset}.npy"
+            controller = f"{Path(variant.controller).name}_{variant.shield}"
+            return self._folder / f"{Path(city).name}_{suite}_{name}_{controller}_{preset}.npy"
 
         def is_missing(variant: Variant) -> bool:
             return not path(variant).exists() or 0 < len(np.load(path(variant))) < count

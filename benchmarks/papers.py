@@ -11,10 +11,10 @@ from benchmarks.heights import heights
 from benchmarks.hostile import hostile, hostile_disturbed
 from benchmarks.measurements import Measurements, Table, cities
 from benchmarks.rush_hour import traffic
-from uav_core.errors import InputError
 from uav_core.settings import Settings
-from uav_sim.output import SETTINGS_FILE, new_folder, write_settings
+from uav_core.support.errors import InputError
 from uav_sim.report.tables import write_json
+from uav_sim.support.output import SETTINGS_FILE, new_folder, write_settings
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 

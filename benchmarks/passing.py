@@ -13,13 +13,13 @@ from benchmarks.cells import Row, as_published, figures
 from benchmarks.measurements import Measurements, Table
 from uav_core.arrays import Records
 from uav_core.city.catalogue import DEFAULT_CITY
-from uav_core.loader import DEFAULT_CONTROLLER
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.overrides import Overrides
-from uav_sim.direct import DirectEngine, Watcher
-from uav_sim.evaluation.choosing import choose
-from uav_sim.evaluation.scores import score_episodes
-from uav_sim.evaluation.statistics import METRICS
-from uav_sim.evaluation.tasks import Tasks, TaskSource
+from uav_sim.analysis.scores import score_episodes
+from uav_sim.analysis.statistics import METRICS
+from uav_sim.engine.direct import DirectEngine, Watcher
+from uav_sim.suites.choosing import choose
+from uav_sim.suites.tasks import Tasks, TaskSource
 from uav_sim.world.world import World
 
 _METRICS = ("min_separation_m", "all_success", "uav_collision", "building_collision", "hard_safe")
@@ -40,8 +40,8 @@ def _unshielded(
 ) -> Records:
     settings = tasks.mission.settings.changed(changes)
     mission = tasks.mission.but(settings=settings, controller=controller, shield=False)
-    tally = DirectEngine(mission, tasks.planner).fly(mission.spec.episodes, tasks.routes, watch)
-    return score_episodes(tally, tasks.alone_steps)
+    totals = DirectEngine(mission, tasks.planner).fly(mission.spec.episodes, tasks.routes, watch)
+    return score_episodes(totals, tasks.alone_steps)
 
 
 def passing_distance(measured: Measurements) -> Iterator[Row]:

@@ -9,17 +9,17 @@ from matplotlib.ticker import PercentFormatter
 from benchmarks.cells import Row, figures
 from benchmarks.measurements import Measurements, Table, cities
 from uav_core.arrays import Records
-from uav_core.loader import DEFAULT_CONTROLLER
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.settings import Settings
-from uav_residual_policy.hostile import HOSTILE
-from uav_sim.colours import DANGER, colour
-from uav_sim.direct import DirectEngine
-from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.scores import score_episodes
+from uav_shield.hostile import HOSTILE
+from uav_sim.analysis.scores import score_episodes
+from uav_sim.engine.direct import DirectEngine
 from uav_sim.evaluation.store import Variant
-from uav_sim.evaluation.suites import DISTURBED, SUITES
-from uav_sim.evaluation.tasks import TaskSource
 from uav_sim.report.figures import new_figure
+from uav_sim.suites.catalogue import DISTURBED, SUITES
+from uav_sim.suites.choosing import suite_mission
+from uav_sim.suites.tasks import TaskSource
+from uav_sim.views.colours import DANGER, colour
 
 BOUNDS_FILE = "past-the-bounds.png"
 
@@ -74,8 +74,8 @@ def _sweep(episodes: int) -> dict[tuple[str, bool], list[Records]]:
         parts = []
         for tasks in drawn:
             mission = tasks.mission.but(settings=settings.changed(changes), controller=controller)
-            tally = DirectEngine(mission, tasks.planner).fly(mission.spec.episodes, tasks.routes)
-            parts.append(score_episodes(tally, tasks.alone_steps))
+            totals = DirectEngine(mission, tasks.planner).fly(mission.spec.episodes, tasks.routes)
+            parts.append(score_episodes(totals, tasks.alone_steps))
         return np.concatenate(parts)
 
     return {

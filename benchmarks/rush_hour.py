@@ -8,14 +8,14 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.cells import Row, figures
 from benchmarks.measurements import Measurements, real_maps
-from uav_core.loader import DEFAULT_CONTROLLER
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.overrides import Overrides
-from uav_sim.direct import DirectEngine
-from uav_sim.evaluation.choosing import choose
-from uav_sim.evaluation.scores import score_episodes
-from uav_sim.evaluation.suites import DISTURBED
-from uav_sim.evaluation.tasks import TaskSource
-from uav_sim.slots import with_slots
+from uav_sim.analysis.scores import score_episodes
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.engine.slots import with_slots
+from uav_sim.suites.catalogue import DISTURBED
+from uav_sim.suites.choosing import choose
+from uav_sim.suites.tasks import TaskSource
 
 _CITY = "astana_whole.geojson"
 
@@ -33,10 +33,10 @@ def _flights(city: str, case_name: str, changes: Mapping[str, float]) -> list[Ro
         settings = base.settings.changed({"departures.enabled": is_planned})
         mission = tasks.mission.but(settings=settings, controller=DEFAULT_CONTROLLER)
         mission, routes = with_slots(mission, tasks.planner, tasks.routes)
-        tally = DirectEngine(mission, tasks.planner).fly(mission.spec.episodes, routes)
+        totals = DirectEngine(mission, tasks.planner).fly(mission.spec.episodes, routes)
         took_s, scores = (
             drawing_s + time.process_time() - began_s,
-            score_episodes(tally, tasks.alone_steps),
+            score_episodes(totals, tasks.alone_steps),
         )
         rows.append(
             {
@@ -45,9 +45,9 @@ def _flights(city: str, case_name: str, changes: Mapping[str, float]) -> list[Ro
             }
             | {"Most airborne": f"{scores['most_airborne'][0]:,.0f}"}
             | figures(scores, ["uav_success", "min_separation_m"])
-            | {"Shielded steps": f"{tally.totals['shielded_steps'].sum():,}"}
+            | {"Shielded steps": f"{totals.per_flight['shielded_steps'].sum():,}"}
             | figures(scores, ["departure_delay_s", "long_delay_s"])
-            | {"Times real time": f"{tally.fleet.time_s / took_s:.1f}"}
+            | {"Times real time": f"{totals.fleet.time_s / took_s:.1f}"}
             | {"Memory (GB)": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f}"}
         )
     return rows

@@ -12,14 +12,14 @@ from benchmarks.cells import Row, figures
 from benchmarks.learners import ABLATIONS, SEEDS
 from benchmarks.measurements import TRAININGS, Measurements, Table
 from uav_core.arrays import Records
-from uav_core.weights import SUFFIX
+from uav_core.plugins.weights import SUFFIX
 from uav_marl.algorithms import RECIPES
-from uav_sim.colours import colour
-from uav_sim.evaluation.arena import FLEETS
-from uav_sim.evaluation.statistics import METRICS, estimates, shown
+from uav_sim.analysis.statistics import METRICS, estimates, shown
 from uav_sim.evaluation.store import Variant
-from uav_sim.evaluation.suites import SCHEDULE
 from uav_sim.report.figures import new_figure
+from uav_sim.suites.arena import FLEETS
+from uav_sim.suites.catalogue import SCHEDULE
+from uav_sim.views.colours import colour
 
 CURVES_FILE = "learning-curves.png"
 

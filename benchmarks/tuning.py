@@ -10,11 +10,11 @@ from pydantic import ValidationError
 from uav_core.city.catalogue import BUNDLED
 from uav_core.settings import Settings
 from uav_planner.planner import Planner
-from uav_sim.direct import DirectEngine
-from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.scores import score_episodes
-from uav_sim.evaluation.suites import SUITES
-from uav_sim.evaluation.tasks import Tasks, TaskSource
+from uav_sim.analysis.scores import score_episodes
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.suites.catalogue import SUITES
+from uav_sim.suites.choosing import suite_mission
+from uav_sim.suites.tasks import Tasks, TaskSource
 
 _UAVS_PER_CASE = 200
 _SEPARATION_WEIGHT = 0.5
@@ -37,8 +37,8 @@ def _cost(city: str, controller: str, changes: dict[str, float]) -> float:
         for shield in (False, True):
             settings = tasks.mission.settings.changed(changes)
             mission = tasks.mission.but(settings=settings, controller=controller, shield=shield)
-            tally = DirectEngine(mission, planner).fly(mission.spec.episodes, tasks.routes)
-            scores = score_episodes(tally, tasks.alone_steps)
+            totals = DirectEngine(mission, planner).fly(mission.spec.episodes, tasks.routes)
+            scores = score_episodes(totals, tasks.alone_steps)
             cost += 1.0 - scores["uav_success"].mean()
             cost += np.nanmean(scores["added_time"]) if shield else 0.0
             cost += _SEPARATION_WEIGHT * (1.0 - scores["hard_safe"].mean())

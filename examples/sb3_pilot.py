@@ -20,7 +20,7 @@ MODEL = "ppo_pilot.zip"
 torch.set_num_threads(1)  # an evaluation already has a process on each core
 
 
-class Pilot:
+class MarlActor:
     def __init__(self) -> None:
         self._model = PPO.load(MODEL, device="cpu")
 

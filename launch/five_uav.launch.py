@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 from uav_sim import DEFAULT_SCENARIO
-from uav_sim.launching import describe_launch
+from uav_sim.ros.launching import describe_launch
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,7 +1,7 @@
 """Fly the scenario given as scenario:=FILE, with each node in a process of its own."""
 
 from launch import LaunchDescription
-from uav_sim.launching import describe_launch
+from uav_sim.ros.launching import describe_launch
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -56,7 +56,7 @@ class Workspace:
     def ensure_kernels(self) -> None:
         """Compile once here, rather than in every node's process at the same time."""
         inputs = fingerprint(_SOURCES.glob("uav_*/uav_*/**/*.py"))
-        command = [self.python, "-m", "uav_sim.warm_up"]
+        command = [self.python, "-m", "uav_sim.commands.warm_up"]
         self._steps.once("kernels", inputs, lambda: self._steps.run("Compiling kernels", command))
 
     def ensure_ros(self, *, retry: bool) -> str:

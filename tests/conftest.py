@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from uav_sim.domain import claim_domain
+from uav_sim.ros.domain import claim_domain
 
 
 @pytest.fixture

@@ -12,23 +12,23 @@ from types import SimpleNamespace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from uav_core import topics
-from uav_core.codec import decode_into, decode_snapshot, encode_commands, encode_measured
-from uav_core.codec import encode_state as state_of
-from uav_core.fleet import Fleet
-from uav_core.geometry import nearest_point
-from uav_core.heads import read_state_head
-from uav_core.motion import planned_claim
-from uav_core.state import NEVER
-from uav_core.vectors import as_vec
+from uav_core.fleet.model import Fleet
+from uav_core.messages import topics
+from uav_core.messages.codec import decode_into, decode_snapshot, encode_commands, encode_measured
+from uav_core.messages.codec import encode_state as state_of
+from uav_core.messages.headers import read_state_header
+from uav_core.numeric.geometry import nearest_point
+from uav_core.numeric.vectors import as_vec
+from uav_core.vehicle.motion import planned_claim
+from uav_core.vehicle.records import NEVER
 from uav_planner.planner import Planner
 from uav_planner.requests import first_routes
 from uav_residual_policy.policy import Policy
+from uav_sim.analysis.totals import Totals
 from uav_sim.bridge.odometry import Fix
 from uav_sim.bridge.steps import bridge_for
-from uav_sim.direct import advance_and_track
-from uav_sim.monitor import find_conflicts
-from uav_sim.tally import Tally
+from uav_sim.engine.direct import advance_and_track
+from uav_sim.world.monitor import find_conflicts
 from uav_sim.world.world import World
 
 EPOCH_S = 1.8e9  # the wall clock at the start of a flight without ROS
@@ -89,7 +89,7 @@ class Flight:
         self.fleet, self._mirror = (Fleet(mission, mission.spec.episodes) for _ in range(2))
         self._planner, self._policy = Planner(mission), Policy(mission)
         self.fleet.routes.add(first_routes(self._planner, mission.spec.episodes))
-        self._world, self.tally = World(self.fleet), Tally(self.fleet)
+        self._world, self.totals = World(self.fleet), Totals(self.fleet)
         self._bridge, self._is_lockstep = bridge_for(self._mirror), mission.settings.bridge.lockstep
         self.now_s, self.least_apart_m, self.conflicts = 0.0, math.inf, set()
         self.tracks = {row: [] for row in autopilots}
@@ -110,10 +110,10 @@ class Flight:
 
     def _advance(self):
         self._policy.decide(advance_and_track(self._world, self._planner))
-        self.tally.add_state()
+        self.totals.add_state()
         self.conflicts |= set(find_conflicts(self.fleet)["kind"].tolist())
         state = state_of(self.fleet, self._world.is_finished)
-        head, place = read_state_head(state)
+        head, place = read_state_header(state)
         self._mirror.begin_state(head.step, self.fleet.changes)
         decode_into(topics.STATE, state, self._mirror.uavs, place)
         self._bridge.take_state()

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 from benchmarks.fleet import node_command
 from support import environment, started, wait_until
-from uav_sim.node_table import NodeSpec, discovery_environment
+from uav_sim.ros.node_table import NodeSpec, discovery_environment
 
 
 def executable(package, name):
@@ -66,7 +66,7 @@ class Processes:
     def __init__(self, stack, folder, domain_id, scenario, **arguments):
         self._stack, self._folder, self.running = stack, folder, {}
         self.variables = {"ROS_DOMAIN_ID": str(domain_id), **discovery_environment()}
-        given = dict.fromkeys(["controller", "seed", "config", "set"], "") | {
+        given = dict.fromkeys(["controller", "seed", "config", "set", "without"], "") | {
             "scenario": str(scenario),
             "out": str(folder / "r"),
             "rate": "0",

@@ -15,14 +15,14 @@ import pytest
 import yaml
 
 import warm
-from uav_core.loader import DEFAULT_CONTROLLER
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_core.settings import Settings
-from uav_core.state import Phase
-from uav_sim.direct import DirectEngine
-from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.suites import DISTURBED, SUITES
-from uav_sim.evaluation.tasks import TaskSource
+from uav_core.vehicle.phases import Phase
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.suites.catalogue import DISTURBED, SUITES
+from uav_sim.suites.choosing import suite_mission
+from uav_sim.suites.tasks import TaskSource
 
 ROOT = Path(__file__).resolve().parent.parent
 UAV = [sys.executable, "-m", "uav_sim"]
@@ -113,8 +113,8 @@ def fly(mission, controller=DEFAULT_CONTROLLER, shield=True, watch=None, routes=
     return engine.fly(mission.spec.episodes, routes, watch)
 
 
-def outcomes(tally):
-    return [Phase(phase).name.lower() for phase in tally.fleet.uavs["phase"]]
+def outcomes(totals):
+    return [Phase(phase).name.lower() for phase in totals.fleet.uavs["phase"]]
 
 
 @cache

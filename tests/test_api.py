@@ -9,7 +9,7 @@ import pytest
 
 from support import ROOT, result_of, table_of, write_scenario
 from uav_sim import api
-from uav_sim.extras import missing_extra
+from uav_sim.support.extras import missing_extra
 
 ARENA = ROOT / "examples/arena.yaml"
 

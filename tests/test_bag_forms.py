@@ -13,9 +13,9 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StorageP
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from support import ROOT, uav
-from uav_core import topics
-from uav_core.bag_reader import Bag
-from uav_core.errors import InputError
+from uav_core.bag.reader import Bag
+from uav_core.messages import topics
+from uav_core.support.errors import InputError
 from uav_sim import api
 from uav_sim.training.demonstrations import find_bags
 

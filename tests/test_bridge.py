@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from mock_vehicles import EPOCH_S, Autopilot, Flight, sound
 from support import box, mission_of, outcomes
-from uav_core import cdr, topics
 from uav_core.clearance import room_m
-from uav_core.state import CONFLICT, Fault, Hold, Kind
+from uav_core.messages import cdr, topics
+from uav_core.vehicle.records import CONFLICT, ConflictKind, Fault, Hold
 from uav_sim.bridge.odometry import Fix
-from uav_sim.markers import Viewer
+from uav_sim.views.markers import Viewer
 
 ERROR_M = 1.5  # bridge.tracking_error_m, by which the shield widens every claim
 LEVEL = ([0, 0, 50], [300, 0, 50])
@@ -94,9 +94,9 @@ def test_a_fault_at_full_speed_stops_the_vehicle_and_fails_the_flight(tmp_path, 
     link = broken(kind, 10, size=8 if kind.startswith(("late", "reordered")) else 2)
     own = mission(tmp_path, [LEVEL], {"lockstep": lockstep}, world={"deadline_s": 1})
     flight = Flight(own, {0: Autopilot(LEVEL[0])}, {0: link}).fly()
-    assert outcomes(flight.tally) == ["odometry_lost"]
+    assert outcomes(flight.totals) == ["odometry_lost"]
     assert faults(flight)[0] in CAUSES[kind]
-    assert Kind.ODOMETRY_LOST in flight.conflicts
+    assert ConflictKind.ODOMETRY_LOST in flight.conflicts
     assert max(velocity_mps[0] for _, velocity_mps in flight.autopilots[0].setpoints) > 18
     assert_stopped_in_its_claim(flight)
 
@@ -127,12 +127,12 @@ def test_no_fault_moves_a_vehicle_past_its_claim_or_makes_it_arrive(
     autopilot = Autopilot([0, 0, 0], lag_s=rng.uniform(0.15, 0.35))
     flight = Flight(own, {0: autopilot}, {0: link}).fly()
     assert_stopped_in_its_claim(flight)
-    if outcomes(flight.tally) == ["arrived"]:
+    if outcomes(flight.totals) == ["arrived"]:
         nearest_m = np.linalg.norm(np.subtract(flight.tracks[0], goal_m), axis=1).min()
         assert nearest_m <= (5 if goal_m[2] else ERROR_M)
     else:
         assert faults(flight)[0]
-    if outcomes(flight.tally) == ["vehicle_not_ready"]:
+    if outcomes(flight.totals) == ["vehicle_not_ready"]:
         assert np.linalg.norm(flight.tracks[0], axis=1).max() < ERROR_M
 
 
@@ -154,7 +154,7 @@ def test_dead_reckoning_does_not_count_as_arrival(tmp_path):
 
     flight = Flight(mission(tmp_path, [LEVEL]), {0: Autopilot(LEVEL[0])}, {0: link}).fly()
     assert flight.fleet.uavs["position_m"][0, 0] > 295  # within world.arrival_m
-    assert outcomes(flight.tally) == ["odometry_lost"]
+    assert outcomes(flight.totals) == ["odometry_lost"]
 
 
 def lossy(fix, now_s, rng=np.random.default_rng(0)):  # noqa: B008
@@ -185,7 +185,7 @@ def lossy(fix, now_s, rng=np.random.default_rng(0)):  # noqa: B008
 )
 def test_an_ordinary_link_costs_no_flight(tmp_path, link):
     flight = Flight(mission(tmp_path, [LEVEL]), {0: Autopilot(LEVEL[0])}, {0: link}).fly()
-    assert outcomes(flight.tally) == ["arrived"]
+    assert outcomes(flight.totals) == ["arrived"]
     assert_stopped_in_its_claim(flight)
 
 
@@ -194,27 +194,27 @@ def test_a_vehicle_that_never_shows_up_fails_only_its_own_flight(tmp_path, locks
     flights = [([0, 0, 50], [40, 0, 50]), ([0, 90, 50], [40, 90, 50])]
     own = mission(tmp_path, flights, {"lockstep": lockstep, "wait_s": 5})
     flight = Flight(own, {0: Autopilot([0, 0, 50])}).fly()
-    assert outcomes(flight.tally) == ["arrived", "vehicle_not_ready"]
+    assert outcomes(flight.totals) == ["arrived", "vehicle_not_ready"]
     assert faults(flight) == [Fault.NONE, Fault.SILENT]
 
 
 def test_lockstep_does_not_believe_the_wall_clock(tmp_path):
     own, autopilot = mission(tmp_path, [LEVEL], {"lockstep": 1}), Autopilot(LEVEL[0])
     flight = Flight(own, {0: autopilot}, {0: broken("other clock", 0)}).fly()
-    assert (outcomes(flight.tally), faults(flight)) == (["vehicle_not_ready"], [Fault.WRONG_STAMP])
+    assert (outcomes(flight.totals), faults(flight)) == (["vehicle_not_ready"], [Fault.WRONG_STAMP])
     assert not np.any([velocity_mps for _, velocity_mps in autopilot.setpoints])
 
 
 def test_a_vehicle_that_stays_on_the_ground_does_not_arrive_in_the_air(tmp_path):
     own = mission(tmp_path, [([9, 9, 110], [12, 9, 110])], {"local_origin": 1, "wait_s": 20})
     flight = Flight(own, {0: Autopilot([9, 9, 0], [9, 9, 0], armed_s=math.inf)}).fly()
-    assert (outcomes(flight.tally), faults(flight)) == (["vehicle_not_ready"], [Fault.UNMOVED])
+    assert (outcomes(flight.totals), faults(flight)) == (["vehicle_not_ready"], [Fault.UNMOVED])
 
 
 def test_a_vehicle_whose_position_was_always_frozen_is_not_carried_away(tmp_path):
     own, link = mission(tmp_path, [([0, 0, 0], [90, 0, 0])]), broken("frozen", 0)
     flight = Flight(own, {0: Autopilot([0, 0, 0])}, {0: link}).fly()
-    assert outcomes(flight.tally) == ["vehicle_not_ready"]
+    assert outcomes(flight.totals) == ["vehicle_not_ready"]
     assert 0.1 < np.linalg.norm(flight.tracks[0], axis=1).max() < ERROR_M
 
 
@@ -224,8 +224,8 @@ def test_a_local_origin_is_on_the_ground_or_roof_below_the_start(tmp_path, start
     roof = box(180, -20, 220, 20, height_m=30)
     own = mission(tmp_path, [(start_m, goal_m)], {"local_origin": 1}, obstacles=[roof])
     flight = Flight(own, {0: Autopilot(origin_m, origin_m, armed_s=12)}).fly()
-    assert outcomes(flight.tally) == ["arrived"]
-    assert flight.tally.totals["held_steps"][0, Hold.VEHICLE] > 120
+    assert outcomes(flight.totals) == ["arrived"]
+    assert flight.totals.per_flight["held_steps"][0, Hold.VEHICLE] > 120
     assert np.linalg.norm(np.subtract(flight.tracks[0], start_m), axis=1).min() < 5
     assert flight.autopilots[0].at_m == pytest.approx(goal_m, abs=0.5)
     assert_stopped_in_its_claim(flight)
@@ -235,7 +235,7 @@ def test_the_way_to_the_start_goes_round_walls_and_vehicles_and_not_through_the_
     flights = [([120, 0, 30], [0, 0, 14]), ([100, 0, 30], [100, 90, 30], {"depart_s": 55})]
     own = mission(tmp_path, flights, obstacles=[box(40, -30, 60, 30, height_m=150)])
     flight = Flight(own, {0: Autopilot([0, 0, 0]), 1: Autopilot([100, 0, 30])}).fly()
-    assert outcomes(flight.tally) == ["arrived"] * 2
+    assert outcomes(flight.totals) == ["arrived"] * 2
     assert [change.kind for change in flight.fleet.changes] == ["ferry", "resume"]
     assert np.linalg.norm(np.subtract(flight.tracks[0], [120, 0, 30]), axis=1).min() < 5
     assert min(room_m(own.space, at_m, 9.0) for at_m in flight.tracks[0]) > 1
@@ -249,7 +249,7 @@ def test_a_vehicle_in_a_building_far_away_or_walled_in_stays_there(tmp_path, at_
     walls = [box(*corners, height_m=150) for corners in [(40, -30, 60, 30), *yard]]
     own = mission(tmp_path, [([0, 0, 30], [0, 60, 30])], obstacles=walls)
     flight = Flight(own, {0: Autopilot(at_m)}).fly()
-    assert (outcomes(flight.tally), faults(flight)) == (["vehicle_not_ready"], [Fault.NO_WAY])
+    assert (outcomes(flight.totals), faults(flight)) == (["vehicle_not_ready"], [Fault.NO_WAY])
     assert flight.autopilots[0].at_m == pytest.approx(at_m, abs=0.5)
 
 
@@ -264,9 +264,9 @@ def test_a_vehicle_whose_flight_ended_in_the_air_is_avoided(
     own = mission(tmp_path, flights, disturbance=disturbance).but(controller=controller)
     autopilots = {row: Autopilot(flights[row][0]) for row in range(2)}
     flight = Flight(own, autopilots, {0: broken("silent", 7)} if is_lost else {}).fly()
-    assert outcomes(flight.tally) == ["odometry_lost" if is_lost else "arrived", "arrived"]
+    assert outcomes(flight.totals) == ["odometry_lost" if is_lost else "arrived", "arrived"]
     assert 8 <= flight.least_apart_m < 30
-    assert 8 <= flight.tally.least_separations_m[0] < 30
+    assert 8 <= flight.totals.least_separations_m[0] < 30
     shown = dict(Viewer(flight.fleet).messages(np.empty(0, CONFLICT), lambda topic: True))
     markers = cdr.decode(topics.FLEET_MARKERS, shown[topics.FLEET_MARKERS]).markers
     points = {marker.ns: len(marker.points) for marker in markers}
@@ -278,23 +278,23 @@ def test_flying_into_a_hovering_vehicle_is_one_collision(tmp_path):
     own = mission(tmp_path, flights, world={"arrival_m": 1})
     autopilots = {row: Autopilot(flights[row][0]) for row in range(2)}
     flight = Flight(own.but(controller="reference", shield=False), autopilots).fly()
-    assert outcomes(flight.tally) == ["uav_collision"] * 2
-    assert flight.tally.totals["collisions"].sum() == 1
+    assert outcomes(flight.totals) == ["uav_collision"] * 2
+    assert flight.totals.per_flight["collisions"].sum() == 1
 
 
 def test_no_flight_takes_off_into_a_hovering_vehicle_or_waits_for_ever(tmp_path):
     flights = [([60, 0, 15], [0, 0, 15]), ([0, 0, 0], [0, 90, 0], {"depart_s": 20})]
     own = mission(tmp_path, flights, world={"patience_s": 10})
     flight = Flight(own, {row: Autopilot(flights[row][0]) for row in range(2)}).fly()
-    assert outcomes(flight.tally) == ["arrived", "timed_out"]
-    assert flight.tally.totals["held_steps"][1, Hold.TRAFFIC] > 100
+    assert outcomes(flight.totals) == ["arrived", "timed_out"]
+    assert flight.totals.per_flight["held_steps"][1, Hold.TRAFFIC] > 100
     assert flight.least_apart_m >= 8
 
 
 def test_setpoints_stream_before_a_flight_is_due_and_idle_time_is_not_skipped(tmp_path):
     own = mission(tmp_path, [([0, 0, 0], [30, 0, 0], {"depart_s": 70})])
     autopilot = Autopilot([0, 0, 0])
-    assert outcomes(Flight(own, {0: autopilot}).fly().tally) == ["arrived"]
+    assert outcomes(Flight(own, {0: autopilot}).fly().totals) == ["arrived"]
     times_s = np.array([time_s for time_s, _ in autopilot.setpoints])
     first_move_s = next(time_s for time_s, sent_mps in autopilot.setpoints if sent_mps.any())
     assert (times_s[0], first_move_s) == pytest.approx((10, 70), abs=0.3)
@@ -308,8 +308,8 @@ def test_vehicles_brake_while_the_world_stalls_and_fly_on_afterwards(tmp_path, s
         {0: Autopilot(LEVEL[0])},
         is_stalled=lambda now_s: 9 < now_s < 9 + stall_s,
     ).fly()
-    assert outcomes(flight.tally) == ["arrived"]
-    assert Kind.OFF_PLAN not in flight.conflicts
+    assert outcomes(flight.totals) == ["arrived"]
+    assert ConflictKind.OFF_PLAN not in flight.conflicts
     assert_stopped_in_its_claim(flight)
 
 
@@ -317,7 +317,7 @@ def test_vehicles_brake_while_the_world_stalls_and_fly_on_afterwards(tmp_path, s
 def test_a_fault_while_the_world_stalls_moves_no_vehicle(tmp_path, kind):
     links, own = {0: broken(kind, 16, 2)}, mission(tmp_path, [LEVEL])
     flight = Flight(own, {0: Autopilot(LEVEL[0])}, links, lambda now_s: 9 < now_s < 40).fly()
-    assert outcomes(flight.tally) == ["odometry_lost"]
+    assert outcomes(flight.totals) == ["odometry_lost"]
     assert_stopped_in_its_claim(flight)
 
 
@@ -329,6 +329,6 @@ def test_a_vehicle_that_does_not_follow_is_given_up(tmp_path):
         return sound(fix, now_s)
 
     flight.links[0] = link
-    assert (outcomes(flight.fly().tally), faults(flight)) == (["off_plan"], [Fault.ASTRAY])
+    assert (outcomes(flight.fly().totals), faults(flight)) == (["off_plan"], [Fault.ASTRAY])
     assert flight.fleet.uavs["planned_m"][0] == pytest.approx(flight.autopilots[0].at_m, abs=0.5)
     assert not flight.autopilots[0].setpoints[-1][1].any()

@@ -11,8 +11,8 @@ import pytest
 from mock_vehicles import Autopilot
 from ros_support import client
 from support import DEADLINE_S, ROOT, UAV, needs_ros, result_of, started, write_scenario
-from uav_core.bag_reader import Bag
-from uav_sim.node_table import discovery_environment
+from uav_core.bag.reader import Bag
+from uav_sim.ros.node_table import discovery_environment
 
 pytestmark = needs_ros
 

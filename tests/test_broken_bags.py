@@ -17,10 +17,10 @@ from support import (
     wait_until,
     write_scenario,
 )
-from uav_core.bag_reader import Bag
-from uav_core.errors import InputError
+from uav_core.bag.reader import Bag
 from uav_core.settings import Settings
-from uav_residual_policy.observation.layout import Senses
+from uav_core.support.errors import InputError
+from uav_residual_policy.observation.layout import FeatureSet
 from uav_sim import api
 from uav_sim.training.demonstrations import bag_transitions, find_bags
 
@@ -41,7 +41,7 @@ def check_report(tmp_path, least_steps):
     assert "cut short" in (tmp_path / "report/report.html").read_text(encoding="utf-8")
     assert len(table_of(tmp_path / "report/trajectories.csv")) >= 2 * least_steps
     (bag,) = find_bags([tmp_path / "r"])
-    assert len(next(bag_transitions(bag, Settings(), Senses()))) > 10
+    assert len(next(bag_transitions(bag, Settings(), FeatureSet()))) > 10
 
 
 @pytest.mark.parametrize("engine", [pytest.param("ros", marks=needs_ros), "direct"])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from support import DISTURBANCE, box, fly, mission_of, outcomes, result_of, uav, write_scenario
-from uav_core.errors import InputError
-from uav_core.state import Hold
+from uav_core.support.errors import InputError
+from uav_core.vehicle.records import Hold
 from uav_sim import api
 
 EAST = ([0, 0, 50], [900, 0, 50])
@@ -14,12 +14,12 @@ ASIDE = ([0, 400, 50], [900, 400, 50])
 
 def tracked(mission, **options):
     points_m = []
-    tally = fly(
+    totals = fly(
         mission,
         watch=lambda world: points_m.append(world.fleet.uavs["position_m"].copy()),
         **options,
     )
-    return tally, np.array(points_m).transpose(1, 0, 2)
+    return totals, np.array(points_m).transpose(1, 0, 2)
 
 
 def is_inside(track_m, west, south, east, north):
@@ -29,10 +29,10 @@ def is_inside(track_m, west, south, east, north):
 def test_a_zone_diverts_the_flights_across_it_and_no_others(tmp_path):
     flights, corners = [EAST, ASIDE, (*EAST, {"depart_s": 40})], (400, -60, 500, 60)
     changes = [{"at_s": 5, "close": box(*corners, name="fire")}]
-    tally, tracks_m = tracked(mission_of(tmp_path, flights, changes=changes))
-    assert set(outcomes(tally)) == {"arrived"}
+    totals, tracks_m = tracked(mission_of(tmp_path, flights, changes=changes))
+    assert set(outcomes(totals)) == {"arrived"}
     assert not is_inside(np.vstack(tracks_m), *corners).any()
-    assert tally.fleet.uavs["route_revision"].tolist() == [1, 0, 1]
+    assert totals.fleet.uavs["route_revision"].tolist() == [1, 0, 1]
     assert np.array_equal(tracks_m[1, :400], tracked(mission_of(tmp_path, flights))[1][1, :400])
 
 
@@ -50,8 +50,8 @@ def test_a_uav_caught_inside_leaves_by_the_nearest_side_and_stays_out(
     tmp_path, zone, axis, side, keys
 ):
     changes = [{"at_s": 11, "close": zone | {"name": "fire"}}]
-    tally, (track_m, _) = tracked(mission_of(tmp_path, [EAST, ASIDE], changes=changes, **keys))
-    assert set(outcomes(tally)) == {"arrived"}
+    totals, (track_m, _) = tracked(mission_of(tmp_path, [EAST, ASIDE], changes=changes, **keys))
+    assert set(outcomes(totals)) == {"arrived"}
     later_m = track_m[110:]
     is_in = is_inside(later_m, *zone["polygon"][0], *zone["polygon"][2]) & (
         later_m[:, 2] < zone.get("ceiling_m", 999)
@@ -67,10 +67,10 @@ def test_flights_wait_for_a_zone_over_their_ends_to_open(tmp_path):
         {"at_s": 5, "close": box(800, -50, 950, 50, name="fire")},
         {"at_s": 80, "open": "fire"},
     ]
-    tally = fly(mission_of(tmp_path, flights, changes=changes))
-    assert set(outcomes(tally)) == {"arrived"}
-    assert tally.totals["held_steps"][1, Hold.NO_FLY] == 600
-    assert tally.fleet.uavs["ended_step"][0] > 800
+    totals = fly(mission_of(tmp_path, flights, changes=changes))
+    assert set(outcomes(totals)) == {"arrived"}
+    assert totals.per_flight["held_steps"][1, Hold.NO_FLY] == 600
+    assert totals.fleet.uavs["ended_step"][0] > 800
     never = mission_of(tmp_path, flights, changes=changes[:1], world={"patience_s": 0})
     assert outcomes(fly(never)) == ["timed_out"] * 2
 
@@ -80,8 +80,8 @@ def test_flights_wait_for_a_zone_over_their_ends_to_open(tmp_path):
 def test_a_zone_over_both_columns_is_never_entered_and_always_left(tmp_path, at_s, heights):
     zone = box(-60, -60, 260, 60, name="fire", **heights)
     changes = [{"at_s": at_s, "close": zone}, {"at_s": 60, "open": "fire"}]
-    tally, (track_m,) = tracked(mission_of(tmp_path, [([0, 0, 0], [200, 0, 0])], changes=changes))
-    assert outcomes(tally) == ["arrived"]
+    totals, (track_m,) = tracked(mission_of(tmp_path, [([0, 0, 0], [200, 0, 0])], changes=changes))
+    assert outcomes(totals) == ["arrived"]
     waiting_m = track_m[450:600]
     is_level = (heights.get("floor_m", 0) < waiting_m[:, 2]) & (
         waiting_m[:, 2] < heights.get("ceiling_m", 999)
@@ -102,10 +102,10 @@ def test_new_goals_and_cancellations(tmp_path):
         {"at_s": 15, "cancel": "u2"},
         {"at_s": 7, "flight": "u3", "goal": [500, 250, 0]},  # it is cleared to land by then
     ]
-    tally = fly(mission_of(tmp_path, flights, changes=changes))
-    assert outcomes(tally) == ["arrived", "cancelled", "cancelled", "arrived"]
+    totals = fly(mission_of(tmp_path, flights, changes=changes))
+    assert outcomes(totals) == ["arrived", "cancelled", "cancelled", "arrived"]
     ends_m = [[-100, -50, 0], [0, 90, 0], ASIDE[0], [500, 250, 0]]
-    assert tally.fleet.uavs["position_m"] == pytest.approx(np.array(ends_m), abs=1)
+    assert totals.fleet.uavs["position_m"] == pytest.approx(np.array(ends_m), abs=1)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -131,9 +131,9 @@ def test_random_changes_among_buildings_harm_nobody(tmp_path, seed):
         box(x, y, x + 40, y + 40, height_m=150) for x in (-120, -20, 80) for y in (-120, -20, 80)
     ]
     keys = {"changes": changes, "obstacles": towers, "disturbance": DISTURBANCE if seed % 2 else {}}
-    tally = fly(mission_of(tmp_path, flights, **keys))
-    assert set(outcomes(tally)) == {"arrived"}
-    assert tally.least_separations_m[0] >= 8
+    totals = fly(mission_of(tmp_path, flights, **keys))
+    assert set(outcomes(totals)) == {"arrived"}
+    assert totals.least_separations_m[0] >= 8
 
 
 @pytest.mark.parametrize(

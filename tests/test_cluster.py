@@ -13,13 +13,13 @@ import psutil
 import pytest
 
 from support import DEADLINE_S, UAV, result_of, started, uav, wait_until
-from uav_core.bag_reader import Bag
-from uav_core.errors import InputError
+from uav_core.bag.reader import Bag
+from uav_core.support.errors import InputError
 from uav_sim import api
 from uav_sim.cli import build_parser
 from uav_sim.evaluation.runner import chunks_of
-from uav_sim.evaluation.suites import SUITES, Case
-from uav_sim.workers.parcels import write_files
+from uav_sim.suites.catalogue import SUITES, Case
+from uav_sim.workers.transfer import write_files
 
 # While the file GATE exists, it flies no episode from 8 on: it notes its process, and waits.
 GATED = """

@@ -193,9 +193,9 @@ def test_a_timetable_is_answered_in_its_own_terms_and_its_text_stays_text(tmp_pa
 
 
 def test_the_deliveries_example_lands_every_flight():
-    tally = fly(load_scenario(ROOT / "examples/deliveries/deliveries.yaml"))
-    assert outcomes(tally) == ["arrived"] * 200
-    assert tally.least_separations_m[0] >= 8
+    totals = fly(load_scenario(ROOT / "examples/deliveries/deliveries.yaml"))
+    assert outcomes(totals) == ["arrived"] * 200
+    assert totals.least_separations_m[0] >= 8
 
 
 def test_an_id_that_the_terminal_cannot_show_is_no_error(tmp_path):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from support import ROOT, fly, mission_of, outcomes, source, table_of, uav, write_scenario
-from uav_core.mission import Episode
+from uav_core.mission.flights import Episode
 from uav_core.scenario.loading import load_scenario
 from uav_planner.reservations import TICK_S, Reservations
-from uav_sim.evaluation import traffic
-from uav_sim.evaluation.trips import Terrain
-from uav_sim.slots import with_slots
+from uav_sim.engine.slots import with_slots
+from uav_sim.suites import traffic
+from uav_sim.suites.trips import TaskArea
 
 CROSS = [([-400, 0, 30], [400, 0, 30]), ([0, -400, 30], [0, 400, 30])]
 
@@ -50,7 +50,7 @@ def test_it_is_on_only_for_timetables_unless_the_scenario_says(tmp_path):
 
 def test_it_takes_most_of_the_shields_work_in_dense_traffic():
     planner = source("astana").planner
-    trips = traffic.hour(Terrain(planner.mission, planner), np.random.default_rng(0), 0.03)
+    trips = traffic.hour(TaskArea(planner.mission, planner), np.random.default_rng(0), 0.03)
     flights = tuple(t.delayed(t.flight.depart_s / 20).flight for t in trips)
     routes = {(0, row, 0): trip.route for row, trip in enumerate(trips)}
     settings = planner.mission.settings.changed({"world.max_steps": 0})
@@ -60,4 +60,4 @@ def test_it_takes_most_of_the_shields_work_in_dense_traffic():
     )
     before, after = fly(mission, routes=routes), fly(planned, routes=slotted)
     assert set(outcomes(after)) == {"arrived"}
-    assert after.totals["shielded_steps"].sum() < before.totals["shielded_steps"].sum() / 2
+    assert after.per_flight["shielded_steps"].sum() < before.per_flight["shielded_steps"].sum() / 2

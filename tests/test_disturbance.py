@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from support import DISTURBANCE, box, fly, mission_of, outcomes
-from uav_core.errors import InputError
-from uav_core.mission import Episode
-from uav_core.perception import Perception
-from uav_core.state import Kind, Shield
+from uav_core.fleet.perception import Perception
+from uav_core.mission.flights import Episode
+from uav_core.support.errors import InputError
+from uav_core.vehicle.records import ConflictKind, Shield
 from uav_planner.planner import Planner
-from uav_sim.evaluation.solo import in_calm
-from uav_sim.evaluation.trips import Terrain
-from uav_sim.monitor import find_conflicts
+from uav_sim.engine.solo import in_calm
+from uav_sim.suites.trips import TaskArea
+from uav_sim.world.monitor import find_conflicts
 
 PAIR = [([0, 0, 50], [400, 0, 50]), ([400, 0, 50], [0, 0, 50])]
 
@@ -76,8 +76,8 @@ def test_a_start_at_the_very_edge_moves_in_for_scenarios_and_suites(tmp_path):
     keys = {"disturbance": DISTURBANCE, "airspace": {"margin_m": 0}}
     mission = mission_of(tmp_path, [([0, 0, 10], [200, 200, 120])], **keys)
     assert outcomes(fly(mission)) == ["arrived"]
-    terrain = Terrain(in_calm(mission), Planner(mission))
-    trip = terrain.trip(np.array([0.2, 99, 50]), np.array([150.0, 99, 50]))
+    area = TaskArea(in_calm(mission), Planner(mission))
+    trip = area.trip(np.array([0.2, 99, 50]), np.array([150.0, 99, 50]))
     assert outcomes(fly(mission.but(episodes=(Episode(flights=(trip.flight,)),)))) == ["arrived"]
 
 
@@ -85,9 +85,9 @@ def test_a_start_at_the_very_edge_moves_in_for_scenarios_and_suites(tmp_path):
     ("actual", "kind"),
     [
         ({}, None),
-        ({"wind": 4}, Kind.WIND),
-        ({"position_error": 12}, Kind.POSITION),
-        ({"delay": 3}, Kind.UNHEARD),
+        ({"wind": 4}, ConflictKind.WIND),
+        ({"position_error": 12}, ConflictKind.POSITION),
+        ({"delay": 3}, ConflictKind.UNHEARD),
     ],
 )
 def test_past_a_bound_uavs_slow_or_stop_and_the_monitor_says_why(tmp_path, actual, kind):
@@ -99,14 +99,14 @@ def test_past_a_bound_uavs_slow_or_stop_and_the_monitor_says_why(tmp_path, actua
         kinds.update(find_conflicts(world.fleet)["kind"].tolist())
         reasons.update(world.fleet.commands["shield"].tolist())
 
-    tally = fly(mission_of(tmp_path, flights, actual=actual, **keys), watch=watch)
-    flown_m = tally.fleet.uavs["position_m"][0, 0]
+    totals = fly(mission_of(tmp_path, flights, actual=actual, **keys), watch=watch)
+    flown_m = totals.fleet.uavs["position_m"][0, 0]
     if kind is None:
-        assert (flown_m > 300, max(kinds, default=0) <= Kind.SOFT) == (True, True)
+        assert (flown_m > 300, max(kinds, default=0) <= ConflictKind.SOFT) == (True, True)
     else:
         assert (flown_m < 200, kind in kinds) == (True, True)
-    assert (Shield.UNHEARD in reasons) == (kind == Kind.UNHEARD)
-    assert set(outcomes(tally)) == {"timed_out"}
+    assert (Shield.UNHEARD in reasons) == (kind == ConflictKind.UNHEARD)
+    assert set(outcomes(totals)) == {"timed_out"}
 
 
 @pytest.mark.parametrize(

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from support import fly, mission_of, write_scenario
-from uav_core.endings import has_outcome, is_cut_short
-from uav_core.state import UAV, Phase, has_ended
-from uav_core.weights import read_weights
+from uav_core.plugins.loader import shipped_weights
+from uav_core.plugins.weights import read_weights
+from uav_core.vehicle.phases import TERMINATED, TRUNCATED, Phase, has_ended
+from uav_core.vehicle.records import UAV
+from uav_marl.actor import KIND
 from uav_marl.algorithms import RECIPES
 from uav_marl.experience import Explorer
-from uav_marl.pilot import KIND
-from uav_marl.trained import FOLDER
-from uav_residual_policy.observation.layout import Senses
+from uav_residual_policy.observation.layout import FeatureSet
 from uav_residual_policy.transitions import Collector
+from uav_sim.analysis.scores import score_episodes
 from uav_sim.envs import FleetEnv
-from uav_sim.evaluation.scores import score_episodes
 from uav_sim.world.world import World
 
 FLIGHTS = [([0, 0, 10], [120, 0, 10]), ([120, 0, 10], [0, 0, 10])]
@@ -61,8 +61,8 @@ every_ending = pytest.mark.parametrize(
 @pytest.mark.parametrize("phase", Phase, ids=lambda phase: phase.name)
 def test_a_flight_goes_on_or_has_an_outcome_or_is_cut_short(phase):
     uav = uav_in(phase)
-    assert has_outcome(uav) == is_outcome(phase)
-    assert [not has_ended(uav), has_outcome(uav), is_cut_short(uav)].count(True) == 1
+    assert TERMINATED[phase] == is_outcome(phase)
+    assert [not has_ended(uav), TERMINATED[phase], TRUNCATED[phase]].count(True) == 1
 
 
 @every_ending
@@ -70,20 +70,20 @@ def test_the_residual_learners_transitions_and_the_scores(tmp_path, phase):
     collectors = []
 
     def collect(fleet):
-        collectors[:] = collectors or [Collector(fleet, Senses(always=True))]
+        collectors[:] = collectors or [Collector(fleet, FeatureSet(always=True))]
         collectors[0].add()
 
-    tally = fly(mission_of(tmp_path, FLIGHTS), "reference", False, ending_in(phase, collect))
+    totals = fly(mission_of(tmp_path, FLIGHTS), "reference", False, ending_in(phase, collect))
     transitions = collectors[0].finish()
     last = transitions[transitions["discount"] == 0]
     assert (len(transitions) - len(last), len(last)) == (2, 2 * is_outcome(phase))
     assert np.count_nonzero(last["reward"] < -9) == 2 * is_crash(phase)
-    assert score_episodes(tally, np.ones(2, int))["uav_crashed"] == is_crash(phase)
+    assert score_episodes(totals, np.ones(2, int))["uav_crashed"] == is_crash(phase)
 
 
 @every_ending
 def test_the_arena_learners_steps(tmp_path, phase):
-    weights = read_weights(FOLDER / "apf-maddpg.safetensors", [KIND])
+    weights = read_weights(shipped_weights("apf-maddpg"), [KIND])
     explorer = Explorer(weights, RECIPES["apf-maddpg"], 0.0, np.random.default_rng(0))
     fly(mission_of(tmp_path, FLIGHTS, **FLAT), explorer, False, ending_in(phase, explorer.watch))
     steps = explorer.finish().steps

@@ -15,7 +15,7 @@ from pettingzoo.utils import parallel_to_aec
 from stable_baselines3.common.env_util import make_vec_env
 
 from support import DISTURBANCE, ROOT, box, fly, mission_of, result_of, uav, write_scenario
-from uav_core.errors import InputError
+from uav_core.support.errors import InputError
 from uav_sim.envs import AvoidanceEnv, FleetEnv, observations, wanted_actions
 
 HEAD_ON = [([0, 0, 30], [300, 0, 30]), ([300, 0, 30], [0, 0, 30])]
@@ -177,12 +177,12 @@ def test_an_agent_flies_as_a_controller_just_as_in_the_environment(tmp_path):
     )
     mission, flown = mission_of(tmp_path, HEAD_ON, world={"max_steps": 80}), []
 
-    class Pilot:
+    class MarlActor:
         def act(self, batch):
             flown.append(observations(batch))
             return wanted_actions(batch, flown[-1] @ gains)
 
-    fly(mission, Pilot())
+    fly(mission, MarlActor())
     env = FleetEnv(suite=tmp_path / "scenario.yaml")
     seen = env.reset(seed=0)[0]
     for expected in flown[:25]:

@@ -11,7 +11,7 @@ import shapely
 
 from support import CASES, fly, needs_ros, result_of, source, table_of, tasks, uav
 from uav_core.city.catalogue import load_city
-from uav_sim.evaluation.scores import score_episodes
+from uav_sim.analysis.scores import score_episodes
 
 CITIES = ["astana", "downtown"]
 
@@ -81,8 +81,8 @@ def test_shielded_controllers_bring_every_uav_home(controller, name, case):
 
 def test_the_yardstick_is_the_flight_that_the_engine_flies_alone():
     drawn = tasks("astana", "single-15", 5)
-    tally = fly(drawn.mission, "reference", False)
-    assert list(tally.fleet.uavs["ended_step"]) == list(drawn.alone_steps)
+    totals = fly(drawn.mission, "reference", False)
+    assert list(totals.fleet.uavs["ended_step"]) == list(drawn.alone_steps)
 
 
 @pytest.mark.parametrize("controller", ["teacher", "td3"])
@@ -96,11 +96,11 @@ def test_an_episode_is_the_same_alone_as_in_a_batch_and_differs_by_split(control
 
 
 def test_the_folder_of_an_evaluation_and_its_command_for_one_episode(tmp_path):
-    pilots = ["--controller", "reference", "--controller", "teacher"]
+    controllers = ["--controller", "reference", "--controller", "teacher"]
     more = ["--seed", 3, "--set", "vehicle.max_speed_mps=15", "--episodes", 3]
     assert (
         uav(
-            "evaluate", "crowd", "--case", "canyon", *pilots, *more, "--out", tmp_path / "e"
+            "evaluate", "crowd", "--case", "canyon", *controllers, *more, "--out", tmp_path / "e"
         ).returncode
         == 0
     )

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.faults import NEVER_S, Fault, Schedule, drawn_schedule, problem_with
 from support import needs_ros
-from uav_core.topics import HEARTBEAT_S
-from uav_sim.roll_call import MONITOR, Member, RollCall, members_of_launch
+from uav_core.messages.topics import HEARTBEAT_S
+from uav_sim.ros.heartbeats import MONITOR, Member, Watchdog
 
 POLICY = Member("policy")
 CLOCK_S = count(0, HEARTBEAT_S)
@@ -46,47 +46,42 @@ def test_the_run_ends_with_every_step_in_the_bag(tmp_path, name):
     assert problem_with(SCHEDULES[name], tmp_path) == ""
 
 
-def call_for(roll_call, duration_s):
+def call_for(watchdog, duration_s):
     times_s = islice(CLOCK_S, round(duration_s / HEARTBEAT_S))
-    return [lost for time_s in times_s for lost in roll_call.call(time_s)]
+    return [lost for time_s in times_s for lost in watchdog.call(time_s)]
 
 
 def test_a_burst_of_calls_after_a_pause_blames_nobody():
-    roll_call = RollCall(deadline_s=1)
-    roll_call.hear(POLICY, process=1)
-    assert not any(roll_call.call(100 + late / 1000) for late in range(50))
+    watchdog = Watchdog(deadline_s=1)
+    watchdog.hear(POLICY, process=1)
+    assert not any(watchdog.call(100 + late / 1000) for late in range(50))
 
 
 def test_a_node_is_lost_after_the_deadline_and_given_up_much_later():
-    roll_call = RollCall(deadline_s=2)
-    roll_call.hear(POLICY, process=1)
-    assert call_for(roll_call, 2) == []
-    assert (call_for(roll_call, 118), roll_call.hopeless()) == ([POLICY], {})
-    call_for(roll_call, 1)
-    assert roll_call.hopeless() == {POLICY: "has been silent for 120 s"}
-    assert roll_call.hear(POLICY, process=2)
-    assert (roll_call.lost, roll_call.hopeless()) == ([], {})
+    watchdog = Watchdog(deadline_s=2)
+    watchdog.hear(POLICY, process=1)
+    assert call_for(watchdog, 2) == []
+    assert (call_for(watchdog, 118), watchdog.hopeless()) == ([POLICY], {})
+    call_for(watchdog, 1)
+    assert watchdog.hopeless() == {POLICY: "has been silent for 120 s"}
+    assert watchdog.hear(POLICY, process=2)
+    assert (watchdog.lost, watchdog.hopeless()) == ([], {})
 
 
 def test_a_node_that_keeps_crashing_at_one_step_is_given_up():
-    roll_call = RollCall(deadline_s=5)
+    watchdog = Watchdog(deadline_s=5)
     for process in range(30):
-        roll_call.hear(POLICY, process)
-        roll_call.note_step()
-    assert not roll_call.hopeless()
+        watchdog.hear(POLICY, process)
+        watchdog.note_step()
+    assert not watchdog.hopeless()
     for process in range(10):
-        roll_call.hear(POLICY, process)
-    assert roll_call.hopeless() == {POLICY: "has started 10 times within one step"}
+        watchdog.hear(POLICY, process)
+    assert watchdog.hopeless() == {POLICY: "has started 10 times within one step"}
 
 
 def test_a_node_that_was_never_heard_can_be_missed():
-    roll_call = RollCall(deadline_s=1)
-    roll_call.hear(POLICY, process=1)
-    assert [*map(str, roll_call.unheard(members_of_launch(2)))] == [
-        "planner",
-        "monitor",
-        "trackers_0",
-        "trackers_1",
-    ]
-    roll_call.expect(MONITOR)
-    assert call_for(roll_call, 2) == [POLICY, MONITOR]
+    watchdog = Watchdog(deadline_s=1)
+    watchdog.hear(POLICY, process=1)
+    assert watchdog.unheard(["planner", "policy", "trackers_0"]) == ["planner", "trackers_0"]
+    watchdog.expect(MONITOR)
+    assert call_for(watchdog, 2) == [POLICY, MONITOR]

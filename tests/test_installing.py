@@ -13,7 +13,7 @@ from scripts import installing
 from scripts.installing import TESTED_TORCH, Installer
 from scripts.steps import SetupError, Steps
 from scripts.workspace import TORCH
-from uav_sim import extras
+from uav_sim.support import extras
 
 CPU_BUILD = f"{TESTED_TORCH}+cpu"
 pytestmark = pytest.mark.skipif(os.uname().sysname != "Linux", reason="only there is CUDA implied")

@@ -14,8 +14,8 @@ from support import (
     uav,
     write_scenario,
 )
-from uav_core.errors import InputError
-from uav_core.state import Hold
+from uav_core.support.errors import InputError
+from uav_core.vehicle.records import Hold
 
 FLIGHT = [([0, 0, 50], [600, 0, 50])]
 HEAD_ON = [{"id": "=plane", "waypoints": [[600, 0, 50], [-300, 0, 50]], "speed_mps": 15}]
@@ -44,9 +44,9 @@ def test_a_uav_with_no_action_still_dodges(tmp_path, keys):
 
 def test_a_take_off_waits_for_one_to_pass(tmp_path):
     flights = [([0, 0, 50], [0, 300, 50], {"depart_s": 38})]
-    tally = fly(mission_of(tmp_path, flights, intruders=HEAD_ON))
-    assert tally.totals["held_steps"][0, Hold.INTRUDER] > 20
-    assert tally.least_to_intruders_m[0] >= 8
+    totals = fly(mission_of(tmp_path, flights, intruders=HEAD_ON))
+    assert totals.per_flight["held_steps"][0, Hold.INTRUDER] > 20
+    assert totals.least_to_intruders_m[0] >= 8
 
 
 def test_a_run_keeps_them_apart_from_its_own_flights_and_its_file_replays(tmp_path):

@@ -8,8 +8,8 @@ import pytest
 
 from ros_support import Processes, client
 from support import DISTURBANCE, fly, needs_ros, result_of, write_scenario
-from uav_core.bag_reader import Bag
-from uav_core.state import Shield
+from uav_core.bag.reader import Bag
+from uav_core.vehicle.records import Shield
 from uav_sim import api
 
 pytestmark = needs_ros

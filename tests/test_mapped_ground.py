@@ -14,10 +14,10 @@ from uav_core.city.fence import fence_around
 from uav_core.city.importer import import_city, read_survey
 from uav_core.city.model import City
 from uav_core.clearance import is_clear
-from uav_core.errors import InputError
-from uav_core.mission import empty_mission
-from uav_core.routes import Code
+from uav_core.mission.model import empty_mission
+from uav_core.mission.routes import Code
 from uav_core.settings import Settings
+from uav_core.support.errors import InputError
 from uav_planner.planner import Planner
 
 BOX = shapely.box(-0.0015, -0.0015, 0.0015, 0.0015)  # 330 m wide, amid downtown's towers
@@ -40,9 +40,9 @@ def mission_in(city, margin_m=None):
 
 
 def found_routes(mission, reach_m, count=40):
-    chance, planner, routes = np.random.default_rng(0), Planner(mission), []
+    rng, planner, routes = np.random.default_rng(0), Planner(mission), []
     while len(routes) < count:
-        ends_m = [(*chance.uniform(-reach_m, reach_m, 2).tolist(), 20.0) for _ in range(2)]
+        ends_m = [(*rng.uniform(-reach_m, reach_m, 2).tolist(), 20.0) for _ in range(2)]
         if (route := planner.plan(*ends_m)).code == Code.OK:
             routes.append(route.points_m)
     return routes
@@ -107,9 +107,9 @@ ACROSS = [([-50, 250, 30], [250, -50, 30])]
 
 
 def test_a_flight_goes_round_unmapped_ground(bent, tmp_path):
-    tally = fly(mission_of(tmp_path, ACROSS, city=bent))
-    assert outcomes(tally) == ["arrived"]
-    assert tally.totals["distance_m"][0] > 500  # straight across is 424 m
+    totals = fly(mission_of(tmp_path, ACROSS, city=bent))
+    assert outcomes(totals) == ["arrived"]
+    assert totals.per_flight["distance_m"][0] > 500  # straight across is 424 m
 
 
 def test_an_end_off_the_map_is_refused_with_the_way_out(bent, tmp_path):
@@ -133,11 +133,11 @@ def test_the_result_says_how_much_was_flown_off_the_map(bent, tmp_path):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_fence_closes_all_but_the_ground(seed):
-    chance = np.random.default_rng(seed)
-    discs = shapely.buffer(shapely.points(chance.uniform(0, 1500, (12, 2))), 250)
+    rng = np.random.default_rng(seed)
+    discs = shapely.buffer(shapely.points(rng.uniform(0, 1500, (12, 2))), 250)
     ground_m = shapely.union_all(discs)
     fence = fence_around(ground_m)
-    points = shapely.points(chance.uniform(fence.bounds_m[:2], fence.bounds_m[2:], (500, 2)))
+    points = shapely.points(rng.uniform(fence.bounds_m[:2], fence.bounds_m[2:], (500, 2)))
     is_closed = shapely.intersects(fence.outlines_m[:, None], points).any(axis=0)
     assert np.array_equal(is_closed, ~shapely.intersects(ground_m, points))
 

@@ -18,7 +18,7 @@ def test_a_wheel_built_from_the_sdist_has_every_file_of_the_packages(tmp_path):
     command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(command, check=True, capture_output=True)
     (wheel,) = tmp_path.glob("*.whl")
-    expected = {f"uav_core/msg/{file.name}" for file in ROOT.glob("src/uav_msgs/msg/*")}
+    expected = {f"uav_core/messages/msg/{file.name}" for file in ROOT.glob("src/uav_msgs/msg/*")}
     for name in PACKAGES:
         files = (ROOT / "src" / name / name).rglob("*")
         kept = (file for file in files if file.is_file() and "__pycache__" not in file.parts)

@@ -10,31 +10,30 @@ import torch
 
 from support import box, fly, mission_of, source, tasks
 from uav_core.clearance import wall_distance_m
-from uav_core.errors import InputError
-from uav_core.learning_settings import TrainingSettings
-from uav_core.loader import load_controller
-from uav_core.perception import Perception
-from uav_core.vectors import as_vec
-from uav_core.weights import Weights
+from uav_core.fleet.perception import Perception
+from uav_core.numeric.vectors import as_vec
+from uav_core.plugins.loader import load_controller
+from uav_core.plugins.weights import Weights
+from uav_core.settings.learning import TrainingSettings
+from uav_core.support.errors import InputError
 from uav_residual_policy.actor import KIND, Actor
-from uav_residual_policy.learning.checkpoints import as_arrays
-from uav_residual_policy.learning.networks import ActorNetwork, Sights
+from uav_residual_policy.learning.networks import ActorNetwork, ObservationBatch
 from uav_residual_policy.observation import layout
-from uav_residual_policy.observation.layout import OWN, THREAT, Senses
+from uav_residual_policy.observation.layout import OWN, THREAT, FeatureSet
 from uav_residual_policy.observation.observer import observe
-from uav_sim.evaluation.scores import score_episodes
+from uav_sim.analysis.scores import score_episodes
 
-EVERYONE = Senses(always=True)
+EVERYONE = FeatureSet(always=True)
 
 
-def seen_at(mission, step, senses=EVERYONE, routes=None):
+def seen_at(mission, step, features=EVERYONE, routes=None):
     """Fly the bare reference up to a step, and return the UAVs with what they then see."""
     kept = []
 
     def watch(world):
         if world.step == step:
             seen = Perception(world.fleet, world.fleet.airborne_rows())
-            kept.extend([seen.uavs[seen.rows], observe(seen, senses)])
+            kept.extend([seen.uavs[seen.rows], observe(seen, features)])
 
     short = mission.but(settings=mission.settings.changed({"world.max_steps": step + 1}))
     fly(short, "reference", False, watch, routes)
@@ -50,16 +49,16 @@ def crowd():
 def random_actor(is_whole=False):
     torch.manual_seed(0)
     network = ActorNetwork(TrainingSettings(neighbour_width=24, trunk_width=40), is_whole)
-    about = {"observation_version": layout.VERSION, **Senses(always=is_whole)._asdict()}
-    return network, Weights(KIND, as_arrays(network.state_dict()), about)
+    about = {"observation_version": layout.VERSION, **FeatureSet(always=is_whole)._asdict()}
+    return network, Weights(KIND, {n: t.numpy() for n, t in network.state_dict().items()}, about)
 
 
 @pytest.mark.parametrize("is_whole", [False, True])
 def test_inference_equals_torch(crowd, is_whole):
     seen, (network, weights) = crowd[1], random_actor(is_whole)
     assert {0, 1, layout.MOST_THREATS} <= set(seen.counts)
-    sights = {"own": seen.own, "threats": seen.threats, "count": seen.counts}
-    expected = network(Sights.of(sights, torch.device("cpu")))[0].detach().numpy()
+    observed = {"own": seen.own, "threats": seen.threats, "count": seen.counts}
+    expected = network(ObservationBatch.of(observed, torch.device("cpu")))[0].detach().numpy()
     assert Actor(weights).actions(seen) == pytest.approx(expected, abs=1e-5)
 
 
@@ -92,20 +91,20 @@ def test_the_papers_features_of_a_head_on_pair(tmp_path):
 
 
 def test_a_turned_scene_looks_the_same_and_the_senses_hide_their_features(tmp_path):
-    def scene(turn, senses=EVERYONE):
+    def scene(turn, features=EVERYONE):
         flights = [([0, 0, 30], [400, 0, 30]), ([90, -80, 34], [90, 300, 34])]
         wall = box(20, 12, 60, 40, height_m=60)
         wall["polygon"] = [turn(corner) for corner in wall["polygon"]]
         mission = mission_of(
             tmp_path, [[turn(end) for end in ends] for ends in flights], obstacles=[wall]
         )
-        return seen_at(mission, 40, senses)[1]
+        return seen_at(mission, 40, features)[1]
 
     plain, turned = scene(lambda p: p), scene(lambda p: [-p[1], p[0], *p[2:]])
     inputs = slice(layout.OWN_INPUTS)
     assert turned.own[:, inputs] == pytest.approx(plain.own[:, inputs], abs=2e-3)
     assert turned.threats == pytest.approx(plain.threats, abs=2e-3)
-    blind = scene(lambda p: p, Senses(walls=False, claims=False))
+    blind = scene(lambda p: p, FeatureSet(walls=False, claims=False))
     for seen, is_shown in ((plain, True), (blind, False)):
         assert seen.own.view(OWN)["ray_nearness"].any() == is_shown
         assert seen.threats.view(THREAT)["claim_slack"].any() == is_shown
@@ -136,8 +135,8 @@ def test_the_shipped_policy_loses_at_most_half_as_many_as_its_teacher():
     for case, count in (("ring-32", 3), ("canyon", 10), ("dense-200", 1)):
         drawn = tasks("downtown", case, count)
         for name in lost:
-            tally = fly(drawn.mission, name, False, routes=drawn.routes)
-            lost[name] += score_episodes(tally, drawn.alone_steps)["uav_crashed"].mean()
+            totals = fly(drawn.mission, name, False, routes=drawn.routes)
+            lost[name] += score_episodes(totals, drawn.alone_steps)["uav_crashed"].mean()
     assert lost["td3"] < lost["teacher"] / 2
 
 

@@ -6,15 +6,19 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
-from ros_support import Processes, client
+from ros_support import Processes, client, executable
 from support import (
     DEADLINE_S,
     DISTURBANCE,
+    ROOT,
     UAV,
     box,
     environment,
@@ -25,10 +29,11 @@ from support import (
     wait_until,
     write_scenario,
 )
-from uav_core import cdr
-from uav_core.bag_reader import Bag
-from uav_core.routes import Code
+from uav_core.bag.reader import Bag
+from uav_core.messages import cdr
+from uav_core.mission.routes import Code
 from uav_sim import DEFAULT_SCENARIO
+from uav_sim.ros.node_table import node_table
 
 pytestmark = needs_ros
 
@@ -129,7 +134,7 @@ def test_a_controllers_mistake_ends_the_run_with_its_message(tmp_path):
 
 DEAF_ONCE = """
 from uav_residual_policy.node import PolicyNode
-from uav_residual_policy.reference import Reference
+from uav_residual_policy.baselines.reference import Reference
 
 listen, deaf = PolicyNode.listen, ["/u0/reference"]
 
@@ -148,8 +153,8 @@ PolicyNode.listen = unlucky
 def test_a_subscription_that_delivers_nothing_does_not_stop_the_flight(tmp_path):
     (tmp_path / "deaf.py").write_text(DEAF_ONCE)
     scenario = write_scenario(tmp_path, [([0, 0, 20], [30, 0, 20])])
-    pilot = f"--controller={tmp_path}/deaf.py:Reference"
-    assert uav("run", scenario, "--engine=ros", pilot, "--out", tmp_path / "r").returncode == 0
+    controller = f"--controller={tmp_path}/deaf.py:Reference"
+    assert uav("run", scenario, "--engine=ros", controller, "--out", tmp_path / "r").returncode == 0
 
 
 def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
@@ -217,6 +222,27 @@ def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
         assert [process.wait(DEADLINE_S) for process in processes] == [0] * 10
     assert trajectories(tmp_path / "r") == direct
     assert not any("Traceback" in log.read_text() for log in tmp_path.glob("*.log"))
+
+
+@pytest.mark.parametrize("spec", node_table(Path(), 1, has_bridge=True), ids=lambda spec: spec.name)
+def test_each_node_explains_itself_and_its_parameters(spec):
+    text = subprocess.check_output([executable(spec.package, spec.executable), "--help"], text=True)
+    assert resolve_name(spec.node_class).__doc__.splitlines()[0] in text
+    assert all(f"  {name}:=" in text for name in spec.parameters)
+
+
+def test_a_users_own_node_can_take_the_place_of_one_of_ours(tmp_path, domain):
+    scenario = write_scenario(tmp_path, [([0, 0, 20], [60, 0, 20])])
+    given = {"without": "planner", "paused": "false", "exit_when_done": "true"}
+    with ExitStack() as stack:
+        nodes = Processes(stack, tmp_path, domain, scenario, **given)
+        assert "planner" not in nodes.table
+        own = [sys.executable, ROOT / "examples/straight_planner.py"]
+        stack.enter_context(started(own, tmp_path / "own.log", **nodes.variables))
+        nodes.start(*nodes.table)
+        assert nodes.running["world"].wait(DEADLINE_S) == 0
+    assert result_of(tmp_path / "r")["all_success"]
+    assert [route.message for route in Bag(tmp_path / "r").routes.values()] == ["Straight on."]
 
 
 needs_launch = pytest.mark.skipif(

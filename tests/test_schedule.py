@@ -1,5 +1,6 @@
 """Scheduled flights in the arena, and their seven learners."""
 
+import copy
 import math
 from itertools import pairwise
 
@@ -9,22 +10,21 @@ import shapely
 import torch
 
 from support import ROOT, box, fly, mission_of, outcomes, result_of, uav
-from uav_core.perception import Perception
+from uav_core.fleet.perception import Perception
+from uav_core.plugins.loader import shipped_weights
+from uav_core.plugins.weights import read_weights
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
-from uav_core.weights import read_weights
+from uav_marl.actor import KIND
 from uav_marl.algorithms import RECIPES
 from uav_marl.barrier import barrier_m, filtered
 from uav_marl.experience import Explorer
-from uav_marl.pilot import KIND
 from uav_marl.sensing.walls import WALL_WIDTH, free_way_m
-from uav_marl.trained import FOLDER
-from uav_residual_policy.learning.checkpoints import State
 from uav_sim import api
 from uav_sim.cli import build_parser
-from uav_sim.evaluation.choosing import choose
-from uav_sim.evaluation.tasks import TaskSource
-from uav_sim.training.fleets import FleetRun
+from uav_sim.suites.choosing import choose
+from uav_sim.suites.tasks import TaskSource
+from uav_sim.training.marl import FleetRun
 from uav_sim.training.plan import new_plan
 
 ARENA = ROOT / "examples/arena.yaml"
@@ -77,9 +77,9 @@ def test_a_waiting_uav_is_seen_but_neither_moves_nor_collides(tmp_path):
             if math.dist(flying["position_m"], waiting["position_m"]) < 2:
                 seen.append(Perception(world.fleet, np.array([0])).neighbours.rows.tolist())
 
-    tally = fly(mission, "reference", shield=False, watch=watch)
-    assert (outcomes(tally), seen[0]) == (["arrived"] * 2, [1])
-    assert tally.fleet.uavs["departed_step"].tolist() == [0, 200]
+    totals = fly(mission, "reference", shield=False, watch=watch)
+    assert (outcomes(totals), seen[0]) == (["arrived"] * 2, [1])
+    assert totals.fleet.uavs["departed_step"].tolist() == [0, 200]
 
 
 @pytest.mark.parametrize(("gap_m", "outcome"), [(0.9, "building_collision"), (1.1, "arrived")])
@@ -128,7 +128,8 @@ class Rammer:
     def act(self, batch):
         to_goal_m = batch.goal_m - batch.position_m
         wanted = to_goal_m / np.linalg.norm(to_goal_m, axis=1, keepdims=True)
-        return filtered(batch.perception, wanted) if self._has_barrier else wanted
+        seen = batch.perception
+        return filtered(seen.scene, seen.neighbours, wanted) if self._has_barrier else wanted
 
 
 def test_the_barrier_shrinks_no_faster_than_its_decay(tmp_path):
@@ -139,11 +140,12 @@ def test_the_barrier_shrinks_no_faster_than_its_decay(tmp_path):
         "barrier": {"decay": 0.2},
     }
     mission = mission_of(tmp_path, flights, **keys)
+    braking_mps2 = mission.settings.barrier.braking_share * mission.limits["max_accel_mps2"]
 
     def watch(world):
         first, second = world.fleet.uavs
         gap_m = (second["position_m"][0] - first["position_m"][0] - 4.3) / 2
-        barriers_m.append(barrier_m(gap_m, first["velocity_mps"][0], mission.packed_settings))
+        barriers_m.append(barrier_m(gap_m, first["velocity_mps"][0], braking_mps2))
 
     assert outcomes(fly(mission, Rammer(False), False)) == ["uav_collision"] * 2
     assert outcomes(fly(mission, Rammer(True), False, watch)) == ["timed_out"] * 2
@@ -180,8 +182,7 @@ def test_a_restored_training_carries_on_bit_for_bit(algorithm):
     whole, restored = tiny_run(algorithm).learner, tiny_run(algorithm).learner
     for _ in range(15):
         whole.step()
-    arrays, values = whole.state()
-    restored.restore(State({name: array.copy() for name, array in arrays.items()}, values))
+    restored.restore(copy.deepcopy(whole.state()))
     assert [whole.step() for _ in range(15)] == [restored.step() for _ in range(15)]
 
 
@@ -202,7 +203,7 @@ def test_learning_sees_what_flight_saw_and_only_a_central_critic_sees_others_act
 
 
 def test_a_forced_collapse_of_a_real_training_restores_its_policy():
-    shipped = read_weights(FOLDER / "apf-maddpg.safetensors", [KIND]).tensors
+    shipped = read_weights(shipped_weights("apf-maddpg"), [KIND]).tensors
     learner = tiny_run(
         "apf-maddpg",
         "rollback_episodes=3",

@@ -7,9 +7,10 @@ import pytest
 
 from support import DISTURBANCE, box, fly, mission_of, outcomes, tasks
 from uav_core.clearance import room_m
-from uav_core.state import Hold, Shield, is_in_column
-from uav_core.vectors import as_vec
-from uav_residual_policy.hostile import HOSTILE
+from uav_core.numeric.vectors import as_vec
+from uav_core.vehicle.phases import IN_COLUMN
+from uav_core.vehicle.records import Hold, Shield
+from uav_shield.hostile import HOSTILE
 
 UNHARMED = {"arrived", "timed_out"}
 
@@ -46,12 +47,15 @@ def busy(tmp_path):
 def test_hostile_controllers_break_nothing_with_the_shield_and_do_without_it(busy, controller):
     def keep_margin(world):
         for uav in world.fleet.uavs[world.fleet.airborne_rows()] if world.step % 5 == 0 else ():
-            assert is_in_column(uav) or room_m(busy.space, as_vec(uav["position_m"]), 2.0) > 0.999
+            assert (
+                IN_COLUMN[uav["phase"]]
+                or room_m(busy.space, as_vec(uav["position_m"]), 2.0) > 0.999
+            )
 
     shielded, bare = fly(busy, controller, True, keep_margin), fly(busy, controller, False)
     assert shielded.least_separations_m[0] >= 8
     assert set(outcomes(shielded)) <= UNHARMED
-    assert shielded.totals["shielded_steps"].sum() > 500
+    assert shielded.per_flight["shielded_steps"].sum() > 500
     assert bare.least_separations_m[0] < 8
     assert not set(outcomes(bare)) <= UNHARMED
 
@@ -61,9 +65,9 @@ def test_hostile_controllers_break_nothing_with_the_shield_and_do_without_it(bus
 def test_nor_do_they_with_late_news_and_errors_aimed_at_the_nearest_hazard(
     tmp_path, controller, bounds
 ):
-    tally = fly(busy_scene(tmp_path, disturbance=bounds, actual={"aimed": 1}), controller)
-    assert 8 <= tally.least_separations_m[0] < 12
-    assert set(outcomes(tally)) <= UNHARMED
+    totals = fly(busy_scene(tmp_path, disturbance=bounds, actual={"aimed": 1}), controller)
+    assert 8 <= totals.least_separations_m[0] < 12
+    assert set(outcomes(totals)) <= UNHARMED
 
 
 def test_errors_past_their_bounds_do_break_it(tmp_path):
@@ -76,9 +80,9 @@ def test_errors_past_their_bounds_do_break_it(tmp_path):
 def test_hostile_crowds_in_a_real_city(controller):
     drawn = tasks("astana", "dense-200", 1)
     mission = drawn.mission.but(settings=drawn.mission.settings.changed({"world.max_steps": 250}))
-    tally = fly(mission, controller, routes=drawn.routes)
-    assert tally.least_separations_m[0] >= 8
-    assert set(outcomes(tally)) <= UNHARMED
+    totals = fly(mission, controller, routes=drawn.routes)
+    assert totals.least_separations_m[0] >= 8
+    assert set(outcomes(totals)) <= UNHARMED
 
 
 def test_an_action_changes_only_with_a_recorded_reason(busy):
@@ -120,9 +124,9 @@ def test_a_missing_or_broken_action_brakes_to_a_hover(tmp_path, answer, shield):
 
 def test_a_take_off_waits_for_a_uav_that_could_not_stop_before_it(tmp_path):
     flights = [([0, 0, 50], [500, 0, 50]), ([200, 0, 50], [200, 200, 50], {"depart_s": 10.5})]
-    tally = fly(mission_of(tmp_path, flights), "reference")
-    assert tally.totals["held_steps"][1, Hold.TRAFFIC] > 10
-    assert tally.least_separations_m[0] >= 8
+    totals = fly(mission_of(tmp_path, flights), "reference")
+    assert totals.per_flight["held_steps"][1, Hold.TRAFFIC] > 10
+    assert totals.least_separations_m[0] >= 8
 
 
 def ring(count, radius_m):
@@ -157,17 +161,17 @@ JAMS = {
 @pytest.mark.parametrize("jam", JAMS)
 def test_every_uav_gets_through(tmp_path, jam, controller):
     flights, keys = JAMS[jam]
-    tally = fly(mission_of(tmp_path, flights, **keys), controller)
-    assert set(outcomes(tally)) == {"arrived"}
-    assert tally.least_separations_m[0] >= 8
+    totals = fly(mission_of(tmp_path, flights, **keys), controller)
+    assert set(outcomes(totals)) == {"arrived"}
+    assert totals.least_separations_m[0] >= 8
 
 
 @pytest.mark.parametrize("jam", sorted(JAMS.keys() - {"slot"}))
 def test_every_uav_gets_through_under_disturbance(tmp_path, jam):
     flights, keys = JAMS[jam]
-    tally = fly(mission_of(tmp_path, flights, disturbance=DISTURBANCE, **keys))
-    assert set(outcomes(tally)) == {"arrived"}
-    assert tally.least_separations_m[0] >= 8
+    totals = fly(mission_of(tmp_path, flights, disturbance=DISTURBANCE, **keys))
+    assert set(outcomes(totals)) == {"arrived"}
+    assert totals.least_separations_m[0] >= 8
 
 
 @pytest.mark.parametrize("controller", ["teacher", "orca"])

@@ -5,17 +5,21 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from benchmarks.speed.flights import open_air, swarm_ends_m
-from support import fly, mission_of, tasks
+from support import box, fly, mission_of, tasks
 from uav_core.clearance import is_clear
-from uav_core.corridors import in_corridor
-from uav_core.fleet import Fleet
-from uav_core.motion import claim
+from uav_core.fleet.corridors import in_corridor
+from uav_core.fleet.model import Fleet
+from uav_core.numeric.vectors import as_vec
 from uav_core.settings import Settings
-from uav_core.state import NOBODY, UAV, Phase
-from uav_core.vectors import as_vec
-from uav_residual_policy.separation import PLANE, crossed_neighbour, crosses_a_plane, fill_planes
+from uav_core.vehicle.motion import claim
+from uav_core.vehicle.phases import Phase
+from uav_core.vehicle.records import NOBODY, UAV
+from uav_planner.planner import Planner
+from uav_planner.requests import first_routes
+from uav_shield.separation import PLANE, crossed_neighbour, crosses_a_plane, fill_planes
 from uav_sim import api
-from uav_sim.engines import record
+from uav_sim.engine.recording import record
+from uav_sim.engine.solo import fly_alone
 
 
 def test_whatever_a_corridor_vouches_for_is_clear():
@@ -38,9 +42,10 @@ def test_whatever_a_corridor_vouches_for_is_clear():
 @pytest.mark.parametrize("vertical_mps2", [2, 5, 9])
 def test_the_quick_trial_of_a_tip_agrees_with_all_of_the_planes(vertical_mps2):
     rng, verdicts = np.random.default_rng(0), set()
-    settings = Settings().changed({"vehicle.max_vertical_accel_mps2": vertical_mps2}).packed()
+    settings = Settings().packed()
     uavs, others, planes = np.zeros(3, UAV), np.array([1, 2]), np.empty(3, PLANE)
     uavs["uav"], uavs["phase"] = range(3), Phase.CRUISING
+    uavs["limits"] = [(6, 5, vertical_mps2), (6, 3, vertical_mps2), (6, 8, 4)]
     for _ in range(2000):
         uavs["position_m"] = rng.uniform(-1, 1, (3, 3)) * (40, 40, 10)
         uavs["velocity_mps"] = rng.uniform(-1, 1, (3, 3)) * (14, 14, 6)
@@ -55,12 +60,12 @@ def test_the_least_separation_of_a_large_fleet_is_that_of_all_pairs():
     mission = open_air(*swarm_ends_m(60, np.random.default_rng(0)))
     mission = mission.but(settings=mission.settings.changed({"world.max_steps": 100}))
     tracks_m = []
-    tally = fly(
+    totals = fly(
         mission, "reference", False, lambda w: tracks_m.append(w.fleet.uavs["position_m"].copy())
     )
     along_m = np.linspace(tracks_m[:-1], tracks_m[1:], 40).reshape(-1, 60, 3)
     least_m = min(pdist(points_m).min() for points_m in along_m)
-    assert tally.least_separations_m[0] == pytest.approx(least_m, abs=1e-3)
+    assert totals.least_separations_m[0] == pytest.approx(least_m, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -73,12 +78,22 @@ def test_flights_that_rest_fly_and_play_back_as_if_all_were_awake(tmp_path, monk
 
     def flown(name):
         (tmp_path / name).mkdir()
-        awake = []
-        record(mission, tmp_path / name, 0, watch=lambda w: awake.append(len(w.fleet.roster.rows)))
+        active = []
+        record(mission, tmp_path / name, 0, watch=lambda w: active.append(len(w.fleet.active.rows)))
         (episode,) = api.read_bag(tmp_path / name)
-        return episode.result, episode.samples["position_m"].tolist(), min(awake)
+        return episode.result, episode.samples["position_m"].tolist(), min(active)
 
     *resting, fewest = flown("resting")
-    monkeypatch.setattr(Fleet, "renew_roster", Fleet.wake_all)
+    monkeypatch.setattr(Fleet, "update_active", Fleet.activate_all)
     assert (*resting, len(flights)) == flown("awake")
     assert fewest < len(flights)
+
+
+def test_a_flight_that_is_timed_alone_flies_as_on_the_engine(tmp_path):
+    wall = box(40, -30, 60, 30, height_m=60)
+    mission = mission_of(tmp_path, [([0, 0, 0], [120, 10, 0])], obstacles=[wall])
+    (episode,), track_m = mission.spec.episodes, []
+    routes = first_routes(Planner(mission), [episode])
+    fly(mission, "reference", False, lambda w: track_m.append(w.fleet.uavs["position_m"].tolist()))
+    alone_m = fly_alone(mission, episode.flights[0], routes[0, 0, 0])
+    assert alone_m.tolist() == [position_m for (position_m,) in track_m]

@@ -1,10 +1,14 @@
 """The speed benchmark's verdicts. No test looks at a time."""
 
+from contextlib import contextmanager
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
-from benchmarks.speed import environment, flights, importing, paths, report, work
+from benchmarks.speed import contest, environment, flights, importing, paths, report, work
 from benchmarks.speed.contest import Side, measure
+from benchmarks.speed.side import Lap
 
 OURS = importing.ROW.ours
 
@@ -21,10 +25,28 @@ def test_a_peer_that_cannot_be_installed_is_shown_as_not_measured(monkeypatch):
     assert "not measured: Installing osmnx failed" in report.tables([row], [])
 
 
-def test_a_row_has_its_spread_and_memory_and_passes_over_a_rival_that_fails():
+def test_a_row_compares_with_the_fastest_rival_that_works_lap_by_lap(monkeypatch):
+    @contextmanager
+    def scripted(side, _):
+        """Each side's setting holds the seconds of its laps."""
+        if not side.setting:
+            raise contest.NotMeasuredError("it is broken")
+        laps = [Lap(float(seconds), 10, None) for seconds in side.setting.split()]
+        yield Mock(side=side, peak_mb=1, lap=laps.__getitem__)
+
+    monkeypatch.setattr(contest, "started", scripted)
+    rivals = [Side("broken", ""), Side("slow", "", "9 9 9"), Side("fast", "", "2 8 4")]
+    made_up = {"prepare": Mock(), "fault": Mock(return_value=""), "laps": 3}
+    row = measure(importing.ROW._replace(ours=Side("", "", "1 1 1"), rivals=rivals, **made_up), "")
+    assert [row[f"ratio{end}"] for end in ("_low", "", "_high")] == [3, 4, 6]
+    assert row["ratio_in_all"] == pytest.approx(14 / 3)
+    assert (row["peer"]["side"], row["rate"], row["peer"]["rate"]) == ("fast (2 8 4)", 10, 2.5)
+    assert row["peers_tried"]["broken"] == "it is broken"
+
+
+def test_real_sides_report_their_memory_and_their_failures():
     rivals = [Side("broken", "importing:missing"), OURS._replace(name="twin")]
     row = measure(importing.ROW._replace(rivals=rivals, laps=2), "astana")
-    assert 0 < row["ratio_low"] <= row["ratio"] <= row["ratio_high"]
     assert (row["peer"]["side"], row["peak_mb"] > 50) == ("twin", True)
     assert "has no attribute 'missing'" in row["peers_tried"]["broken"]
     assert report.UNLIKE["import"] in report.tables([row], [])

@@ -8,7 +8,7 @@ import yaml
 
 from support import ROOT, mission_of, result_of, table_of, uav, write_scenario
 from uav_core.city.catalogue import load_city
-from uav_core.mission import Mission
+from uav_core.mission.model import Mission
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
 from uav_sim import api
@@ -67,7 +67,8 @@ def test_only_a_scenario_that_leaves_an_old_citys_map_gets_a_margin(tmp_path):
 def test_a_runs_settings_keep_their_values():
     file = STORED / "run/settings.yaml"
     settings = Overrides(file).settings()
-    assert holds(settings.model_dump(), yaml.safe_load(file.read_bytes()))
+    stored = yaml.safe_load(file.read_bytes())
+    assert holds({name: dict(section) for name, section in settings}, stored)
 
 
 @pytest.mark.parametrize("algorithm", ["td3", "apf-maddpg"])

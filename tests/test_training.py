@@ -8,11 +8,11 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from support import DEADLINE_S, fly, needs_ros, result_of, started, tasks, uav
-from uav_core.weights import read_weights
-from uav_residual_policy.learning.checkpoints import load_state
+from uav_core.plugins.weights import read_weights
+from uav_learning.training.checkpoints import load_state
+from uav_sim.analysis.scores import score_episodes
 from uav_sim.cli import build_parser
-from uav_sim.engines import record
-from uav_sim.evaluation.scores import score_episodes
+from uav_sim.engine.recording import record
 from uav_sim.training.plan import new_plan, resumed_plan
 
 
@@ -85,8 +85,8 @@ def test_offline_training_on_the_teachers_bags_beats_the_reference(tmp_path):
     assert uav("train", "td3", *asked, "--out", tmp_path / "t").returncode == 0
     unseen, successes = tasks("astana", "head-on", 20), []
     for controller in ("reference", str(tmp_path / "t/policy.safetensors")):
-        tally = fly(unseen.mission, controller, False, routes=unseen.routes)
-        successes.append(score_episodes(tally, unseen.alone_steps)["all_success"].mean())
+        totals = fly(unseen.mission, controller, False, routes=unseen.routes)
+        successes.append(score_episodes(totals, unseen.alone_steps)["all_success"].mean())
     assert successes[1] > successes[0] + 0.2
 
 
@@ -104,23 +104,23 @@ def test_from_a_bag_recorded_over_dds_to_weights_flying_in_the_policy_node(tmp_p
 
     asked = ["--bags", tmp_path / "a", "--offline", "--steps", 350, "--out", tmp_path / "t"]
     assert uav("train", "td3", *asked, *small(), PYTHONPATH=without("rclpy")).returncode == 0
-    pilot = ["--controller", tmp_path / "t/policy.safetensors", "--no-shield"]
+    controller = ["--controller", tmp_path / "t/policy.safetensors", "--no-shield"]
     done = uav(
-        "run", "--engine", "ros", *pilot, "--out", tmp_path / "b", PYTHONPATH=without("torch")
+        "run", "--engine", "ros", *controller, "--out", tmp_path / "b", PYTHONPATH=without("torch")
     )
     assert done.returncode == 0, done.stdout + done.stderr  # the bare reference would collide
 
 
 @pytest.mark.parametrize(
-    ("words", "senses"),
+    ("words", "features"),
     [(["bc"], [True, True, True]), (["ddpg", "--preset", "paper"], [False, False, False])],
 )
-def test_the_baselines_train(tmp_path, words, senses):
+def test_the_baselines_train(tmp_path, words, features):
     sizes = small(demonstrations=3, cloning_updates=5, offline_updates=5, round_episodes=2)
     done = uav("train", *words, "--steps", 20, *sizes, "--out", tmp_path)
     assert done.returncode == 0, done.stderr
     about = read_weights(tmp_path / "policy.safetensors", ["actor"]).about
-    assert [about[name] for name in ("walls", "claims", "always")] == senses
+    assert [about[name] for name in ("walls", "claims", "always")] == features
 
 
 def test_a_small_budget_reaches_the_flights_and_a_resume_may_extend_it(tmp_path):

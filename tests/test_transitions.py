@@ -5,20 +5,20 @@ import pytest
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
 
 from support import fly, mission_of, tasks
-from uav_core import cdr, topics
-from uav_core.codec import decode_snapshot
-from uav_core.errors import InputError
+from uav_core.messages import cdr, topics
+from uav_core.messages.codec import decode_snapshot
 from uav_core.settings import Settings
-from uav_residual_policy.observation.layout import Senses
+from uav_core.support.errors import InputError
+from uav_residual_policy.observation.layout import FeatureSet
 from uav_residual_policy.transitions import Collector
-from uav_sim.engines import record
+from uav_sim.engine.recording import record
 from uav_sim.training.demonstrations import bag_transitions, find_bags, read_transitions
 
 HEAD_ON = [([0, 0, 30], [400, 0, 30]), ([400, 0, 30], [0, 0, 30])]
 
 
 def read(path, **changes):
-    return np.concatenate(list(bag_transitions(path, Settings().changed(changes), Senses())))
+    return np.concatenate(list(bag_transitions(path, Settings().changed(changes), FeatureSet())))
 
 
 def rows_of(transitions):
@@ -34,7 +34,7 @@ def canyon(tmp_path_factory):
 
 def recorded_again(source, target, storage, keep=lambda topic, data: True, compressed=False):
     """Copy a bag as `ros2 bag record` would have heard it: by the wall clock, with other topics."""
-    writer, chance = Writer(target, version=8, storage_plugin=storage), np.random.default_rng(0)
+    writer, rng = Writer(target, version=8, storage_plugin=storage), np.random.default_rng(0)
     if compressed:
         writer.set_compression(CompressionMode.FILE, CompressionFormat.ZSTD)
     with Reader(source / "bag") as reader, writer:
@@ -42,7 +42,7 @@ def recorded_again(source, target, storage, keep=lambda topic, data: True, compr
         copies = {
             t: writer.add_connection(t, k, typestore=cdr.typestore()) for t, k in kinds.items()
         }
-        lags_ns = {topic: int(chance.integers(10**9)) for topic in kinds}
+        lags_ns = {topic: int(rng.integers(10**9)) for topic in kinds}
         heard = [
             (
                 1_800_000_000 * 10**9 + number * 1000 + lags_ns[connection.topic],
@@ -62,7 +62,7 @@ def test_a_bag_gives_the_transitions_of_the_live_flight(canyon):
     collectors = []
 
     def watch(world):
-        collectors[:] = collectors or [Collector(world.fleet, Senses())]
+        collectors[:] = collectors or [Collector(world.fleet, FeatureSet())]
         collectors[0].add()
 
     fly(tasks("astana", "canyon", 2).mission, "teacher", watch=watch)
@@ -93,7 +93,7 @@ def test_a_gap_never_becomes_a_transition(canyon, tmp_path, topic, lost):
 
 def test_old_bags_serve_new_rewards(canyon):
     usual, strict = read(canyon), read(canyon, **{"reward.shield_rate": 50})
-    assert (usual["sight"] == strict["sight"]).all()
+    assert (usual["observation"] == strict["observation"]).all()
     assert (strict["reward"] <= usual["reward"]).all()
     assert strict["reward"].sum() < 5 * usual["reward"].sum() < 0
 
@@ -109,7 +109,7 @@ def test_a_crash_ends_a_transition_and_a_time_out_does_not(tmp_path):
     assert timed_out["discount"] == pytest.approx(np.exp(-0.5 / 7))
     assert not crashed["successful"].any()
     with pytest.raises(InputError, match="none to clone"):
-        read_transitions([tmp_path / "crash"], Settings(), Senses())
+        read_transitions([tmp_path / "crash"], Settings(), FeatureSet())
 
 
 def test_a_collision_with_an_intruder_is_a_crash_in_a_bag_too(tmp_path):
@@ -122,5 +122,5 @@ def test_a_collision_with_an_intruder_is_a_crash_in_a_bag_too(tmp_path):
 
 def test_failed_episodes_are_kept_for_the_critics(canyon, tmp_path):
     record(mission_of(tmp_path, HEAD_ON).but(shield=False), tmp_path, 0)
-    both = read_transitions([canyon, tmp_path], Settings(), Senses())
+    both = read_transitions([canyon, tmp_path], Settings(), FeatureSet())
     assert (both["successful"] == 0).sum() == len(read(tmp_path)) > 0

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from support import box, fly, mission_of, outcomes, tasks
-from uav_core.state import Hold, Kind, Phase
-from uav_sim.monitor import find_conflicts
+from uav_core.vehicle.phases import Phase
+from uav_core.vehicle.records import ConflictKind, Hold
+from uav_sim.world.monitor import find_conflicts
 
 EAST, WEST = [300, 0, 50], [-300, 0, 50]
 
@@ -20,14 +21,14 @@ class Constant:
 
 def history(mission, *arguments, **options):
     states = []
-    tally = fly(mission, *arguments, watch=lambda w: states.append(w.fleet.uavs.copy()), **options)
-    return tally, np.array(states)
+    totals = fly(mission, *arguments, watch=lambda w: states.append(w.fleet.uavs.copy()), **options)
+    return totals, np.array(states)
 
 
 def test_departures_and_top_speeds_are_kept_and_idle_time_is_skipped(tmp_path):
     later = {"depart_s": 86_400.25, "max_speed_mps": 7}
-    tally, states = history(mission_of(tmp_path, [(WEST, EAST), (WEST, EAST, later)]))
-    assert list(tally.fleet.uavs["departed_step"]) == [0, 864_003]
+    totals, states = history(mission_of(tmp_path, [(WEST, EAST), (WEST, EAST, later)]))
+    assert list(totals.fleet.uavs["departed_step"]) == [0, 864_003]
     assert np.linalg.norm(states["velocity_mps"], axis=2).max(axis=0) == pytest.approx([20, 7])
     assert len(states) < 1500
 
@@ -48,8 +49,8 @@ def test_a_waiting_uav_neither_moves_nor_collides_but_is_seen(tmp_path):
 
 def test_uavs_that_pass_through_each_other_between_steps_collide(tmp_path):
     mission = mission_of(tmp_path, [(WEST, EAST), ([320, 0, 50], WEST)], world={"step_s": 0.5})
-    tally, states = history(mission, "reference", shield=False)
-    assert outcomes(tally) == ["uav_collision"] * 2
+    totals, states = history(mission, "reference", shield=False)
+    assert outcomes(totals) == ["uav_collision"] * 2
     assert np.ptp(states["position_m"][..., 0], axis=1).min() > 4
 
 
@@ -60,11 +61,16 @@ def test_uavs_that_pass_through_each_other_between_steps_collide(tmp_path):
             {"obstacles": [box(0, -9, 0.05, 9, height_m=60)]},
             (1, 0, 0),
             "building_collision",
-            Kind.BUILDING,
+            ConflictKind.BUILDING,
         ),
-        ({"no_fly": [box(0, -9, 0.05, 9, floor_m=40)]}, (1, 0, 0), "entered_no_fly", Kind.NO_FLY),
-        ({}, (0, 0, 1), "left_airspace", Kind.AIRSPACE),
-        ({}, (0, 0, -1), "left_airspace", Kind.AIRSPACE),
+        (
+            {"no_fly": [box(0, -9, 0.05, 9, floor_m=40)]},
+            (1, 0, 0),
+            "entered_no_fly",
+            ConflictKind.NO_FLY,
+        ),
+        ({}, (0, 0, 1), "left_airspace", ConflictKind.AIRSPACE),
+        ({}, (0, 0, -1), "left_airspace", ConflictKind.AIRSPACE),
     ],
 )
 def test_a_crash_ends_the_flight_and_is_reported(tmp_path, keys, action, outcome, kind):
@@ -80,16 +86,21 @@ def test_a_crash_ends_the_flight_and_is_reported(tmp_path, keys, action, outcome
 def test_a_conflict_rises_from_predicted_to_collision(tmp_path):
     kinds, mission = [], mission_of(tmp_path, [(WEST, EAST), (EAST, WEST)])
     fly(mission, "reference", False, lambda w: kinds.extend(find_conflicts(w.fleet)["kind"]))
-    assert list(dict.fromkeys(kinds)) == [Kind.PREDICTED, Kind.SOFT, Kind.HARD, Kind.COLLISION]
+    assert list(dict.fromkeys(kinds)) == [
+        ConflictKind.PREDICTED,
+        ConflictKind.SOFT,
+        ConflictKind.HARD,
+        ConflictKind.COLLISION,
+    ]
 
 
 def test_a_flight_that_gets_nowhere_times_out_and_cancels_its_aircrafts_next(tmp_path):
     flights = [(WEST, EAST, {"aircraft": "a"}), (EAST, WEST, {"aircraft": "a"})]
     mission = mission_of(tmp_path, flights, world={"patience_s": 0})
     assert outcomes(fly(mission, Constant(0, 0, 0))) == ["timed_out", "cancelled"]
-    tally = fly(mission)
-    assert tally.fleet.uavs["departed_step"][1] > tally.fleet.uavs["ended_step"][0]
-    assert tally.totals["held_steps"][1, Hold.AIRCRAFT] > 300
+    totals = fly(mission)
+    assert totals.fleet.uavs["departed_step"][1] > totals.fleet.uavs["ended_step"][0]
+    assert totals.per_flight["held_steps"][1, Hold.AIRCRAFT] > 300
 
 
 def test_a_flight_with_no_path_does_not_stop_the_others(tmp_path):
@@ -102,14 +113,16 @@ def test_columns_are_flown_vertically_by_one_uav_at_a_time_down_to_the_pad(tmp_p
     ports = {"roof": [0, 0], "yard": [200, 0], "next door": [206, 0]}
     flights = [("roof", "yard"), ("yard", "roof"), ("next door", "yard"), ("roof", "next door")] * 3
     tower = box(-20, -20, 20, 20, height_m=45)
-    tally, states = history(mission_of(tmp_path, flights, vertiports=ports, obstacles=[tower]))
-    uavs = tally.fleet.uavs
-    assert set(outcomes(tally)) == {"arrived"}
+    totals, states = history(mission_of(tmp_path, flights, vertiports=ports, obstacles=[tower]))
+    uavs = totals.fleet.uavs
+    assert set(outcomes(totals)) == {"arrived"}
     assert abs(uavs["position_m"] - uavs["goal_m"])[:, 2].max() <= 0.05
     is_low = (states["position_m"][..., 2] < 10) & np.isin(states["phase"], range(2, 6))
     assert is_low.sum(axis=1).max() == 1
     assert (abs(states["position_m"][is_low][:, 0] - 203) > 2).all()
-    assert (tally.totals["held_steps"][:, [Hold.VERTIPORT, Hold.LANDING]].max(axis=0) > 0).all()
+    assert (
+        totals.per_flight["held_steps"][:, [Hold.VERTIPORT, Hold.LANDING]].max(axis=0) > 0
+    ).all()
 
 
 def test_a_uav_blown_far_off_its_path_gets_a_new_one(tmp_path):
@@ -119,9 +132,9 @@ def test_a_uav_blown_far_off_its_path_gets_a_new_one(tmp_path):
             return np.where(is_blowing[:, None], [0, 1, 0], batch.reference_action)
 
     wall = box(-200, 30, 200, 40, height_m=300)
-    tally, states = history(mission_of(tmp_path, [(WEST, EAST)], obstacles=[wall]), Gust())
+    totals, states = history(mission_of(tmp_path, [(WEST, EAST)], obstacles=[wall]), Gust())
     asked, in_force = (states[name][:, 0].argmax() for name in ("asked_revision", "route_revision"))
-    assert (outcomes(tally), in_force - asked) == (["arrived"], 5)
+    assert (outcomes(totals), in_force - asked) == (["arrived"], 5)
 
 
 @pytest.mark.parametrize(
@@ -143,8 +156,8 @@ def test_the_tracker_alone_keeps_off_walls_with_other_settings(tmp_path, keys):
 def test_damping_is_what_makes_a_path_flyable(city):
     def arrivals(case):
         drawn = tasks(city, case, 8)
-        tally = fly(drawn.mission, "reference", False, routes=drawn.routes)
-        return np.mean(tally.fleet.uavs["phase"] == Phase.ARRIVED), outcomes(tally)
+        totals = fly(drawn.mission, "reference", False, routes=drawn.routes)
+        return np.mean(totals.fleet.uavs["phase"] == Phase.ARRIVED), outcomes(totals)
 
     assert "building_collision" not in arrivals("full")[1]
     assert all(arrivals(case)[0] < 0.6 for case in ("naive", "global", "monotonic", "recapture"))

@@ -10,7 +10,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from uav_sim import api, cli, warm_up
+from uav_sim import api, cli
+from uav_sim.commands import warm_up
 
 
 def run(arguments, cwd, environment, timeout_s, cores):
@@ -25,7 +26,7 @@ def _parent():
 
 
 def _load():
-    for module in ("uav_sim.commands.evaluate", "uav_sim.training.running", "torch._dynamo"):
+    for module in ("uav_sim.commands.evaluate", "uav_sim.training.residual", "torch._dynamo"):
         importlib.import_module(module)
     warm_up.main()
     api.evaluate("crowd", ["reference"], cases=["canyon"], episodes=1)

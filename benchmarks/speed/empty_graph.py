@@ -9,14 +9,19 @@ from typing import NamedTuple
 
 from benchmarks.speed.graph import LAUNCHED, Laps
 from benchmarks.speed.side import Run
-from uav_core import topics
-from uav_core.bag_reader import Bag
-from uav_core.codec import encode_commands, encode_conflicts, encode_references, encode_state
-from uav_core.heads import clock_message, tick_head
-from uav_core.node import SuiteNode, run_as_process, run_nodes
-from uav_core.topics import Topic
-from uav_sim.monitor import find_conflicts
-from uav_sim.playback import playbacks
+from uav_core.bag.reader import Bag
+from uav_core.messages import topics
+from uav_core.messages.codec import (
+    encode_commands,
+    encode_conflicts,
+    encode_references,
+    encode_state,
+)
+from uav_core.messages.headers import clock_message, tick_header
+from uav_core.messages.topics import Topic
+from uav_core.ros.node import SuiteNode, run_as_process, run_nodes
+from uav_sim.analysis.playback import playbacks
+from uav_sim.world.monitor import find_conflicts
 from uav_tracker.node import TrackerNode
 
 
@@ -83,7 +88,7 @@ def _answering(name: str, heard: list[Topic], topic: Topic, answers: list[bytes]
 
 
 def _recorder(steps: list[_Step]) -> SuiteNode:
-    reports = [*[b""] * (topics.REPORT_EVERY_STEPS - 1), tick_head((0, 0))]
+    reports = [*[b""] * (topics.REPORT_EVERY_STEPS - 1), tick_header((0, 0))]
     node = _answering("recorder", [topics.STATE], topics.RECORDED, reports)
     for topic in (topics.COMMAND, topics.CONFLICTS):
         node.listen(topic, _nothing)

@@ -13,24 +13,25 @@ import numpy as np
 from benchmarks.speed import work
 from benchmarks.speed.contest import NotMeasuredError, Row, Side
 from benchmarks.speed.side import Lap, Run, timed
+from uav_core.city.frame import Frame
 from uav_core.city.model import City
-from uav_core.fleet import Fleet
-from uav_core.frame import Frame
-from uav_core.loader import DEFAULT_CONTROLLER
-from uav_core.mission import Episode, Flight, Mission, Place, empty_mission
+from uav_core.fleet.model import Fleet
+from uav_core.mission.flights import Episode, Flight, Place
+from uav_core.mission.model import Mission, empty_mission
+from uav_core.numeric.vectors import as_vec
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.settings import Settings
-from uav_core.state import Phase
-from uav_core.vectors import as_vec
+from uav_core.vehicle.phases import Phase
 from uav_planner.planner import Planner
 from uav_planner.requests import first_routes
 from uav_residual_policy.policy import Policy
-from uav_sim.direct import DirectEngine, advance_and_track
-from uav_sim.evaluation.choosing import suite_mission
+from uav_sim.engine.direct import DirectEngine, advance_and_track
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
-from uav_sim.evaluation.suites import SUITES
-from uav_sim.evaluation.tasks import TaskSource
-from uav_sim.evaluation.trips import NoPlaceError
+from uav_sim.suites.catalogue import SUITES
+from uav_sim.suites.choosing import suite_mission
+from uav_sim.suites.tasks import TaskSource
+from uav_sim.suites.trips import NoPlaceError
 from uav_sim.world.world import World
 
 _TASKS_FILE = "tasks.pickle"
@@ -73,8 +74,8 @@ def closed_loop(folder: Path, setting: str) -> Run:
 
     def run(lap: int) -> Lap:
         if is_scored:
-            seconds, tally = timed(fly)
-            fleet = tally.fleet
+            seconds, totals = timed(fly)
+            fleet = totals.fleet
         else:
             fleet = Fleet(mission, episodes)
             fleet.routes.add(routes)
@@ -88,7 +89,7 @@ def closed_loop(folder: Path, setting: str) -> Run:
             "arrived": float(np.mean(fleet.uavs["phase"] == Phase.ARRIVED)),
             "least_m": float(scored.least_separations_m.min()),
         }
-        return Lap(seconds, int(scored.totals["steps"].sum()) - len(fleet.uavs), answer)
+        return Lap(seconds, int(scored.per_flight["steps"].sum()) - len(fleet.uavs), answer)
 
     return run
 
@@ -100,14 +101,14 @@ def _loop_fault(ours: list[Any], theirs: list[Any]) -> str:
     return "" if min(answer["way_made"] for answer in theirs) > 0.25 else "its agents made no way"
 
 
-def swarm_ends_m(count: int, chance: np.random.Generator) -> tuple[Any, Any]:
+def swarm_ends_m(count: int, rng: np.random.Generator) -> tuple[Any, Any]:
     """Return starts and goals. Starts are apart in plan, for a peer in 2D."""
     spots = int(SWARM_SIDE_M / 20.0)
-    plan_m = np.column_stack(divmod(chance.choice(spots**2, count, replace=False), spots)) * 20.0
-    plan_m += chance.uniform(-3, 3, (count, 2)) - SWARM_SIDE_M / 2
-    bearings = chance.uniform(0, math.tau, count)
+    plan_m = np.column_stack(divmod(rng.choice(spots**2, count, replace=False), spots)) * 20.0
+    plan_m += rng.uniform(-3, 3, (count, 2)) - SWARM_SIDE_M / 2
+    bearings = rng.uniform(0, math.tau, count)
     ways_m = _SWARM_TRIP_M * np.column_stack([np.cos(bearings), np.sin(bearings)])
-    starts_z_m, goals_z_m = chance.uniform(15, 115, (2, count))
+    starts_z_m, goals_z_m = rng.uniform(15, 115, (2, count))
     return np.column_stack([plan_m, starts_z_m]), np.column_stack([plan_m + ways_m, goals_z_m])
 
 

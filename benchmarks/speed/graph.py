@@ -16,15 +16,16 @@ from queue import SimpleQueue
 from benchmarks.fleet import node_command
 from benchmarks.speed.contest import NotMeasuredError, Row, Side
 from benchmarks.speed.side import Lap, Run
-from uav_core import interrupts, topics
-from uav_core.codec import decode_snapshot, encode_state
-from uav_core.errors import InputError
-from uav_core.loader import DEFAULT_CONTROLLER
-from uav_core.mission import Mission
+from uav_core.messages import topics
+from uav_core.messages.codec import decode_snapshot, encode_state
+from uav_core.mission.model import Mission
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
+from uav_core.support import interrupts
+from uav_core.support.errors import InputError
 from uav_sim import DEFAULT_SCENARIO
-from uav_sim.engines import choose_engine, record, reserved
-from uav_sim.node_table import WORLD, discovery_environment, node_table
+from uav_sim.engine.recording import choose_engine, record, reserved
+from uav_sim.ros.node_table import WORLD, discovery_environment, node_table
 from uav_sim.world.world import World
 
 LAUNCHED, TOGETHER = "10 processes", "one process"
@@ -86,7 +87,7 @@ def _prepare(folder: Path, city: str) -> None:
 
 
 def flight(folder: Path, setting: str) -> Run:
-    from uav_sim.nodes.together import fly_over_dds
+    from uav_sim.ros.one_process import fly_over_dds
 
     mission, laps, out = Mission.load(folder), Laps(), Path(tempfile.mkdtemp(dir=folder))
     (episode,) = mission.spec.episodes

@@ -11,17 +11,17 @@ from benchmarks.speed.contest import NotMeasuredError, Row, Side
 from benchmarks.speed.side import Lap, Run, timed
 from uav_core.city.model import City
 from uav_core.clearance import is_clear
-from uav_core.mission import Mission, empty_mission
-from uav_core.routes import Code
+from uav_core.mission.model import Mission, empty_mission
+from uav_core.mission.routes import Code
+from uav_core.numeric.vectors import Vec, as_vec
 from uav_core.settings import Settings
-from uav_core.vectors import Vec, as_vec
 from uav_planner.grid import Grid, column_of, enlarged, has_spare_tiles, make_grid
 from uav_planner.heap import ENTRY
 from uav_planner.planner import Planner
 from uav_planner.search import search, traced_path
 from uav_planner.successors import open_room_m
-from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.evaluation.trips import NoPlaceError, Terrain, first_found
+from uav_sim.suites.choosing import suite_mission
+from uav_sim.suites.trips import NoPlaceError, TaskArea, first_found
 
 _QUERIES = 21
 _SLACK = 0.02
@@ -63,21 +63,19 @@ def _ends_m(given: dict[str, Any], lap: int) -> tuple[Vec, Vec]:
 def prepare(folder: Path, city: str) -> None:
     """Draw ends as the suites do: low among the buildings, with one across their straight line."""
     (folder / work.CITY_FILE).write_text(city, encoding="utf-8")
-    mission, chance = _mission(folder), np.random.default_rng(0)
-    (grid, free), terrain = _whole_grid(mission), Terrain(mission, Planner(mission))
+    mission, rng = _mission(folder), np.random.default_rng(0)
+    (grid, free), area = _whole_grid(mission), TaskArea(mission, Planner(mission))
 
     def draw() -> Any:
-        spots_m = np.array([terrain.spot(chance), terrain.spot(chance)])
+        spots_m = np.array([area.spot(rng), area.spot(rng)])
         cells = np.round((spots_m - grid.corner_m) / grid.cell_m).astype(np.int64)
         ends_m = grid.corner_m + cells * grid.cell_m
         start_m, goal_m = map(as_vec, ends_m)
         is_sound = (
             abs(np.linalg.norm(ends_m[0] - ends_m[1]) - _TRIP_M) < _TRIP_SLACK_M
-            and all(map(terrain.is_free, ends_m))
+            and all(map(area.is_free, ends_m))
             and not is_clear(mission.space, start_m, goal_m, 0.0)
-            and terrain.planner.search(1.0, (start_m, goal_m), 10**6, (cells[:1], cells[1:]))[
-                1
-            ].size
+            and area.planner.search(1.0, (start_m, goal_m), 10**6, (cells[:1], cells[1:]))[1].size
         )
         return cells if is_sound else None
 

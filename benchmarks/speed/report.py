@@ -11,10 +11,10 @@ from benchmarks.speed import environment, flights, graph, importing, paths, scal
 from benchmarks.speed.contest import measure
 from uav_core import __version__
 from uav_core.city.catalogue import BUNDLED, load_city
-from uav_core.cores import usable_cores
 from uav_core.settings import Settings
-from uav_sim.output import new_folder, write_settings
+from uav_core.support.cores import usable_cores
 from uav_sim.report.tables import write_json
+from uav_sim.support.output import new_folder, write_settings
 
 ROWS = {
     row.name: row

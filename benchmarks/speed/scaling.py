@@ -17,17 +17,18 @@ from benchmarks.speed.flights import SWARM_SIDE_M, open_air, swarm_ends_m
 from benchmarks.speed.side import timed
 from scripts.workspace import ROOT
 from uav_core.city.catalogue import DEFAULT_CITY
-from uav_core.loader import DEFAULT_CONTROLLER
-from uav_core.mission import Episode, Mission
+from uav_core.mission.flights import Episode
+from uav_core.mission.model import Mission
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.settings import Settings
-from uav_sim.direct import DirectEngine
-from uav_sim.engines import record
-from uav_sim.evaluation.choosing import suite_mission
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.engine.recording import record
+from uav_sim.evaluation.report import table_rows
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
-from uav_sim.evaluation.suites import SUITES
-from uav_sim.report.evaluation import table_rows
 from uav_sim.report.folder import write_results
+from uav_sim.suites.catalogue import SUITES
+from uav_sim.suites.choosing import suite_mission
 
 _FLIGHTS_A_MINUTE = 40
 _HOP = {"city": "none", "flights": [{"id": "a", "start": [0, 0, 20], "goal": [30, 0, 20]}]}

@@ -8,23 +8,23 @@ import numpy as np
 from benchmarks.speed import work
 from benchmarks.speed.contest import Row, Side
 from benchmarks.speed.side import Lap, Run, timed
-from uav_core.loader import load_controller
+from uav_core.plugins.loader import load_controller
 from uav_core.settings import Settings
-from uav_residual_policy.observation.layout import Senses
+from uav_residual_policy.observation.layout import FeatureSet
 from uav_residual_policy.transitions import TRANSITION
-from uav_sim.evaluation.choosing import suite_mission
-from uav_sim.training.grounds import Grounds
+from uav_sim.suites.choosing import suite_mission
 from uav_sim.training.rounds import fly_round
+from uav_sim.training.task_pool import TaskPool
 
 _LOSS_FACTOR = 3.0  # two sound runs on different batches stay this near each other
 
 
 def _prepare(folder: Path, city: str) -> None:
     """Fly a round of training tasks, so that a batch has as many neighbours as in training."""
-    grounds = Grounds([suite_mission(city, Settings(), "speed")], seed=0)
-    with grounds.on_all_cores():
+    pool = TaskPool([suite_mission(city, Settings(), "speed")], seed=0)
+    with pool.on_all_cores():
         teacher = load_controller("teacher")
-        flown = fly_round(grounds, Senses(), lambda _: teacher, np.random.default_rng(0))
+        flown = fly_round(pool, FeatureSet(), lambda _: teacher, np.random.default_rng(0))
     work.save(folder, transitions=flown)
 
 
@@ -33,7 +33,7 @@ def td3(folder: Path, setting: str) -> Run:
 
     settings = Settings().changed({"training.cloning_updates": 0, "training.cloning_weight": 0})
     transitions = work.load(folder)["transitions"].view(TRANSITION)
-    learner = ResidualLearner(settings.training, Senses(), 0, transitions, None)
+    learner = ResidualLearner(settings.training, FeatureSet(), 0, transitions, None)
 
     def run(lap: int) -> Lap:
         seconds, losses = timed(lambda: [learner.step()["critic"] for _ in range(work.UPDATES)])

@@ -9,5 +9,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/uav_core"]),
         ("share/uav_core", ["package.xml"]),
     ],
-    package_data={"uav_core": ["py.typed", "msg/*.msg", "released_msgs/*", "city/data/*"]},
+    package_data={"uav_core": ["py.typed", "messages/msg/*", "bag/released_msgs/*", "city/data/*"]},
 )

@@ -8,7 +8,7 @@
 
   <exec_depend>uav_core</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>uav_residual_policy</exec_depend>
+  <exec_depend>uav_learning</exec_depend>
   <!-- Only for training: torch. -->
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-pytorch-pip</test_depend>

@@ -10,5 +10,5 @@ setup(
         ("share/uav_planner", ["package.xml"]),
     ],
     package_data={"uav_planner": ["py.typed"]},
-    entry_points={"console_scripts": ["planner = uav_planner.node:main"]},
+    entry_points={"console_scripts": ["planner = uav_planner.node:PlannerNode.main"]},
 )

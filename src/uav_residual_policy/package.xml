@@ -2,17 +2,16 @@
 <package format="3">
   <name>uav_residual_policy</name>
   <version>0.1.0</version>
-  <description>Avoidance controllers and the safety shield, with the policy node.</description>
+  <description>The residual policy and its baselines, with the policy node.</description>
   <maintainer email="maintainers@example.org">The uav maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>uav_core</exec_depend>
+  <exec_depend>uav_learning</exec_depend>
+  <exec_depend>uav_shield</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-tqdm</exec_depend>
-  <!-- From pip, since rosdep has no key: safetensors. -->
-  <!-- Only for training: torch and tensorboard, threadpoolctl. -->
+  <!-- Only for training: torch. -->
   <test_depend>python3-pytest</test_depend>
-  <test_depend>python3-scipy</test_depend>
   <test_depend>python3-pytorch-pip</test_depend>
 
   <export>

@@ -10,5 +10,5 @@ setup(
         ("share/uav_residual_policy", ["package.xml"]),
     ],
     package_data={"uav_residual_policy": ["py.typed", "weights/*"]},
-    entry_points={"console_scripts": ["policy = uav_residual_policy.node:main"]},
+    entry_points={"console_scripts": ["policy = uav_residual_policy.node:PolicyNode.main"]},
 )

@@ -11,7 +11,9 @@
   <exec_depend>uav_planner</exec_depend>
   <exec_depend>uav_tracker</exec_depend>
   <exec_depend>uav_residual_policy</exec_depend>
+  <exec_depend>uav_learning</exec_depend>
   <exec_depend>uav_marl</exec_depend>
+  <exec_depend>uav_shield</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

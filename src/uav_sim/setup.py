@@ -21,11 +21,11 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            "world = uav_sim.nodes.world:main",
-            "monitor = uav_sim.nodes.monitor:main",
-            "recorder = uav_sim.nodes.recorder:main",
-            "bridge = uav_sim.nodes.bridge:main",
-            "preflight = uav_sim.preflight:main",
+            "world = uav_sim.ros.world:main",
+            "monitor = uav_sim.ros.monitor:MonitorNode.main",
+            "recorder = uav_sim.ros.recorder:RecorderNode.main",
+            "bridge = uav_sim.ros.bridge:BridgeNode.main",
+            "preflight = uav_sim.commands.preflight:main",
             "uav = uav_sim.cli:main",
         ]
     },

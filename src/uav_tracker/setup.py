@@ -10,5 +10,5 @@ setup(
         ("share/uav_tracker", ["package.xml"]),
     ],
     package_data={"uav_tracker": ["py.typed"]},
-    entry_points={"console_scripts": ["trackers = uav_tracker.node:main"]},
+    entry_points={"console_scripts": ["trackers = uav_tracker.node:TrackerHost.main"]},
 )

@@ -15,23 +15,31 @@ from torch import Tensor, nn
 
 from benchmarks.speed import work
 from benchmarks.speed.side import Lap, Run, timed
-from uav_core.learning_settings import TrainingSettings
-from uav_residual_policy.learning.networks import ActorNetwork, CriticInputs, CriticNetwork, Sights
+from uav_core.settings.learning import TrainingSettings
+from uav_learning.training.set_encoder import SetEncoder
+from uav_residual_policy.learning.networks import (
+    CRITIC,
+    ActorNetwork,
+    ObservationBatch,
+    critic_values,
+)
 from uav_residual_policy.observation.layout import MOST_THREATS, OWN_WIDTH, THREAT_WIDTH
 
 _SETTINGS = TrainingSettings()
 _WIDTH = OWN_WIDTH + MOST_THREATS * THREAT_WIDTH + 2  # the last two: the count, and the shield
 
 
-def _flat(sights: Any, shielded: Any) -> Any:
-    threats = sights["threats"].reshape(len(sights), -1)
-    return np.column_stack([sights["own"], threats, sights["count"], shielded]).astype(np.float32)
+def _flat(observed: Any, shielded: Any) -> Any:
+    threats = observed["threats"].reshape(len(observed), -1)
+    return np.column_stack([observed["own"], threats, observed["count"], shielded]).astype(
+        np.float32
+    )
 
 
-def _seen(flat: Tensor) -> Sights:
+def _seen(flat: Tensor) -> ObservationBatch:
     owners, places = (torch.arange(MOST_THREATS) < flat[:, -2:-1]).nonzero(as_tuple=True)
     threats = flat[:, OWN_WIDTH:-2].reshape(-1, THREAT_WIDTH)
-    return Sights(
+    return ObservationBatch(
         flat[:, :OWN_WIDTH], threats.index_select(0, owners * MOST_THREATS + places), owners
     )
 
@@ -53,14 +61,15 @@ class _Actor(_Part):
 class _Critics(_Part):
     def __init__(self) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(CriticNetwork(_SETTINGS) for _ in range(_SETTINGS.critics))
+        self.networks = nn.ModuleList(
+            SetEncoder(CRITIC, _SETTINGS) for _ in range(_SETTINGS.critics)
+        )
 
     def forward(self, flat: Tensor, actions: Tensor) -> tuple[Tensor, ...]:
-        inputs = CriticInputs.of(_seen(flat), actions, flat[:, -1])
-        return tuple(network(inputs)[:, None] for network in self.networks)
+        return critic_values(self.networks, _seen(flat), actions, flat[:, -1])[:, :, None].unbind()
 
     def q1_forward(self, flat: Tensor, actions: Tensor) -> Any:
-        return self.networks[0](CriticInputs.of(_seen(flat), actions, flat[:, -1]))
+        return critic_values([self.networks[0]], _seen(flat), actions, flat[:, -1])[0]
 
 
 class _Policy(TD3Policy):
@@ -92,7 +101,9 @@ def td3(folder: Path, adam: str) -> Run:
         device="cpu",
     )
     model.set_logger(Logger(None, []))
-    before, after = (_flat(flown[name], flown["shielded"]) for name in ("sight", "next_sight"))
+    before, after = (
+        _flat(flown[name], flown["shielded"]) for name in ("observation", "next_observation")
+    )
     for row in zip(
         before, after, flown["action"], flown["reward"], flown["discount"] == 0, strict=True
     ):

@@ -19,13 +19,13 @@ def steps(folder: Path, setting: str) -> Run:
 
     @torch.inference_mode()
     def run(lap: int) -> Lap:
-        sights, seconds = environment.reset(), 0.0
-        before = torch.stack(sights)[..., 4:6].norm(dim=-1).mean()  # from each goal to its agent
+        observed, seconds = environment.reset(), 0.0
+        before = torch.stack(observed)[..., 4:6].norm(dim=-1).mean()  # from each goal to its agent
         for _ in range(_STEPS):
-            actions = [(-4 * sight[:, 4:6] - sight[:, 2:4]).clamp(-1, 1) for sight in sights]
-            step_s, (sights, *_) = timed(partial(environment.step, actions))
+            actions = [(-4 * sight[:, 4:6] - sight[:, 2:4]).clamp(-1, 1) for sight in observed]
+            step_s, (observed, *_) = timed(partial(environment.step, actions))
             seconds += step_s
-        after = torch.stack(sights)[..., 4:6].norm(dim=-1).mean()
+        after = torch.stack(observed)[..., 4:6].norm(dim=-1).mean()
         return Lap(seconds, _STEPS * worlds * work.FLEET, {"way_made": float(1 - after / before)})
 
     return run

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import shapely
 
-from uav_core import limits
 from uav_core.city.catalogue import load_city
 from uav_core.city.importer import import_city, read_survey
 from uav_core.city.model import City
-from uav_core.errors import InputError
+from uav_core.support import limits
+from uav_core.support.errors import InputError
 
 STEP = 0.0001  # about 11 m north
 

@@ -14,7 +14,7 @@ import shapely
 
 from uav_core.city.importer import import_city, read_survey
 from uav_core.city.sources.download import download_area, download_place
-from uav_core.errors import InputError
+from uav_core.support.errors import InputError
 
 AREA = shapely.box(10.0, 50.0, 10.01, 50.01)
 CORNERS = [(10.001, 50.001), (10.002, 50.001), (10.002, 50.002), (10.001, 50.002)]

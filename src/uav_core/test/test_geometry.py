@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import shapely
 
-from uav_core.clearance import is_clear, room_m, wall_distance_m
-from uav_core.geometry import closest_points
-from uav_core.neighbours import find_neighbours
-from uav_core.space import build_space, find_prisms
-from uav_core.state import UAV
-from uav_core.vectors import as_vec
+from uav_core.airspace.obstacles import ObstacleKind, Obstacles, build_space
+from uav_core.clearance import is_clear, obstacles_near, room_m, wall_distance_m
+from uav_core.fleet.neighbours import find_neighbours
+from uav_core.numeric.geometry import closest_points
+from uav_core.numeric.vectors import as_vec
+from uav_core.vehicle.records import UAV
 
 
 def random_prisms(rng, count=25):
@@ -25,7 +25,11 @@ def random_prisms(rng, count=25):
     tops = rng.uniform(30, 90, count)
     bases = np.where(rng.random(count) < 0.3, tops / 2, 0.0)
     outlines = np.array(outlines, object)
-    space = build_space(outlines, bases, tops, (), (-300.0, -300.0, 0.0), (300.0, 300.0, 120.0))
+    space = build_space(
+        [Obstacles(ObstacleKind.BUILDING, outlines, bases, tops)],
+        (-300.0, -300.0, 0.0),
+        (300.0, 300.0, 120.0),
+    )
     return space, outlines, np.where(bases > 0, bases, -np.inf), tops
 
 
@@ -63,7 +67,7 @@ def test_each_nearby_prism_is_found_once():
     rng = np.random.default_rng(1)
     space, outlines, _, _ = random_prisms(rng, 60)
     for a, b in rng.uniform(-280, 280, (200, 2, 2)):
-        found = space.found[: find_prisms(space, (*a, 0.0), (*b, 120.0), 3.0)]
+        found = obstacles_near(space, (*a, 0.0), (*b, 120.0), 3.0)
         box = shapely.MultiPoint([a, b]).envelope.buffer(3, join_style="mitre")
         assert sorted(found) == list(
             np.flatnonzero(shapely.intersects(shapely.envelope(outlines), box))
@@ -72,7 +76,7 @@ def test_each_nearby_prism_is_found_once():
 
 def test_a_thin_wall_between_two_free_points_blocks():
     wall = np.array([shapely.box(10, -5, 10.01, 5)])
-    space = build_space(wall, np.zeros(1), np.array([30.0]), (), (-50.0,) * 3, (50.0,) * 3)
+    space = build_space([Obstacles(ObstacleKind.BUILDING, wall, 0, 30)], (-50.0,) * 3, (50.0,) * 3)
     assert not is_clear(space, (9.0, 0.0, 20.0), (11.0, 0.0, 20.0), 0.0)
     assert is_clear(space, (9.0, 0.0, 30.0), (11.0, 0.0, 30.0), 0.0)
     assert 10 <= wall_distance_m(space, (0.0, 0.0, 20.0), (1.0, 0.0, 0.0), 30.0) <= 10.1

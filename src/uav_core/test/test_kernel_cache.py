@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-KERNEL = "from uav_core.kernels import kernel\n@kernel\ndef {}:\n    return {}\n"
+KERNEL = "from uav_core.numeric.kernels import kernel\n@kernel\ndef {}:\n    return {}\n"
 
 
 @pytest.fixture

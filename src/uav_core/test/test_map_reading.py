@@ -12,7 +12,7 @@ import shapely
 
 from uav_core.city.importer import import_city, read_survey
 from uav_core.city.survey import Reading
-from uav_core.errors import InputError
+from uav_core.support.errors import InputError
 
 MAPS = Path(__file__).parent / "maps"
 LOTS = [shapely.box(10 + n / 1000, 50, 10.0004 + n / 1000, 50.0003) for n in range(3)]

@@ -1,15 +1,29 @@
 import numpy as np
 import pytest
 
-from uav_core import cdr, codec, topics
+from uav_core.city.frame import Frame
 from uav_core.city.model import City
-from uav_core.fleet import Fleet
-from uav_core.frame import Frame
-from uav_core.heads import TICK_BYTES, clock_message, tick_head
-from uav_core.mission import Episode, Flight, Place, empty_mission
-from uav_core.packing import copy_fields
+from uav_core.fleet.model import Fleet
+from uav_core.messages import cdr, codec, topics
+from uav_core.messages.headers import TICK_BYTES, clock_message, tick_header
+from uav_core.messages.packing import copy_fields
+from uav_core.mission.flights import Episode, Flight, Place
+from uav_core.mission.model import empty_mission
 from uav_core.settings import Settings
-from uav_core.state import COMMAND, CONFLICT, NEVER, UAV, Alarm, Fault, Hold, Kind, Phase, Shield
+from uav_core.vehicle.phases import Phase
+from uav_core.vehicle.records import (
+    COMMAND,
+    CONFLICT,
+    NEVER,
+    TRACKER_MEMORY,
+    UAV,
+    Alarm,
+    ConflictKind,
+    Fault,
+    Hold,
+    Shield,
+    copy_tracker_memory,
+)
 
 
 @pytest.mark.parametrize(
@@ -20,25 +34,50 @@ from uav_core.state import COMMAND, CONFLICT, NEVER, UAV, Alarm, Fault, Hold, Ki
         (topics.STATE, Alarm),
         (topics.STATE, Fault),
         (topics.COMMAND, Shield),
-        (topics.CONFLICTS, Kind),
+        (topics.CONFLICTS, ConflictKind),
     ],
 )
 def test_constants_are_those_of_the_message_files(topic, enum):
-    prefix, constants = f"{enum.__name__.upper()}_", cdr.typestore().fielddefs[topic.type][0]
+    prefix, constants = (
+        f"{enum.__name__.removeprefix('Conflict').upper()}_",
+        cdr.typestore().fielddefs[topic.type][0],
+    )
     declared = {name: value for name, _, value in constants if name.startswith(prefix)}
     assert declared == {prefix + member.name: member.value for member in enum}
 
 
 @pytest.mark.parametrize(
-    ("topic", "record"),
-    [(topics.STATE, UAV), (topics.COMMAND, COMMAND), (topics.CONFLICTS, CONFLICT)],
+    ("topic", "record", "others"),
+    [
+        (topics.STATE, UAV, {"header", "finished", "changes", "lost_nodes"}),
+        (topics.MEASURED, UAV, set()),
+        (topics.COMMAND, COMMAND, set()),
+        (topics.REFERENCE, COMMAND, set()),
+        (topics.CONFLICTS, CONFLICT, set()),
+    ],
 )
-def test_arrays_have_the_type_of_their_records(topic, record):
-    fields = dict(cdr.typestore().fielddefs[topic.type][1])
-    arrays = {name: kind[1][0][1][0] for name, kind in fields.items() if kind[0].name == "SEQUENCE"}
-    arrays.pop("lost_nodes", None)
-    assert arrays == {name: record[name].base.name for name in arrays}
-    assert record is UAV or set(arrays) == set(record.names)
+def test_each_field_of_a_message_is_a_column_of_its_record(topic, record, others):
+    declared = {}
+    for name, (node, details) in cdr.typestore().fielddefs[topic.type][1]:
+        if name not in {"episode", "step", *others}:
+            declared[name] = details[0] if node.name == "BASE" else details[0][1][0]
+    assert declared == {name: record[name].base.name for name in declared}
+    assert list(declared) == list(codec.row_type(topic).names)
+
+
+@pytest.mark.parametrize(
+    ("topic", "record"), [(topics.COMMAND, COMMAND), (topics.CONFLICTS, CONFLICT)]
+)
+def test_commands_and_conflicts_are_sent_whole(topic, record):
+    assert set(codec.row_type(topic).names) == set(record.names)
+
+
+def test_the_trackers_memory_makes_the_whole_round_trip():
+    fleet, memory = random_fleet(1, 0), [field[0] for field in TRACKER_MEMORY]
+    copy_tracker_memory(fleet.commands[0], fleet.uavs[0])
+    assert fleet.uavs[memory][0] == fleet.commands[memory][0]
+    for topic in (topics.STATE, topics.REFERENCE, topics.COMMAND):
+        assert set(memory) <= set(codec.row_type(topic).names)
 
 
 def random_fleet(count, seed, **changes):
@@ -52,7 +91,7 @@ def random_fleet(count, seed, **changes):
     )
     for records in (fleet.uavs, fleet.commands):
         for name in set(records.dtype.names) - {"uav"}:
-            records[name] = rng.uniform(0, 200, records[name].shape)
+            records[name] = rng.uniform(1, 200, records[name].shape)
     fleet.uavs["route_due_step"], fleet.uavs["ended_step"] = NEVER, NEVER
     fleet.uavs["is_hovering"] = False
     fleet.uavs["phase"] = np.where(rng.permutation(6) < count, Phase.CRUISING, Phase.SCHEDULED)
@@ -95,7 +134,7 @@ def test_packed_messages_are_those_that_rosbags_reads_and_writes(count, lost, er
         cdr.header(fleet.time_s),
     )
     assert cdr.decode(topics.CLOCK, clock_message(1.5)).clock == cdr.stamp(1.5)
-    assert tick_head((3, -1)) == cdr.encode(topics.RECORDED, episode=3, step=-1)
+    assert tick_header((3, -1)) == cdr.encode(topics.RECORDED, episode=3, step=-1)
 
 
 def test_a_damaged_message_is_refused_and_never_read_or_written_past_an_end():

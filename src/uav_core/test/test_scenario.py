@@ -4,10 +4,10 @@ import re
 import pytest
 import shapely
 
-from uav_core.errors import InputError
-from uav_core.mission import Episode, Flight, Place
+from uav_core.mission.flights import Episode, Flight, Place
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
+from uav_core.support.errors import InputError
 
 TOWER = "obstacles: [{name: tower, polygon: [[0, 0], [40, 0], [40, 40], [0, 40]], height_m: 50}]\n"
 TRIP = "start: [-50, 20, 20], goal: [90, 20, 20]"

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.utils.datetime import to_excel
 
-from uav_core import limits
-from uav_core.errors import InputError
 from uav_core.scenario.clock import Clock, ClockTime
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.time_numbers import as_clock_times
+from uav_core.support import limits
+from uav_core.support.errors import InputError
 
 CLEAN = """id,from,to,goal_lat,goal_lon,goal_alt_m,depart,max_speed_mps,Cargo
 007,Depot,Süd,,,,08:30:00,12.5,"nuts, bolts"

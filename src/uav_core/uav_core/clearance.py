@@ -1,4 +1,8 @@
-"""Points and segments against the true outlines.
+"""The one way to ask about the airspace: is a point or segment free, and what blocks it.
+
+Points are (x, y, z) tuples of floats, in metres in the map frame, and `space` is `Mission.space`.
+An obstacle is an upright prism, known by its index. All functions but `with_own_scratch` are
+kernels, which Python and other kernels can both call.
 
 The distance to a prism is the greater of the horizontal and the vertical one. So a prism grown
 by a margin is its outline grown by that margin, with the base lowered and the roof raised.
@@ -6,18 +10,76 @@ by a margin is its outline grown by that margin, with the base lowered and the r
 
 import math
 
-from uav_core.arrays import Record
-from uav_core.geometry import crosses_eastward_ray, flat_segments_meet, is_aside, nearest_point
-from uav_core.kernels import kernel, outlined_kernel, unsigned
-from uav_core.space import CELL_M, Space, find_prisms
-from uav_core.vectors import Vec, add_scaled, between, distance, dot, level, sub
+from uav_core.airspace.obstacles import CELL_M, ObstacleKind, Space, find_prisms
+from uav_core.arrays import Ints, Record
+from uav_core.numeric.geometry import (
+    crosses_eastward_ray,
+    flat_segments_meet,
+    is_aside,
+    nearest_point,
+)
+from uav_core.numeric.kernels import inlined_kernel, kernel, outlined_kernel, unsigned
+from uav_core.numeric.vectors import Vec, add_scaled, between, clamp, distance, dot, level, sub
 
 ROUNDING_M = 1e-6  # standing on a roof, or flying along the floor, breaks nothing
 NOTHING = -1
 
 
+def with_own_scratch(space: Space) -> Space:
+    """Return the same space for use in another thread."""
+    return space._replace(found=space.found.copy())
+
+
+@inlined_kernel
+def as_met_by(space: Space, uav: Record) -> Space:
+    """Return the space without the zones that closed around a UAV, and that it is leaving."""
+    low_m, high_m, prisms, edges_m, starts, entries, found, _ = space
+    return Space(low_m, high_m, prisms, edges_m, starts, entries, found, uav.leaving_step)
+
+
+@kernel
+def bounds_m(space: Space) -> tuple[Vec, Vec]:
+    """Return the lowest south-western and the highest north-eastern corner of the airspace."""
+    return space.low_m, space.high_m
+
+
+@kernel
+def extent_m(space: Space) -> Vec:
+    """Return the airspace's size along x, y and z."""
+    return sub(space.high_m, space.low_m)
+
+
+@kernel
+def ground_at_m(space: Space, point: Vec) -> float:
+    """Return the z of the ground below a point. All ground is flat, and level with the origin."""
+    return 0.0
+
+
+@kernel
+def floor_at_m(space: Space, point: Vec) -> float:
+    """Return the lowest z of the airspace above or below a point."""
+    return space.low_m[2]
+
+
+@kernel
+def ceiling_at_m(space: Space, point: Vec) -> float:
+    """Return the highest z of the airspace above or below a point."""
+    return space.high_m[2]
+
+
+@kernel
+def side_distance_m(space: Space, point: Vec, direction: Vec, at_most_m: float) -> float:
+    """Return how far a level unit direction leads from a point to a side of the airspace."""
+    for axis in range(2):
+        side_m = space.high_m[axis] if direction[axis] > 0.0 else space.low_m[axis]
+        if direction[axis] != 0.0:
+            at_most_m = min(at_most_m, (side_m - point[axis]) / direction[axis])
+    return at_most_m
+
+
 @kernel
 def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
+    """Tell whether a point is within the sides, floor and ceiling, whatever stands there."""
     for axis in range(3):
         if not space.low_m[axis] - tolerance_m <= point[axis] <= space.high_m[axis] + tolerance_m:
             return False
@@ -25,7 +87,57 @@ def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
 
 
 @kernel
+def stays_in_airspace(space: Space, a: Vec, b: Vec, tolerance_m: float) -> bool:
+    """As `in_airspace`, for the whole segment from a to b. A box holds it if it holds both ends.
+
+    The start gets twice the tolerance, since it was the end of an earlier segment.
+    """
+    return in_airspace(space, b, tolerance_m) and in_airspace(space, a, 2.0 * tolerance_m)
+
+
+@inlined_kernel
+def obstacles_near(space: Space, a: Vec, b: Vec, margin_m: float) -> Ints:
+    """Return the obstacles whose bounding boxes are within a margin of the box around a and b.
+
+    The next query of this space overwrites the array.
+    """
+    return space.found[: find_prisms(space, a, b, margin_m)]
+
+
+@kernel
+def obstacle_counts(space: Space) -> tuple[int, int]:
+    """Return how many obstacles there are, and how many edges they have in all."""
+    return len(space.prisms), len(space.edges_m)
+
+
+@kernel
+def is_solid(space: Space, prism: int) -> bool:
+    """Tell whether an obstacle can be hit, like a building, or is only forbidden, like a zone."""
+    return bool(space.prisms[prism].kind == ObstacleKind.BUILDING)
+
+
+@kernel
+def height_span_m(space: Space, prism: int) -> tuple[float, float]:
+    """Return the z of an obstacle's base and top. One on the ground has its base at -infinity."""
+    return space.prisms[prism].low_m[2], space.prisms[prism].high_m[2]
+
+
+@kernel
+def is_level_with(space: Space, prism: int, point: Vec, margin_m: float) -> bool:
+    """Tell whether a point is between an obstacle's base and top, or within a margin of that."""
+    base_m, top_m = height_span_m(space, prism)
+    return base_m - margin_m < point[2] < top_m + margin_m
+
+
+@kernel
+def edge_span(space: Space, prism: int) -> tuple[int, int]:
+    """Return the index of an obstacle's first edge, and one past its last."""
+    return space.prisms[prism].first_edge, space.prisms[prism].end_edge
+
+
+@kernel
 def edge(space: Space, index: int) -> tuple[Vec, Vec]:
+    """Return both ends of an edge of an outline, at z = 0. A building lies on its left."""
     ends = space.edges_m[unsigned(index)]
     return (ends[0], ends[1], 0.0), (ends[2], ends[3], 0.0)
 
@@ -46,22 +158,30 @@ def nearest_of_footprint(space: Space, prism: int, point: Vec) -> Vec:
 
 
 @kernel
+def nearest_of_obstacle(space: Space, prism: int, point: Vec) -> Vec:
+    """Return the point of an obstacle that is nearest to a point."""
+    x, y, _ = nearest_of_footprint(space, prism, point)
+    return (x, y, clamp(point[2], *height_span_m(space, prism)))
+
+
+@kernel
 def footprint_distance_m(space: Space, prism: int, point: Vec) -> float:
+    """Return the horizontal distance from a point to an obstacle: 0 within its outline."""
     return distance(nearest_of_footprint(space, prism, point), level(point))
 
 
 @kernel
 def prism_distance_m(space: Space, prism: int, horizontal_m: float, z_m: float) -> float:
-    box = space.prisms[prism]
-    return max(horizontal_m, z_m - box.high_m[2], box.low_m[2] - z_m)
+    """Return the distance to an obstacle, given the point's `footprint_distance_m` and its z."""
+    base_m, top_m = height_span_m(space, prism)
+    return max(horizontal_m, z_m - top_m, base_m - z_m)
 
 
 @outlined_kernel
 def room_m(space: Space, point: Vec, at_most_m: float) -> float:
     """Return the distance from a point to the nearest prism: 0 inside one."""
     room = at_most_m
-    for index in range(find_prisms(space, point, point, at_most_m)):
-        prism = space.found[index]
+    for prism in obstacles_near(space, point, point, at_most_m):
         horizontal_m = footprint_distance_m(space, prism, point)
         room = min(room, prism_distance_m(space, prism, horizontal_m, point[2]))
     return room

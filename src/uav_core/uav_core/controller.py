@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from uav_core.arrays import Floats, Ints, Records
-from uav_core.kernels import allocating_kernel, kernel
-from uav_core.mission import Mission
-from uav_core.perception import Perception
-from uav_core.routes import points_ahead
-from uav_core.state import Phase
-from uav_core.vectors import store, vec
+from uav_core.fleet.perception import Perception
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import points_ahead
+from uav_core.numeric.kernels import allocating_kernel, kernel
+from uav_core.numeric.vectors import store, vec
+from uav_core.settings.flight import FlightOptions
+from uav_core.vehicle.phases import PENDING
 
 
 class Nearby(NamedTuple):
@@ -36,6 +37,12 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.perception.rows)
+
+    def __getattr__(self, name: str) -> Floats:
+        """Return the (n,) values of a field of `FlightOptions`, such as `max_speed_mps`."""
+        if name not in FlightOptions.model_fields:
+            raise AttributeError(f"a batch has no '{name}'")
+        return self._own(name)
 
     def _own(self, field: str) -> Floats:
         return self.perception.uavs[field][self.perception.rows]
@@ -69,10 +76,6 @@ class Batch:
         return self._own("goal_m")
 
     @property
-    def max_speed_mps(self) -> Floats:
-        return self._own("max_speed_mps")
-
-    @property
     def reference_action(self) -> Floats:
         """(n, 3), what each tracker would do."""
         return _reference_actions(self.perception.fleet.commands, self.perception.rows)
@@ -83,22 +86,29 @@ class Batch:
 
     def path_ahead_m(self, distances_m: Sequence[float]) -> Floats:
         """Return the (n, k, 3) points that lie these k distances further along each route."""
-        seen = self.perception
+        perception = self.perception
         arcs_m = self._tracked("progress_m")[:, None] + np.asarray(distances_m, float)
-        return points_ahead(seen.uavs, seen.rows, seen.fleet.routes.waypoints, arcs_m)
+        return points_ahead(
+            perception.uavs, perception.rows, perception.fleet.routes.waypoints, arcs_m
+        )
 
     def nearby(self, index: int) -> Nearby:
         """Return the neighbours of the batch's UAV `index`."""
         starts, rows = self.perception.neighbours
         near = self.perception.uavs[rows[starts[index] : starts[index + 1]]]
-        is_waiting = near["phase"] <= Phase.WAITING.value
+        is_waiting = PENDING[near["phase"]]
         return Nearby(near["uav"], near["position_m"], near["velocity_mps"], is_waiting)
 
     def fuse(self, residual: ArrayLike) -> Floats:
         """Add a bounded correction to the reference action."""
-        seen, actions = self.perception, np.empty((len(self), 3))
+        perception, actions = self.perception, np.empty((len(self), 3))
         actions[:] = residual
-        _fuse(seen.fleet.commands, seen.rows, self.mission.settings.residual.bound, actions)
+        _fuse(
+            perception.fleet.commands,
+            perception.rows,
+            self.mission.settings.residual.bound,
+            actions,
+        )
         return actions
 
 

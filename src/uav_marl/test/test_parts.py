@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from uav_core.settings import Settings
+from uav_learning.training.learner import Learner
 from uav_marl.field import potential, repulsion
 
 torch = pytest.importorskip("torch")
 
 from uav_marl.learning.priorities import Priorities  # noqa: E402
 from uav_marl.learning.rollback import Rollback  # noqa: E402
-from uav_residual_policy.learning.descent import Descent  # noqa: E402
 
 PACKED = Settings().packed()
 
@@ -29,24 +29,24 @@ def test_the_repulsion_is_a_finite_penalty_that_ends_at_its_radius():
 
 @pytest.mark.parametrize("alpha", [0.0, 0.6, 1.0])
 def test_sampling_follows_the_priorities_and_the_weights_undo_that(alpha):
-    chance, errors = np.random.default_rng(0), np.array([0.0, -1.0, 2.0, 9.0, 0.3])
+    rng, errors = np.random.default_rng(0), np.array([0.0, -1.0, 2.0, 9.0, 0.3])
     priorities = Priorities(11, alpha)
     priorities.add(np.arange(7), np.arange(7) < 5)
     priorities.update(np.arange(5), errors)
-    slots, weights = priorities.sample(50_000, 1.0, chance)
+    slots, weights = priorities.sample(50_000, 1.0, rng)
     expected = (abs(errors) + 0.01) ** alpha
     assert np.bincount(slots) / len(slots) == pytest.approx(expected / expected.sum(), abs=1e-3)
     assert np.bincount(slots, weights) / len(slots) == pytest.approx([0.2] * 5, abs=0.01)
 
 
-class Networks(Descent):
+class Networks(Learner):
     def __init__(self):
-        super().__init__()
+        super().__init__(seed=0, cooling_updates=1)
         self.actor = torch.nn.Linear(1, 1)
-        self._prepare(torch.device("cpu"), "actor")
+        self.prepare("actor")
 
     def drift(self):
-        self._descend("actor", self.actor(torch.ones(1)).sum(), 0.1)
+        self.descend("actor", self.actor(torch.ones(1, device=self.device)).sum(), 0.1)
         return self.actor.bias.item()
 
 

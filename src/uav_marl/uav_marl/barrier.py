@@ -9,49 +9,41 @@ import math
 
 import numpy as np
 
-from uav_core.arrays import Floats, Ints, Record, Records
-from uav_core.geometry import nearest_point
-from uav_core.kernels import allocating_kernel, kernel
-from uav_core.motion import as_action, reach_m
-from uav_core.neighbours import Neighbours, offset_m
-from uav_core.perception import Perception
+from uav_core.arrays import Floats, Record
+from uav_core.clearance import obstacle_counts
+from uav_core.fleet.neighbours import Neighbours, neighbours_of, offset_m
+from uav_core.fleet.scene import Scene
+from uav_core.numeric.geometry import nearest_point
+from uav_core.numeric.halfspaces import ROW_WIDTH, nearest_allowed, set_row
+from uav_core.numeric.kernels import allocating_kernel, kernel
+from uav_core.numeric.vectors import ZERO, Vec, add_scaled, dot, norm, scale, store, sub, unit, vec
 from uav_core.settings import Settings
-from uav_core.space import Space
-from uav_core.state import is_airborne
-from uav_core.vectors import ZERO, Vec, add_scaled, dot, norm, scale, store, sub, unit, vec
+from uav_core.vehicle.motion import as_action, reach_m
+from uav_core.vehicle.phases import is_airborne
 from uav_marl.sensing.poses import POSE, fill_pose, time_unit_s
 from uav_marl.sensing.walls import EDGES, WALL_WIDTH, ends, gather_walls
-from uav_residual_policy.halfspaces import ROW_WIDTH, nearest_allowed, set_row
 
 _LIMITS = 4  # rows that hold the acceleration's limits
 _NOTICE = 2.0  # a waiting UAV is a hazard so many units of time before it is due
 
 
-def filtered(seen: Perception, wanted: Floats) -> Floats:
-    mission = seen.mission
-    return _filtered(
-        seen.uavs, seen.rows, seen.neighbours, wanted, mission.space, mission.packed_settings
-    )
+@kernel
+def barrier_m(gap_m: float, closing_mps: float, braking_mps2: float) -> float:
+    """Return h: what is left of a gap once the speed towards it has been braked away."""
+    return gap_m - max(closing_mps, 0.0) ** 2 / (2.0 * braking_mps2)
 
 
 @kernel
-def barrier_m(gap_m: float, closing_mps: float, settings: Settings) -> float:
-    return gap_m - max(closing_mps, 0.0) ** 2 / (2.0 * _braking_mps2(settings))
-
-
-@kernel
-def _braking_mps2(settings: Settings) -> float:
-    return settings.barrier.braking_share * settings.vehicle.max_accel_mps2
-
-
-@kernel
-def _fastest_closing_mps(gap_m: float, closing_mps: float, settings: Settings) -> float:
+def _fastest_closing_mps(
+    uav: Record, gap_m: float, closing_mps: float, settings: Settings
+) -> float:
     """Solve h(next) = (1 - decay) h(now) for the next step's speed towards the hazard."""
-    spare_m = gap_m - (1.0 - settings.barrier.decay) * barrier_m(gap_m, closing_mps, settings)
+    braking_mps2 = settings.barrier.braking_share * uav.limits.max_accel_mps2
+    spare_m = gap_m - (1.0 - settings.barrier.decay) * barrier_m(gap_m, closing_mps, braking_mps2)
     if spare_m <= 0.0:
         return spare_m / settings.world.step_s
-    lag_mps = _braking_mps2(settings) * settings.world.step_s
-    return math.sqrt(lag_mps**2 + 2.0 * _braking_mps2(settings) * spare_m) - lag_mps
+    lag_mps = braking_mps2 * settings.world.step_s
+    return math.sqrt(lag_mps**2 + 2.0 * braking_mps2 * spare_m) - lag_mps
 
 
 @kernel
@@ -60,7 +52,7 @@ def _add_hazard(
 ) -> None:
     """Bound the next velocity. The hazard moves along `towards` at `drift_mps`."""
     closing_mps = dot(vec(uav.velocity_mps), towards) - drift_mps
-    limit_mps = drift_mps + _fastest_closing_mps(gap_m, closing_mps, settings)
+    limit_mps = drift_mps + _fastest_closing_mps(uav, gap_m, closing_mps, settings)
     set_row(row, 0, scale(towards, -1.0), -limit_mps, 4.0 * uav.max_speed_mps)
 
 
@@ -76,24 +68,26 @@ def _add_neighbour(uav: Record, other: Record, settings: Settings, row: Floats) 
 
 
 @allocating_kernel
-def _filtered(
-    uavs: Records, rows: Ints, near: Neighbours, wanted: Floats, space: Space, settings: Settings
-) -> Floats:
+def filtered(scene: Scene, near: Neighbours, wanted: Floats) -> Floats:
+    """Return the (n, 3) actions nearest to the wanted ones that keep every barrier."""
+    uavs, _, rows, _, space, settings = scene
     actions, poses = np.empty_like(wanted), np.empty(2, POSE)
-    walls = np.empty((EDGES + len(space.edges_m), WALL_WIDTH))
+    walls = np.empty((EDGES + obstacle_counts(space)[1], WALL_WIDTH))
     bounds = np.empty((len(walls) + len(uavs) + _LIMITS, ROW_WIDTH))
     step_s, buffer_m = settings.world.step_s, settings.barrier.buffer_m
-    change_mps = settings.vehicle.max_accel_mps2 * step_s
     for index, row in enumerate(rows):
         uav, velocity_mps = uavs[row], vec(uavs[row].velocity_mps)
+        change_mps = uav.limits.max_accel_mps2 * step_s
         fill_pose(uav, False, settings, poses[0])
-        range_m = 2.0 * reach_m(uav.max_speed_mps, settings) + settings.separation.wall_m
+        range_m = (
+            2.0 * reach_m(uav.max_speed_mps, uav.limits, settings) + settings.separation.wall_m
+        )
         count = gather_walls(space, uav, poses[0], range_m, settings.separation.wall_m, walls)
         for wall in range(count):
             to_wall_m = nearest_point(ZERO, *ends(walls[wall]))
             gap_m = norm(to_wall_m) - walls[wall, 4] - buffer_m
             _add_hazard(uav, unit(to_wall_m), gap_m, 0.0, settings, bounds[wall:])
-        for other in near.rows[near.starts[index] : near.starts[index + 1]]:
+        for other in neighbours_of(near, index):
             fill_pose(uavs[other], False, settings, poses[1])
             if poses[1].wait_s <= _NOTICE * time_unit_s(poses[0], settings):
                 _add_neighbour(uav, uavs[other], settings, bounds[count:])
@@ -103,5 +97,6 @@ def _filtered(
             count += 1
         free_mps = add_scaled(velocity_mps, vec(wanted[index]), change_mps)
         safe_mps = nearest_allowed(free_mps, uav.max_speed_mps, bounds, count)
-        store(actions[index], as_action(scale(sub(safe_mps, velocity_mps), 1.0 / step_s), settings))
+        accel_mps2 = scale(sub(safe_mps, velocity_mps), 1.0 / step_s)
+        store(actions[index], as_action(accel_mps2, uav.limits))
     return actions

@@ -7,15 +7,14 @@ from numpy.random import Generator
 
 from uav_core.arrays import Ints, Records, Singles
 from uav_core.controller import Batch
-from uav_core.endings import is_cut_short
-from uav_core.fleet import Fleet
-from uav_core.kernels import kernel
+from uav_core.fleet.model import Fleet
+from uav_core.numeric.kernels import kernel
+from uav_core.plugins.weights import Weights
 from uav_core.settings import Settings
-from uav_core.state import Phase, has_ended, is_airborne
-from uav_core.weights import Weights
+from uav_core.vehicle.phases import TRUNCATED, Phase, has_ended, is_airborne
+from uav_marl.actor import MarlActor
 from uav_marl.algorithms import Recipe
 from uav_marl.field import step_terms
-from uav_marl.pilot import Pilot
 from uav_marl.sensing.observer import Observations
 from uav_marl.sensing.own import OWN_WIDTH
 from uav_marl.sensing.poses import POSE, fill_pose
@@ -51,17 +50,17 @@ def learner_rewards(terms: Records, recipe: Recipe, settings: Settings) -> Recor
     return task + marl.plain_gain * terms["progress_m"]
 
 
-class Explorer(Pilot):
+class Explorer(MarlActor):
     """Flies one round of episodes, which are numbered from 0. `watch` must see every state."""
 
-    def __init__(self, weights: Weights, recipe: Recipe, spread: float, chance: Generator) -> None:
+    def __init__(self, weights: Weights, recipe: Recipe, spread: float, rng: Generator) -> None:
         super().__init__(weights)
-        self._recipe, self._spread, self._chance = recipe, spread, chance
+        self._recipe, self._spread, self._rng = recipe, spread, rng
         self._steps: list[Records] = []  # for each step, a joint step of each episode
         self._decided: tuple[Ints, Singles, Singles] | None = None
 
     def _chosen(self, batch: Batch, seen: Observations) -> Singles:
-        noise = self._chance.standard_normal((len(batch), 2), np.float32)
+        noise = self._rng.standard_normal((len(batch), 2), np.float32)
         actions = self.actions(seen) + np.float32(self._spread) * noise
         self._decided = (batch.perception.rows, seen.own, actions)
         return actions
@@ -109,5 +108,5 @@ def _note_outcomes(uavs: Records, present: Ints, rewards: Records, before: Recor
             step.leads_on = True
     # Being cut short is no end of the task, so nothing is learnt from that step.
     for row in present:
-        if is_cut_short(uavs[row]):
+        if TRUNCATED[uavs[row].phase]:
             before[uavs[row].episode].leads_on = False

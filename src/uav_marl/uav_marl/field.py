@@ -4,17 +4,16 @@ import math
 
 import numpy as np
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Ints, Record, Records
 from uav_core.clearance import room_m
-from uav_core.endings import COLLISIONS, VIOLATIONS
-from uav_core.fleet import Fleet
-from uav_core.kernels import allocating_kernel, kernel
-from uav_core.motion import previous_position
-from uav_core.neighbours import find_neighbours, offset_m
+from uav_core.fleet.model import Fleet
+from uav_core.fleet.neighbours import find_neighbours, neighbours_of, offset_m
+from uav_core.numeric.kernels import allocating_kernel, kernel
+from uav_core.numeric.vectors import distance, norm, vec
 from uav_core.settings import Settings
-from uav_core.space import Space
-from uav_core.state import Phase
-from uav_core.vectors import distance, norm, vec
+from uav_core.vehicle.motion import previous_position
+from uav_core.vehicle.phases import COLLIDED, VIOLATED, Phase
 
 TERMS = np.dtype(
     [
@@ -58,9 +57,9 @@ def repulsion(surface_m: float, settings: Settings) -> float:
 
 @kernel
 def _crash(uav: Record, settings: Settings) -> float:
-    if uav.phase in COLLISIONS:
+    if COLLIDED[uav.phase]:
         return -settings.field.crash
-    return -settings.field.boundary if uav.phase in VIOLATIONS else 0.0
+    return -settings.field.boundary if VIOLATED[uav.phase] else 0.0
 
 
 @allocating_kernel
@@ -69,14 +68,14 @@ def _fill_terms(
 ) -> None:
     body_m, soft_m = settings.separation.collision_m / 2.0, settings.separation.soft_m
     range_m = max(settings.field.influence_m + body_m, soft_m)
-    starts, rows = find_neighbours(uavs, present, present, range_m)
+    near = find_neighbours(uavs, present, present, range_m)
     for index, row in enumerate(present):
         uav, own, other_m = uavs[row], terms[index], math.inf
         own.crash = _crash(uav, settings)
         if uav.departed_step == uav.step:
             continue
-        for near in range(starts[index], starts[index + 1]):
-            other_m = min(other_m, norm(offset_m(uav, uavs[rows[near]])))
+        for other in neighbours_of(near, index):
+            other_m = min(other_m, norm(offset_m(uav, uavs[other])))
         wall_m = room_m(space, vec(uav.position_m), range_m)
         before_m = distance(previous_position(uav, settings), vec(uav.goal_m))
         after_m = distance(vec(uav.position_m), vec(uav.goal_m))

@@ -6,14 +6,14 @@ import pytest
 import shapely
 
 from uav_core.city.catalogue import load_city
+from uav_core.city.frame import Frame
 from uav_core.city.model import City
 from uav_core.city.outlines import stored_outlines
 from uav_core.clearance import room_m
-from uav_core.frame import Frame
-from uav_core.mission import empty_mission
-from uav_core.routes import Code, Route
+from uav_core.mission.model import empty_mission
+from uav_core.mission.routes import Code, Route
+from uav_core.numeric.vectors import as_vec
 from uav_core.settings import Settings
-from uav_core.vectors import as_vec
 from uav_planner.grid import make_grid
 from uav_planner.planner import Planner
 from uav_planner.search import Verdict

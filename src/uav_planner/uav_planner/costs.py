@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from uav_core.kernels import kernel, unsigned
-from uav_core.settings import PlannerSettings
-from uav_core.vectors import Vec
+from uav_core.numeric.kernels import kernel, unsigned
+from uav_core.numeric.vectors import Vec
+from uav_core.settings.flight import PlannerSettings
 from uav_planner.grid import Grid
 
 # A move's number is 9 (dx + 1) + 3 (dy + 1) + (dz + 1).

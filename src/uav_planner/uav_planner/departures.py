@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from uav_core import interrupts
 from uav_core.arrays import Floats
-from uav_core.columns import APPROACH_REACHES
-from uav_core.mission import Flight, Mission
-from uav_core.motion import reach_m
-from uav_core.routes import Code, Route
+from uav_core.mission.flights import Flight
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import Code, Route
+from uav_core.support import interrupts
+from uav_core.vehicle.columns import APPROACH_REACHES
+from uav_core.vehicle.motion import reach_m
 from uav_planner.levels import raised
 from uav_planner.reservations import Reservations
 
@@ -62,7 +63,9 @@ def _samples(mission: Mission, flight: Flight, positions_m: Floats, radius_m: fl
     rows = [np.column_stack([times_s, positions_m])]
     left_m = np.linalg.norm(np.diff(positions_m, axis=0, append=positions_m[-1:]), axis=1)
     left_m = np.cumsum(left_m[::-1])[::-1]
-    approach_m = APPROACH_REACHES * reach_m(flight.max_speed_mps, mission.packed_settings)
+    approach_m = APPROACH_REACHES * reach_m(
+        flight.max_speed_mps, mission.limits, mission.packed_settings
+    )
     for place, is_held in (
         (flight.start, left_m[0] - left_m <= flight.start.column_m),
         (flight.goal, left_m <= flight.goal.column_m + settings.column.queue_m + approach_m),

@@ -5,11 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Records
-from uav_core.clearance import footprint_distance_m, in_airspace, prism_distance_m
-from uav_core.kernels import kernel, outlined_kernel
-from uav_core.space import Space, find_prisms
-from uav_core.vectors import Vec
+from uav_core.clearance import (
+    bounds_m,
+    footprint_distance_m,
+    in_airspace,
+    obstacles_near,
+    prism_distance_m,
+)
+from uav_core.numeric.kernels import kernel, outlined_kernel
+from uav_core.numeric.vectors import Vec
 
 Cell = tuple[int, int, int]
 
@@ -39,7 +45,7 @@ class Grid(NamedTuple):
 
 def make_grid(space: Space, cell_m: float, clearance_m: float, comfort_m: float) -> Grid:
     """Lay nodes over the airspace. The lowest and highest lie half a cell or more inside it."""
-    (west, south, floor_m), (east, north, ceiling_m) = space.low_m, space.high_m
+    (west, south, floor_m), (east, north, ceiling_m) = bounds_m(space)
     levels = max(int((ceiling_m - floor_m) / cell_m), 1)
     lowest_m = (floor_m + ceiling_m - (levels - 1) * cell_m) / 2
     first_x, first_y = math.floor(west / cell_m), math.floor(south / cell_m)
@@ -138,8 +144,7 @@ def _measure(grid: Grid, space: Space, x: int, y: int, first_node: int) -> None:
     is_inside = in_airspace(space, bottom, 0.0)
     for level in range(grid.shape[2]):
         grid.nodes[first_node + level].room_m = grid.comfort_m if is_inside else 0.0
-    for index in range(find_prisms(space, bottom, top, grid.comfort_m)):
-        prism = space.found[index]
+    for prism in obstacles_near(space, bottom, top, grid.comfort_m):
         horizontal_m = footprint_distance_m(space, prism, bottom)
         for level in range(grid.shape[2]):
             node = grid.nodes[first_node + level]

@@ -6,7 +6,7 @@ The heap grows from the array's start. From its end grows a stack, of cells that
 import numpy as np
 
 from uav_core.arrays import Records
-from uav_core.kernels import kernel, unsigned
+from uav_core.numeric.kernels import kernel, unsigned
 from uav_planner.grid import Cell
 
 ENTRY = np.dtype([("priority", "f8"), ("cell", "i8")])

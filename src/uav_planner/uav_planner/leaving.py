@@ -7,9 +7,10 @@ import shapely
 
 from uav_core.arrays import Floats
 from uav_core.clearance import in_airspace, room_m
-from uav_core.mission import Mission, Zone
-from uav_core.routes import Code, Route
-from uav_core.vectors import Vec, as_vec
+from uav_core.mission.flights import Zone
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import Code, Route
+from uav_core.numeric.vectors import Vec, as_vec
 from uav_planner.planner import Planner, distinct, found
 
 _MOST_TRIED = 12

@@ -6,22 +6,23 @@ from nav_msgs.msg import Path
 from rclpy.serialization import deserialize_message
 from uav_msgs.srv import Plan
 
-from uav_core import topics
-from uav_core.codec import encode_routes
-from uav_core.fleet import Fleet
-from uav_core.fleet_node import FleetNode
-from uav_core.heads import StateHead
-from uav_core.node import run_as_process
-from uav_core.routes import Code, RouteKey
-from uav_core.views import encode_path, whole_path_m
+from uav_core.fleet.model import Fleet
+from uav_core.messages import topics
+from uav_core.messages.codec import encode_routes
+from uav_core.messages.headers import StateHeader
+from uav_core.messages.standard import encode_path, whole_path_m
+from uav_core.mission.routes import Code, RouteKey
+from uav_core.ros.fleet_node import FleetNode
 from uav_planner.planner import Planner
 from uav_planner.requests import answer_requests, first_routes
 
 
 class PlannerNode(FleetNode):
+    """Plans every route. Publishes /fleet/routes and /<id>/path, and answers /plan."""
+
     shown_sections = ("planner",)
     needs_routes = True  # once restarted, those that it planned before
-    role = "planner"
+    role, can_lag = "planner", True
 
     def on_mission(self) -> None:
         self._planner = Planner(self.mission)
@@ -34,7 +35,7 @@ class PlannerNode(FleetNode):
         fleet.routes.add(first_routes(self._planner, fleet.episodes))
         self._publish(fleet)
 
-    def on_state(self, fleet: Fleet, state: StateHead) -> None:
+    def on_state(self, fleet: Fleet, state: StateHeader) -> None:
         if answer_requests(self._planner, fleet):
             self._publish(fleet)
 
@@ -65,7 +66,3 @@ class PlannerNode(FleetNode):
         response.path = deserialize_message(path, Path)
         response.code, response.message = int(route.code), route.message
         return response
-
-
-def main() -> None:
-    run_as_process(lambda: PlannerNode("planner"), can_lag=True)

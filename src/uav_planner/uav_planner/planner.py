@@ -8,14 +8,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from uav_core import interrupts
 from uav_core.arrays import Floats, Ints
-from uav_core.clearance import is_clear, kept_margin_m
-from uav_core.cores import usable_cores
-from uav_core.mission import Mission, Place, Zone
-from uav_core.places import LEAVING_THE_MAP, OutsideError, PlaceError, lifted, locate
-from uav_core.routes import Code, Route
-from uav_core.vectors import Vec
+from uav_core.clearance import is_clear, kept_margin_m, with_own_scratch
+from uav_core.mission.flights import Place, Zone
+from uav_core.mission.model import Mission
+from uav_core.mission.places import LEAVING_THE_MAP, OutsideError, PlaceError, lifted, locate
+from uav_core.mission.routes import Code, Route
+from uav_core.numeric.vectors import Vec
+from uav_core.support import interrupts
+from uav_core.support.cores import usable_cores
 from uav_planner.costs import seeks_shortest
 from uav_planner.grid import Grid, enlarged, has_spare_tiles, make_grid
 from uav_planner.heap import ENTRY
@@ -47,10 +48,7 @@ class Planner:
     def __init__(self, mission: Mission) -> None:
         mission = mission.onboard
         # Other threads run while it searches, so it shares no scratch array.
-        self._mission, self._space = (
-            mission,
-            mission.space._replace(found=mission.space.found.copy()),
-        )
+        self._mission, self._space = mission, with_own_scratch(mission.space)
         self._settings = mission.settings.planner
         self._weights = cast(Any, mission.packed_settings)["planner"]
         self._comfort_m = self._clearance_m(1.0) + self._settings.proximity_m

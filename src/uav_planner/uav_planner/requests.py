@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from uav_core.columns import goal_top
-from uav_core.fleet import Fleet
-from uav_core.mission import Episode, Flight
-from uav_core.routes import Route, RouteKey, route_key
-from uav_core.vectors import Vec, as_vec
+from uav_core.fleet.model import Fleet
+from uav_core.mission.flights import Episode, Flight
+from uav_core.mission.routes import Route, RouteKey, route_key
+from uav_core.numeric.vectors import Vec, as_vec
+from uav_core.vehicle.columns import goal_top
 from uav_planner.leaving import leaving_route
 from uav_planner.levels import raised
 from uav_planner.planner import Planner

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records
-from uav_core.kernels import kernel
-from uav_core.space import bucket_of
+from uav_core.numeric.hashing import bucket_of
+from uav_core.numeric.kernels import kernel
 
 TICK_S = 0.25  # the resolution of delays
 

@@ -4,12 +4,12 @@ from enum import IntEnum
 
 import numpy as np
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import is_clear, kept_margin_m
-from uav_core.kernels import allocating_kernel, kernel, threaded_kernel, unsigned
-from uav_core.settings import PlannerSettings
-from uav_core.space import Space
-from uav_core.vectors import Vec, dot, store, sub
+from uav_core.numeric.kernels import allocating_kernel, kernel, threaded_kernel, unsigned
+from uav_core.numeric.vectors import Vec, dot, store, sub
+from uav_core.settings.flight import PlannerSettings
 from uav_planner.costs import MOVES, STAY, least_cost, move_cost, move_length_m, seeks_shortest
 from uav_planner.grid import (
     NO_COLUMN,

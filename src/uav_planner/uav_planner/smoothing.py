@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats
 from uav_core.clearance import is_clear, room_m
-from uav_core.kernels import allocating_kernel, kernel
-from uav_core.space import Space
-from uav_core.vectors import store, vec
+from uav_core.numeric.kernels import allocating_kernel, kernel
+from uav_core.numeric.vectors import store, vec
 
 _SLACK_M = 1e-6
 

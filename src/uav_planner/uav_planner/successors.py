@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from uav_core.kernels import kernel
+from uav_core.numeric.kernels import kernel
 from uav_planner.costs import MOVES, STAY
 
 _EVERY_MOVE = len(MOVES)

@@ -3,48 +3,62 @@
 `learning.networks` has the same network in torch, and explains it.
 """
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
-from uav_core.arrays import Floats, Ints, Records, Singles
+from uav_core.arrays import Floats, Record, Records, Singles
 from uav_core.controller import Batch
-from uav_core.kernels import kernel
-from uav_core.vectors import ZERO, Vec, store
-from uav_core.weights import Weights
-from uav_residual_policy.fusion import action_of, drive_of, pushed
-from uav_residual_policy.layers import apply, apply_rectified, encode, packed_layers, stored_width
-from uav_residual_policy.observation.layout import OWN, OWN_INPUTS, VERSION, Observations, Senses
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import ZERO, Vec, add, add_scaled, between, store
+from uav_core.plugins.weights import Weights
+from uav_learning.inference import (
+    FIRST_CODE,
+    OUTPUT,
+    SPARE,
+    Architecture,
+    Layers,
+    apply,
+    dense_layer,
+    evaluate,
+)
+from uav_residual_policy.observation.body import turned
+from uav_residual_policy.observation.layout import (
+    MOST_THREATS,
+    OWN,
+    OWN_INPUTS,
+    THREAT,
+    THREAT_WIDTH,
+    VERSION,
+    FeatureSet,
+    Observations,
+    columns,
+)
 from uav_residual_policy.observation.observer import observe
-from uav_residual_policy.sizes import layer_sizes
 
 KIND = "actor"
 
 
-class Layers(NamedTuple):
-    context: Singles
-    threat_in: Singles
-    threat_out: Singles
-    pushes: Singles
-    trunk_in: Singles
-    trunk_out: Singles
-    head: Singles
+ARCHITECTURE = Architecture("threat", OWN_INPUTS, THREAT_WIDTH, outputs=4)  # a push, and the gate
+PUSH_AXES = ("miss_direction", "claim_direction")  # each threat pushes against these
+
+_MISS, _CLAIM = (columns(THREAT, name).start for name in PUSH_AXES)
 
 
 class Actor:
     def __init__(self, weights: Weights) -> None:
         weights.check_observation(VERSION)
-        self.senses = Senses(*(bool(weights.about.get(name)) for name in Senses._fields))
-        widths = (stored_width(weights, name) for name in ("threat_out", "trunk_out"))
-        self._layers = Layers(**packed_layers(weights, layer_sizes(*widths)))
-        self._scratch = np.empty((4, sum(self._layers.trunk_in.shape) + 4), np.float32)
+        self.features = FeatureSet(*(bool(weights.about.get(name)) for name in FeatureSet._fields))
+        self._layers = Layers.of(weights, ARCHITECTURE)
+        self._pushes = dense_layer(weights, "pushes", len(self._layers.member_out[0]), 2)
+        self._scratch = self._layers.scratch(MOST_THREATS)
 
     def act(self, batch: Batch) -> Floats:
-        seen, wanted = observe(batch.perception, self.senses), batch.reference_action
+        seen, wanted = observe(batch.perception, self.features), batch.reference_action
         if not len(seen.indices):
             return wanted
         wanted[seen.indices] = self._chosen(batch, seen)
-        return wanted if self.senses.always else batch.fuse(wanted - batch.reference_action)
+        return wanted if self.features.always else batch.fuse(wanted - batch.reference_action)
 
     def _chosen(self, batch: Batch, seen: Observations) -> Floats:
         return self.actions(seen)
@@ -53,51 +67,43 @@ class Actor:
         """Return the (m, 3) actions in the map frame, before the residual's bound."""
         actions, own = np.empty((len(seen.own), 3)), seen.own.view(OWN).reshape(-1)
         _forward(
-            self._layers,
-            own,
-            seen.own,
-            seen.threats,
-            seen.counts,
-            self.senses.always,
-            self._scratch,
-            actions,
+            self._layers, self._pushes, seen, own, self.features.always, self._scratch, actions
         )
         return actions
 
 
 @kernel
-def _read_threats(layers: Layers, own: Singles, threats: Singles, scratch: Singles) -> Vec:
-    """Write the trunk's input into `scratch[0]`, and return the threats' summed push."""
-    joined, context, hidden, code = scratch[0], scratch[1], scratch[2], scratch[3]
-    width, push = layers.threat_out.shape[1], ZERO
-    for unit in range(OWN_INPUTS + width):
-        joined[unit] = own[unit] if unit < OWN_INPUTS else 0.0
-    apply(layers.context, own, context)
-    for place in range(len(threats)):
-        threat = threats[place]
-        encode(layers.threat_in, layers.threat_out, threat, context, hidden, code)
-        for unit in range(width):
-            joined[OWN_INPUTS + unit] += code[unit]
-        apply(layers.pushes, code, hidden)
-        push = pushed(push, threat, hidden)
-    return push
+def _triple(values: Singles, first: int) -> Vec:
+    return (np.float64(values[first]), np.float64(values[first + 1]), np.float64(values[first + 2]))
+
+
+@kernel
+def _fused_action(own: Record, push: Vec, head: Singles, is_whole: bool) -> Vec:
+    """Move the reference action towards the actor's own by the gate's share, in the map frame."""
+    heading = (np.float64(own.heading[0]), np.float64(own.heading[1]), 0.0)
+    x, y, z = turned(add(push, _triple(head, 0)), heading)
+    lowest, highest = own.climb_limits[0], own.climb_limits[1]
+    climb = lowest + (highest - lowest) * (math.tanh(z) + 1.0) / 2.0
+    proposal = (math.tanh(x), math.tanh(y), climb)
+    share = 1.0 if is_whole else 1.0 / (1.0 + math.exp(-np.float64(head[3])))
+    return between(turned(_triple(own.reference_action, 0), heading), proposal, share)
 
 
 @kernel
 def _forward(
     layers: Layers,
+    pushes: Singles,
+    seen: Observations,
     named: Records,
-    own: Singles,
-    threats: Singles,
-    counts: Ints,
     is_whole: bool,
     scratch: Singles,
     actions: Floats,
 ) -> None:
-    for index in range(len(own)):
-        push = _read_threats(layers, own[index], threats[index, : counts[index]], scratch)
-        apply_rectified(layers.trunk_in, scratch[0], scratch[1])
-        apply_rectified(layers.trunk_out, scratch[1], scratch[2])
-        apply(layers.head, scratch[2], scratch[3])
-        drive = drive_of(named[index], push, scratch[3])
-        store(actions[index], action_of(named[index], drive, np.float64(scratch[3, 3]), is_whole))
+    for index in range(len(named)):
+        threats, push = seen.threats[index, : seen.counts[index]], ZERO
+        evaluate(layers, seen.own[index], threats, scratch)
+        for place in range(len(threats)):
+            apply(pushes, scratch[FIRST_CODE + place], scratch[SPARE])
+            push = add_scaled(push, _triple(threats[place], _MISS), -np.float64(scratch[SPARE, 0]))
+            push = add_scaled(push, _triple(threats[place], _CLAIM), -np.float64(scratch[SPARE, 1]))
+        store(actions[index], _fused_action(named[index], push, scratch[OUTPUT], is_whole))

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from uav_core.arrays import Floats
 from uav_core.controller import Batch
-from uav_core.weights import Weights
+from uav_core.plugins.weights import Weights
 from uav_residual_policy.actor import Actor
 from uav_residual_policy.observation.layout import OWN, Observations, columns
 from uav_residual_policy.transitions import hold_steps
@@ -14,9 +14,9 @@ from uav_residual_policy.transitions import hold_steps
 class Explorer(Actor):
     """Noise is held for a whole transition, since the tracker would damp out one step of it."""
 
-    def __init__(self, weights: Weights, spread: float, chance: Generator) -> None:
+    def __init__(self, weights: Weights, spread: float, rng: Generator) -> None:
         super().__init__(weights)
-        self._spread, self._chance = spread, chance
+        self._spread, self._rng = spread, rng
         self._noise = np.empty((0, 3))
 
     def _chosen(self, batch: Batch, seen: Observations) -> Floats:
@@ -24,7 +24,7 @@ class Explorer(Actor):
         if len(self._noise) != len(uavs):
             self._noise = np.zeros((len(uavs), 3))
         due = rows[uavs["step"][rows] % hold_steps(batch.mission.settings) == 0]
-        self._noise[due] = self._chance.normal(0.0, self._spread, (len(due), 3))
+        self._noise[due] = self._rng.normal(0.0, self._spread, (len(due), 3))
         actions = self.actions(seen) + self._noise[rows]
         actions[:, 2] = np.clip(actions[:, 2], *seen.own[:, columns(OWN, "climb_limits")].T)
         return actions

@@ -3,19 +3,20 @@
 from functools import partial
 from typing import Any
 
-from uav_core import topics
-from uav_core.codec import decode_into, encode_commands
-from uav_core.fleet import ANNOUNCING, Fleet
-from uav_core.fleet_node import FleetNode
-from uav_core.heads import StateHead, Tick, read_tick
-from uav_core.node import run_as_process
-from uav_core.perception import Perception
+from uav_core.fleet.model import ANNOUNCING, Fleet
+from uav_core.fleet.perception import Perception
+from uav_core.messages import topics
+from uav_core.messages.codec import decode_into, encode_commands
+from uav_core.messages.headers import StateHeader, Tick, read_tick
+from uav_core.ros.fleet_node import FleetNode
 from uav_residual_policy.policy import Policy
 
 _STALL_S = 2.0
 
 
 class PolicyNode(FleetNode):
+    """Runs the controller and the shield on each /<id>/reference, and publishes /fleet/command."""
+
     shown_sections = ("residual", "teacher", "orca", "shield", "evasion", "barrier")
     needs_routes = True
     role = "policy"
@@ -28,7 +29,7 @@ class PolicyNode(FleetNode):
         self._awaited: set[int] | None = None  # None when no state is unanswered
         self._tick: Tick = (0, ANNOUNCING)
         self._checked_tick = self._tick
-        self.create_timer(_STALL_S, lambda: self.guarded(self._renew_if_stalled)())
+        self.every(_STALL_S, self._renew_if_stalled)
 
     def _renew_if_stalled(self) -> None:
         """Very rarely, a new subscription never delivers its latched message. Another does."""
@@ -42,7 +43,7 @@ class PolicyNode(FleetNode):
         self._policy.reset()
         self._listen_to([])
 
-    def on_state(self, fleet: Fleet, state: StateHead) -> None:
+    def on_state(self, fleet: Fleet, state: StateHeader) -> None:
         self._tracked = airborne = fleet.airborne_rows()
         self._untracked = airborne[:0]
         if self._listeners.keys() != set(rows := airborne.tolist()):
@@ -59,13 +60,13 @@ class PolicyNode(FleetNode):
     def on_routes(self, fleet: Fleet) -> None:
         if self._awaited is None or self._awaited:
             return
-        seen = Perception(fleet, self._tracked)
-        if not fleet.load_routes(seen.rows):
+        perception = Perception(fleet, self._tracked)
+        if not fleet.load_routes(perception.rows):
             return
-        for row in seen.rows.tolist():
+        for row in perception.rows.tolist():
             decode_into(topics.REFERENCE, self._references[row][1], fleet.commands)
         self._awaited = None
-        self._policy.decide(seen)
+        self._policy.decide(perception)
         fleet.brake(self._untracked)
         self._commands.publish(encode_commands(fleet))
 
@@ -84,7 +85,3 @@ class PolicyNode(FleetNode):
             if row not in self._listeners:
                 topic = topics.REFERENCE.of(self.ros_names[row])
                 self._listeners[row] = self.listen(topic, partial(self._receive_reference, row))
-
-
-def main() -> None:
-    run_as_process(lambda: PolicyNode("policy"))

@@ -9,13 +9,13 @@ import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.controller import Batch, Controller
-from uav_core.errors import InputError
-from uav_core.kernels import kernel
-from uav_core.loader import check_fit, load_controller, pointing_at_the_user
-from uav_core.mission import Mission
-from uav_core.perception import Perception
-from uav_core.vectors import store, vec
-from uav_residual_policy.shield import shield
+from uav_core.fleet.perception import Perception
+from uav_core.mission.model import Mission
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import store, vec
+from uav_core.plugins.loader import check_fit, load_controller, pointing_at_the_user
+from uav_core.support.errors import InputError
+from uav_shield.shield import shield
 
 _TIMED_STEPS = 1000
 
@@ -37,13 +37,13 @@ class Policy:
             with pointing_at_the_user():
                 reset()
 
-    def decide(self, seen: Perception) -> None:
+    def decide(self, perception: Perception) -> None:
         """Write the wanted and executed actions of each UAV's command."""
-        if not len(seen.rows):
+        if not len(perception.rows):
             return
         began_s = time.perf_counter()
         try:
-            answer, shape = self._controller.act(Batch(seen)), (len(seen.rows), 3)
+            answer, shape = self._controller.act(Batch(perception)), (len(perception.rows), 3)
         except Exception:
             with pointing_at_the_user():  # entered only now, which spares every other step
                 raise
@@ -57,9 +57,9 @@ class Policy:
         if wanted.shape != shape:
             raise InputError(f"controller '{self._name}' returned {wanted.shape}, not {shape}")
         if self._is_shielded:
-            shield(seen, wanted)
+            shield(perception, wanted)
         else:
-            _write_actions(seen.fleet.commands, seen.rows, wanted)
+            _write_actions(perception.fleet.commands, perception.rows, wanted)
 
 
 @kernel

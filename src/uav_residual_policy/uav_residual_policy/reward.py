@@ -2,43 +2,55 @@
 
 import math
 
-from uav_core.arrays import Ints, Record, Records
+import numpy as np
+
+from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import room_m
-from uav_core.kernels import kernel
-from uav_core.motion import clipped, weakest_accel_mps2
-from uav_core.neighbours import offset_m
+from uav_core.fleet.model import Fleet
+from uav_core.fleet.neighbours import Neighbours, neighbours_of, offset_m
+from uav_core.fleet.perception import Perception
+from uav_core.fleet.scene import Scene
+from uav_core.numeric.kernels import allocating_kernel, kernel
+from uav_core.numeric.vectors import clamp, dot, norm, sub, unit, vec
 from uav_core.settings import Settings
-from uav_core.space import Space
-from uav_core.state import Phase, Shield, is_airborne
-from uav_core.vectors import clamp, dot, norm, sub, unit, vec
+from uav_core.vehicle.motion import clipped, weakest_accel_mps2
+from uav_core.vehicle.phases import CRASHED, TERMINATED, has_ended, is_airborne
+from uav_core.vehicle.records import Shield
 
 _SLOWEST_COURSE_MPS = 2.0
 
 
-@kernel
-def state_reward(
-    uavs: Records,
-    uav: Record,
-    before: Record,
-    command: Record,
-    others: Ints,
-    space: Space,
-    settings: Settings,
-) -> float:
-    """Return the reward for the state that the command `before` led to."""
-    on_its_way = _goal_reward(before, command, settings) + _reference_reward(command, settings)
-    return on_its_way + _safety_reward(uavs, uav, others, space, settings)
+def state_rewards(fleet: Fleet, before: Records, rows: Ints) -> Floats:
+    """Return each row's reward for the state that the commands `before` led to, or for its end."""
+    return _state_rewards(fleet.scene(rows), before, Perception(fleet, rows).in_range)
 
 
-@kernel
-def action_reward(uav: Record, before: Record, command: Record, settings: Settings) -> float:
-    return _shield_reward(command, settings) + _smoothness_reward(uav, before, command, settings)
+@allocating_kernel
+def _state_rewards(scene: Scene, before: Records, near: Neighbours) -> Floats:
+    rewards, settings, reward = np.zeros(len(scene.rows)), scene.settings, scene.settings.reward
+    for index, row in enumerate(scene.rows):
+        uav, command = scene.uavs[row], scene.commands[row]
+        if TERMINATED[uav.phase]:
+            rewards[index] = -reward.crash if CRASHED[uav.phase] else reward.arrival
+        elif not has_ended(uav):
+            earned = _goal_reward(before[row], command, settings)
+            earned += _reference_reward(command, settings)
+            rewards[index] = earned + _safety_reward(uav, neighbours_of(near, index), scene)
+    return rewards
 
 
-@kernel
-def ending_reward(uav: Record, settings: Settings) -> float:
-    """Return the reward of a flight that `has_outcome`."""
-    return settings.reward.arrival if uav.phase == Phase.ARRIVED else -settings.reward.crash
+def action_rewards(fleet: Fleet, before: Records, rows: Ints) -> Floats:
+    """Return each row's reward for the action that it is about to fly, after those `before`."""
+    return _action_rewards(fleet.scene(rows), before)
+
+
+@allocating_kernel
+def _action_rewards(scene: Scene, before: Records) -> Floats:
+    rewards, settings = np.empty(len(scene.rows)), scene.settings
+    for index, row in enumerate(scene.rows):
+        smoothness = _smoothness_reward(scene.uavs[row], before[row], scene.commands[row], settings)
+        rewards[index] = _shield_reward(scene.commands[row], settings) + smoothness
+    return rewards
 
 
 @kernel
@@ -55,11 +67,11 @@ def _goal_reward(before: Record, command: Record, settings: Settings) -> float:
 
 
 @kernel
-def hand_back_reward(uav: Record, command: Record, settings: Settings) -> float:
+def hand_back_reward(uav: Record, command: Record) -> float:
     """Return the time that the tracker will still lose in regaining its speed."""
     speed_mps = _course_speed_mps(command)
     short_mps = max(speed_mps - dot(vec(uav.velocity_mps), unit(vec(command.course_mps))), 0.0)
-    return -(short_mps**2) / (2.0 * weakest_accel_mps2(settings) * speed_mps)
+    return -(short_mps**2) / (2.0 * weakest_accel_mps2(uav.airframe) * speed_mps)
 
 
 @kernel
@@ -69,10 +81,8 @@ def _reference_reward(command: Record, settings: Settings) -> float:
 
 
 @kernel
-def _safety_reward(
-    uavs: Records, uav: Record, others: Ints, space: Space, settings: Settings
-) -> float:
-    reward = settings.reward
+def _safety_reward(uav: Record, others: Ints, scene: Scene) -> float:
+    uavs, space, settings, reward = scene.uavs, scene.space, scene.settings, scene.settings.reward
     range_m, crowding = settings.separation.hard_m + reward.proximity_m, 0.0
     for row in others:
         if is_airborne(uavs[row]):
@@ -91,5 +101,5 @@ def _smoothness_reward(uav: Record, before: Record, command: Record, settings: S
     reward, action = settings.reward, clipped(vec(command.wanted_action), 1.0)
     change = sub(action, clipped(vec(before.wanted_action), 1.0))
     cost = reward.effort_rate * dot(action, action) + reward.jerk_rate * dot(change, change)
-    cost += reward.climb_rate * abs(uav.velocity_mps[2]) / settings.vehicle.max_climb_mps
+    cost += reward.climb_rate * abs(uav.velocity_mps[2]) / uav.airframe.max_climb_mps
     return -cost * settings.world.step_s if math.isfinite(cost) else 0.0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from uav_sim.evaluation.statistics import Sums, mean_of, share_difference, share_of, shown
+from uav_sim.analysis.statistics import Sums, mean_of, share_difference, share_of, shown
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 10), (7, 12), (1000, 1000)])

@@ -9,31 +9,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uav_core.arrays import Records
-from uav_core.bag_reader import Bag
+from uav_core.bag.reader import Bag
 from uav_core.city.catalogue import load_city
 from uav_core.city.model import City
 from uav_core.controller import Batch, Controller
-from uav_core.disk import Writing
-from uav_core.errors import InputError
-from uav_core.interrupts import as_keyboard_interrupt
-from uav_core.loader import DEFAULT_CONTROLLER, check_fit, load_controller
-from uav_core.mission import Mission, empty_mission
-from uav_core.routes import Code, Route
+from uav_core.mission.model import Mission, empty_mission
+from uav_core.mission.routes import Code, Route
+from uav_core.plugins.loader import DEFAULT_CONTROLLER, check_fit, load_controller
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
-from uav_core.state import COMMAND, UAV
+from uav_core.support.disk import Writing
+from uav_core.support.errors import InputError
+from uav_core.support.interrupts import as_keyboard_interrupt
+from uav_core.vehicle.records import COMMAND, UAV
 from uav_sim import DEFAULT_SCENARIO
-from uav_sim.engines import record
-from uav_sim.evaluation.choosing import choose, default_controller
+from uav_sim.analysis.playback import Playback, playbacks
+from uav_sim.engine.planning import End, plan_between
+from uav_sim.engine.recording import record
+from uav_sim.evaluation.report import table_rows
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
-from uav_sim.output import new_folder
-from uav_sim.planning import End, plan_between
-from uav_sim.playback import Playback, playbacks
-from uav_sim.report.evaluation import table_rows
 from uav_sim.report.folder import write_results
 from uav_sim.report.history import History
 from uav_sim.report.results import Results
+from uav_sim.suites.choosing import choose, default_controller
+from uav_sim.support.output import new_folder
 from uav_sim.workers.choosing import cluster_if_asked
 
 __all__ = [
@@ -50,8 +50,10 @@ __all__ = [
     "read_bag",
 ]
 
-Pilot = str | type[Controller]  # as --controller takes it, or a class at the top of a module
-Changes = Mapping[str, float] | None  # to the settings, by their dotted names
+ControllerName = (
+    str | type[Controller]
+)  # as --controller takes it, or a class at the top of a module
+Changes = Mapping[str, float | str] | None  # to the settings, by their dotted names
 
 _STATE = ("uav", "phase", "position_m", "velocity_mps")
 _ACTIONS = ("reference_action", "wanted_action", "executed_action")
@@ -86,7 +88,7 @@ def plan(city: City | str, start_m: End, goal_m: End, *, settings: Changes = Non
 @as_keyboard_interrupt()
 def fly(
     scenario: Path | str = DEFAULT_SCENARIO,
-    controller: Pilot = DEFAULT_CONTROLLER,
+    controller: ControllerName = DEFAULT_CONTROLLER,
     *,
     shield: bool = True,
     seed: int | None = None,
@@ -108,7 +110,7 @@ def fly(
 @as_keyboard_interrupt()
 def evaluate(
     suite: Path | str,
-    controllers: Sequence[Pilot] = (),
+    controllers: Sequence[ControllerName] = (),
     *,
     city: str | None = None,
     shields: Sequence[bool] = (False, True),
@@ -141,8 +143,12 @@ def read_bag(path: Path | str) -> list[Flown]:
     return [_flown(playback) for playback in playbacks(Bag(Path(path)))]
 
 
-def _checked_name(pilot: Pilot, mission: Mission) -> str:
-    name = pilot if isinstance(pilot, str) else f"{pilot.__module__}:{pilot.__qualname__}"
+def _checked_name(controller: ControllerName, mission: Mission) -> str:
+    name = (
+        controller
+        if isinstance(controller, str)
+        else f"{controller.__module__}:{controller.__qualname__}"
+    )
     check_fit(load_controller(name), name, mission)
     return name
 

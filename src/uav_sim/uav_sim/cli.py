@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from uav_core import __version__, interrupts, limits
-from uav_core.cores import collect_garbage_rarely
-from uav_core.errors import BAD_INPUT_STATUS, InputError, message_of
+from uav_core import __version__
+from uav_core.support import interrupts, limits
+from uav_core.support.cores import collect_garbage_rarely
+from uav_core.support.errors import BAD_INPUT_STATUS, InputError, message_of
 from uav_marl.algorithms import RECIPES
 from uav_sim import DEFAULT_SCENARIO
-from uav_sim.terminal import make_streams_tolerant
+from uav_sim.support.terminal import make_streams_tolerant
 
 _CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
     test      run the tests; further arguments go to pytest

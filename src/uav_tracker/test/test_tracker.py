@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from uav_core.city.catalogue import load_city
-from uav_core.fleet import Fleet
-from uav_core.mission import Episode, Flight, Place, empty_mission
-from uav_core.perception import Perception
-from uav_core.routes import Code, Route
+from uav_core.fleet.model import Fleet
+from uav_core.fleet.perception import Perception
+from uav_core.mission.flights import Episode, Flight, Place
+from uav_core.mission.model import empty_mission
+from uav_core.mission.routes import Code, Route
 from uav_core.settings import Settings
-from uav_core.state import Phase
-from uav_tracker.ablations import Ablation
+from uav_core.settings.flight import Ablation
+from uav_core.vehicle.phases import Phase
 from uav_tracker.tracker import track
 
 HAIRPIN_M = np.array([[0, 0, 400], [300, 0, 400], [300, 12, 400], [0, 12, 400]], float)
@@ -24,7 +25,7 @@ def command_at(position_m, progress_m, speed_mps=0, ablation=Ablation.FULL):
     fleet.load_routes(rows)
     fields = ["phase", "position_m", "velocity_mps", "progress_m"]
     fleet.uavs[fields][0] = (Phase.CRUISING, (*position_m, 400), (speed_mps, 0, 0), progress_m)
-    track(Perception(fleet, rows))
+    track(Perception(fleet, rows).scene)
     return fleet.commands[0]
 
 

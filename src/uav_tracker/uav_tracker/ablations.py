@@ -1,30 +1,20 @@
 """The paper's simpler trackers (its Table 2). None has a speed profile."""
 
-from enum import IntEnum
-
 from uav_core.arrays import Floats, Record
-from uav_core.kernels import outlined_kernel
-from uav_core.routes import leg_at, point_at, waypoint
+from uav_core.mission.routes import leg_at, point_at, waypoint
+from uav_core.numeric.kernels import outlined_kernel
+from uav_core.numeric.vectors import at_most, distance, scale, store, sub, vec
 from uav_core.settings import Settings
-from uav_core.steering import steer, within_limits
-from uav_core.vectors import at_most, distance, scale, store, sub, vec
+from uav_core.settings.flight import Ablation
+from uav_core.vehicle.steering import steer, within_limits
 from uav_tracker.projection import project, route_length_m
-
-
-class Ablation(IntEnum):
-    FULL = 0
-    PAPER = 1  # as RECAPTURE, with damping and a fixed look-ahead
-    RECAPTURE = 2  # as MONOTONIC, and heads straight back when far off the path
-    MONOTONIC = 3  # projects in a window ahead of its progress
-    GLOBAL = 4  # projects onto the whole path
-    NAIVE = 5  # chases one waypoint after another
 
 
 @outlined_kernel
 def track_simply(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
     tracker, position = settings.tracker, vec(uav.position_m)
     length_m = route_length_m(uav, waypoints)
-    if tracker.ablation >= Ablation.GLOBAL:
+    if tracker.ablation in (Ablation.GLOBAL.value, Ablation.NAIVE.value):
         progress_m, command.deviation_m = project(uav, waypoints, 0.0, length_m)
     else:
         window_end_m = uav.progress_m + tracker.window_m
@@ -32,7 +22,8 @@ def track_simply(uav: Record, command: Record, waypoints: Floats, settings: Sett
     is_damped, lead_s = tracker.ablation == Ablation.PAPER, settings.steering.look_ahead_s
     ahead_m = tracker.fixed_look_ahead_m if is_damped else uav.max_speed_mps * lead_s
     target = point_at(uav, waypoints, progress_m + ahead_m)
-    if tracker.ablation <= Ablation.RECAPTURE and command.deviation_m > tracker.recapture_m:
+    recaptures = is_damped or tracker.ablation == Ablation.RECAPTURE
+    if recaptures and command.deviation_m > tracker.recapture_m:
         target = point_at(uav, waypoints, progress_m)
     elif tracker.ablation == Ablation.NAIVE:
         chased = leg_at(uav, waypoints, uav.progress_m) + 1
@@ -42,7 +33,7 @@ def track_simply(uav: Record, command: Record, waypoints: Floats, settings: Sett
     command.progress_m, command.remaining_m = progress_m, length_m - progress_m
     error_m = sub(target, position)
     velocity_mps = at_most(scale(error_m, 1.0 / lead_s), uav.max_speed_mps)
-    undamped = within_limits(scale(error_m, tracker.position_gain), settings)
+    undamped = within_limits(scale(error_m, tracker.position_gain), uav.limits)
     store(command.reference_action, steer(uav, velocity_mps, settings) if is_damped else undamped)
     store(command.reference_velocity_mps, velocity_mps)
     store(command.course_mps, velocity_mps)

@@ -2,13 +2,13 @@
 
 import math
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Record
-from uav_core.clearance import in_airspace, is_clear, kept_margin_m
-from uav_core.kernels import kernel, outlined_kernel
-from uav_core.randomness import uniform
+from uav_core.clearance import ceiling_at_m, floor_at_m, in_airspace, is_clear, kept_margin_m
+from uav_core.numeric.kernels import kernel, outlined_kernel
+from uav_core.numeric.randomness import uniform
+from uav_core.numeric.vectors import add_scaled, clamp, distance, store, vec
 from uav_core.settings import Settings
-from uav_core.space import Space
-from uav_core.vectors import add_scaled, clamp, distance, store, vec
 
 _TRIES = 12
 _HEADWAY_S = 0.3  # of flight at top speed; less within the stall time is none
@@ -50,8 +50,8 @@ def _pick_point(uav: Record, command: Record, space: Space, settings: Settings) 
         length_m = uniform(uav, 3 * attempt + 3, 0.4, 1.0) * settings.tracker.escape_m
         run = math.sqrt(1.0 - rise * rise)
         direction = (run * math.cos(bearing), run * math.sin(bearing), rise)
-        x, y, z = add_scaled(position, direction, length_m)
-        point = (x, y, clamp(z, space.low_m[2], space.high_m[2]))
+        x, y, z = free = add_scaled(position, direction, length_m)
+        point = (x, y, clamp(z, floor_at_m(space, free), ceiling_at_m(space, free)))
         if in_airspace(space, point, 0.0) and is_clear(space, position, point, margin_m):
             store(command.escape_to_m, point)
             return True

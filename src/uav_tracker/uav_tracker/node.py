@@ -1,14 +1,14 @@
 """The tracker nodes: one for each airborne UAV, inside a host that receives the state for them."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from uav_core import topics
-from uav_core.codec import encode_references
-from uav_core.fleet import Fleet
-from uav_core.fleet_node import FleetNode
-from uav_core.heads import StateHead, Tick
-from uav_core.node import SuiteNode, run_as_process
-from uav_core.perception import Perception
+from uav_core.fleet.model import Fleet
+from uav_core.fleet.perception import Perception
+from uav_core.messages import topics
+from uav_core.messages.codec import encode_references
+from uav_core.messages.headers import StateHeader, Tick
+from uav_core.ros.fleet_node import FleetNode
+from uav_core.ros.node import SuiteNode
 from uav_tracker.tracker import track
 
 
@@ -32,25 +32,26 @@ class TrackerNode(SuiteNode):
 
 
 class TrackerHost(FleetNode):
-    """Creates a UAV's node when it takes off, and destroys it when its flight ends."""
+    """Tracks the routes. Each airborne UAV gets a node, which publishes its /<id>/reference."""
 
     shown_sections = ("tracker",)
     needs_routes = True
     role = "trackers"
+    own_parameters: ClassVar = {
+        "index": (0, "It tracks the flights whose number leaves this remainder"),
+        "count": (1, "How many hosts share the fleet"),
+    }
 
     def __init__(self, name: str, parameters: dict[str, Any] | None = None) -> None:
         super().__init__(name, parameters)
-        self.share = (
-            self.fixed_parameter("index", 0, "It tracks the flights with this remainder"),
-            self.fixed_parameter("count", 1, "How many hosts share the fleet"),
-        )
+        self.share = (self.given["index"], self.given["count"])
         self._trackers: dict[int, TrackerNode] = {}
         self._answered: Tick | None = None
 
     def on_episode(self, fleet: Fleet) -> None:
         self._keep_only([])
 
-    def on_state(self, fleet: Fleet, state: StateHead) -> None:
+    def on_state(self, fleet: Fleet, state: StateHeader) -> None:
         self.on_routes(fleet)
 
     def on_routes(self, fleet: Fleet) -> None:
@@ -61,7 +62,7 @@ class TrackerHost(FleetNode):
         if own != list(self._trackers):
             self._keep_only(own)
         if own:
-            track(Perception(fleet, rows))
+            track(Perception(fleet, rows).scene)
             for row, reference in zip(own, encode_references(fleet, rows), strict=True):
                 self._trackers[row].publish(reference)
 
@@ -74,7 +75,3 @@ class TrackerHost(FleetNode):
             self._trackers.pop(row).destroy_node()
         known = self._trackers
         self._trackers = {row: known.get(row) or TrackerNode(self.ros_names[row]) for row in rows}
-
-
-def main() -> None:
-    run_as_process(lambda: TrackerHost("trackers"))

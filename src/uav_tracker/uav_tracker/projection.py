@@ -1,10 +1,10 @@
 """Where on its route a UAV is (eq. 22 and 23)."""
 
 from uav_core.arrays import Floats, Record
-from uav_core.geometry import nearest_share
-from uav_core.kernels import kernel
-from uav_core.routes import leg_at, point_at, waypoint
-from uav_core.vectors import between, distance, vec
+from uav_core.mission.routes import leg_at, point_at, waypoint
+from uav_core.numeric.geometry import nearest_share
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import between, distance, vec
 
 
 @kernel

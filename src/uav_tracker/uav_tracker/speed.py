@@ -3,12 +3,12 @@
 import math
 
 from uav_core.arrays import Floats, Record
-from uav_core.kernels import kernel, outlined_kernel, unsigned
-from uav_core.motion import weakest_accel_mps2
-from uav_core.routes import CORNER_MPS, CORNER_TOP_MPS, leg_at, point_at, waypoint
+from uav_core.mission.routes import CORNER_MPS, CORNER_TOP_MPS, leg_at, point_at, waypoint
+from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
+from uav_core.numeric.vectors import TINY, Vec, add, norm, sub, unit
 from uav_core.settings import Settings
-from uav_core.steering import approach_speed_mps
-from uav_core.vectors import TINY, Vec, add, norm, sub, unit
+from uav_core.vehicle.motion import weakest_accel_mps2
+from uav_core.vehicle.steering import approach_speed_mps
 
 _SLOWEST_CORNER_MPS = 2.0
 _LONGEST_CUT_M = 1.5
@@ -19,7 +19,7 @@ def profile_speed_mps(
     uav: Record, waypoints: Floats, progress_m: float, stop_m: float, settings: Settings
 ) -> float:
     """Return the speed to fly now, so as to be slow enough for all that lies before `stop_m`."""
-    accel_mps2 = weakest_accel_mps2(settings)
+    accel_mps2 = weakest_accel_mps2(uav.limits)
     braking_mps2 = settings.tracker.braking_share * accel_mps2
     speed_mps = min(
         uav.max_speed_mps, approach_speed_mps(stop_m - progress_m, accel_mps2, settings)
@@ -30,7 +30,7 @@ def profile_speed_mps(
         ahead_m = waypoints[unsigned(leg), 3] - progress_m
         if ahead_m > 0.0 and ahead_m > speed_mps * lead_s + speed_mps**2 / (2.0 * braking_mps2):
             break
-        limit_mps = _climb_speed_mps(waypoints, leg, settings)
+        limit_mps = _climb_speed_mps(uav, waypoints, leg)
         if leg > uav.first_waypoint and (leg > own_leg or -ahead_m < speed_mps * lead_s):
             if waypoints[leg, CORNER_TOP_MPS] != uav.max_speed_mps:
                 waypoints[leg, CORNER_MPS] = _corner_speed_mps(uav, waypoints, leg, settings)
@@ -47,17 +47,17 @@ def profile_speed_mps(
 
 
 @kernel
-def _climb_speed_mps(waypoints: Floats, leg: int, settings: Settings) -> float:
+def _climb_speed_mps(uav: Record, waypoints: Floats, leg: int) -> float:
     rise_m = abs(waypoints[leg + 1, 2] - waypoints[leg, 2])
     length_m = waypoints[leg + 1, 3] - waypoints[leg, 3]
-    return settings.vehicle.max_climb_mps * max(length_m, TINY) / max(rise_m, TINY**2)
+    return uav.limits.max_climb_mps * max(length_m, TINY) / max(rise_m, TINY**2)
 
 
 @outlined_kernel
 def _corner_speed_mps(uav: Record, waypoints: Floats, corner: int, settings: Settings) -> float:
     """Return the speed at which the arc that begins one look-ahead before a corner can be flown."""
     lead_s, here = settings.steering.look_ahead_s, waypoint(waypoints, corner)
-    turning_mps2 = settings.tracker.turning_share * weakest_accel_mps2(settings)
+    turning_mps2 = settings.tracker.turning_share * weakest_accel_mps2(uav.limits)
     before, after = waypoint(waypoints, corner - 1), waypoint(waypoints, corner + 1)
     # Corners close together add up, so the turn is also measured across a wider span.
     span_m, arc_m = uav.max_speed_mps * lead_s, waypoints[corner, 3]

@@ -2,20 +2,22 @@
 
 import math
 
-from uav_core.arrays import Floats, Ints, Record, Records
-from uav_core.clearance import NOTHING, is_clear, kept_margin_m
-from uav_core.columns import held_column
-from uav_core.corridors import own_blocker
-from uav_core.kernels import kernel, outlined_kernel, unsigned
-from uav_core.motion import stoppable_speed_mps, weakest_accel_mps2
-from uav_core.perception import Perception
-from uav_core.routes import point_at
+from uav_core.airspace.obstacles import Space
+from uav_core.arrays import Floats, Record
+from uav_core.clearance import NOTHING, as_met_by, is_clear, kept_margin_m
+from uav_core.fleet.corridors import own_blocker
+from uav_core.fleet.scene import Scene
+from uav_core.mission.routes import point_at
+from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
+from uav_core.numeric.vectors import Vec, add, at_most, level, norm, scale, store, sub, unit, vec
 from uav_core.settings import Settings
-from uav_core.space import Space, as_met_by
-from uav_core.state import NEVER, Phase, copy_tracker_memory, is_in_column
-from uav_core.steering import approach_speed_mps, between_floor_and_ceiling, steer
-from uav_core.vectors import Vec, add, at_most, level, norm, scale, store, sub, unit, vec
-from uav_tracker.ablations import Ablation, track_simply
+from uav_core.settings.flight import Ablation
+from uav_core.vehicle.columns import held_column
+from uav_core.vehicle.motion import stoppable_speed_mps, weakest_accel_mps2
+from uav_core.vehicle.phases import IN_COLUMN, Phase
+from uav_core.vehicle.records import NEVER, copy_tracker_memory
+from uav_core.vehicle.steering import approach_speed_mps, between_floor_and_ceiling, steer
+from uav_tracker.ablations import track_simply
 from uav_tracker.escape import update_escape
 from uav_tracker.projection import project, route_length_m
 from uav_tracker.speed import profile_speed_mps
@@ -25,27 +27,14 @@ _SIGHT_TRIES = 5
 _TOGETHER = 16  # their records fit the processor's nearest cache
 
 
-def track(seen: Perception) -> None:
-    """Write the reference part of each UAV's command."""
-    fleet, mission = seen.fleet, seen.mission
-    waypoints = fleet.routes.waypoints
-    track_rows(
-        seen.uavs, fleet.commands, seen.rows, waypoints, mission.space, mission.packed_settings
-    )
-
-
 @outlined_kernel
-def track_rows(
-    uavs: Records,
-    commands: Records,
-    rows: Ints,
-    waypoints: Floats,
-    space: Space,
-    settings: Settings,
-) -> None:
-    """Each part is one long chain of roots and divisions, which the processor can overlap only
-    with the same part of the next UAV. So a few UAVs go through each part together.
+def track(scene: Scene) -> None:
+    """The tracker stage: write the reference action, and all that goes with it, into each command.
+
+    Each part is one long chain of roots and divisions, which the processor can overlap only with
+    the same part of the next UAV. So a few UAVs go through each part together.
     """
+    uavs, commands, rows, waypoints, space, settings = scene
     for first in range(0, len(rows), _TOGETHER):
         together = rows[first : first + _TOGETHER]
         for row in together:
@@ -65,22 +54,20 @@ def track_rows(
             uav, command = uavs[unsigned(row)], commands[unsigned(row)]
             if _is_on_route(uav, settings):
                 _follow_route(uav, command, waypoints, as_met_by(space, uav), settings)
-            elif is_in_column(uav):
+            elif IN_COLUMN[uav.phase]:
                 _follow_column(uav, command, waypoints, settings)
             else:
                 track_simply(uav, command, waypoints, settings)
         for row in together:
             uav, command = uavs[unsigned(row)], commands[unsigned(row)]
-            if _is_on_route(uav, settings) or is_in_column(uav):
-                store(
-                    command.reference_action,
-                    steer(uav, vec(command.reference_velocity_mps), settings),
-                )
+            if _is_on_route(uav, settings) or IN_COLUMN[uav.phase]:
+                action = steer(uav, vec(command.reference_velocity_mps), settings)
+                store(command.reference_action, action)
 
 
 @kernel
 def _is_on_route(uav: Record, settings: Settings) -> bool:
-    return not is_in_column(uav) and bool(settings.tracker.ablation == Ablation.FULL)
+    return not IN_COLUMN[uav.phase] and bool(settings.tracker.ablation == Ablation.FULL)
 
 
 @kernel
@@ -113,14 +100,14 @@ def _set_reference(command: Record, velocity_mps: Vec, course_mps: Vec) -> None:
 def _velocity_to(uav: Record, point: Vec, settings: Settings) -> Vec:
     """Return the velocity that flies straight to a point and stops there."""
     gap_m = sub(point, vec(uav.position_m))
-    speed_mps = approach_speed_mps(norm(gap_m), weakest_accel_mps2(settings), settings)
-    return _within_climb(scale(unit(gap_m), min(speed_mps, uav.max_speed_mps)), settings)
+    speed_mps = approach_speed_mps(norm(gap_m), weakest_accel_mps2(uav.limits), settings)
+    return _within_climb(scale(unit(gap_m), min(speed_mps, uav.max_speed_mps)), uav)
 
 
 @kernel
-def _within_climb(velocity_mps: Vec, settings: Settings) -> Vec:
+def _within_climb(velocity_mps: Vec, uav: Record) -> Vec:
     """Slow down, keeping the direction, until the climb rate is possible."""
-    climb_mps, most_mps = abs(velocity_mps[2]), settings.vehicle.max_climb_mps
+    climb_mps, most_mps = abs(velocity_mps[2]), uav.limits.max_climb_mps
     return scale(velocity_mps, most_mps / climb_mps) if climb_mps > most_mps else velocity_mps
 
 
@@ -171,7 +158,7 @@ def _follow_route(
         return
 
     speed_mps = uav.profile_mps
-    aim_m = _aim_m(uav, progress_m, deviation_m, speed_mps, stop_m, settings)
+    aim_m = _aim_m(uav, command, stop_m, settings)
     aim, seen_m = point_at(uav, waypoints, aim_m), aim_m
     if own_blocker(uav, space, position, aim, tracker.sight_margin_m) != NOTHING:
         seen_m = _visible_aim_m(uav, waypoints, progress_m, aim_m, space, settings)
@@ -188,23 +175,17 @@ def _follow_route(
     if aim_m >= stop_m or aim_m == progress_m:
         velocity_mps = at_most(_velocity_to(uav, aim, settings), max(speed_mps, deviation_m))
     else:
-        velocity_mps = _within_climb(scale(unit(sub(aim, position)), speed_mps), settings)
-    velocity_mps = between_floor_and_ceiling(uav, velocity_mps, settings)
+        velocity_mps = _within_climb(scale(unit(sub(aim, position)), speed_mps), uav)
+    velocity_mps = between_floor_and_ceiling(uav, velocity_mps, space, settings)
     course_mps = scale(unit(sub(aim, on_path)), speed_mps) if aim_m > progress_m else velocity_mps
     _set_reference(command, velocity_mps, course_mps)
 
 
 @kernel
-def _aim_m(
-    uav: Record,
-    progress_m: float,
-    deviation_m: float,
-    speed_mps: float,
-    stop_m: float,
-    settings: Settings,
-) -> float:
+def _aim_m(uav: Record, command: Record, stop_m: float, settings: Settings) -> float:
     """Return how far along the route to aim (eq. 24)."""
-    braking_mps2 = settings.tracker.braking_share * weakest_accel_mps2(settings)
+    progress_m, deviation_m, speed_mps = command.progress_m, command.deviation_m, uav.profile_mps
+    braking_mps2 = settings.tracker.braking_share * weakest_accel_mps2(uav.limits)
     # Recapture waits until the UAV is slow: at speed it would only swing past the path.
     is_far = deviation_m > settings.tracker.recapture_m
     if is_far and norm(vec(uav.velocity_mps)) < stoppable_speed_mps(deviation_m, braking_mps2):

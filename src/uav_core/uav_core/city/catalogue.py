@@ -6,7 +6,7 @@ from pathlib import Path
 from uav_core.city.downtown import generate_downtown
 from uav_core.city.importer import import_city, read_survey
 from uav_core.city.model import City
-from uav_core.errors import InputError, suggest
+from uav_core.support.errors import InputError, suggest
 
 DEFAULT_CITY = "astana"
 BUNDLED = (DEFAULT_CITY, "downtown")

@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 from shapely import affinity
 
+from uav_core.city.frame import Frame
 from uav_core.city.model import City
 from uav_core.city.outlines import stored_outlines
-from uav_core.frame import Frame
 
 _BLOCKS = 15
 _BLOCK_M = (70.0, 100.0)

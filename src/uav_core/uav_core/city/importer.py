@@ -10,8 +10,9 @@ import numpy as np
 import pyproj
 import shapely
 
-from uav_core import limits
 from uav_core.arrays import Records
+from uav_core.city.frame import Frame
+from uav_core.city.geojson import check_degrees
 from uav_core.city.ground import implied_ground, surroundings_of
 from uav_core.city.longitudes import GLOBE, unwrapped, unwrapped_area, wrapped
 from uav_core.city.model import City
@@ -19,9 +20,8 @@ from uav_core.city.outlines import stored_outlines, valid_area
 from uav_core.city.prisms import prisms_of
 from uav_core.city.sources.choosing import read_map
 from uav_core.city.survey import Reading, Survey, is_only_a_structure, is_part
-from uav_core.errors import InputError
-from uav_core.frame import Frame
-from uav_core.geojson import check_degrees
+from uav_core.support import limits
+from uav_core.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ import shapely
 
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.city.fence import Fence, fence_around
+from uav_core.city.frame import Frame
 from uav_core.city.longitudes import GLOBE, unwrapped_area
-from uav_core.frame import Frame
 
 FORMAT_VERSION = 2  # version 1 had no ground, surroundings or kinds
 HEADER = "uav_city"  # a foreign member, which GIS programs pass over

@@ -4,11 +4,11 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Floats, Records
+from uav_core.city.frame import Frame
 from uav_core.city.heights import LEVEL_M, TALLEST_M, mapped_height
 from uav_core.city.model import BUILDING, City
 from uav_core.city.structures import structure_of
 from uav_core.city.survey import Footprint, Survey, is_building, is_only_a_structure, is_part
-from uav_core.frame import Frame
 
 _PART, _STRUCTURE = "part", "structure"
 _ON_A_ROOF = ("roof", "rooftop")

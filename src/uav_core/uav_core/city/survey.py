@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import shapely
 
-from uav_core import limits
 from uav_core.city import structures
+from uav_core.city.frame import Frame
 from uav_core.city.heights import has_height, parse_levels
 from uav_core.city.model import City
-from uav_core.frame import Frame
+from uav_core.support import limits
 
 BUILDING_KEYS = ("building", "building:part")
 OBSTACLE_KEYS = (*BUILDING_KEYS, *structures.KEYS)  # every obstacle in OSM has one of these

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from uav_core.errors import collecting, suggest
-from uav_core.margins import steps_in
-from uav_core.mission import Change
+from uav_core.mission.flights import Change
 from uav_core.scenario.flights import FlightResolver
 from uav_core.scenario.schema import ChangeEntry
 from uav_core.scenario.shapes import zones_of
 from uav_core.scenario.yaml_file import YamlFile
+from uav_core.support.errors import collecting, suggest
+from uav_core.vehicle.margins import steps_in
 
 
 def read_changes(

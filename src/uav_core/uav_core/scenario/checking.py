@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from uav_core.errors import InputError, suggest
 from uav_core.scenario.yaml_file import Keys
+from uav_core.support.errors import InputError, suggest
 
 Checked = TypeVar("Checked", bound=BaseModel)
 

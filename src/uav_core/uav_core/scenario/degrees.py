@@ -9,15 +9,15 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from uav_core.errors import InputError
-from uav_core.frame import Frame
-from uav_core.mission import Mission
+from uav_core.city.frame import Frame
+from uav_core.mission.model import Mission
 from uav_core.scenario.entries import Request
 from uav_core.scenario.schema import ScenarioFile
 from uav_core.scenario.sheets import folded
 from uav_core.scenario.spots import listed_shapes
 from uav_core.scenario.yaml_file import Keys, YamlFile
 from uav_core.settings import Settings
+from uav_core.support.errors import InputError
 
 Pair = tuple[float, float]
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from uav_core import limits
-from uav_core.errors import suggest
 from uav_core.scenario.checking import validated
 from uav_core.scenario.overrides import suggest_setting
 from uav_core.scenario.schema import FlightEntry, ScenarioFile
 from uav_core.scenario.time_numbers import as_clock_times
 from uav_core.scenario.yaml_file import Keys, YamlFile
 from uav_core.settings import Settings
+from uav_core.support import limits
+from uav_core.support.errors import suggest
 
 _STAND_INS = {"id": "?", "start": "?", "goal": "?"}  # for required values that cannot be read
 

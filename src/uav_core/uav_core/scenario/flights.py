@@ -1,15 +1,17 @@
 """From flights as users write them to flights in metres and seconds."""
 
-from uav_core import limits
-from uav_core.errors import InputError, collecting, suggest
-from uav_core.mission import Flight, Mission, Place
-from uav_core.places import PlaceError
+from uav_core.mission.flights import Flight, Place
+from uav_core.mission.model import Mission
+from uav_core.mission.places import PlaceError
 from uav_core.scenario.clock import Clock, ClockTime
 from uav_core.scenario.degrees import DegreeCheck
 from uav_core.scenario.entries import Request
 from uav_core.scenario.schema import Geo
 from uav_core.scenario.sheets import folded
 from uav_core.scenario.spots import locate_spot
+from uav_core.settings.flight import FlightOptions
+from uav_core.support import limits
+from uav_core.support.errors import InputError, collecting, suggest
 
 
 class FlightResolver:
@@ -49,17 +51,18 @@ class FlightResolver:
                 with collecting(self.problems):
                     times = self._times_s(entry.depart_s, entry.arrive_by, what)
             if self.mission and start and goal and times:
+                options = {name: getattr(entry, name) for name in FlightOptions.model_fields}
+                if not entry.max_speed_mps:
+                    options["max_speed_mps"] = self.mission.settings.vehicle.max_speed_mps
                 flights[row] = Flight(
                     id=entry.id,
                     start=start,
                     goal=goal,
-                    max_speed_mps=entry.max_speed_mps
-                    or self.mission.settings.vehicle.max_speed_mps,
                     depart_s=times[0],
                     arrive_by_s=times[1],
-                    max_flight_s=entry.max_flight_s,
                     aircraft=entry.aircraft,
                     extra=extra,
+                    **options,
                 )
         return flights
 

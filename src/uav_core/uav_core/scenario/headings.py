@@ -15,10 +15,11 @@ from itertools import islice
 from uav_core.scenario.clock import is_clock, is_date
 from uav_core.scenario.sheets import column_name
 from uav_core.scenario.time_numbers import is_number, is_spreadsheet_date
+from uav_core.settings.flight import FlightOptions
 
 ENDS = {"start": "from", "goal": "to"}
 DEGREES = ("start_lat", "start_lon", "goal_lat", "goal_lon")
-AMOUNTS = ("start_alt_m", "goal_alt_m", "depart", "arrive_by", "max_speed_mps", "max_flight_s")
+AMOUNTS = ("start_alt_m", "goal_alt_m", "depart", "arrive_by", *FlightOptions.model_fields)
 COLUMNS = ("id", "from", "to", "aircraft", "date", *DEGREES, *AMOUNTS)
 
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from uav_core.margins import steps_in
-from uav_core.mission import Change, Flight, Place
-from uav_core.places import as_metres
+from uav_core.mission.flights import Change, Flight, Place
+from uav_core.mission.places import as_metres
 from uav_core.scenario.entries import Request
 from uav_core.settings import Settings
+from uav_core.vehicle.margins import steps_in
 
 # Between two flights, a crew may carry an aircraft to a pad nearby, or drive it to one far away.
 _CARRIED_M, _CARRIED_MPS = 100.0, 1.0

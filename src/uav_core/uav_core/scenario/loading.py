@@ -6,13 +6,11 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from uav_core import limits
 from uav_core.city.catalogue import DEFAULT_CITY, load_city
+from uav_core.city.frame import Frame
 from uav_core.city.model import City
-from uav_core.errors import InputError, collecting, raise_if_any
-from uav_core.frame import Frame
-from uav_core.margins import onboard_settings
-from uav_core.mission import Episode, Intruder, Mission, bounds_around, empty_mission
+from uav_core.mission.flights import Episode, Intruder
+from uav_core.mission.model import Mission, bounds_around, empty_mission
 from uav_core.scenario.changes import read_changes
 from uav_core.scenario.degrees import degree_check_of, shapes_in_degrees
 from uav_core.scenario.entries import Request, SoundScenario, listed_flights, read_entries
@@ -25,7 +23,11 @@ from uav_core.scenario.spots import all_spots, flown_spots, spot_m
 from uav_core.scenario.timetable import read_timetable
 from uav_core.scenario.tracks import read_intruders
 from uav_core.scenario.yaml_file import YamlFile, read_yaml
-from uav_core.settings import OPEN_MARGIN_M, Settings
+from uav_core.settings import Settings
+from uav_core.settings.flight import OPEN_MARGIN_M
+from uav_core.support import limits
+from uav_core.support.errors import InputError, collecting, raise_if_any
+from uav_core.vehicle.margins import onboard_settings
 
 _NO_OVERRIDES = Overrides()
 
@@ -112,7 +114,7 @@ def _settings_of(
         if scenario.plan_departures is None
         else scenario.plan_departures
     )
-    defaults = {**overrides.defaults, "departures.enabled": int(is_planned)}
+    defaults = {**overrides.defaults, "departures.enabled": is_planned}
     return replace(overrides, defaults=defaults).sound_settings(file, problems)
 
 

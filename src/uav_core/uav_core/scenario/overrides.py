@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from uav_core.errors import InputError, collecting, raise_if_any, suggest
 from uav_core.scenario.checking import validated
 from uav_core.scenario.yaml_file import Keys, YamlFile, read_yaml
 from uav_core.settings import Settings
+from uav_core.support.errors import InputError, collecting, raise_if_any, suggest
 
 
 @dataclass(frozen=True)
 class Overrides:
     config: Path | None = None
     assignments: Sequence[str] = ()  # each KEY=VALUE
-    defaults: Mapping[str, float] = field(default_factory=dict)  # a preset's, by dotted name
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # a preset's, by dotted name
 
     @classmethod
-    def of(cls, values: Mapping[str, float] | None) -> "Overrides":
+    def of(cls, values: Mapping[str, Any] | None) -> "Overrides":
         """Take values by their dotted names, as --set does."""
         return cls(assignments=[f"{name}={value}" for name, value in (values or {}).items()])
 
@@ -100,6 +100,8 @@ def _split(assignment: str) -> tuple[str, str, str]:
         advice = suggest_setting(name) or " 'uav settings' lists them all."
         raise InputError(f"--set {assignment}: unknown setting '{name}'.{advice}")
     if not equals:
-        raise InputError(f"--set {assignment}: give it a value, as in {name}={known[name] or 0:g}")
+        raise InputError(
+            f"--set {assignment}: give it a value, as in {name}={Settings().as_written()[name]}"
+        )
     section, key = name.split(".")
     return section, key, value

@@ -13,11 +13,11 @@ from pydantic import (
     model_validator,
 )
 
-from uav_core import limits
-from uav_core.model import Model
 from uav_core.scenario.checking import FORMS
 from uav_core.scenario.clock import ClockTime, parse_clock
-from uav_core.settings import TOP_SPEED_RANGE_MPS
+from uav_core.settings.flight import FlightOptions
+from uav_core.support import limits
+from uav_core.support.model import Model
 
 FORMAT_VERSION = 1
 OPEN_AIR = "none"
@@ -86,14 +86,12 @@ End = Annotated[
 ]
 
 
-class FlightEntry(Model):
+class FlightEntry(FlightOptions):
     id: Name
     start: End
     goal: End
     depart_s: Moment | None = Field(None, validation_alias=AliasChoices("depart_s", "depart"))
     arrive_by: Moment | None = None
-    max_speed_mps: float | None = Field(None, ge=TOP_SPEED_RANGE_MPS[0], le=TOP_SPEED_RANGE_MPS[1])
-    max_flight_s: float | None = Field(None, gt=0)
     aircraft: str = ""
 
 

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 import shapely
 
-from uav_core import limits
 from uav_core.arrays import Floats
 from uav_core.city.fence import Bounds
+from uav_core.city.frame import Frame
+from uav_core.city.geojson import read_features, read_json
 from uav_core.city.model import City
 from uav_core.city.outlines import stored_outlines, valid_area
-from uav_core.errors import InputError, collecting
-from uav_core.frame import Frame
-from uav_core.geojson import read_features, read_json
-from uav_core.mission import Mission, Zone
+from uav_core.mission.flights import Zone
+from uav_core.mission.model import Mission
 from uav_core.scenario.checking import checked
 from uav_core.scenario.schema import Geo, ObstacleEntry, Shape, ZoneEntry, ZoneLimits
 from uav_core.scenario.spots import spot_m
 from uav_core.scenario.yaml_file import YamlFile
+from uav_core.support import limits
+from uav_core.support.errors import InputError, collecting
 
 _CIRCLE_EXCESS_M = 0.25
 _ZONE_OVERHANG_M = 200.0  # how much of a zone is kept beyond the airspace

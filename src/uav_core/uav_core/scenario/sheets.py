@@ -14,9 +14,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uav_core import limits
-from uav_core.errors import InputError
-from uav_core.files import check_size, read_text
+from uav_core.support import limits
+from uav_core.support.errors import InputError
+from uav_core.support.files import check_size, read_text
 
 _HEADER_WITHIN_ROWS = 50
 _DELIMITERS = ",;\t|"

@@ -4,13 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uav_core.frame import Frame
-from uav_core.mission import Mission, Place
-from uav_core.places import OutsideError, as_metres, is_over_airspace, locate, surface_height_m
+from uav_core.city.frame import Frame
+from uav_core.mission.flights import Place
+from uav_core.mission.model import Mission
+from uav_core.mission.places import (
+    OutsideError,
+    as_metres,
+    is_over_airspace,
+    locate,
+    surface_height_m,
+)
+from uav_core.numeric.vectors import Vec
 from uav_core.scenario.entries import Request
 from uav_core.scenario.schema import Geo, ScenarioFile, Shape
 from uav_core.scenario.yaml_file import Keys
-from uav_core.vectors import Vec
 
 
 def spot_m(spot: list[float] | Geo, frame: Frame) -> tuple[float, float]:

@@ -5,8 +5,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from uav_core import limits
-from uav_core.errors import InputError
 from uav_core.scenario.clock import has_date, without_midnight
 from uav_core.scenario.entries import Request, flight_request
 from uav_core.scenario.headings import AMOUNTS, DEGREES, ENDS, Headings, header_rank, known_name
@@ -19,13 +17,12 @@ from uav_core.scenario.time_numbers import (
     is_spreadsheet_date,
     spreadsheet_date,
 )
+from uav_core.support import limits
+from uav_core.support.errors import InputError
 
 _TIMES = ("depart", "arrive_by")
-_UNITS = dict.fromkeys(AMOUNTS, "s") | {
-    "start_alt_m": "m",
-    "goal_alt_m": "m",
-    "max_speed_mps": "m/s",
-}
+_UNITS = {name: name.rpartition("_")[2].replace("mps", "m/s") for name in AMOUNTS}
+_UNITS |= dict.fromkeys(_TIMES, "s")
 _EVERYTHING = frozenset(FlightEntry.model_fields) | {"depart"}
 _DEPARTURE = {"depart", "depart_s"}
 

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_core import limits
 from uav_core.arrays import Floats
-from uav_core.errors import InputError, collecting
-from uav_core.frame import Frame
-from uav_core.mission import Intruder
+from uav_core.city.frame import Frame
+from uav_core.mission.flights import Intruder
 from uav_core.scenario.degrees import DegreeCheck
 from uav_core.scenario.numbers import decimal_marks, plain_degrees, plain_number
 from uav_core.scenario.schema import FASTEST_INTRUDER_MPS, Geo, IntruderEntry
 from uav_core.scenario.sheets import column_name, read_table
 from uav_core.scenario.spots import spot_m
 from uav_core.scenario.yaml_file import YamlFile
+from uav_core.support import limits
+from uav_core.support.errors import InputError, collecting
 
 _ALIASES = {"uav": "id", "t_s": "t", "time": "t", "time_s": "t", "alt_m": "z", "alt": "z"}
 _ALIASES |= {f"{axis}_m": axis for axis in "xyz"}

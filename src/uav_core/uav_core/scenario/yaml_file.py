@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
-from uav_core import limits
-from uav_core.errors import InputError
-from uav_core.files import read_text
+from uav_core.support import limits
+from uav_core.support.errors import InputError
+from uav_core.support.files import read_text
 
 Keys = tuple[str | int, ...]
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from uav_core.arrays import Ints, Records
-from uav_core.kernels import allocating_kernel
+from uav_core.numeric.kernels import allocating_kernel
+from uav_core.numeric.vectors import Vec
 from uav_core.settings import Settings
-from uav_core.vectors import Vec
 from uav_marl.experience import MOST_UAVS
 from uav_marl.sensing.others import OTHER_WIDTH, describe_other, is_seen
 from uav_marl.sensing.own import OWN_WIDTH
@@ -55,7 +55,7 @@ def _gathered(
     places, most = np.flatnonzero(numbers >= 0), count * (MOST_UAVS - 1)
     others, headings = np.empty((most, OTHER_WIDTH), np.float32), np.empty((most, 2), np.float32)
     owners, peers, seen = np.empty(most, np.int64), np.empty(most, np.int64), 0
-    is_ego = settings.marl.ego_centric == 1
+    is_ego = settings.marl.ego_centric
     for number, place in enumerate(places):
         step, uav = divmod(int(place), MOST_UAVS)
         slots = steps[indices[step]].slots

@@ -1,20 +1,19 @@
 """The deterministic policy gradient, from replayed joint steps: every learner but MAPPO."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uav_core.arrays import Ints
 from uav_core.settings import Settings
+from uav_learning.training.checkpoints import State
+from uav_learning.training.learner import SATURATION_WEIGHT, target_copy
+from uav_learning.training.replay import Replay
 from uav_marl.experience import JOINT_STEP, MOST_UAVS
 from uav_marl.learning.batches import Joint, spread_out
-from uav_marl.learning.learner import SATURATION_WEIGHT, Environment, FleetLearner
+from uav_marl.learning.learner import Environment, FleetLearner
 from uav_marl.learning.networks import CriticNetwork, within_disc
 from uav_marl.learning.priorities import Priorities
 from uav_marl.learning.rollback import Rollback
-from uav_residual_policy.learning.checkpoints import State
-from uav_residual_policy.learning.descent import follower_of, smoothed
-from uav_residual_policy.learning.replay import Replay
 
 _FIRST_ROUNDS = 5
 
@@ -27,8 +26,8 @@ class Ddpg(FleetLearner):
         marl, recipe = settings.marl, self._recipe
         count = 2 if recipe.is_twin else 1
         self.critics = nn.ModuleList(CriticNetwork(marl, recipe.is_central) for _ in range(count))
-        self.target_actor, self.target_critics = follower_of(self.actor), follower_of(self.critics)
-        self._prepare(self.device, "actor", "critics")
+        self.target_actor, self.target_critics = target_copy(self.actor), target_copy(self.critics)
+        self.prepare("actor", "critics")
         self._replay = Replay(marl.replay, JOINT_STEP)
         self._priorities = Priorities(marl.replay, marl.priority if recipe.is_guarded else 0.0)
         self._rollback = Rollback(marl, self)
@@ -38,8 +37,8 @@ class Ddpg(FleetLearner):
         if self.updates % settings.round_updates == 0:
             for _ in range(1 if self.updates else _FIRST_ROUNDS):
                 self._explore()
-        beta = 1.0 - (1.0 - settings.importance) * self._cooling
-        slots, weights = self._priorities.sample(settings.batch, beta, self._chance)
+        beta = 1.0 - (1.0 - settings.importance) * self.cooling
+        slots, weights = self._priorities.sample(settings.batch, beta, self.rng)
         now = self.batch_of(self._replay.held, slots)
         flown = within_disc(now.actions)
         weights_t = torch.as_tensor(weights, dtype=torch.float32, device=self.device)
@@ -48,7 +47,7 @@ class Ddpg(FleetLearner):
         targets = self._targets(now, slots)
         errors = torch.stack([critic(now, flown, flown) for critic in self.critics]) - targets
         loss = (own_weights * errors.square()).mean(1).sum()
-        self._descend("critics", loss, settings.critic_rate * self._cooling)
+        self.descend("critics", loss, settings.critic_rate)
         worst = spread_out(errors[0].detach().abs(), now, len(slots)).view(len(slots), -1).amax(1)
         self._priorities.update(slots, worst.cpu().numpy())
         if self._recipe.is_twin and self.updates % 2:
@@ -56,7 +55,7 @@ class Ddpg(FleetLearner):
         return {"critic": loss.item(), "actor": self._improve_actor(now, flown)}
 
     def _explore(self) -> None:
-        steps, successes = self._fly_round(self._settings.exploration * self._cooling)
+        steps, successes = self._fly_round(self._settings.exploration * self.cooling)
         self._priorities.add(self._replay.add_newest(steps), steps["leads_on"])
         if self._recipe.is_guarded:
             self._rollback.judge(successes)
@@ -66,7 +65,7 @@ class Ddpg(FleetLearner):
         after = self.batch_of(self._replay.held, (slots + 1) % self._settings.replay)
         actions = self.target_actor(after)[0]
         if self._recipe.is_twin:
-            actions = within_disc(smoothed(actions, self._settings.smoothing, self._chance))
+            actions = within_disc(self.smoothed(actions, self._settings.smoothing))
         values = torch.stack([q(after, actions, actions) for q in self.target_critics]).amin(0)
         own_values = spread_out(values, after, len(slots))[now.places]
         return now.rewards + self._settings.discount * now.goes_on * own_values
@@ -75,22 +74,20 @@ class Ddpg(FleetLearner):
         """Each UAV changes its own action, while the others keep those that they flew."""
         actions, saturation = self.actor(now)
         loss = SATURATION_WEIGHT * saturation - self.critics[0](now, actions, flown).mean()
-        self._descend("actor", loss, self._settings.actor_rate * self._cooling)
-        self._follow("target_actor", "actor", self._settings.target_rate)
-        self._follow("target_critics", "critics", self._settings.target_rate)
+        self.descend("actor", loss, self._settings.actor_rate)
+        self.follow("target_actor", "actor", self._settings.target_rate)
+        self.follow("target_critics", "critics", self._settings.target_rate)
         return loss.item()
 
     def counts(self) -> dict[str, float]:
         return super().counts() | {"rollbacks": self._rollback.count}
 
     def state(self) -> State:
-        (arrays, values), rollback = super().state(), self._rollback.state()
-        arrays |= {"replay": self._replay.held.view(np.uint8), "priorities": self._priorities.tree}
-        values |= {"added": self._replay.added}
-        return State(arrays | rollback.arrays, values | rollback.values)
+        own = self._replay.state() | self._rollback.state() | {"priorities": self._priorities.tree}
+        return super().state() | own
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._replay.restore(state.arrays["replay"].view(JOINT_STEP), state.values["added"])
-        self._priorities.tree[:] = state.arrays["priorities"]
+        self._replay.restore(state)
+        self._priorities.tree[:] = state["priorities"]
         self._rollback.restore(state)

@@ -8,11 +8,12 @@ from torch import Tensor, nn
 
 from uav_core.arrays import Records, Singles
 from uav_core.settings import Settings
+from uav_learning.training.checkpoints import State
+from uav_learning.training.learner import SATURATION_WEIGHT
 from uav_marl.experience import JOINT_STEP, MOST_UAVS
 from uav_marl.learning.batches import Joint, spread_out
-from uav_marl.learning.learner import SATURATION_WEIGHT, Environment, FleetLearner
+from uav_marl.learning.learner import Environment, FleetLearner
 from uav_marl.learning.networks import CriticNetwork
-from uav_residual_policy.learning.checkpoints import State
 
 _CHUNK_STEPS = 512  # valued at once
 
@@ -25,7 +26,7 @@ class Mappo(FleetLearner):
         self.critic = CriticNetwork(settings.marl, self._recipe.is_central, of_actions=False)
         self.log_spread = nn.ParameterList([torch.tensor(math.log(settings.marl.exploration))])
         self.policy = nn.ModuleList([self.actor, self.log_spread])
-        self._prepare(self.device, "policy", "critic")
+        self.prepare("policy", "critic")
         self._steps = np.zeros(0, JOINT_STEP)
         # For each place: the action's log probability when flown, its advantage, and the return.
         self._judged = np.zeros((3, 0, MOST_UAVS), np.float32)
@@ -45,9 +46,9 @@ class Mappo(FleetLearner):
         clipped = ratios.clamp(1 - settings.ppo_clip, 1 + settings.ppo_clip)
         gain = torch.minimum(ratios * advantages, clipped * advantages).mean()
         actor_loss = SATURATION_WEIGHT * saturation - gain
-        self._descend("policy", actor_loss, settings.ppo_rate * self._cooling)
+        self.descend("policy", actor_loss, settings.ppo_rate)
         critic_loss = nn.functional.mse_loss(self.critic(joint), returns)
-        self._descend("critic", critic_loss, settings.critic_rate * self._cooling)
+        self.descend("critic", critic_loss, settings.critic_rate)
         return {"critic": critic_loss.item(), "actor": actor_loss.item()}
 
     def _log_probabilities(self, joint: Joint) -> tuple[Tensor, Tensor]:
@@ -70,22 +71,17 @@ class Mappo(FleetLearner):
         used = gains[steps["slots"]["acts"] & steps["leads_on"][:, None]]
         self._judged = np.stack([log, (gains - used.mean()) / (used.std() + 1e-8), gains + values])
         usable = np.flatnonzero(steps["leads_on"])
-        passes = [self._chance.permutation(usable) for _ in range(settings.ppo_epochs)]
+        passes = [self.rng.permutation(usable) for _ in range(settings.ppo_epochs)]
         self._queue = np.concatenate(passes)
 
     def state(self) -> State:
-        arrays, values = super().state()
-        own: dict[str, Records] = {
-            "steps": self._steps.view(np.uint8),
-            "judged": self._judged,
-            "queue": self._queue,
-        }
-        return State(arrays | own, values)
+        own = {"steps": self._steps.view(np.uint8), "judged": self._judged, "queue": self._queue}
+        return super().state() | own
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._steps = state.arrays["steps"].view(JOINT_STEP)
-        self._judged, self._queue = state.arrays["judged"], state.arrays["queue"]
+        self._steps = state["steps"].view(JOINT_STEP)
+        self._judged, self._queue = state["judged"], state["queue"]
 
 
 def advantages_of(

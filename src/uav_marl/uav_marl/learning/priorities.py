@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from uav_core.arrays import Floats, Ints
-from uav_core.kernels import allocating_kernel, kernel
+from uav_core.numeric.kernels import allocating_kernel, kernel
 
 _LEAST_ERROR = 0.01  # epsilon
 
@@ -28,9 +28,9 @@ class Priorities:
             self.tree[0] += 0.01 * (priorities.max() - self.tree[0])
             _set_leaves(self.tree, self._first_leaf + slots, priorities)
 
-    def sample(self, count: int, beta: float, chance: Generator) -> tuple[Ints, Floats]:
+    def sample(self, count: int, beta: float, rng: Generator) -> tuple[Ints, Floats]:
         """Draw slots in proportion to their priorities. Their weights have a mean of 1."""
-        leaves = _find_leaves(self.tree, (np.arange(count) + chance.random(count)) / count)
+        leaves = _find_leaves(self.tree, (np.arange(count) + rng.random(count)) / count)
         weights = self.tree[leaves] ** -beta
         return leaves - self._first_leaf, weights / weights.mean()
 

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Iterable
 
 from uav_core.arrays import Records
-from uav_core.learning_settings import MarlSettings
-from uav_residual_policy.learning.checkpoints import State, restore_torch, torch_arrays
-from uav_residual_policy.learning.descent import Descent
+from uav_core.settings.learning import MarlSettings
+from uav_learning.training.checkpoints import State
+from uav_learning.training.learner import Learner
 
 _PREFIX = "rollback/"
 
@@ -14,7 +14,7 @@ _PREFIX = "rollback/"
 class Rollback:
     """The critics go back too: a spoilt one would soon spoil the restored actor again."""
 
-    def __init__(self, settings: MarlSettings, networks: Descent) -> None:
+    def __init__(self, settings: MarlSettings, networks: Learner) -> None:
         self._settings, self._networks = settings, networks
         self._window: deque[bool] = deque(maxlen=settings.rollback_episodes)
         self._saved: dict[str, Records] = {}
@@ -27,19 +27,19 @@ class Rollback:
             return
         success = sum(self._window) / len(self._window)
         if success >= max(self._best, settings.rollback_floor):
-            self._best, self._saved = success, torch_arrays(networks, networks.optimisers)
+            self._best, self._saved = success, networks.network_state()
         elif success < settings.rollback_share * self._best:
-            restore_torch(networks, networks.optimisers, self._saved)
+            networks.restore_networks(self._saved)
             # The best window may have been luck, which the same networks would never reach again.
             self._window.clear()
             self._best, self.count = max(success, settings.rollback_floor), self.count + 1
 
     def state(self) -> State:
         arrays = {_PREFIX + name: array for name, array in self._saved.items()}
-        return State(arrays, {"rollback": [list(self._window), self._best, self.count]})
+        return arrays | {"rollback": [list(self._window), self._best, self.count]}
 
     def restore(self, state: State) -> None:
-        window, self._best, self.count = state.values["rollback"]
+        window, self._best, self.count = state["rollback"]
         self._window.extend(window)
-        saved = (name for name in state.arrays if name.startswith(_PREFIX))
-        self._saved = {name.removeprefix(_PREFIX): state.arrays[name] for name in saved}
+        saved = (name for name in state if name.startswith(_PREFIX))
+        self._saved = {name.removeprefix(_PREFIX): state[name] for name in saved}

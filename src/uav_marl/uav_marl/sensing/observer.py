@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_core.arrays import Ints, Records, Singles
-from uav_core.kernels import allocating_kernel
-from uav_core.neighbours import Neighbours
-from uav_core.perception import Perception
-from uav_core.settings import Settings
-from uav_core.space import Space
-from uav_core.vectors import sub
+from uav_core.clearance import extent_m, obstacle_counts
+from uav_core.fleet.neighbours import Neighbours, neighbours_of
+from uav_core.fleet.scene import Scene
+from uav_core.numeric.kernels import allocating_kernel
 from uav_marl.sensing.others import OTHER_WIDTH, describe_other, is_seen
 from uav_marl.sensing.own import OWN_WIDTH, describe_as_published, describe_own
 from uav_marl.sensing.poses import POSE, fill_pose
@@ -28,33 +26,23 @@ class Observations(NamedTuple):
     starts: Ints
 
 
-def observe(seen: Perception, is_ego: bool) -> Observations:
-    mission = seen.mission
-    return _observe(
-        seen.uavs, seen.rows, seen.neighbours, is_ego, mission.space, mission.packed_settings
-    )
-
-
 @allocating_kernel
-def _observe(
-    uavs: Records, rows: Ints, near: Neighbours, is_ego: bool, space: Space, settings: Settings
-) -> Observations:
+def observe(scene: Scene, near: Neighbours, is_ego: bool) -> Observations:
+    """Observe every UAV of a scene: in our way if `is_ego`, and else as the paper does."""
+    uavs, _, rows, _, space, settings = scene
     poses, other = np.empty(len(rows), POSE), np.empty(1, POSE)
     own = np.zeros((len(rows), OWN_WIDTH), np.float32)
     others = np.empty((len(near.rows), OTHER_WIDTH), np.float32)
     starts, count = np.zeros(len(rows) + 1, np.int64), 0
-    walls, size_m = (
-        np.empty((EDGES + len(space.edges_m), WALL_WIDTH)),
-        sub(space.high_m, space.low_m),
-    )
+    walls, size_m = np.empty((EDGES + obstacle_counts(space)[1], WALL_WIDTH)), extent_m(space)
     for index, row in enumerate(rows):
         fill_pose(uavs[row], is_ego, settings, poses[index])
         if is_ego:
             describe_own(uavs[row], poses[index], space, settings, walls, own[index])
         else:
             describe_as_published(uavs[row], space, own[index])
-        for place in range(near.starts[index], near.starts[index + 1]):
-            fill_pose(uavs[near.rows[place]], is_ego, settings, other[0])
+        for neighbour in neighbours_of(near, index):
+            fill_pose(uavs[neighbour], is_ego, settings, other[0])
             if is_seen(poses[index], other[0], is_ego, settings):
                 describe_other(poses[index], other[0], is_ego, size_m, settings, others[count])
                 count += 1

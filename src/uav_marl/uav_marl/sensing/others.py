@@ -1,10 +1,10 @@
 """A UAV's view of one neighbour, in flight or still on its pad."""
 
 from uav_core.arrays import Record, Singles
-from uav_core.geometry import closest_time
-from uav_core.kernels import kernel
+from uav_core.numeric.geometry import closest_time
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import Vec, add_scaled, at_most, dot, norm, right_of, scale, sub, unit
 from uav_core.settings import Settings
-from uav_core.vectors import Vec, add_scaled, at_most, dot, norm, right_of, scale, sub, unit
 from uav_marl.sensing.poses import closeness, flat, into_frame, length_unit_m, put, time_unit_s
 
 OTHER_WIDTH = 16

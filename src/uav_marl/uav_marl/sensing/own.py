@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats, Record, Singles
-from uav_core.clearance import room_m
-from uav_core.kernels import kernel
+from uav_core.clearance import bounds_m, extent_m, room_m
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import ZERO, Vec, add_scaled, norm, right_of, scale, sub, unit, vec
 from uav_core.settings import Settings
-from uav_core.space import Space
-from uav_core.vectors import ZERO, Vec, add_scaled, norm, right_of, scale, sub, unit, vec
 from uav_marl.sensing.poses import closeness, flat, into_frame, length_unit_m, put
 from uav_marl.sensing.walls import (
     EDGES,
@@ -73,10 +73,10 @@ def least_free_turns_rad(own: Singles) -> Singles:
 @kernel
 def describe_as_published(uav: Record, space: Space, own: Singles) -> None:
     """The paper's seven features (section 3.2), in the map frame. The other columns stay 0."""
-    size_m, position = sub(space.high_m, space.low_m), vec(uav.position_m)
+    size_m, position = extent_m(space), vec(uav.position_m)
     to_goal_m, diagonal_m = sub(vec(uav.goal_m), position), norm(size_m)
     put(own, VELOCITY, scale(vec(uav.velocity_mps), 1.0 / uav.max_speed_mps))
     for axis in range(2):
-        own[2 + axis] = (position[axis] - space.low_m[axis]) / size_m[axis]
+        own[2 + axis] = (position[axis] - bounds_m(space)[0][axis]) / size_m[axis]
     own[4], own[5] = norm(to_goal_m) / diagonal_m, math.atan2(to_goal_m[1], to_goal_m[0])
     own[6] = room_m(space, position, diagonal_m) / diagonal_m

@@ -7,10 +7,10 @@ unit of length is flown in that time: 2 s and 10 m in the arena.
 import numpy as np
 
 from uav_core.arrays import Record, Singles
-from uav_core.kernels import kernel
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import ZERO, Vec, level, sub, unit, vec
 from uav_core.settings import Settings
-from uav_core.state import is_airborne
-from uav_core.vectors import ZERO, Vec, level, sub, unit, vec
+from uav_core.vehicle.phases import is_airborne
 
 POSE = np.dtype(
     [

@@ -2,12 +2,20 @@
 
 import math
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats, Record
-from uav_core.clearance import edge
-from uav_core.geometry import nearest_point
-from uav_core.kernels import kernel
-from uav_core.space import Space, as_met_by, find_prisms
-from uav_core.vectors import TINY, ZERO, Vec, dot, level, norm, right_of, sub, unit, vec
+from uav_core.clearance import (
+    as_met_by,
+    bounds_m,
+    edge,
+    edge_span,
+    is_level_with,
+    is_solid,
+    obstacles_near,
+)
+from uav_core.numeric.geometry import nearest_point
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import TINY, ZERO, Vec, dot, level, norm, right_of, sub, unit, vec
 from uav_marl.sensing.poses import into_frame
 
 # A row holds x and y of both ends, the distance of contact, and the bearings that it blocks.
@@ -21,19 +29,18 @@ def gather_walls(
     space: Space, uav: Record, pose: Record, range_m: float, contact_m: float, walls: Floats
 ) -> int:
     """Write the walls in range that face the UAV, and count them."""
-    position, low, high = vec(uav.position_m), space.low_m, space.high_m
+    position, (low, high) = vec(uav.position_m), bounds_m(space)
     corners = (low, (low[0], high[1], 0.0), high, (high[0], low[1], 0.0))
     for side in range(EDGES):
         _put_wall(pose, position, corners[side], corners[(side + 1) % EDGES], 0.0, walls[side])
     count, here, space = EDGES, level(position), as_met_by(space, uav)
-    for index in range(find_prisms(space, position, position, range_m)):
-        prism = space.prisms[space.found[index]]
-        if not prism.low_m[2] - contact_m < position[2] < prism.high_m[2] + contact_m:
+    for prism in obstacles_near(space, position, position, range_m):
+        if not is_level_with(space, prism, position, contact_m):
             continue
-        for number in range(prism.first_edge, prism.end_edge):
+        for number in range(*edge_span(space, prism)):
             a, b = edge(space, number)
             # A building lies on the left of its rings; a zone's run either way.
-            is_facing = prism.is_zone or dot(right_of(sub(b, a)), sub(here, a)) > 0.0
+            is_facing = not is_solid(space, prism) or dot(right_of(sub(b, a)), sub(here, a)) > 0.0
             if is_facing and norm(sub(nearest_point(here, a, b), here)) < range_m:
                 _put_wall(pose, position, a, b, contact_m, walls[count])
                 count += 1

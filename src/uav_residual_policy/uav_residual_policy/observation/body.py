@@ -3,10 +3,10 @@
 import math
 
 from uav_core.arrays import Record
-from uav_core.kernels import kernel
-from uav_core.motion import weakest_accel_mps2
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import ZERO, Vec, level, norm, scale, unit, vec
 from uav_core.settings import Settings
-from uav_core.vectors import ZERO, Vec, level, norm, scale, unit, vec
+from uav_core.vehicle.motion import weakest_accel_mps2
 
 
 @kernel
@@ -22,13 +22,13 @@ def turned(a: Vec, heading: Vec) -> Vec:
 
 
 @kernel
-def unit_time_s(settings: Settings) -> float:
-    return math.sqrt(settings.separation.hard_m / weakest_accel_mps2(settings))
+def unit_time_s(uav: Record, settings: Settings) -> float:
+    return math.sqrt(settings.separation.hard_m / weakest_accel_mps2(uav.limits))
 
 
 @kernel
-def unit_speed_mps(settings: Settings) -> float:
-    return settings.separation.hard_m / unit_time_s(settings)
+def unit_speed_mps(uav: Record, settings: Settings) -> float:
+    return settings.separation.hard_m / unit_time_s(uav, settings)
 
 
 @kernel

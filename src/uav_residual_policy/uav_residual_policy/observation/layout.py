@@ -73,7 +73,7 @@ def columns(record: np.dtype[Any], name: str) -> slice:
 OWN_INPUTS = columns(OWN, "heading").start
 
 
-class Senses(NamedTuple):
+class FeatureSet(NamedTuple):
     walls: bool = True
     claims: bool = True
     always: bool = False  # also away from conflict, for a policy that replaces the tracker

@@ -2,15 +2,12 @@
 
 import math
 
-from uav_core.arrays import Floats, Ints, Record, Records
-from uav_core.columns import has_right_of_way
-from uav_core.geometry import closest_points, closest_time
-from uav_core.kernels import kernel
-from uav_core.motion import claim
-from uav_core.neighbours import offset_m
-from uav_core.settings import Settings
-from uav_core.state import is_airborne
-from uav_core.vectors import (
+from uav_core.arrays import Floats, Ints, Record
+from uav_core.fleet.neighbours import offset_m
+from uav_core.fleet.scene import Scene
+from uav_core.numeric.geometry import closest_points, closest_time
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import (
     TINY,
     Vec,
     add_scaled,
@@ -23,6 +20,10 @@ from uav_core.vectors import (
     unit,
     vec,
 )
+from uav_core.settings import Settings
+from uav_core.vehicle.columns import has_right_of_way
+from uav_core.vehicle.motion import claim
+from uav_core.vehicle.phases import is_airborne
 from uav_residual_policy.observation.body import (
     compressed,
     nearness,
@@ -39,19 +40,11 @@ _MISS_PER_DISTANCE = 0.05
 
 
 @kernel
-def rank_threats(
-    uavs: Records,
-    row: int,
-    course_mps: Vec,
-    others: Ints,
-    settings: Settings,
-    rows: Ints,
-    ranks: Floats,
-) -> int:
-    """Write the rows of the most urgent neighbours, in order, and count them."""
-    count = 0
+def rank_threats(scene: Scene, row: int, others: Ints, rows: Ints, ranks: Floats) -> int:
+    """Write a UAV's most urgent `others` into `rows`, in order, and count them."""
+    count, course_mps = 0, vec(scene.commands[row].course_mps)
     for other in others:
-        rank = _rank_m(uavs[row], course_mps, uavs[other], settings)
+        rank = _rank_m(scene.uavs[row], course_mps, scene.uavs[other], scene.settings)
         if rank == math.inf or (count == len(rows) and rank >= ranks[count - 1]):
             continue
         count = min(count + 1, len(rows))
@@ -69,7 +62,7 @@ def _approach(
 ) -> tuple[Vec, float]:
     """Return the offset to another UAV at the closest approach, and how soon that is."""
     gap_m, relative_mps = offset_m(uav, other), sub(vec(other.velocity_mps), velocity_mps)
-    in_s = closest_time(gap_m, relative_mps, _HORIZON * unit_time_s(settings))
+    in_s = closest_time(gap_m, relative_mps, _HORIZON * unit_time_s(uav, settings))
     return add_scaled(gap_m, relative_mps, in_s), in_s
 
 
@@ -89,15 +82,16 @@ def _rank_m(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> 
     if not is_airborne(other):
         return math.inf
     limit_m, rank_m = _THREATENING_MISS * settings.separation.hard_m, math.inf
+    later_m_per_s = _MISS_PER_TIME * unit_speed_mps(uav, settings)
     for velocity_mps in (vec(uav.velocity_mps), course_mps):
         miss_m, in_s = _approach(uav, velocity_mps, other, settings)
         if norm(miss_m) < limit_m:
-            rank_m = min(rank_m, norm(miss_m) + _MISS_PER_TIME * unit_speed_mps(settings) * in_s)
+            rank_m = min(rank_m, norm(miss_m) + later_m_per_s * in_s)
     # Claims can meet though the UAVs never will, and the shield would then act.
-    for ahead_s in (0.0, unit_time_s(settings)):
+    for ahead_s in (0.0, unit_time_s(uav, settings)):
         apart_m = norm(_claim_gap_m(uav, other, ahead_s, settings))
         if apart_m < limit_m:
-            rank_m = min(rank_m, apart_m + _MISS_PER_TIME * unit_speed_mps(settings) * ahead_s)
+            rank_m = min(rank_m, apart_m + later_m_per_s * ahead_s)
     return rank_m + _MISS_PER_DISTANCE * distance(vec(uav.position_m), vec(other.position_m))
 
 
@@ -111,11 +105,8 @@ def _direction(a_m: Vec, settings: Settings) -> Vec:
 def fill_threat(
     uav: Record, course_mps: Vec, heading: Vec, other: Record, settings: Settings, threat: Record
 ) -> None:
-    size_m, size_s, size_mps = (
-        settings.separation.hard_m,
-        unit_time_s(settings),
-        unit_speed_mps(settings),
-    )
+    size_m, size_s = settings.separation.hard_m, unit_time_s(uav, settings)
+    size_mps = unit_speed_mps(uav, settings)
     gap_m, relative_mps = offset_m(uav, other), sub(vec(other.velocity_mps), vec(uav.velocity_mps))
     store(threat.offset, compressed(turned(gap_m, heading), 2.0 * size_m))
     store(threat.relative_velocity, compressed(turned(relative_mps, heading), size_mps))
@@ -142,5 +133,5 @@ def fill_claims(
     size_m, gap_m = settings.separation.hard_m, _claim_gap_m(uav, other, 0.0, settings)
     store(threat.claim_direction, turned(_direction(gap_m, settings), heading))
     threat.claim_slack = math.asinh(4.0 * (norm(gap_m) / size_m - 1.0)) / 2.0
-    later_m = norm(_claim_gap_m(uav, other, unit_time_s(settings) / 2.0, settings))
+    later_m = norm(_claim_gap_m(uav, other, unit_time_s(uav, settings) / 2.0, settings))
     threat.claim_slack_soon = math.asinh(4.0 * (later_m / size_m - 1.0)) / 2.0

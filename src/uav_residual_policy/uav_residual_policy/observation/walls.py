@@ -4,13 +4,22 @@ import math
 
 import numpy as np
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Record, Singles
-from uav_core.clearance import edge, is_clear, nearest_of_footprint
-from uav_core.kernels import kernel
-from uav_core.motion import claim
+from uav_core.clearance import (
+    edge,
+    edge_span,
+    height_span_m,
+    is_clear,
+    is_level_with,
+    nearest_of_obstacle,
+    obstacles_near,
+    side_distance_m,
+)
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import ZERO, Vec, norm, scale, store, sub, unit
 from uav_core.settings import Settings
-from uav_core.space import Space, find_prisms
-from uav_core.vectors import ZERO, Vec, clamp, norm, scale, store, sub, unit
+from uav_core.vehicle.motion import claim
 from uav_residual_policy.observation.body import nearness, turned
 from uav_residual_policy.observation.layout import RAY_BEARINGS_RAD
 
@@ -42,14 +51,12 @@ def _fading(distance_m: float, reach: float, size_m: float) -> float:
 def _nearest_wall(space: Space, point: Vec, size_m: float) -> tuple[Vec, float]:
     """Return the way to the nearest prism, scaled by its nearness, and the rise to its top."""
     least_m, towards, rise_m = _WALL_RANGE * size_m, ZERO, 0.0
-    for index in range(find_prisms(space, point, point, least_m)):
-        box = space.prisms[space.found[index]]
-        z_m = clamp(point[2], box.low_m[2], box.high_m[2])
-        if abs(z_m - point[2]) < least_m:
-            x_m, y_m, _ = nearest_of_footprint(space, space.found[index], point)
-            gap_m = sub((x_m, y_m, z_m), point)
+    for prism in obstacles_near(space, point, point, least_m):
+        if is_level_with(space, prism, point, least_m):
+            gap_m = sub(nearest_of_obstacle(space, prism, point), point)
             if norm(gap_m) < least_m:
-                least_m, towards, rise_m = norm(gap_m), unit(gap_m), box.high_m[2] - point[2]
+                least_m, towards = norm(gap_m), unit(gap_m)
+                rise_m = height_span_m(space, prism)[1] - point[2]
     return scale(towards, _fading(least_m, _WALL_RANGE, size_m)), rise_m
 
 
@@ -59,20 +66,14 @@ def _cast_rays(
 ) -> None:
     """Write how far each level ray reaches."""
     for ray in range(len(_RAYS)):
-        way, length_m = turned((_RAYS[ray, 0], _RAYS[ray, 1], 0.0), heading), range_m
-        for axis in range(2):
-            side_m = space.high_m[axis] if way[axis] > 0.0 else space.low_m[axis]
-            if way[axis] != 0.0:
-                length_m = min(length_m, (side_m - point[axis]) / way[axis])
-        lengths_m[ray] = length_m
-    for index in range(find_prisms(space, point, point, range_m)):
-        box = space.prisms[space.found[index]]
-        if box.low_m[2] - margin_m < point[2] < box.high_m[2] + margin_m:
-            for number in range(box.first_edge, box.end_edge):
+        way = turned((_RAYS[ray, 0], _RAYS[ray, 1], 0.0), heading)
+        lengths_m[ray] = side_distance_m(space, point, way, range_m)
+    for prism in obstacles_near(space, point, point, range_m):
+        if is_level_with(space, prism, point, margin_m):
+            for number in range(*edge_span(space, prism)):
                 a, b = edge(space, number)
-                _shorten_rays(
-                    turned(sub(a, point), heading), turned(sub(b, point), heading), lengths_m
-                )
+                a, b = turned(sub(a, point), heading), turned(sub(b, point), heading)
+                _shorten_rays(a, b, lengths_m)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """What users are told when an outside vehicle is given up."""
 
-from uav_core.state import Fault
+from uav_core.vehicle.records import Fault
 
 CAUSES = {
     Fault.SILENT: "No odometry came from its vehicle; check the topic and the link.",

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from uav_core.arrays import Floats
-from uav_core.mission import Mission
-from uav_core.state import Fault
+from uav_core.mission.model import Mission
+from uav_core.vehicle.records import Fault
 
 LASTING_SHARE = 0.4  # of bridge.stale_s: a longer delay that lasts makes the vehicle overshoot
 
@@ -50,7 +50,7 @@ class Odometry:
 
     def __init__(self, mission: Mission) -> None:
         self._stale_s, self._error_m = mission.settings.bridge.stale_s, mission.margins.error_m
-        self._accel_mps2 = mission.settings.vehicle.max_accel_mps2
+        self._accel_mps2 = mission.limits["max_accel_mps2"]
         self.fix: Fix | None = None  # with its stamp moved to the bridge's clock
         self.doubt = Fault.SILENT
         self.delay_s = 0.0  # how much later than usual that fix came

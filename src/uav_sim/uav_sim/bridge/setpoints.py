@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from uav_core.arrays import Floats
-from uav_core.mission import Mission
-from uav_core.motion import weakest_accel_mps2
+from uav_core.arrays import Floats, Record
+from uav_core.mission.model import Mission
 from uav_core.settings import Settings
+from uav_core.vehicle.motion import weakest_accel_mps2
 from uav_sim.bridge.odometry import LASTING_SHARE, Fix
 
 _HOP_S = 2.5  # up, and as long down
@@ -18,9 +18,9 @@ def at_most(vector: Floats, length: float) -> Floats:
     return vector * min(1.0, length / max(math.hypot(*vector), 1e-12))
 
 
-def limited_mps(velocity_mps: Floats, top_speed_mps: float, settings: Settings) -> Floats:
+def limited_mps(velocity_mps: Floats, top_speed_mps: float, limits: Record) -> Floats:
     """Keep a setpoint within the flight's top speed and the climb rate."""
-    (x, y, z), climb_mps = velocity_mps, settings.vehicle.max_climb_mps
+    (x, y, z), climb_mps = velocity_mps, limits["max_climb_mps"]
     return at_most(np.array([x, y, min(max(z, -climb_mps), climb_mps)]), top_speed_mps)
 
 
@@ -40,7 +40,7 @@ def slowed_mps(velocity_mps: Floats, braked_s: float, mission: Mission) -> Float
     This takes all of the acceleration, of which a plan uses only a part. So the vehicle stops
     within the plan's claim with no feedback, even if it lags more than `bridge.lead_s` says.
     """
-    lost_mps = weakest_accel_mps2(mission.packed_settings) * braked_s
+    lost_mps = weakest_accel_mps2(mission.limits) * braked_s
     return at_most(velocity_mps, max(math.hypot(*velocity_mps) - lost_mps, 0.0))
 
 
@@ -53,7 +53,7 @@ class Hop:
 
     def __init__(self, mission: Mission, top_speed_mps: float) -> None:
         settings, self._height_m = mission.settings, mission.margins.error_m / 2
-        fastest_mps = min(_FASTEST_HOP_MPS, top_speed_mps, settings.vehicle.max_climb_mps)
+        fastest_mps = min(_FASTEST_HOP_MPS, top_speed_mps, mission.limits["max_climb_mps"])
         self._speed_mps = min(self._height_m / _HOP_S, fastest_mps)
         self._allowed_s = LASTING_SHARE * settings.bridge.stale_s + 2 * settings.bridge.lead_s
         self._lift_m, self._lowest_m = 0.0, math.inf

@@ -7,9 +7,10 @@ from collections import defaultdict
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records
-from uav_core.fleet import ANNOUNCING, Fleet
-from uav_core.state import Fault, has_ended
-from uav_core.vectors import as_vec
+from uav_core.fleet.model import ANNOUNCING, Fleet
+from uav_core.numeric.vectors import as_vec
+from uav_core.vehicle.phases import has_ended
+from uav_core.vehicle.records import Fault
 from uav_sim.bridge.odometry import Fix
 from uav_sim.bridge.vehicle import Vehicle
 from uav_sim.world.outside import BRAKE
@@ -39,7 +40,7 @@ class Bridge(ABC):
     def take_state(self) -> None:
         """Follow the state that the fleet now holds."""
         fleet, self._world_step = self._fleet, self._fleet.tick[1]
-        for row in fleet.roster.rows.tolist():
+        for row in fleet.active.rows.tolist():
             uav = fleet.uavs[row]
             due_in_s = (uav["depart_step"] - max(self._world_step, 0)) * self._step_s
             is_near = due_in_s <= self._settings.world.notice_s and not has_ended(uav)

@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from uav_core.arrays import Floats, Record
-from uav_core.mission import Flight, Mission
-from uav_core.motion import planned_top_speed_mps, velocity_after
-from uav_core.state import NEVER, Fault, Hold, Phase, has_ended, is_airborne
-from uav_core.vectors import Vec, as_vec
+from uav_core.mission.flights import Flight
+from uav_core.mission.model import Mission
+from uav_core.numeric.vectors import Vec, as_vec
+from uav_core.vehicle.motion import planned_top_speed_mps, velocity_after
+from uav_core.vehicle.phases import Phase, has_ended, is_airborne
+from uav_core.vehicle.records import NEVER, Fault, Hold
 from uav_sim.bridge.odometry import Fix, Odometry
 from uav_sim.bridge.setpoints import (
     Hop,
@@ -87,11 +89,10 @@ class Vehicle:
     def steer(self, action: Vec) -> None:
         """Set the action of the present step."""
         if self._is_led and not self.fault:
-            onboard, before_mps = self._mission.onboard.packed_settings, as_vec(self._planned_mps)
-            self._action = action
-            self._step_mps = np.array(
-                velocity_after(before_mps, self._planned_top_mps, action, onboard)
-            )
+            onboard, before_mps = self._mission.onboard, as_vec(self._planned_mps)
+            self._action, rules = action, (onboard.limits, onboard.packed_settings)
+            after_mps = velocity_after(before_mps, self._planned_top_mps, action, *rules)
+            self._step_mps = np.array(after_mps)
 
     def in_map(self, fix: Fix) -> Fix:
         return fix._replace(position_m=fix.position_m + self._origin_m)
@@ -123,7 +124,7 @@ class Vehicle:
         else:
             wanted_mps = leading_mps(self._planned_mps, self._step_mps, self._settings)
             wanted_mps = wanted_mps + correction_mps(self._to_correct_m, self._mission)
-        self._sent_mps = limited_mps(wanted_mps, self._top_mps, self._settings)
+        self._sent_mps = limited_mps(wanted_mps, self._top_mps, self._mission.limits)
         return self._sent_mps
 
     def fly(self, elapsed_s: float) -> None:

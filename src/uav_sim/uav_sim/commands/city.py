@@ -9,15 +9,15 @@ from typing import Any
 
 import shapely
 
-from uav_core import interrupts
 from uav_core.city.heights import CORRECTING_A_HEIGHT
 from uav_core.city.importer import Imported, import_city, read_survey
 from uav_core.city.model import BUILDING, City
 from uav_core.city.sources.columns import with_choice
 from uav_core.city.survey import Reading, Survey
-from uav_core.disk import write_file
-from uav_core.errors import InputError
-from uav_core.files import naming
+from uav_core.support import interrupts
+from uav_core.support.disk import write_file
+from uav_core.support.errors import InputError
+from uav_core.support.files import naming
 from uav_sim.report.maps import city_picture
 
 

@@ -9,19 +9,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from uav_core.city.catalogue import BUNDLED, DEFAULT_CITY
-from uav_core.disk import Writing
-from uav_core.errors import InputError
-from uav_core.loader import check_fit, from_any_folder, load_controller
+from uav_core.plugins.loader import check_fit, from_any_folder, load_controller
 from uav_core.scenario.overrides import Overrides
-from uav_sim.engines import choose_engine
-from uav_sim.evaluation.choosing import choose, default_controller, is_in_a_city
+from uav_core.support.disk import Writing
+from uav_core.support.errors import InputError
+from uav_sim.engine.recording import choose_engine
+from uav_sim.evaluation.report import Again, summary, write_evaluation
 from uav_sim.evaluation.resuming import folder_to_resume, request_of
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
-from uav_sim.evaluation.suites import SUITES
-from uav_sim.output import RESUME_ADVICE, SETTINGS_FILE, check_free, new_folder, write_settings
-from uav_sim.report.evaluation import Again, summary, write_evaluation
 from uav_sim.report.pages import PAGE_FILE
+from uav_sim.suites.catalogue import SUITES
+from uav_sim.suites.choosing import choose, default_controller, is_in_a_city
+from uav_sim.support.output import (
+    RESUME_ADVICE,
+    SETTINGS_FILE,
+    check_free,
+    new_folder,
+    write_settings,
+)
 from uav_sim.workers.choosing import cluster_if_asked
 
 
@@ -98,7 +104,7 @@ def _again(options: Namespace, folder: Path) -> Again:
 
     def command(case: str, number: int, variant: Variant) -> str:
         name = from_any_folder(variant.controller)
-        pilot = ["--controller", name, *([] if variant.shield else ["--no-shield"])]
-        return shlex.join([program, "episode", suite, case, str(number), *pilot, *shared])
+        controller = ["--controller", name, *([] if variant.shield else ["--no-shield"])]
+        return shlex.join([program, "episode", suite, case, str(number), *controller, *shared])
 
     return command

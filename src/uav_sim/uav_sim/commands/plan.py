@@ -4,11 +4,11 @@ import json
 from argparse import Namespace
 
 from uav_core.city.catalogue import DEFAULT_CITY, load_city
-from uav_core.errors import InputError, collecting, raise_if_any
-from uav_core.mission import empty_mission
-from uav_core.routes import Code
+from uav_core.mission.model import empty_mission
+from uav_core.mission.routes import Code
 from uav_core.scenario.overrides import Overrides
-from uav_sim.planning import BAD_END_CODES, plan_between
+from uav_core.support.errors import InputError, collecting, raise_if_any
+from uav_sim.engine.planning import BAD_END_CODES, plan_between
 
 _NO_PATH_STATUS = 1
 

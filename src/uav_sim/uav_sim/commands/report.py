@@ -4,13 +4,13 @@ import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from uav_core.bag_reader import Bag
-from uav_core.bag_writer import BAG_FOLDER
-from uav_core.disk import Writing
-from uav_core.errors import InputError
-from uav_sim.output import check_free, new_folder, write_settings
-from uav_sim.playback import playbacks
+from uav_core.bag.reader import Bag
+from uav_core.bag.writer import BAG_FOLDER
+from uav_core.support.disk import Writing
+from uav_core.support.errors import InputError
+from uav_sim.analysis.playback import playbacks
 from uav_sim.report.folder import write_episode
+from uav_sim.support.output import check_free, new_folder, write_settings
 
 
 def main(options: Namespace) -> int:

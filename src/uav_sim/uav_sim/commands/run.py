@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from uav_core import interrupts
-from uav_core.errors import InputError, collecting, raise_if_any
-from uav_core.loader import DEFAULT_CONTROLLER, check_fit, load_controller
-from uav_core.mission import Mission
+from uav_core.mission.model import Mission
+from uav_core.plugins.loader import DEFAULT_CONTROLLER, check_fit, load_controller
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
-from uav_core.state import NEVER
-from uav_sim.direct import NEEDS_ROS
-from uav_sim.engines import choose_engine, record, reserved
-from uav_sim.output import check_free, new_folder
+from uav_core.support import interrupts
+from uav_core.support.errors import InputError, collecting, raise_if_any
+from uav_core.vehicle.records import NEVER
+from uav_sim.engine.direct import NEEDS_ROS
+from uav_sim.engine.recording import choose_engine, record, reserved
 from uav_sim.report.folder import write_results
+from uav_sim.support.output import check_free, new_folder
 from uav_sim.world.world import World
 
 _FLIGHT_FAILED_STATUS = 1
@@ -42,12 +42,12 @@ def prepare(options: Namespace, engine: str) -> Mission:
             load_controller(options.controller or DEFAULT_CONTROLLER)
     else:
         with collecting(problems):
-            mission = piloted(mission, options, engine)
+            mission = with_controller(mission, options, engine)
     raise_if_any(problems)
     return mission
 
 
-def piloted(mission: Mission, options: Namespace, engine: str) -> Mission:
+def with_controller(mission: Mission, options: Namespace, engine: str) -> Mission:
     if mission.settings.bridge.enabled and engine != "ros":
         raise InputError(NEEDS_ROS)
     controller = options.controller or DEFAULT_CONTROLLER

@@ -3,10 +3,10 @@
 from argparse import Namespace
 from pathlib import Path
 
-from uav_core.disk import Writing
-from uav_core.errors import InputError
-from uav_sim.extras import missing_extra
-from uav_sim.output import RESUME_ADVICE, RUNS, check_free, new_folder, write_settings
+from uav_core.support.disk import Writing
+from uav_core.support.errors import InputError
+from uav_sim.support.extras import missing_extra
+from uav_sim.support.output import RESUME_ADVICE, RUNS, check_free, new_folder, write_settings
 from uav_sim.training.plan import PLAN_FILE, Plan, new_plan, resumed_plan
 from uav_sim.workers.choosing import cluster_if_asked
 
@@ -21,7 +21,7 @@ def main(options: Namespace) -> int:
 
     # Importing torch takes seconds.
     from uav_sim.training.report import print_places
-    from uav_sim.training.running import read_inputs
+    from uav_sim.training.residual import read_inputs
     from uav_sim.training.seeds import Trainer, keep_the_best, train_seeds
 
     name, first = next(iter(plans.items()))

@@ -1,6 +1,6 @@
 """Gymnasium and PettingZoo environments over the direct engine. See docs/python.md."""
 
-from uav_sim.extras import missing_extra
+from uav_sim.support.extras import missing_extra
 
 if _problem := missing_extra("envs", "gymnasium", "pettingzoo"):
     raise ImportError(_problem)

@@ -8,12 +8,16 @@ from numpy.typing import ArrayLike
 
 from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.controller import Batch
-from uav_core.kernels import kernel
-from uav_core.space import Space as Airspace
-from uav_core.state import NEVER
-from uav_core.vectors import store, vec
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import Vec, store, vec
+from uav_core.vehicle.records import NEVER
 from uav_residual_policy.observation.body import heading_of, turned
-from uav_residual_policy.observation.layout import MOST_THREATS, OWN_INPUTS, THREAT_WIDTH, Senses
+from uav_residual_policy.observation.layout import (
+    MOST_THREATS,
+    OWN_INPUTS,
+    THREAT_WIDTH,
+    FeatureSet,
+)
 from uav_residual_policy.observation.observer import observe
 
 WIDTH = OWN_INPUTS + MOST_THREATS * THREAT_WIDTH
@@ -37,12 +41,12 @@ def state_space(agents: int) -> Space[Singles]:
     return _box(_LARGEST_FEATURE, agents * (_TRUE_WIDTH + WIDTH))
 
 
-def global_state(uavs: Records, airspace: Airspace, sights: Singles) -> Singles:
+def global_state(uavs: Records, bounds: tuple[Vec, Vec], observed: Singles) -> Singles:
     """Return one vector: for each UAV in turn, its true state and then its observation.
 
     Points count from the airspace's middle, in halves of its longest side.
     """
-    low_m, high_m = np.array([airspace.low_m, airspace.high_m])
+    low_m, high_m = np.array(bounds)
     middle_m, unit_m = (low_m + high_m) / 2, (high_m - low_m).max() / 2
     columns = [
         (uavs["position_m"] - middle_m) / unit_m,
@@ -50,7 +54,7 @@ def global_state(uavs: Records, airspace: Airspace, sights: Singles) -> Singles:
         (uavs["goal_m"] - middle_m) / unit_m,
         uavs["departed_step"] != NEVER,
         uavs["ended_step"] != NEVER,
-        sights,
+        observed,
     ]
     state = np.column_stack(columns).astype(np.float32).ravel()
     return state.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
@@ -58,7 +62,7 @@ def global_state(uavs: Records, airspace: Airspace, sights: Singles) -> Singles:
 
 def observations(batch: Batch) -> Singles:
     """Return a row for each UAV: the residual policy's own features, and then its threats."""
-    seen = observe(batch.perception, Senses(always=True))
+    seen = observe(batch.perception, FeatureSet(always=True))
     flat = np.hstack(
         [seen.own[:, :OWN_INPUTS], seen.threats.reshape(len(batch), WIDTH - OWN_INPUTS)]
     )

@@ -8,21 +8,24 @@ from pettingzoo import ParallelEnv
 
 from uav_core.arrays import Singles
 from uav_sim.envs import agents
-from uav_sim.envs.skies import Skies
+from uav_sim.envs.episodes import EpisodeBatch
 
 ByAgent = dict[str, Any]
 
 
 class FleetEnv(ParallelEnv[str, Singles, Singles]):
-    """It takes the arguments of `Skies`. `max_cycles` is PettingZoo's `max_episode_steps`."""
+    """Takes the arguments of `EpisodeBatch`. `max_cycles` is PettingZoo's `max_episode_steps`."""
 
     metadata = {"name": "uav_fleet_v0", "render_modes": []}  # noqa: RUF012 - as the base class has it
     render_mode = None
 
     def __init__(self, *, max_cycles: int | None = None, **options: Any) -> None:
         options.setdefault("max_episode_steps", max_cycles)
-        self._skies, self._chance = Skies(others="reference", **options), np.random.default_rng()
-        self.possible_agents = self._skies.ids
+        self._batch, self._rng = (
+            EpisodeBatch(others="reference", **options),
+            np.random.default_rng(),
+        )
+        self.possible_agents = self._batch.ids
         self.agents: list[str] = []
         self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: agents.observation_space() for agent in self._rows}
@@ -38,26 +41,26 @@ class FleetEnv(ParallelEnv[str, Singles, Singles]):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        self._chance = self._chance if seed is None else np.random.default_rng(seed)
-        self._skies.begin([self._chance], np.arange(len(self._rows)))
+        self._rng = self._rng if seed is None else np.random.default_rng(seed)
+        self._batch.begin([self._rng], np.arange(len(self._rows)))
         self.agents = list(self.possible_agents)
-        return self._by_agent(self._skies.sights), self._infos()
+        return self._by_agent(self._batch.observed), self._infos()
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """An agent that is given no action flies the reference."""
-        skies, residuals = self._skies, np.zeros((len(self._rows), 3))
+        batch, residuals = self._batch, np.zeros((len(self._rows), 3))
         for agent, action in actions.items():
             residuals[self._rows[agent]] = action
-        rewards = self._by_agent(skies.step(residuals).tolist())
-        terminated, truncated = (self._by_agent(flags.tolist()) for flags in skies.endings())
-        answer = self._by_agent(skies.sights), rewards, terminated, truncated, self._infos()
+        rewards = self._by_agent(batch.step(residuals).tolist())
+        terminated, truncated = (self._by_agent(flags.tolist()) for flags in batch.endings())
+        answer = self._by_agent(batch.observed), rewards, terminated, truncated, self._infos()
         self.agents = [
             agent for agent in self.agents if not (terminated[agent] or truncated[agent])
         ]
         return answer
 
     def state(self) -> Singles:
-        return self._skies.state
+        return self._batch.state
 
     def render(self) -> None:
         """Draw nothing, as the only render mode is None."""
@@ -66,4 +69,4 @@ class FleetEnv(ParallelEnv[str, Singles, Singles]):
         return {agent: values[self._rows[agent]] for agent in self.agents}
 
     def _infos(self) -> ByAgent:
-        return {agent: self._skies.info(self._rows[agent]) for agent in self.agents}
+        return {agent: self._batch.info(self._rows[agent]) for agent in self.agents}

@@ -10,16 +10,16 @@ from gymnasium.vector.utils import batch_space
 
 from uav_core.arrays import Floats, Records, Singles
 from uav_sim.envs import agents
-from uav_sim.envs.skies import Skies
+from uav_sim.envs.episodes import EpisodeBatch
 
 Info = dict[str, Any]
 
 
 class AvoidanceEnv(Env[Singles, Singles]):
-    """It takes the arguments of `Skies`."""
+    """It takes the arguments of `EpisodeBatch`."""
 
     def __init__(self, **options: Any) -> None:
-        self._skies = Skies(**options)
+        self._batch = EpisodeBatch(**options)
         self.observation_space, self.action_space = (
             agents.observation_space(),
             agents.action_space(),
@@ -29,14 +29,14 @@ class AvoidanceEnv(Env[Singles, Singles]):
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[Singles, Info]:
         super().reset(seed=seed)
-        self._skies.begin([self.np_random], np.zeros(1, int))
-        return self._skies.sights[0], self._skies.info(0)
+        self._batch.begin([self.np_random], np.zeros(1, int))
+        return self._batch.observed[0], self._batch.info(0)
 
     def step(self, action: Singles) -> tuple[Singles, float, bool, bool, Info]:
-        skies = self._skies
-        reward = float(skies.step(np.array([action], float))[0])
-        (terminated,), (truncated,) = skies.endings()
-        return skies.sights[0], reward, bool(terminated), bool(truncated), skies.info(0)
+        batch = self._batch
+        reward = float(batch.step(np.array([action], float))[0])
+        (terminated,), (truncated,) = batch.endings()
+        return batch.observed[0], reward, bool(terminated), bool(truncated), batch.info(0)
 
     def render(self) -> None:
         """Draw nothing, as the only render mode is None."""
@@ -47,8 +47,8 @@ class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
 
     def __init__(self, num_envs: int = 1, **options: Any) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
-        self.num_envs, self._skies = num_envs, Skies(**options)
-        self._chances = [np.random.default_rng() for _ in range(num_envs)]
+        self.num_envs, self._batch = num_envs, EpisodeBatch(**options)
+        self._rngs = [np.random.default_rng() for _ in range(num_envs)]
         self._has_ended = np.zeros(num_envs, bool)
         self.single_observation_space = agents.observation_space()
         self.single_action_space = agents.action_space()
@@ -64,13 +64,13 @@ class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, not all False: {mask}")
         for slot, own in enumerate(self._seeds(seed)):
             if mask[slot] and own is not None:
-                self._chances[slot] = np.random.default_rng(own)
+                self._rngs[slot] = np.random.default_rng(own)
         if mask.all():
-            self._skies.begin(self._chances, np.arange(self.num_envs) * len(self._skies.ids))
+            self._batch.begin(self._rngs, np.arange(self.num_envs) * len(self._batch.ids))
         else:
             self._restart(mask)
         self._has_ended &= ~mask
-        return self._skies.sights, self._infos(mask)
+        return self._batch.observed, self._infos(mask)
 
     def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
         if seed is None:
@@ -83,22 +83,22 @@ class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
         return seed
 
     def _restart(self, mask: Records) -> None:
-        self._skies.restart({slot: self._chances[slot] for slot in np.flatnonzero(mask).tolist()})
+        self._batch.restart({slot: self._rngs[slot] for slot in np.flatnonzero(mask).tolist()})
 
     def step(self, actions: Singles) -> tuple[Singles, Floats, Records, Records, Info]:
         """An episode that ended at the step before begins anew, and its action is ignored."""
-        rewards = self._skies.step(np.asarray(actions, float))
+        rewards = self._batch.step(np.asarray(actions, float))
         if self._has_ended.any():
             self._restart(self._has_ended)
             rewards[self._has_ended] = 0.0
-        terminated, truncated = self._skies.endings()
+        terminated, truncated = self._batch.endings()
         self._has_ended = terminated | truncated
         infos = self._infos(np.ones(self.num_envs, bool))
-        return self._skies.sights, rewards, terminated, truncated, infos
+        return self._batch.observed, rewards, terminated, truncated, infos
 
     def render(self) -> None:
         """Draw nothing, as the only render mode is None."""
 
     def _infos(self, mask: Records) -> Info:
-        phases = [self._skies.info(slot)["phase"] if own else None for slot, own in enumerate(mask)]
+        phases = [self._batch.info(slot)["phase"] if own else None for slot, own in enumerate(mask)]
         return {"phase": np.array(phases, object), "_phase": mask}

@@ -1,1 +1,1 @@
-"""Suites of seeded tasks, and comparing controllers on them."""
+"""Comparing controllers on a suite, and reporting the scores."""

@@ -5,13 +5,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from uav_core.errors import InputError
-from uav_core.loader import load_controller
+from uav_core.plugins.loader import load_controller
+from uav_core.support.errors import InputError
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import SCORES_FILE, stored_request
-from uav_sim.output import RUNS
-from uav_sim.workers.parcels import users_modules
+from uav_sim.support.output import RUNS
 from uav_sim.workers.remote import code_digest
+from uav_sim.workers.transfer import users_modules
 
 
 def _digest(*contents: bytes) -> str:

@@ -15,24 +15,24 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from uav_core import interrupts
 from uav_core.arrays import Records
-from uav_core.bag_reader import Bag
+from uav_core.bag.reader import Bag
 from uav_core.controller import Controller
-from uav_core.loader import BUILT_IN, load_controller
-from uav_core.mission import Mission
-from uav_sim.direct import DirectEngine
-from uav_sim.engines import record, reserved
-from uav_sim.evaluation.scores import score_episodes, time_against
-from uav_sim.evaluation.solo import in_calm
+from uav_core.mission.model import Mission
+from uav_core.plugins.loader import BUILT_IN, load_controller
+from uav_core.support import interrupts
+from uav_sim.analysis.playback import playbacks
+from uav_sim.analysis.scores import score_episodes, time_against
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.engine.recording import record, reserved
+from uav_sim.engine.solo import in_calm
 from uav_sim.evaluation.store import Key, Scores, Variant
-from uav_sim.evaluation.suites import Case
-from uav_sim.evaluation.tasks import Tasks, TaskSource
-from uav_sim.evaluation.trips import NoPlaceError
-from uav_sim.playback import playbacks
+from uav_sim.suites.catalogue import Case
+from uav_sim.suites.tasks import Tasks, TaskSource
+from uav_sim.suites.trips import NoPlaceError
 from uav_sim.workers.base import Workers
 from uav_sim.workers.cores import Cores
-from uav_sim.workers.parcels import Files, pickled_controller, read_files, write_files
+from uav_sim.workers.transfer import Files, pickled_controller, read_files, write_files
 
 _CHUNK_UAVS = 1250  # at most; in smaller chunks, calling the kernels costs more than running them
 _WORTH_HALVING_UAVS = 80
@@ -99,10 +99,10 @@ class Evaluation:
         done = total - self.episodes_left(scores)
         with (
             interrupts.deferred(),
-            workers.holding(shared) as crew,
+            workers.holding(shared) as running,
             tqdm(total=total, initial=done, unit="episode", leave=False, disable=None) as bar,
         ):
-            for (case, numbers), (flown, bags) in crew.results(work, self._missing(scores)):
+            for (case, numbers), (flown, bags) in running.results(work, self._missing(scores)):
                 if self.bags:
                     write_files(self.bags, bags)
                 scores.add(case.name, numbers[0], flown)
@@ -120,28 +120,33 @@ class Evaluation:
         return replace(self, sent={n: pickled_controller(n, load_controller(n)) for n in own})
 
     def fly_chunk(self, chunk: Chunk) -> dict[Variant, Records]:
-        pilots = {variant: self._pilot(variant.controller) for variant in self.variants}
+        controllers = {variant: self._controller(variant.controller) for variant in self.variants}
         parts = [
-            [self._fly(chunk.case, tasks, variant, pilot) for variant, pilot in pilots.items()]
+            [
+                self._fly(chunk.case, tasks, variant, controller)
+                for variant, controller in controllers.items()
+            ]
             for tasks in self.source.batches(*chunk)
         ]
-        return dict(zip(pilots, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+        return dict(zip(controllers, map(np.concatenate, zip(*parts, strict=True)), strict=True))
 
-    def _pilot(self, name: str) -> Controller:
+    def _controller(self, name: str) -> Controller:
         return pickle.loads(self.sent[name]) if name in self.sent else load_controller(name)
 
-    def _fly(self, case: Case, tasks: Tasks, variant: Variant, pilot: Controller) -> Records:
+    def _fly(self, case: Case, tasks: Tasks, variant: Variant, controller: Controller) -> Records:
         mission = tasks.mission.but(**variant._asdict())
         episodes = mission.spec.episodes
         if self.bags is None and mission.spec.engine == "direct":
-            engine = DirectEngine(mission, tasks.planner, pilot)
-            tally = engine.fly(episodes, tasks.routes)
+            engine = DirectEngine(mission, tasks.planner, controller)
+            totals = engine.fly(episodes, tasks.routes)
             # Only where episodes fly alone is a call of the controller one fleet's step.
             inference_s = engine.inference_s if case.family.build else math.nan
-            scores = score_episodes(tally, tasks.alone_steps, inference_s)
+            scores = score_episodes(totals, tasks.alone_steps, inference_s)
             if (calm := in_calm(mission)) is not mission:
-                in_still_air = DirectEngine(calm, tasks.planner, pilot).fly(episodes, tasks.routes)
-                scores["disturbed_time"] = time_against(tally, in_still_air)
+                in_still_air = DirectEngine(calm, tasks.planner, controller).fly(
+                    episodes, tasks.routes
+                )
+                scores["disturbed_time"] = time_against(totals, in_still_air)
             return scores
         with ExitStack() as stack:
             parent = self.bags or Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -150,7 +155,7 @@ class Evaluation:
             shutil.rmtree(folder, ignore_errors=True)  # what a stop left unfinished
             folder.mkdir(parents=True)
             with reserved(mission.spec.engine) as domain_id:
-                record(mission, folder, domain_id, routes=tasks.routes, controller=pilot)
+                record(mission, folder, domain_id, routes=tasks.routes, controller=controller)
             return _score_bag(Bag(folder), tasks)
 
 
@@ -160,7 +165,7 @@ def _score_bag(bag: Bag, tasks: Tasks) -> Records:
         for _ in playback:
             interrupts.check()
         end = first + len(playback.episode.flights)
-        scores.append(score_episodes(playback.tally, tasks.alone_steps[first:end]))
+        scores.append(score_episodes(playback.totals, tasks.alone_steps[first:end]))
         first = end
     return np.concatenate(scores)
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uav_core.arrays import Records
-from uav_core.errors import InputError
-from uav_sim.evaluation.scores import SCORE
+from uav_core.support.errors import InputError
+from uav_sim.analysis.scores import SCORE
 
 SCORES_FILE = "scores.sqlite"
 FORMAT_VERSION = 1

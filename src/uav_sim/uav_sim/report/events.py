@@ -3,23 +3,23 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from uav_core.bag_reader import Step
-from uav_core.fleet import Fleet
-from uav_core.state import NOBODY, Kind, Shield
+from uav_core.bag.reader import Step
+from uav_core.fleet.model import Fleet
+from uav_core.vehicle.records import NOBODY, ConflictKind, Shield
 
 _CONFLICTS = {
-    Kind.PREDICTED: "predicted conflict",
-    Kind.SOFT: "inside the soft separation",
-    Kind.HARD: "hard separation lost",
-    Kind.COLLISION: "collision",
-    Kind.BUILDING: "hit a building",
-    Kind.AIRSPACE: "left the airspace",
-    Kind.NO_FLY: "entered a no-fly zone",
-    Kind.UNHEARD: "news of a neighbour older than delay and loss allow",
-    Kind.WIND: "slowed: the wind exceeds its bound",
-    Kind.POSITION: "slowed: the position error exceeds its bound",
-    Kind.OFF_PLAN: "further off its plan than the margins allow",
-    Kind.ODOMETRY_LOST: "stopped: its odometry was lost",
+    ConflictKind.PREDICTED: "predicted conflict",
+    ConflictKind.SOFT: "inside the soft separation",
+    ConflictKind.HARD: "hard separation lost",
+    ConflictKind.COLLISION: "collision",
+    ConflictKind.BUILDING: "hit a building",
+    ConflictKind.AIRSPACE: "left the airspace",
+    ConflictKind.NO_FLY: "entered a no-fly zone",
+    ConflictKind.UNHEARD: "news of a neighbour older than delay and loss allow",
+    ConflictKind.WIND: "slowed: the wind exceeds its bound",
+    ConflictKind.POSITION: "slowed: the position error exceeds its bound",
+    ConflictKind.OFF_PLAN: "further off its plan than the margins allow",
+    ConflictKind.ODOMETRY_LOST: "stopped: its odometry was lost",
 }
 _CHANGES = {
     "goal": "new goal",
@@ -30,7 +30,7 @@ _CHANGES = {
     "ferry": "vehicle sent to its start",
     "resume": "vehicle at its start",
 }
-_NOTABLE = Kind.SOFT + 0.5
+_NOTABLE = ConflictKind.SOFT + 0.5
 _SHIELDINGS = {
     Shield.NO_ACTION: "shield: braked, for want of an action",
     Shield.SEPARATION: "shield: kept the separation",
@@ -57,7 +57,7 @@ class Event:
 
     @property
     def is_fault(self) -> bool:
-        return self.gravity >= Kind.HARD
+        return self.gravity >= ConflictKind.HARD
 
 
 def change_events(fleet: Fleet) -> list[Event]:
@@ -88,7 +88,7 @@ class Events:
         for kind, uav, other, distance_m, _ in (
             step.conflicts.rows.tolist() if step.conflicts else ()
         ):
-            if kind >= Kind.UNHEARD:
+            if kind >= ConflictKind.UNHEARD:
                 self._event(
                     (-kind, uav, other),
                     Event(_CONFLICTS[kind], uav, other, now, now, now, _NOTABLE),

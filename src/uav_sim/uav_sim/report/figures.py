@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from uav_core.settings import Settings
-from uav_sim.colours import DANGER
 from uav_sim.report.history import SEPARATION_RANGE_SOFTS
+from uav_sim.views.colours import DANGER
 
 _SAVING = {"svg.fonttype": "none", "svg.hashsalt": "uav"}
 

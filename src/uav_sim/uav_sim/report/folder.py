@@ -9,13 +9,11 @@ import numpy as np
 import orjson
 
 from uav_core.arrays import Floats, Records
-from uav_core.bag_reader import Bag, Step
-from uav_core.disk import Writing, rescue_advice, write_file
-from uav_core.fleet import Fleet
-from uav_core.views import whole_path_m
-from uav_sim.colours import colour
-from uav_sim.output import write_settings
-from uav_sim.playback import Playback, playbacks
+from uav_core.bag.reader import Bag, Step
+from uav_core.fleet.model import Fleet
+from uav_core.messages.standard import whole_path_m
+from uav_core.support.disk import Writing, rescue_advice, write_file
+from uav_sim.analysis.playback import Playback, playbacks
 from uav_sim.report.figures import data_uri
 from uav_sim.report.history import ESTIMATE_RANGE_M
 from uav_sim.report.pages import PAGE_FILE
@@ -25,6 +23,8 @@ from uav_sim.report.run_figures import route_map
 from uav_sim.report.tables import open_table, write_csv, write_json
 from uav_sim.report.trajectories import TrajectoryWriter
 from uav_sim.report.views_bag import VIEWS_FOLDER, ViewsWriter
+from uav_sim.support.output import write_settings
+from uav_sim.views.colours import colour
 
 
 def write_results(folder: Path) -> Results:

@@ -3,15 +3,15 @@
 import numpy as np
 import shapely
 
+from uav_core.airspace.obstacles import ObstacleKind, Obstacles, Space, build_space
 from uav_core.arrays import Floats, Ints, Records
-from uav_core.clearance import room_m
-from uav_core.fleet import Fleet
-from uav_core.kernels import allocating_kernel, kernel
-from uav_core.neighbours import least_distance_m, neighbours_along_step
+from uav_core.clearance import bounds_m, room_m
+from uav_core.fleet.model import Fleet
+from uav_core.fleet.neighbours import least_distance_m, neighbours_along_step
+from uav_core.numeric.kernels import allocating_kernel, kernel
+from uav_core.numeric.vectors import vec
 from uav_core.settings import Settings
-from uav_core.space import Space, build_space
-from uav_core.state import has_ended
-from uav_core.vectors import vec
+from uav_core.vehicle.phases import has_ended
 
 ESTIMATE_RANGE_M = 100.0
 SEPARATION_RANGE_SOFTS = 4  # the plot reaches this many times the soft separation
@@ -32,7 +32,7 @@ class History:
         self.estimate_distances_m = np.full(len(fleet.uavs), ESTIMATE_RANGE_M)
         chosen, space = city.is_estimated, mission.space
         prisms = city.outlines_m[chosen], city.min_heights_m[chosen], city.heights_m[chosen]
-        self._estimated = build_space(*prisms, (), space.low_m, space.high_m)
+        self._estimated = build_space([Obstacles(ObstacleKind.BUILDING, *prisms)], *bounds_m(space))
         # The distance flown off the map. It is not known for a city that does not know its ground.
         self.unmapped_m = np.full(len(fleet.uavs), np.nan if city.ground is None else 0.0)
         self._ground_m = None if mission.is_fenced else city.ground_m

@@ -13,9 +13,9 @@ from matplotlib.path import Path
 
 from uav_core.arrays import Floats
 from uav_core.city.model import City
-from uav_core.mission import Zone
-from uav_sim.colours import DANGER, ESTIMATED, MAPPED
+from uav_core.mission.flights import Zone
 from uav_sim.report.figures import label, new_figure, rendered
+from uav_sim.views.colours import DANGER, ESTIMATED, MAPPED
 
 _MAPPED = LinearSegmentedColormap.from_list("mapped", [MAPPED, "#404040"])
 _ESTIMATED = LinearSegmentedColormap.from_list("estimated", [ESTIMATED, "#a86a10"])

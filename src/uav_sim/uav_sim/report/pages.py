@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 
 from uav_core import __version__
-from uav_core.disk import write_file
+from uav_core.support.disk import write_file
 
 PAGE_FILE = "report.html"
 

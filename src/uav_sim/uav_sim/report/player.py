@@ -11,14 +11,14 @@ import orjson
 import shapely
 
 from uav_core.arrays import Floats
-from uav_core.fleet import Fleet
-from uav_core.views import whole_path_m
-from uav_sim.colours import CAUTION, COLOURS, DANGER, INTRUDER
+from uav_core.fleet.model import Fleet
+from uav_core.messages.standard import whole_path_m
 from uav_sim.report.events import Event, change_events
 from uav_sim.report.figures import data_uri
 from uav_sim.report.history import History
 from uav_sim.report.run_figures import time_plots
-from uav_sim.scenery import Prisms, scenery
+from uav_sim.views.colours import CAUTION, COLOURS, DANGER, INTRUDER
+from uav_sim.views.scenery import Prisms, scenery
 
 _STRAIGHT_M = 0.005  # a sample this near the line between its neighbours adds nothing
 _MODULES = {"three": "three.module.min.js", "orbit": "OrbitControls.js"}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from uav_core.bag_reader import Step
-from uav_sim.playback import Playback
+from uav_core.bag.reader import Step
+from uav_sim.analysis.playback import Playback
 from uav_sim.report.events import Events
 from uav_sim.report.history import History
 from uav_sim.report.pages import write_page

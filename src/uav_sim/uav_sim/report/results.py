@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from uav_core import __version__
-from uav_core.routes import Code
+from uav_core.mission.routes import Code
 from uav_core.scenario.clock import clock_text
-from uav_core.state import NEVER, Fault, Hold, Phase
+from uav_core.vehicle.phases import Phase
+from uav_core.vehicle.records import NEVER, Fault, Hold
+from uav_sim.analysis.cancellations import cancelled_on_request
+from uav_sim.analysis.playback import Playback
 from uav_sim.bridge.faults import CAUSES
-from uav_sim.cancellations import cancelled_on_request
-from uav_sim.playback import Playback
 from uav_sim.report.history import ESTIMATE_RANGE_M, History
 from uav_sim.report.pages import PAGE_FILE
 
@@ -40,7 +41,7 @@ class Results:
     def _flight(self, row: int) -> dict[str, Any]:
         playback = self._playback
         flight, uav = playback.episode.flights[row], playback.fleet.uavs[row]
-        total, route = playback.tally.totals[row], self._first_route(row)
+        total, route = playback.totals.per_flight[row], self._first_route(row)
         departed_s, ended_s = self._seconds(uav["departed_step"]), self._seconds(uav["ended_step"])
         outcome = _UNFINISHED if ended_s is None else Phase(uav["phase"]).name.lower()
         flight_s = None if departed_s is None else self._seconds(total["steps"])
@@ -117,7 +118,7 @@ class Results:
 
     def document(self) -> dict[str, Any]:
         """Return the content of result.json."""
-        spec, tally = self._spec, self._playback.tally
+        spec, totals = self._spec, self._playback.totals
         return {
             "version": __version__,
             "engine": spec.engine,
@@ -126,12 +127,12 @@ class Results:
             "seed": self._playback.episode.seed,
             "cut_short": not self._playback.is_whole,
             "all_success": self.is_success,
-            "uav_collisions": int(tally.totals["collisions"].sum()),
+            "uav_collisions": int(totals.per_flight["collisions"].sum()),
             "building_collisions": self.outcomes["building_collision"],
             "intruder_collisions": self.outcomes["intruder_collision"],
             "airspace_violations": self.outcomes["left_airspace"] + self.outcomes["entered_no_fly"],
-            "min_separation_m": rounded(tally.least_separations_m[0], 4),
-            "min_intruder_m": rounded(tally.least_to_intruders_m[0], 4),
+            "min_separation_m": rounded(totals.least_separations_m[0], 4),
+            "min_intruder_m": rounded(totals.least_to_intruders_m[0], 4),
             "unmapped_m": rounded(self._history.unmapped_m.sum(), 1),
             "flights": self.flights,
         }

@@ -8,12 +8,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from uav_core.arrays import Floats
-from uav_core.fleet import Fleet
-from uav_core.state import NEVER, Phase
-from uav_sim.colours import DANGER, INTRUDER, colour
+from uav_core.fleet.model import Fleet
+from uav_core.vehicle.phases import Phase
+from uav_core.vehicle.records import NEVER
 from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
 from uav_sim.report.history import History
 from uav_sim.report.maps import draw_city, draw_zones, frame_map
+from uav_sim.views.colours import DANGER, INTRUDER, colour
 
 _MOST_NAMED = 16
 _MOST_VECTOR_TRACKS = 50
@@ -66,7 +67,7 @@ def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
         entries.append(Line2D([], [], color=INTRUDER, lw=1.6, ls=":", label="intruder"))
 
     ports = {p.vertiport: p.point_m for f in flights for p in (f.start, f.goal) if p.vertiport}
-    has_failed = (uavs["phase"] > Phase.ARRIVED.value) & (uavs["ended_step"] != NEVER)
+    has_failed = (uavs["phase"] != Phase.ARRIVED.value) & (uavs["ended_step"] != NEVER)
     has_failed &= uavs["phase"] != Phase.CANCELLED.value
     for name, points_m in {
         "start": [f.start.point_m for f in flights if not f.start.vertiport],

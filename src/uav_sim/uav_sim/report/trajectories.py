@@ -8,7 +8,7 @@ from typing import TextIO
 import numpy as np
 
 from uav_core.arrays import Floats, Records
-from uav_core.fleet import Fleet
+from uav_core.fleet.model import Fleet
 from uav_sim.report.tables import as_text
 
 _HEADER = "t,uav,x,y,z,vx,vy,vz,lat,lon\n"

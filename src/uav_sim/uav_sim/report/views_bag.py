@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_core import cdr, topics
-from uav_core.bag_reader import Step
-from uav_core.bag_writer import TopicWriter
-from uav_core.fleet import Fleet
-from uav_core.state import CONFLICT
-from uav_core.views import encode_odometry
-from uav_sim.markers import Viewer
+from uav_core.bag.reader import Step
+from uav_core.bag.writer import TopicWriter
+from uav_core.fleet.model import Fleet
+from uav_core.messages import cdr, topics
+from uav_core.messages.standard import encode_odometry
+from uav_core.vehicle.records import CONFLICT
+from uav_sim.views.markers import Viewer
 
 VIEWS_FOLDER = "views"
 

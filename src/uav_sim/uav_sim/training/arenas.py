@@ -8,15 +8,16 @@ from numpy.random import Generator
 
 from uav_core.arrays import Records
 from uav_core.controller import Controller
-from uav_core.mission import Episode, Flight, Mission
-from uav_core.routes import Code, Route
+from uav_core.mission.flights import Episode, Flight
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import Code, Route
 from uav_core.settings import Settings
 from uav_marl.experience import Explorer
-from uav_sim.direct import DirectEngine, Watcher
-from uav_sim.evaluation import arena
-from uav_sim.evaluation.scores import score_episodes
-from uav_sim.evaluation.tasks import SPLITS
-from uav_sim.tally import Tally
+from uav_sim.analysis.scores import score_episodes
+from uav_sim.analysis.totals import Totals
+from uav_sim.engine.direct import DirectEngine, Watcher
+from uav_sim.suites import arena
+from uav_sim.suites.tasks import SPLITS
 
 VALIDATED = ("all_success", "uav_success", "uav_crashed", "elongation", "reward")
 _ELONGATION_WEIGHT = 0.5  # a way longer by 2% weighs as much as one failed episode in a hundred
@@ -32,26 +33,28 @@ class Arenas:
             for number in range(settings.marl.validation_arenas)
         ]
 
-    def _draw(self, chance: Generator, extra_discs: int) -> Mission:
-        mission, episodes = arena.with_discs(self._empty, chance, arena.DISCS + extra_discs), []
-        first = int(chance.integers(len(arena.FLEETS)))
+    def _draw(self, rng: Generator, extra_discs: int) -> Mission:
+        mission, episodes = arena.with_discs(self._empty, rng, arena.DISCS + extra_discs), []
+        first = int(rng.integers(len(arena.FLEETS)))
         for number in range(self._settings.round_episodes):
             flights: list[Flight] = []
             for _ in range(arena.FLEETS[(first + number) % len(arena.FLEETS)]):
-                flights.append(arena.next_flight(mission, flights, chance))
+                flights.append(arena.next_flight(mission, flights, rng))
             episodes.append(Episode(number=number, flights=tuple(flights)))
         return mission.but(episodes=tuple(episodes), shield=False)
 
-    def fly_round(self, explorer: Explorer, chance: Generator) -> None:
+    def fly_round(self, explorer: Explorer, rng: Generator) -> None:
         # More discs make the rare hard places common: pockets, and gaps that are closed.
-        mission = self._draw(chance, int(chance.integers(self._settings.extra_discs + 1)))
+        mission = self._draw(rng, int(rng.integers(self._settings.extra_discs + 1)))
         _fly(mission, explorer, lambda world: explorer.watch(world.fleet))
 
     def validate(self, controller: Controller) -> dict[str, float]:
         """Return the score, and the figures of each fleet size and of all."""
-        tallies = [_fly(mission, controller) for mission in self._validation]
-        scores = np.concatenate([score_episodes(t, np.zeros(len(t.totals), int)) for t in tallies])
-        sizes = np.concatenate([np.diff(tally.fleet.episode_starts) for tally in tallies])
+        all_totals = [_fly(mission, controller) for mission in self._validation]
+        scores = np.concatenate(
+            [score_episodes(t, np.zeros(len(t.per_flight), int)) for t in all_totals]
+        )
+        sizes = np.concatenate([np.diff(totals.fleet.episode_starts) for totals in all_totals])
         figures = _means(scores, "all")
         for size in np.unique(sizes):
             figures |= _means(scores[sizes == size], str(size))
@@ -65,7 +68,7 @@ def _means(scores: Records, prefix: str) -> dict[str, float]:
     return {f"{prefix}/{n}": float(v.sum() / max(len(v), 1)) for n, v in known.items()}
 
 
-def _fly(mission: Mission, controller: Controller, watch: Watcher | None = None) -> Tally:
+def _fly(mission: Mission, controller: Controller, watch: Watcher | None = None) -> Totals:
     routes = {
         (episode.number, uav, 0): Route(Code.OK, "", np.array([f.start.point_m, f.goal.point_m]))
         for episode in mission.spec.episodes

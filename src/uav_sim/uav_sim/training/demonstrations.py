@@ -7,40 +7,40 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from uav_core import interrupts
 from uav_core.arrays import Records
-from uav_core.bag_files import bags_at
-from uav_core.bag_reader import Bag, explained
-from uav_core.cores import usable_cores
-from uav_core.errors import InputError
+from uav_core.bag.files import bags_at
+from uav_core.bag.reader import Bag, explained
 from uav_core.settings import Settings
-from uav_residual_policy.learning.replay import Replay
-from uav_residual_policy.observation.layout import Senses
+from uav_core.support import interrupts
+from uav_core.support.cores import usable_cores
+from uav_core.support.errors import InputError
+from uav_learning.training.replay import Replay
+from uav_residual_policy.observation.layout import FeatureSet
 from uav_residual_policy.transitions import TRANSITION, Collector
-from uav_sim.engines import record
-from uav_sim.evaluation.tasks import Tasks
-from uav_sim.playback import Playback, playbacks
-from uav_sim.training.grounds import Ground, Grounds, Sortie
+from uav_sim.analysis.playback import Playback, playbacks
+from uav_sim.engine.recording import record
+from uav_sim.suites.tasks import Tasks
+from uav_sim.training.task_pool import FlightJob, TaskPool, TaskSet
 from uav_sim.workers.base import in_order
 from uav_sim.workers.cores import Cores
 
 
-def record_teacher(grounds: Grounds, seed: int, folder: Path) -> None:
+def record_teacher(pool: TaskPool, seed: int, folder: Path) -> None:
     """Write a bag for each city, with the shield off and, if training uses it, on."""
-    training, chance = grounds.settings.training, np.random.default_rng(seed)
+    training, rng = pool.settings.training, np.random.default_rng(seed)
     shields = (False, True) if training.shielded_share else (False,)
-    kinds = list(product(map(Ground, grounds.cities), shields))
+    kinds = list(product(map(TaskSet, pool.cities), shields))
     shares = np.array_split(range(training.demonstrations), len(kinds))
-    sorties = [
-        Sortie(
-            ground,
-            grounds.mix(ground).random(len(share), chance),
+    flight_jobs = [
+        FlightJob(
+            task_set,
+            pool.mix(task_set).random(len(share), rng),
             (shield, folder / f"teacher-{number}"),
         )
-        for number, ((ground, shield), share) in enumerate(zip(kinds, shares, strict=True))
+        for number, ((task_set, shield), share) in enumerate(zip(kinds, shares, strict=True))
         if len(share)
     ]
-    grounds.fly(_record, sorties)
+    pool.fly(_record, flight_jobs)
 
 
 def _record(tasks: Tasks, orders: tuple[bool, Path]) -> None:
@@ -64,15 +64,15 @@ def find_bags(places: Sequence[Path]) -> list[Path]:
     return list({bag.resolve(): bag for bag in bags}.values())
 
 
-def read_transitions(paths: Sequence[Path], settings: Settings, senses: Senses) -> Records:
+def read_transitions(paths: Sequence[Path], settings: Settings, features: FeatureSet) -> Records:
     """Work out observations and rewards anew. Past the replay's size, keep an even sample."""
-    store, chance = Replay(settings.training.replay, TRANSITION), np.random.default_rng(0)
-    with Cores(len(paths)).holding((settings, senses)) as crew:
+    store, rng = Replay(settings.training.replay, TRANSITION), np.random.default_rng(0)
+    with Cores(len(paths)).holding((settings, features)) as running:
         # A few at a time, since those that finish early wait in memory for their turn.
         groups = [paths[n : n + usable_cores()] for n in range(0, len(paths), usable_cores())]
         for group in tqdm(groups, leave=False, disable=None):
-            for transitions in chain(*in_order(crew, _read, group)):
-                store.add_evenly(transitions, chance)
+            for transitions in chain(*in_order(running, _read, group)):
+                store.add_evenly(transitions, rng)
     if not len(store.held):
         raise InputError("the bags hold no conflict to learn from; record the stress suite")
     if not store.held["successful"].any():
@@ -80,21 +80,21 @@ def read_transitions(paths: Sequence[Path], settings: Settings, senses: Senses) 
     return store.held
 
 
-def _read(shared: tuple[Settings, Senses], path: Path) -> list[Records]:
+def _read(shared: tuple[Settings, FeatureSet], path: Path) -> list[Records]:
     return list(bag_transitions(path, *shared))
 
 
-def bag_transitions(path: Path, settings: Settings, senses: Senses) -> Iterator[Records]:
+def bag_transitions(path: Path, settings: Settings, features: FeatureSet) -> Iterator[Records]:
     bag = Bag(path)
     # The flight is the bag's; how it is judged is this training's.
     judging = {"reward": settings.reward, "training": settings.training}
     bag.mission = bag.mission.but(settings=bag.mission.settings.model_copy(update=judging))
-    return (_episode_transitions(playback, senses) for playback in playbacks(bag))
+    return (_episode_transitions(playback, features) for playback in playbacks(bag))
 
 
-def _episode_transitions(playback: Playback, senses: Senses) -> Records:
+def _episode_transitions(playback: Playback, features: FeatureSet) -> Records:
     fleet, last_step = playback.fleet, -1
-    collector = Collector(fleet, senses)
+    collector = Collector(fleet, features)
     for step in playback:
         interrupts.check()
         rows = fleet.airborne_rows()

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from uav_core.arrays import Floats, Ints
-from uav_core.mission import Episode, Mission
-from uav_core.routes import Route, RouteKey
-from uav_sim.evaluation.suites import SUITES, Case
-from uav_sim.evaluation.tasks import Tasks, TaskSource
-from uav_sim.evaluation.trips import NoPlaceError
+from uav_core.mission.flights import Episode
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import Route, RouteKey
+from uav_sim.suites.catalogue import SUITES, Case
+from uav_sim.suites.tasks import Tasks, TaskSource
+from uav_sim.suites.trips import NoPlaceError
 
 
 class Part(NamedTuple):
@@ -93,14 +94,14 @@ class Mix:
         shares = np.array([PARTS[case.name].share for case in self.cases])
         return shares / shares.sum()
 
-    def random(self, episodes: int, chance: Generator) -> list[Pick]:
+    def random(self, episodes: int, rng: Generator) -> list[Pick]:
         """Pick from the pools. A case's count is its share, rounded up or down at random."""
-        ends = np.floor(np.cumsum(self._shares()).round(9) * episodes + chance.random())
+        ends = np.floor(np.cumsum(self._shares()).round(9) * episodes + rng.random())
         counts = np.diff(ends, prepend=0).astype(int)
         return [
             Pick(case.name, number)
             for case, count in zip(self.cases, counts, strict=True)
-            for number in chance.integers(PARTS[case.name].pool, size=count).tolist()
+            for number in rng.integers(PARTS[case.name].pool, size=count).tolist()
         ]
 
     def first(self, episodes: int) -> list[Pick]:

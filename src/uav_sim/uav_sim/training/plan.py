@@ -9,15 +9,15 @@ from pydantic import ValidationError
 
 from uav_core import __version__
 from uav_core.city.catalogue import BUNDLED
-from uav_core.errors import InputError
-from uav_core.files import naming, replace_file
-from uav_core.model import Model
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
+from uav_core.support.errors import InputError
+from uav_core.support.files import naming, replace_file
+from uav_core.support.model import Model
 from uav_marl.algorithms import RECIPES
-from uav_residual_policy.observation.layout import Senses
-from uav_sim.evaluation import arena
-from uav_sim.presets import MARL_PRESETS, PRESETS
+from uav_residual_policy.observation.layout import FeatureSet
+from uav_sim.suites import arena
+from uav_sim.suites.presets import MARL_PRESETS, PRESETS
 
 PLAN_FILE = "training.json"
 DEFAULT_UPDATES = 42_000
@@ -45,11 +45,9 @@ class Plan(Model):
     settings: Settings
 
     @property
-    def senses(self) -> Senses:
+    def features(self) -> FeatureSet:
         training = self.settings.training
-        return Senses(
-            bool(training.wall_features), bool(training.claim_features), self.algorithm == "bc"
-        )
+        return FeatureSet(training.wall_features, training.claim_features, self.algorithm == "bc")
 
     @property
     def budget(self) -> tuple[float, float]:

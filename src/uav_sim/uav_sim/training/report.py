@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from tabulate import tabulate
 
-from uav_residual_policy.learning.loop import POLICY_FILE, Training
-from uav_sim.colours import colour
-from uav_sim.evaluation.statistics import METRICS, shown
+from uav_learning.training.loop import POLICY_FILE, Training
+from uav_sim.analysis.statistics import METRICS, shown
 from uav_sim.report.figures import data_uri, new_figure
 from uav_sim.report.pages import PAGE_FILE, write_page
 from uav_sim.report.tables import write_json
 from uav_sim.training.plan import Plan
+from uav_sim.views.colours import colour
 
 Figures = dict[str, float]  # their names end in a metric's, after a slash
 Titles = dict[str, str]  # of the figures that are shown

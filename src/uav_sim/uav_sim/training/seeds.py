@@ -12,18 +12,18 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
-from uav_core import interrupts
-from uav_core.files import replace_file
+from uav_core.support import interrupts
+from uav_core.support.files import replace_file
+from uav_learning.training.loop import CHECKPOINT_FILE, POLICY_FILE
 from uav_marl.algorithms import RECIPES
-from uav_residual_policy.learning.loop import CHECKPOINT_FILE, POLICY_FILE
 from uav_sim.report.pages import PAGE_FILE
 from uav_sim.report.tables import write_json
-from uav_sim.training.fleets import FleetRun
+from uav_sim.training.marl import FleetRun
 from uav_sim.training.plan import Plan
-from uav_sim.training.running import Inputs, Run
+from uav_sim.training.residual import Inputs, Run
 from uav_sim.workers.base import Workers
 from uav_sim.workers.cores import Cores
-from uav_sim.workers.parcels import Files, read_files, write_files
+from uav_sim.workers.transfer import Files, read_files, write_files
 
 LEG_S = 600.0  # on a cluster, a checkpoint comes home after so long
 
@@ -102,14 +102,14 @@ def _is_checkpoint(file: tuple[str, bytes]) -> bool:
 
 def train_seeds(plans: Mapping[Path, Plan], inputs: Inputs, cluster: Workers | None) -> None:
     """Train each plan into its folder."""
-    with interrupts.deferred(), (cluster or Cores(len(plans))).holding(Trainer(inputs)) as crew:
+    with interrupts.deferred(), (cluster or Cores(len(plans))).holding(Trainer(inputs)) as running:
         if not cluster:
-            list(crew.results(_train_here, plans.items()))
+            list(running.results(_train_here, plans.items()))
             return
         going_on = {plan.seed: folder for folder, plan in plans.items()}
         while going_on:
             legs = (_Leg(plans[own], read_files(own), LEG_S) for own in list(going_on.values()))
-            for leg, (is_over, files, lines) in crew.results(_train_leg, legs):
+            for leg, (is_over, files, lines) in running.results(_train_leg, legs):
                 # The checkpoint goes last, so that a kill never leaves it ahead of the policy.
                 write_files(
                     going_on[leg.plan.seed], dict(sorted(files.items(), key=_is_checkpoint))

@@ -6,12 +6,12 @@ import numpy as np
 
 from uav_core.arrays import Records
 from uav_core.controller import Controller
-from uav_sim.direct import DirectEngine
-from uav_sim.evaluation.scores import score_episodes
-from uav_sim.evaluation.suites import SUITES
-from uav_sim.evaluation.tasks import Tasks
-from uav_sim.training.grounds import Ground, Grounds, Sortie
+from uav_sim.analysis.scores import score_episodes
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.suites.catalogue import SUITES
+from uav_sim.suites.tasks import Tasks
 from uav_sim.training.mixes import MIXED_SUITES
+from uav_sim.training.task_pool import FlightJob, TaskPool, TaskSet
 
 _LOST_WEIGHT = 20.0  # one UAV in a hundred lost weighs as much as a fifth more time in a crowd
 _SEPARATION_WEIGHT = 0.2
@@ -20,22 +20,22 @@ _SPARSE_WEIGHT = 20.0  # outside crowds, most of a flight's time is far from any
 
 
 class Validation:
-    def __init__(self, grounds: Grounds) -> None:
-        self._grounds, self._settings = grounds, grounds.settings
+    def __init__(self, pool: TaskPool) -> None:
+        self._pool, self._settings = pool, pool.settings
 
     def figures(self, controller: Controller) -> dict[str, float]:
         """Return the score, and each suite's figures as means over its cases."""
-        grounds, training = self._grounds, self._settings.training
-        sorties = [
-            Sortie(
-                ground, grounds.mix(ground).first(training.validation_episodes), (controller, on)
+        pool, training = self._pool, self._settings.training
+        flight_jobs = [
+            FlightJob(
+                task_set, pool.mix(task_set).first(training.validation_episodes), (controller, on)
             )
-            for ground in (Ground(city, "validation") for city in grounds.cities)
+            for task_set in (TaskSet(city, "validation") for city in pool.cities)
             for on in ((False, True) if training.shielded_share else (False,))
         ]
         parts: dict[tuple[str, bool], list[Records]] = defaultdict(list)
         for (_, picks, (_, shield)), scores in zip(
-            sorties, grounds.fly(_score, sorties), strict=True
+            flight_jobs, pool.fly(_score, flight_jobs), strict=True
         ):
             names = np.array([pick.case for pick in picks])
             for suite in MIXED_SUITES:

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
-from uav_core import interrupts
+from uav_core.support import interrupts
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 POLL_S = 0.2  # how soon a signal is noticed
 
 
-class Crew(Protocol):
+class WorkerPool(Protocol):
     """Workers that each hold a copy of one shared object, and may keep what they like in it."""
 
     def results(
@@ -24,11 +24,13 @@ class Crew(Protocol):
 
 
 class Workers(Protocol):
-    def holding(self, shared: Any) -> AbstractContextManager[Crew]: ...
+    def holding(self, shared: Any) -> AbstractContextManager[WorkerPool]: ...
 
 
-def in_order(crew: Crew, work: Callable[[Any, Job], Result], jobs: Iterable[Job]) -> list[Result]:
-    numbered = crew.results(partial(_numbered, work), enumerate(jobs))
+def in_order(
+    running: WorkerPool, work: Callable[[Any, Job], Result], jobs: Iterable[Job]
+) -> list[Result]:
+    numbered = running.results(partial(_numbered, work), enumerate(jobs))
     return [result for _, result in sorted(numbered, key=lambda pair: pair[0][0])]
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from uav_core.errors import InputError
-from uav_sim.extras import missing_extra
+from uav_core.support.errors import InputError
+from uav_sim.support.extras import missing_extra
 from uav_sim.workers.base import Workers
 
 

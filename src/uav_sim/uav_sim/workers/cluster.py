@@ -14,10 +14,10 @@ from typing import Any
 import dask
 import distributed
 
-from uav_core import interrupts
-from uav_core.errors import InputError
+from uav_core.support import interrupts
+from uav_core.support.errors import InputError
 from uav_sim.workers import remote
-from uav_sim.workers.base import POLL_S, Crew, Job, Result, streamed
+from uav_sim.workers.base import POLL_S, Job, Result, WorkerPool, streamed
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_S = 10
@@ -34,9 +34,9 @@ class Cluster:
         self._client = client
 
     @contextmanager
-    def holding(self, shared: Any) -> Iterator[Crew]:
+    def holding(self, shared: Any) -> Iterator[WorkerPool]:
         try:
-            yield _Crew(self._client, shared)
+            yield _DaskPool(self._client, shared)
         except distributed.KilledWorker as error:
             raise InputError(
                 "one job outlived several workers, which perhaps lack memory. --resume carries on."
@@ -45,7 +45,7 @@ class Cluster:
             raise InputError("the cluster's scheduler is gone. --resume carries on.") from error
 
 
-class _Crew:
+class _DaskPool:
     def __init__(self, client: Any, shared: Any) -> None:
         self._client, self._key = client, secrets.token_hex(8)
         # As a task's result, and not scattered, it outlives the workers that hold it.

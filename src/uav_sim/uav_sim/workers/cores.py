@@ -9,10 +9,10 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import Any
 
-from uav_core import interrupts
-from uav_core.cores import keep_to_one_core, usable_cores
-from uav_core.errors import InputError
-from uav_sim.workers.base import POLL_S, Crew, Job, Result, streamed
+from uav_core.support import interrupts
+from uav_core.support.cores import keep_to_one_core, usable_cores
+from uav_core.support.errors import InputError
+from uav_sim.workers.base import POLL_S, Job, Result, WorkerPool, streamed
 
 _adopted: list[Any] = []
 
@@ -22,7 +22,7 @@ class Cores:
         self._count = min(usable_cores(), most)
 
     @contextmanager
-    def holding(self, shared: Any) -> Iterator[Crew]:
+    def holding(self, shared: Any) -> Iterator[WorkerPool]:
         if self._count <= 1:
             yield _Alone(shared)
             return

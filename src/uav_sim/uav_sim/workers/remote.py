@@ -10,10 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from uav_core.cores import keep_to_one_core
-from uav_core.errors import InputError
-
-PACKAGES = ("uav_core", "uav_planner", "uav_tracker", "uav_residual_policy", "uav_marl", "uav_sim")
+from uav_core import PACKAGES
+from uav_core.support.cores import keep_to_one_core
+from uav_core.support.errors import InputError
 
 _ONE_AT_A_TIME = threading.Lock()  # jobs share scratch arrays and torch's seed
 _held: dict[str, Any] = {}

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_core.arrays import Records
-from uav_core.kernels import kernel
-from uav_core.space import bucket_of
-from uav_core.state import NOBODY
-from uav_core.vectors import Vec
+from uav_core.numeric.hashing import bucket_of
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import Vec
+from uav_core.vehicle.records import NOBODY
 
 SLOT = np.dtype([("first", "i4"), ("next", "i4")])  # the first by bucket, and the next by row
 SLOTS_A_ROW = 4

@@ -3,16 +3,17 @@
 import math
 
 from uav_core.arrays import Ints, Record, Records
-from uav_core.clearance import NOTHING, ROUNDING_M, in_airspace, meets_late_zone
-from uav_core.columns import OVERLAP_M, goal_top, held_column, in_own_column, start_top
-from uav_core.corridors import own_blocker
-from uav_core.kernels import allocating_kernel, kernel
-from uav_core.motion import planned_claim
-from uav_core.neighbours import least_distance_m, neighbours_along_step
+from uav_core.clearance import NOTHING, ROUNDING_M, in_airspace, is_solid, meets_late_zone
+from uav_core.fleet.corridors import own_blocker
+from uav_core.fleet.neighbours import least_distance_m, neighbours_along_step, neighbours_of
+from uav_core.numeric.kernels import allocating_kernel, kernel
+from uav_core.numeric.vectors import Vec, distance, level, norm, sub, vec
 from uav_core.settings import Settings
-from uav_core.state import NEVER, Hold, Phase, has_ended, is_airborne, is_in_column, is_present
-from uav_core.vectors import Vec, distance, level, norm, sub, vec
-from uav_sim.world.vehicle import Physics, fly_step
+from uav_core.vehicle.columns import OVERLAP_M, goal_top, held_column, in_own_column, start_top
+from uav_core.vehicle.motion import planned_claim
+from uav_core.vehicle.phases import IN_COLUMN, Phase, has_ended, is_airborne, is_present
+from uav_core.vehicle.records import NEVER, Hold
+from uav_sim.world.dynamics import Physics, fly_step
 
 _LANDING_SPEED_MPS = 1.5  # slow enough to be sure of staying inside the column
 
@@ -33,8 +34,8 @@ def move(uav: Record, action: Vec, physics: Physics) -> None:
     in_column = in_own_column(uav, after, slack_m, settings)
     prism = own_blocker(uav, space, before, after, 0.0 if in_column else settings.separation.wall_m)
     if prism != NOTHING:
-        is_zone = space.prisms[prism].is_zone
-        end_flight(uav, Phase.ENTERED_NO_FLY if is_zone else Phase.BUILDING_COLLISION)
+        is_hit = is_solid(space, prism)
+        end_flight(uav, Phase.BUILDING_COLLISION if is_hit else Phase.ENTERED_NO_FLY)
     elif not in_column and not in_airspace(space, after, ROUNDING_M):
         end_flight(uav, Phase.LEFT_AIRSPACE)
     elif _has_arrived(uav, after, in_column, settings) and _is_confirmed(uav, in_column, settings):
@@ -52,7 +53,7 @@ def is_caught(uav: Record, from_step: int, physics: Physics) -> bool:
     """Tell whether a UAV could not stop short of the zones that closed at or after a step."""
     position, tip = planned_claim(uav, physics.onboard)
     margin_m = physics.onboard.shield.wall_margin_m + ROUNDING_M
-    if is_in_column(uav) and is_column_closed(*held_column(uav), from_step, physics):
+    if IN_COLUMN[uav.phase] and is_column_closed(*held_column(uav), from_step, physics):
         return True  # nothing holds it back in there
     return meets_late_zone(physics.space, position, tip, margin_m, from_step)
 
@@ -104,11 +105,11 @@ def _pass_column_ends(uav: Record, settings: Settings) -> None:
 def crash_colliding(uavs: Records, present: Ints, settings: Settings) -> None:
     """End the flights of all UAVs that came within the collision distance along the step."""
     collision_m = settings.separation.collision_m
-    starts, rows = neighbours_along_step(uavs, present, collision_m, settings)
+    near = neighbours_along_step(uavs, present, collision_m, settings)
     for index, row in enumerate(present):
         uav = uavs[row]
-        for near in range(starts[index], starts[index + 1]):
-            has_collided = least_distance_m(uav, uavs[rows[near]], settings) < collision_m
+        for other in neighbours_of(near, index):
+            has_collided = least_distance_m(uav, uavs[other], settings) < collision_m
             if has_collided and (is_airborne(uav) or uav.phase == Phase.ARRIVED):
                 end_flight(uav, Phase.UAV_COLLISION)
 

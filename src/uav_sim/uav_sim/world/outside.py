@@ -5,16 +5,18 @@ from collections import Counter
 import numpy as np
 
 from uav_core.arrays import Record
-from uav_core.columns import start_top
-from uav_core.fleet import Fleet
-from uav_core.geometry import closest_points
-from uav_core.margins import steps_in
-from uav_core.mission import Change, Flight, Mission, Place
-from uav_core.motion import kept_separation_m, planned_claim, velocity_after
-from uav_core.places import PlaceError, locate, surface_height_m
-from uav_core.state import NEVER, Fault, Hold, Phase, has_ended, is_airborne
-from uav_core.vectors import Vec, as_vec, distance
-from uav_sim.world.changing import carry_out
+from uav_core.fleet.model import Fleet
+from uav_core.mission.flights import Change, Flight, Place
+from uav_core.mission.model import Mission
+from uav_core.mission.places import PlaceError, locate, surface_height_m
+from uav_core.numeric.geometry import closest_points
+from uav_core.numeric.vectors import Vec, as_vec, distance
+from uav_core.vehicle.columns import start_top
+from uav_core.vehicle.margins import steps_in
+from uav_core.vehicle.motion import kept_separation_m, planned_claim, velocity_after
+from uav_core.vehicle.phases import PENDING, Phase, has_ended, is_airborne
+from uav_core.vehicle.records import NEVER, Fault, Hold
+from uav_sim.world.changes import carry_out
 from uav_sim.world.outcomes import end_flight
 
 BRAKE = (np.nan, np.nan, np.nan)  # an action that is not finite brakes
@@ -43,7 +45,7 @@ class OutsideVehicles:
         self._goals: dict[int, Place] = {}  # of the flights that are being ferried to their starts
 
     def _uavs(self) -> list[tuple[int, Record]]:
-        return [(row, self._fleet.uavs[row]) for row in self._fleet.roster.rows.tolist()]
+        return [(row, self._fleet.uavs[row]) for row in self._fleet.active.rows.tolist()]
 
     def before_step(self) -> None:
         """Brake the plans that the bridge braked, and move the vehicles that fly no flight."""
@@ -64,8 +66,8 @@ class OutsideVehicles:
         elif uav["reported_fault"] == Fault.ASTRAY and not uav["is_moving"]:
             uav["planned_m"], uav["planned_mps"] = uav["measured_m"], 0.0
         elif not uav["fault"] and not uav["reported_fault"]:
-            velocity_mps = velocity_after(as_vec(uav["planned_mps"]), np.inf, BRAKE, self._onboard)
-            uav["planned_mps"] = velocity_mps
+            before_mps, limits = as_vec(uav["planned_mps"]), uav["limits"]
+            uav["planned_mps"] = velocity_after(before_mps, np.inf, BRAKE, limits, self._onboard)
             uav["planned_m"] += uav["planned_mps"] * self._step_s
         # Otherwise nobody knows where along its claim it has stopped, so it keeps all of it.
 
@@ -117,17 +119,17 @@ class OutsideVehicles:
         step = self._fleet.tick[1]
         carry_out(self._fleet, Change.model_validate({"step": step, "uav": row, **fields}))
 
-    def bar_take_offs(self) -> None:
+    def hold_take_offs(self) -> None:
         """Hold the flights whose vehicles are not ready, or would leave too near a hovering one."""
         self.mark_hovering()
         hovering = [uav for _, uav in self._uavs() if uav["is_hovering"]]
         for _, uav in self._uavs():
-            if uav["phase"] > Phase.WAITING or uav["depart_step"] > uav["step"] or uav["barred"]:
+            if not PENDING[uav["phase"]] or uav["depart_step"] > uav["step"] or uav["outside_hold"]:
                 continue
             if not (uav["is_ready"] and self._is_at_start(uav)):
-                uav["barred"] = Hold.VEHICLE
+                uav["outside_hold"] = Hold.VEHICLE
             elif self._fleet.mission.spec.shield and self._is_hemmed_in(uav, hovering):
-                uav["barred"] = Hold.TRAFFIC
+                uav["outside_hold"] = Hold.TRAFFIC
                 uav["steps_left"] -= 1  # the other may never leave
                 if uav["steps_left"] <= 1:
                     end_flight(uav, Phase.TIMED_OUT)

@@ -1,17 +1,18 @@
 """One step of the world, for every episode of a fleet."""
 
 from uav_core.arrays import Ints, Record, Records
-from uav_core.columns import start_top
-from uav_core.fleet import ANNOUNCING, present_rows
-from uav_core.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
-from uav_core.motion import planned_claim
-from uav_core.roster import Roster
+from uav_core.fleet.active import ActiveRows
+from uav_core.fleet.model import ANNOUNCING, present_rows
+from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
+from uav_core.numeric.vectors import store, vec
 from uav_core.settings import Settings
-from uav_core.state import NEVER, Phase, copy_tracker_memory, has_ended, is_airborne
-from uav_core.vectors import store, vec
-from uav_sim.world.clearances import Scratch, grant_clearances, make_scratch
+from uav_core.vehicle.columns import start_top
+from uav_core.vehicle.motion import planned_claim
+from uav_core.vehicle.phases import AT_START, PENDING, Phase, has_ended, is_airborne
+from uav_core.vehicle.records import NEVER, copy_tracker_memory
+from uav_sim.world.dynamics import Physics
 from uav_sim.world.outcomes import crash_colliding, end_flight, move, time_out_all
-from uav_sim.world.vehicle import Physics
+from uav_sim.world.takeoff_landing import Scratch, grant_clearances, make_scratch
 
 
 @kernel
@@ -20,46 +21,31 @@ def fly_episodes(
 ) -> None:
     """Move each episode that is not over on to its next step. The rows are a roster's."""
     for episode in range(len(starts) - 1):
-        _fly_episode(uavs, commands, rows[starts[episode] : starts[episode + 1]], physics)
+        fly_episode(uavs, commands, rows[starts[episode] : starts[episode + 1]], physics)
 
 
 @allocating_kernel
-def settle_episodes(
-    uavs: Records,
-    commands: Records,
-    roster: Roster,
-    is_shielded: bool,
-    unheard_steps: int,
-    settings: Settings,
-    onboard: Settings,
-) -> int:
+def settle_episodes(uavs: Records, commands: Records, active: ActiveRows, physics: Physics) -> int:
     """Grant clearances and find collisions. Return how many episodes go on."""
-    scratch = make_scratch(len(uavs))
-    _grant_all(uavs, commands, roster, is_shielded, unheard_steps, onboard, scratch)
-    crash_colliding(uavs, present_rows(uavs, roster.rows), settings)
-    return _going_on(uavs, roster.rows, roster.starts, settings)
+    _grant_all(uavs, commands, active, physics, make_scratch(len(uavs)))
+    crash_colliding(uavs, present_rows(uavs, active.rows), physics.settings)
+    return _going_on(uavs, active.rows, active.starts, physics.settings)
 
 
 @outlined_kernel
 def _grant_all(
-    uavs: Records,
-    commands: Records,
-    roster: Roster,
-    is_shielded: bool,
-    unheard_steps: int,
-    onboard: Settings,
-    scratch: Scratch,
+    uavs: Records, commands: Records, active: ActiveRows, physics: Physics, scratch: Scratch
 ) -> None:
-    for episode in range(len(roster.starts) - 1):
-        rows = roster.queue[roster.starts[episode] : roster.starts[episode + 1]]
-        grant_clearances(uavs, commands, rows, is_shielded, unheard_steps, onboard, scratch)
+    for episode in range(len(active.starts) - 1):
+        rows = active.queue[active.starts[episode] : active.starts[episode + 1]]
+        grant_clearances(uavs, commands, rows, physics, scratch)
 
 
 @outlined_kernel
-def _going_on(uavs: Records, awake: Ints, starts: Ints, settings: Settings) -> int:
+def _going_on(uavs: Records, active: Ints, starts: Ints, settings: Settings) -> int:
     going_on = 0
     for episode in range(len(starts) - 1):
-        rows = awake[starts[episode] : starts[episode + 1]]
+        rows = active[starts[episode] : starts[episode + 1]]
         if 0 < settings.world.max_steps <= uavs[rows[0]].step:
             time_out_all(uavs, rows)
         going_on += _next_step(uavs, rows) != NEVER
@@ -80,7 +66,8 @@ def _next_step(uavs: Records, rows: Ints) -> int:
 
 
 @kernel
-def _fly_episode(uavs: Records, commands: Records, rows: Ints, physics: Physics) -> None:
+def fly_episode(uavs: Records, commands: Records, rows: Ints, physics: Physics) -> None:
+    """Move the UAVs of one episode by their commands, and advance its time."""
     # Outside vehicles live through idle time too, so none is skipped.
     step = NEVER if physics.settings.bridge.enabled else _next_step(uavs, rows)
     for row in rows:
@@ -92,7 +79,7 @@ def _fly_episode(uavs: Records, commands: Records, rows: Ints, physics: Physics)
             move(uav, vec(commands[row].executed_action), physics)
             if commands[row].wants_route and is_airborne(uav):
                 ask_for_route(uav, physics.onboard)
-        elif uav.phase <= Phase.WAITING and uav.steps_left == 0 and uav.route_due_step == NEVER:
+        elif PENDING[uav.phase] and uav.steps_left == 0 and uav.route_due_step == NEVER:
             end_flight(uav, Phase.NO_PATH)
 
 
@@ -102,7 +89,7 @@ def ask_for_route(uav: Record, settings: Settings) -> None:
     uav.asked_revision += 1
     uav.route_due_step = uav.step + delay_steps
     position, tip = planned_claim(uav, settings)
-    if uav.phase <= Phase.CLIMBING:
+    if AT_START[uav.phase]:
         position = start_top(uav)
     elif uav.is_redirected or uav.leaving_step:
         position = tip  # its new way may lead back, and that begins where it can stop

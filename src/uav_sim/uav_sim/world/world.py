@@ -7,20 +7,21 @@ from collections.abc import Mapping
 import numpy as np
 
 from uav_core.arrays import Records
-from uav_core.fleet import ANNOUNCING, Fleet
-from uav_core.intruders import Intruders
-from uav_core.kernels import kernel
-from uav_core.mission import Change, Episode
-from uav_core.routes import Code, Route, RouteKey, route_key
+from uav_core.fleet.intruders import Intruders
+from uav_core.fleet.model import ANNOUNCING, Fleet
+from uav_core.mission.flights import Change, Episode
+from uav_core.mission.routes import Code, Route, RouteKey, route_key
+from uav_core.numeric.kernels import kernel
 from uav_core.settings import Settings
-from uav_core.state import NEVER, NOBODY, Phase
-from uav_sim.world.bars import set_bars
-from uav_sim.world.changing import carry_out
+from uav_core.vehicle.phases import Phase
+from uav_core.vehicle.records import NEVER, NOBODY
+from uav_sim.world.changes import carry_out
+from uav_sim.world.disturbances import aim_at_hazards
+from uav_sim.world.dynamics import Physics
+from uav_sim.world.holds import set_outside_holds
 from uav_sim.world.outcomes import crash_into_intruders
 from uav_sim.world.outside import OutsideVehicles
 from uav_sim.world.stepping import fly_episodes, settle_episodes
-from uav_sim.world.vehicle import Physics
-from uav_sim.world.weather import aim_at_hazards
 
 _ROUTE_TIMES_ALLOWED = 3
 
@@ -76,16 +77,15 @@ class World:
 
     def advance(self) -> None:
         """Execute the fleet's commands. The first call leads to step 0, and needs none."""
-        fleet, is_shielded = self.fleet, self.fleet.mission.spec.shield
-        has_intruders = len(fleet.intruders.records) > 0
+        fleet, has_intruders = self.fleet, len(self.fleet.intruders.records) > 0
         if self.step == ANNOUNCING:
             self.take_first_routes()
         if fleet.mission.settings.actual.aimed:
             aim_at_hazards(fleet.uavs, fleet.airborne_rows(), *self._physics[:2])
         if self._outside:
             self._outside.before_step()
-        fly_episodes(fleet.uavs, fleet.commands, *fleet.roster[:2], self._physics)
-        fleet.renew_roster()
+        fly_episodes(fleet.uavs, fleet.commands, *fleet.active[:2], self._physics)
+        fleet.update_active()
         while self._pending and self._pending[0].step <= self.step:
             carry_out(fleet, self._pending.pop(0).model_copy(update={"step": self.step}))
             self._physics = Physics.of(fleet.mission)
@@ -95,18 +95,11 @@ class World:
             fleet.intruders.follow(fleet.uavs, self._physics.settings)
             crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
         if has_intruders or fleet.changes or self._outside:
-            set_bars(fleet.uavs, fleet.intruders.records, is_shielded, self._physics)
+            set_outside_holds(fleet.uavs, fleet.intruders.records, self._physics)
         if self._outside:
-            self._outside.bar_take_offs()
-        self.is_finished = not settle_episodes(
-            fleet.uavs,
-            fleet.commands,
-            fleet.roster,
-            is_shielded,
-            self._physics.margins.oldest_steps,
-            self._physics.settings,
-            self._physics.onboard,
-        )
+            self._outside.hold_take_offs()
+        going_on = settle_episodes(fleet.uavs, fleet.commands, fleet.active, self._physics)
+        self.is_finished = not going_on
         if self._outside:
             self._outside.mark_hovering()
             self.is_finished &= self._outside.have_stopped()

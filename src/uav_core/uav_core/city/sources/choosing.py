@@ -4,11 +4,11 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from uav_core import limits
 from uav_core.city.sources.columns import listed, with_choice
 from uav_core.city.survey import Reading, Survey
-from uav_core.errors import InputError
-from uav_core.files import check_size, naming, read_text
+from uav_core.support import limits
+from uav_core.support.errors import InputError
+from uav_core.support.files import check_size, naming, read_text
 
 _PACKED = (".gz", ".bz2")
 _JSON = (".geojson", ".json", ".geojsonl", ".geojsons", ".geojsonseq", ".jsonl", ".ndjson")

@@ -7,12 +7,12 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Floats
+from uav_core.city.geojson import BROKEN_GEOJSON, check_degrees
 from uav_core.city.heights import parse_length_m
 from uav_core.city.sources.features import add_features, to_wgs84, vertical_unit_m
 from uav_core.city.sources.solids import plan_view
 from uav_core.city.survey import NOT_A_BUILDING, Reading, Survey, plain_tags
-from uav_core.errors import InputError
-from uav_core.geojson import BROKEN_GEOJSON, check_degrees
+from uav_core.support.errors import InputError
 
 _STANDING = ("Building", "Bridge", "OtherConstruction", "GenericCityObject")
 _INDOORS = ("Room", "Furniture", "Storey", "Unit")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from uav_core.city import heights
 from uav_core.city.model import OSM_CREDIT
 from uav_core.city.survey import Reading, Survey
-from uav_core.errors import InputError
+from uav_core.support.errors import InputError
 
 NO_COLUMN = "none"
 

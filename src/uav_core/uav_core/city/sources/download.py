@@ -8,16 +8,16 @@ from typing import Any
 import pyproj
 import shapely
 
-from uav_core import limits
 from uav_core.city import structures
+from uav_core.city.geojson import BROKEN_GEOJSON
 from uav_core.city.importer import central_frame, check_extent
 from uav_core.city.longitudes import unwrapped_area, wrapped
 from uav_core.city.outlines import valid_area
 from uav_core.city.sources.overpass import check_complete, read_overpass
 from uav_core.city.sources.service import TIMEOUT_S, ask
 from uav_core.city.survey import BUILDING_KEYS, Survey
-from uav_core.errors import InputError
-from uav_core.geojson import BROKEN_GEOJSON
+from uav_core.support import limits
+from uav_core.support.errors import InputError
 
 _NOMINATIM_URL = "https://nominatim.openstreetmap.org"
 _OVERPASS_URL = "https://overpass-api.de/api"

@@ -24,7 +24,7 @@ from uav_core.city.survey import (
     is_obstacle,
     is_part,
 )
-from uav_core.errors import InputError
+from uav_core.support.errors import InputError
 
 _ID_KEYS = ("@id", "id", "osm_id", "osm_way_id", "full_id")
 _OPEN_LAND_KEYS = ("leisure", "natural", "highway", "boundary", "waterway", "place", "landuse")

@@ -11,15 +11,15 @@ import numpy as np
 import pyogrio
 import shapely
 
-from uav_core import limits
+from uav_core.city.geojson import check_degrees
 from uav_core.city.heights import HEIGHT_KEYS, LEVELS_KEYS, TALLEST_M
 from uav_core.city.sources.columns import Tags, apply_choice, listed
 from uav_core.city.sources.features import add_obstacles, to_wgs84, vertical_unit_m
 from uav_core.city.sources.solids import has_walls, plan_view
 from uav_core.city.survey import Reading, Survey, has_building_key, plain_tags
-from uav_core.errors import InputError
-from uav_core.files import check_size
-from uav_core.geojson import check_degrees
+from uav_core.support import limits
+from uav_core.support.errors import InputError
+from uav_core.support.files import check_size
 
 # GDAL goes by content, and some of its formats fetch other files or addresses.
 _SIGNATURES = {".gpkg": b"SQLite format 3", ".shp": b"\x00\x00\x27\x0a", ".fgb": b"fgb"}

@@ -5,6 +5,8 @@ from typing import Any
 
 import shapely
 
+from uav_core.city.frame import Frame
+from uav_core.city.geojson import BROKEN_GEOJSON, parse_json_lines, read_features
 from uav_core.city.longitudes import GLOBE
 from uav_core.city.model import FORMAT_VERSION, HEADER, City
 from uav_core.city.outlines import valid_area
@@ -13,9 +15,7 @@ from uav_core.city.sources.columns import with_choice
 from uav_core.city.sources.features import add_features
 from uav_core.city.sources.overpass import read_overpass
 from uav_core.city.survey import Reading, Survey
-from uav_core.errors import InputError
-from uav_core.frame import Frame
-from uav_core.geojson import BROKEN_GEOJSON, parse_json_lines, read_features
+from uav_core.support.errors import InputError
 
 
 def read_json_text(text: str, path: Path, reading: Reading) -> Survey:

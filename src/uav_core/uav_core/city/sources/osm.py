@@ -12,12 +12,12 @@ from xml.etree.ElementTree import ParseError
 import osmium
 from osmium.filter import IdFilter, KeyFilter
 
-from uav_core import limits
 from uav_core.city.sources.elements import Elements, Relation, Way
 from uav_core.city.sources.osm_bounds import stated_ground
 from uav_core.city.survey import OBSTACLE_KEYS, Survey, is_obstacle
-from uav_core.errors import InputError
-from uav_core.files import check_size
+from uav_core.support import limits
+from uav_core.support.errors import InputError
+from uav_core.support.files import check_size
 
 _FORMATS = {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2", ".osm": "osm", ".xml": "osm"}
 _WKB_HEAD_BYTES = 9

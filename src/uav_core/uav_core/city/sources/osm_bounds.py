@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import osmium
 import shapely
 
-from uav_core import limits
 from uav_core.city.ground import METRES_PER_DEGREE
 from uav_core.city.longitudes import wrapped
-from uav_core.files import open_unpacked
+from uav_core.support import limits
+from uav_core.support.files import open_unpacked
 
 _WIDEST_DEGREES = limits.EXTENT_M / METRES_PER_DEGREE  # a wider box is that of a parent file
 

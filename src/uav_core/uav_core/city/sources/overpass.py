@@ -4,7 +4,7 @@ from typing import Any
 
 from uav_core.city.sources.elements import Elements, LonLat, Relation, Way
 from uav_core.city.survey import Survey, is_obstacle, plain_tags
-from uav_core.errors import InputError
+from uav_core.support.errors import InputError
 
 
 def check_complete(answer: dict[str, Any], name: str) -> None:

@@ -14,8 +14,8 @@ import platformdirs
 import requests
 
 from uav_core import __version__
-from uav_core.errors import InputError
-from uav_core.files import replace_file
+from uav_core.support.errors import InputError
+from uav_core.support.files import replace_file
 
 TIMEOUT_S = 180  # that the server may take
 CACHE_S = 24 * 3600

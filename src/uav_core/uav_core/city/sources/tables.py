@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from uav_core import limits
+from uav_core.city.geojson import check_degrees
 from uav_core.city.sources.features import add_features, to_wgs84
 from uav_core.city.survey import Reading, Survey, plain_tags
-from uav_core.errors import InputError
-from uav_core.files import check_size
-from uav_core.geojson import check_degrees
+from uav_core.support import limits
+from uav_core.support.errors import InputError
+from uav_core.support.files import check_size
 
 _WKT = re.compile(r"\s*(?:SRID=(\d+);)?((?:MULTI)?(POLYGON|LINESTRING|POINT)\b.*)", re.I | re.S)
 _SAMPLE_ROWS = 100

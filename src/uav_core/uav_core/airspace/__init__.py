@@ -1,0 +1,1 @@
+"""How obstacles are stored and indexed. Ask about them through `uav_core.clearance`."""

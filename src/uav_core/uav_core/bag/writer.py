@@ -1,0 +1,146 @@
+"""Writing a rosbag2 in MCAP, for both engines."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from rosbags.interfaces import (
+    Connection,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from uav_core.messages import cdr, topics
+from uav_core.messages.codec import encode_changes, encode_mission, encode_routes
+from uav_core.messages.standard import encode_path, whole_path_m
+from uav_core.messages.topics import Topic
+from uav_core.mission.flights import Change, Episode
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import Code, Route, RouteKey
+from uav_core.support.disk import Writing, rescue_advice
+
+BAG_FOLDER = "bag"  # inside a run's folder
+FLUSH_S = 1.0
+
+
+class TopicWriter:
+    def __init__(self, path: Path) -> None:
+        self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        self._writing = Writing(path / f"{path.name}.mcap")
+        self._writer.open()
+        self._connections: dict[Topic, Connection] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()  # also after an error: what was flown until then stays readable
+
+    def close(self) -> None:
+        with self._writing:
+            self._writer.close()
+
+    def flush(self) -> None:
+        """Put all that was written into the file, where a kill cannot take it."""
+        storage: Any = self._writer.storage  # rosbags itself ends a chunk only at a megabyte
+        if storage.chunk.msgs:
+            with self._writing:
+                storage.close_chunk()
+                storage.bio.flush()
+
+    def write(self, topic: Topic, data: bytes, time_s: float) -> None:
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic.name,
+                topic.type,
+                typestore=cdr.typestore(),
+                offered_qos_profiles=[_qos(topic)],
+            )
+        with self._writing:
+            self._writer.write(self._connections[topic], cdr.nanoseconds(time_s), data)
+
+
+class BagWriter(TopicWriter):
+    """Takes episodes in order, and each one's steps in order. Bag time runs on across them."""
+
+    def __init__(self, path: Path, mission: Mission) -> None:
+        super().__init__(path)
+        self._mission = mission
+        self._episode = Episode(number=-1, flights=())
+        self._ros_names: list[str] = []
+        self._written_changes = 0
+        self._written_routes: set[RouteKey] = set()
+        self._episode_start_s = self._time_s = self._flushed_s = 0.0
+        self._write(topics.MISSION, encode_mission(mission))
+        self.flush()
+        self._writing.advice = rescue_advice(path)  # without its mission, a bag does not open
+
+    def write_changes_and_routes(
+        self, episode: int, changes: Sequence[Change], routes: Mapping[RouteKey, Route]
+    ) -> None:
+        """Write those of an episode's changes and routes that are new. Call it before each step."""
+        if episode != self._episode.number:
+            pause_s = self._mission.settings.world.step_s if self._episode.number >= 0 else 0.0
+            self._episode_start_s = self._time_s = self._time_s + pause_s
+            self._episode, self._written_routes = self._mission.episodes[episode], set()
+            self._ros_names, self._written_changes = self._episode.ros_names(), 0
+        if len(changes) > self._written_changes:
+            self._write(topics.CHANGES, encode_changes(episode, changes, self._written_changes))
+            self._episode, self._written_changes = self._episode.with_changes(changes), len(changes)
+            self._ros_names = self._episode.ros_names()
+        if len(routes) == len(self._written_routes):
+            return
+        new = {key: route for key, route in routes.items() if key not in self._written_routes}
+        # A route can come before the state that shows its flight added.
+        new = {key: route for key, route in new.items() if key[1] < len(self._ros_names)}
+        self._written_routes.update(new)
+        self._write(topics.ROUTES, encode_routes(episode, new))
+        for key, route in new.items():
+            if route.code == Code.OK and len(self._ros_names) <= topics.MOST_PATH_TOPICS:
+                points_m = whole_path_m(self._episode, key, route)
+                path = encode_path(points_m, self._time_s - self._episode_start_s)
+                self._write(topics.PATH.of(self._ros_names[key[1]]), path)
+
+    def write_step(
+        self, step: int, state: bytes, conflicts: bytes | None, command: bytes | None
+    ) -> None:
+        self._time_s = self._time_of(step)
+        self._write(topics.STATE, state)
+        for topic, data in ((topics.CONFLICTS, conflicts), (topics.COMMAND, command)):
+            if data:
+                self._write(topic, data)
+        if self.flushes_at(step):
+            self._flushed_s = self._time_s
+            self.flush()
+
+    def flushes_at(self, step: int) -> bool:
+        """Tell whether writing this step of the episode would put all steps into the file."""
+        return self._time_of(step) - self._flushed_s >= FLUSH_S
+
+    def _time_of(self, step: int) -> float:
+        return self._episode_start_s + step * self._mission.settings.world.step_s
+
+    def _write(self, topic: Topic, data: bytes) -> None:
+        self.write(topic, data, self._time_s)
+
+
+def _qos(topic: Topic) -> Qos:
+    """Return the profile with which `ros2 bag play` will offer a topic."""
+    unset = QosTime(0, 0)
+    return Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=topic.depth,
+        reliability=QosReliability.RELIABLE,
+        durability=QosDurability.TRANSIENT_LOCAL if topic.is_latched else QosDurability.VOLATILE,
+        deadline=unset,
+        lifespan=unset,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=unset,
+        avoid_ros_namespace_conventions=False,
+    )

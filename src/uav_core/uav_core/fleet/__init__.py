@@ -1,0 +1,1 @@
+"""All UAVs of a run as arrays, and what each perceives of the others."""

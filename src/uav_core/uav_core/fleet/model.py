@@ -1,0 +1,299 @@
+"""The flights of one or many episodes, as the arrays that every stage works on."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from uav_core.arrays import Ints, Records
+from uav_core.fleet.active import ACTIVE_STEPS, ActiveRows, active_rows
+from uav_core.fleet.corridors import forget_corridors
+from uav_core.fleet.intruders import Intruders
+from uav_core.fleet.radio import broadcast, empty_log
+from uav_core.fleet.scene import Scene
+from uav_core.mission.flights import Change, Episode, Zone
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import RouteTable
+from uav_core.numeric.kernels import allocating_kernel, kernel, unsigned
+from uav_core.settings.flight import FlightOptions
+from uav_core.vehicle.margins import steps_in
+from uav_core.vehicle.motion import longest_reach_m
+from uav_core.vehicle.phases import DUE, Phase, has_ended, is_airborne, is_present
+from uav_core.vehicle.records import (
+    COMMAND,
+    FIRST_INTRUDER,
+    NEVER,
+    NOBODY,
+    TRACKER_MEMORY,
+    UAV,
+    Hold,
+    Shield,
+)
+
+ANNOUNCING = -1  # the step before an episode's first
+
+
+class Fleet:
+    """A row for each flight. Rows are ordered by episode, then as the scenario lists them.
+
+    An episode that changes in flight must be the fleet's only one.
+    """
+
+    def __init__(self, mission: Mission, episodes: Sequence[Episode]) -> None:
+        self.filed = mission
+        self.mission = mission  # with the zones that are closed now
+        self.episodes = sorted(episodes, key=lambda episode: episode.number)
+        self.changes: list[Change] = []  # those that have happened
+        self.routes = RouteTable()
+        self._make_rows()
+
+    def _make_rows(self) -> None:
+        self.episode_starts = np.cumsum([0, *(len(episode.flights) for episode in self.episodes)])
+        self.uavs = np.zeros(self.episode_starts[-1], UAV)
+        self._steps = self.uavs["step"]
+        self._fill()
+        self.commands = np.zeros(len(self.uavs), COMMAND)
+        self.commands["uav"] = self.uavs["uav"]
+        self.commands["shield_neighbour"] = NOBODY
+        self.intruders = Intruders(self.episodes, self.episode_starts, self.uavs)
+        self.log = empty_log(len(self.uavs), self.mission.margins)
+        self.fit_sensing_range()
+        self.reorder()
+
+    def fit_sensing_range(self) -> None:
+        """Set `top_speed_mps` and `sensing_m` from the rows. Call it when their limits change."""
+        margins, onboard = self.mission.margins, self.mission.onboard
+        rows = np.flatnonzero(self.uavs["phase"] != Phase.NOT_ADDED.value)
+        steps = 3 * margins.oldest_steps
+        reach_m = longest_reach_m(self.uavs, rows, steps, onboard.packed_settings)
+        needed_m = 2.0 * (reach_m + margins.error_m) + onboard.settings.separation.hard_m + 1.0
+        self.top_speed_mps = float(self.uavs["max_speed_mps"][rows].max())
+        self.sensing_m = max(onboard.settings.world.sensing_m, needed_m)
+
+    def reorder(self) -> None:
+        """Call it once flights have been replaced."""
+        self._queue = np.lexsort((self.uavs["depart_step"], self.uavs["episode"]))
+        self.activate_all()
+
+    def activate_all(self) -> None:
+        """Bring every flight to the present step, for something that may touch any of them."""
+        self.active = ActiveRows(np.arange(len(self.uavs)), self.episode_starts, self._queue)
+        self.uavs["step"] = np.repeat(
+            self._steps[self.episode_starts[:-1]], np.diff(self.episode_starts)
+        )
+        self._active_until = self._before_the_end(self.tick[1] + 1)
+
+    def update_active(self) -> None:
+        """Call it once the step has moved on, and before flights are cleared or listed."""
+        if (step := self._steps.item(0)) > self._active_until:
+            world = self.mission.settings.world
+            # Other episodes keep their own time, and a change or the end touches any flight.
+            may_rest = len(self.episodes) == 1 and not (self.changes or 0 < world.max_steps <= step)
+            ahead_steps = ACTIVE_STEPS + world.notice_s / world.step_s if may_rest else math.inf
+            self.active = active_rows(self.uavs, self.episode_starts, self._queue, ahead_steps)
+            self._active_until = self._before_the_end(step + ACTIVE_STEPS)
+
+    def _before_the_end(self, step: int) -> int:
+        last_step = self.mission.settings.world.max_steps
+        return min(step, last_step - 1) if last_step else step
+
+    def _fill(self) -> None:
+        uavs, step_s = self.uavs, self.mission.settings.world.step_s
+        flights = [flight for episode in self.episodes for flight in episode.flights]
+        sizes, uavs["step"] = np.diff(self.episode_starts), ANNOUNCING
+        uavs["episode"] = np.repeat([episode.number for episode in self.episodes], sizes)
+        uavs["seed"] = np.repeat([episode.seed for episode in self.episodes], sizes)
+        uavs["uav"] = np.arange(len(flights)) - np.repeat(self.episode_starts[:-1], sizes)
+        uavs["start_m"] = [flight.start.point_m for flight in flights]
+        uavs["position_m"] = uavs["planned_m"] = uavs["estimate_m"] = uavs["start_m"]
+        uavs["measured_m"] = uavs["reported_m"] = np.nan
+        uavs["goal_m"] = [flight.goal.point_m for flight in flights]
+        uavs["start_column_m"] = [flight.start.column_m for flight in flights]
+        uavs["goal_column_m"] = [flight.goal.column_m for flight in flights]
+        uavs["limits"], uavs["airframe"] = self.mission.onboard.limits, self.mission.limits
+        for name in FlightOptions.model_fields:
+            uavs[name] = np.array([getattr(flight, name) for flight in flights], float)
+        uavs["depart_step"] = [steps_in(flight.depart_s, step_s) for flight in flights]
+        uavs["slot_step"] = [steps_in(flight.slot_s, step_s) for flight in flights]
+        for name in ("departed_step", "ended_step", "route_due_step", "loaded_revision"):
+            uavs[name] = NEVER
+        for episode, first in zip(self.episodes, self.episode_starts, strict=False):
+            for change in episode.changes:
+                if change.flight:
+                    uavs["phase"][first + change.uav] = Phase.NOT_ADDED.value
+        uavs["follows_row"], episodes = NOBODY, uavs["episode"].tolist()
+        last_row_of: dict[tuple[int, str], int] = {}
+        for row in np.argsort(uavs["depart_step"], kind="stable").tolist():
+            if aircraft := flights[row].aircraft:
+                uavs["follows_row"][row] = last_row_of.get((episodes[row], aircraft), NOBODY)
+                last_row_of[episodes[row], aircraft] = row
+
+    def apply(self, change: Change) -> None:
+        """Take on a change to the flights or the zones. What follows from it is the world's."""
+        self.activate_all()
+        self.changes.append(change)
+        if change not in self.episodes[0].changes[len(self.changes) - 1 : len(self.changes)]:
+            self.episodes[0] = self.episodes[0].with_changes(self.changes)
+        if change.flight:
+            self._add(change.uav)
+        if change.goal:
+            uav = self.uavs[change.uav]
+            uav["goal_m"], uav["goal_column_m"] = change.goal.point_m, change.goal.column_m
+            uav["is_ferrying"] = change.kind == "ferry"
+        if change.start:
+            uav = self.uavs[change.uav]
+            uav["start_m"], uav["start_column_m"] = change.start.point_m, change.start.column_m
+        if change.kind in ("close", "open"):
+            kept = [zone for zone in self.mission.spec.zones if zone.name != change.name]
+            closed = [z.model_copy(update={"since_step": change.step + 1}) for z in change.zones]
+            self.mission = self.mission.but(zones=(*kept, *closed))
+            forget_corridors(self.uavs)
+
+    def _add(self, row: int) -> None:
+        if row == len(self.uavs):
+            uavs, commands, log = self.uavs, self.commands, self.log
+            self._make_rows()
+            self.uavs[:row], self.commands[:row], self.log[:row] = uavs, commands, log
+            self.reorder()
+        self.uavs["phase"][row] = Phase.SCHEDULED.value
+        self.fit_sensing_range()
+
+    def note_step(self) -> None:
+        """Call it once the UAVs' records hold a new state."""
+        if self.log.size:
+            broadcast(self.uavs, self.active.rows, self.mission.onboard.packed_settings, self.log)
+        if len(self.intruders.records):
+            self.intruders.follow(self.uavs, self.mission.packed_settings)
+
+    def brake(self, rows: Ints) -> None:
+        """Give these UAVs the command of one that has none. Their trackers' memory stays."""
+        if not len(rows):
+            return
+        commands, memory = self.commands, [str(field[0]) for field in TRACKER_MEMORY]
+        commands[memory][rows] = self.uavs[memory][rows]
+        commands["wanted_action"][rows] = commands["executed_action"][rows] = np.nan
+        commands["shield"][rows], commands["shield_neighbour"][rows] = Shield.NO_ACTION, NOBODY
+        commands["wants_route"][rows] = False
+
+    @property
+    def tick(self) -> tuple[int, int]:
+        """The first episode's number, and its step."""
+        return (self.episodes[0].number, self._steps.item(0))
+
+    @property
+    def time_s(self) -> float:
+        return self.tick[1] * self.mission.settings.world.step_s
+
+    @property
+    def all_zones(self) -> list[Zone]:
+        """Those that are closed at any time of its first episode."""
+        closing = (zone for change in self.episodes[0].changes for zone in change.zones)
+        return [*self.filed.spec.zones, *closing]
+
+    def scene(self, rows: Ints) -> Scene:
+        """Bundle the true state for a kernel that works on these rows."""
+        space, settings = self.mission.space, self.mission.packed_settings
+        return Scene(self.uavs, self.commands, rows, self.routes.waypoints, space, settings)
+
+    def name_of(self, number: int) -> str:
+        """Return the id of a flight or an intruder of its first episode."""
+        episode = self.episodes[0]
+        if number >= FIRST_INTRUDER:
+            return episode.intruders[number - FIRST_INTRUDER].id
+        return episode.flights[number].id
+
+    def airborne_rows(self, remainder: int = 0, divisor: int = 1) -> Ints:
+        """Return all, or those that leave this remainder."""
+        return _airborne_rows(self.uavs, self.active.rows, remainder, divisor)
+
+    def present_rows(self) -> Ints:
+        """Return the UAVs that were in the air in the step just flown."""
+        return present_rows(self.uavs, self.active.rows)
+
+    def listed_rows(self) -> Ints:
+        """Return the UAVs that a state lists: due, hovering, awaiting a route, just ended."""
+        return _listed_rows(self.uavs, self.active.rows)
+
+    def asking_rows(self) -> list[int]:
+        """Return the UAVs that have asked for a route which is not yet in force."""
+        if not _is_any_asking(self.uavs, self.active.rows):
+            return []
+        return np.flatnonzero(self.uavs["route_due_step"] != NEVER).tolist()
+
+    def load_routes(self, rows: Ints) -> bool:
+        """Make these rows' routes ready for kernels. Return False if one has not come yet."""
+        if _are_loaded(self.uavs, rows):
+            return True
+        is_stale = self.uavs["loaded_revision"][rows] != self.uavs["route_revision"][rows]
+        return self.routes.load(self.uavs, rows[is_stale].tolist())
+
+    def begin_state(self, step: int, changes: Sequence[Change]) -> None:
+        """Take on all changes up to another process's state. The fleet must hold just that episode.
+
+        Write the listed rows next, and then call `note_step`.
+        """
+        for change in changes[len(self.changes) :]:
+            self.apply(change)
+        if step > self._active_until:
+            self._steps[0] = step
+            self.update_active()
+        _forget_unlisted(self.uavs, self.active.rows, step)
+
+
+@kernel
+def _forget_unlisted(uavs: Records, active: Ints, step: int) -> None:
+    """A UAV that is not listed is not yet due, or is gone; how it ended is not known here."""
+    for row in active:
+        uav = uavs[row]
+        uav.step, uav.route_due_step, uav.is_hovering = step, NEVER, False
+        if uav.depart_step <= step and not has_ended(uav):
+            uav.phase, uav.hold = Phase.CANCELLED.value, Hold.NONE.value
+
+
+# Each writes a row first and counts it after, since a branch could not be predicted.
+
+
+@allocating_kernel
+def _airborne_rows(uavs: Records, active: Ints, remainder: int, divisor: int) -> Ints:
+    rows, count = np.empty(len(active), np.int64), 0
+    for row in active:
+        if divisor == 1 or row % divisor == remainder:
+            rows[count], count = row, count + is_airborne(uavs[unsigned(row)])
+    return rows[:count]
+
+
+@allocating_kernel
+def present_rows(uavs: Records, active: Ints) -> Ints:
+    rows, count = np.empty(len(active), np.int64), 0
+    for row in active:
+        rows[count], count = row, count + is_present(uavs[unsigned(row)])
+    return rows[:count]
+
+
+@allocating_kernel
+def _listed_rows(uavs: Records, active: Ints) -> Ints:
+    rows, count = np.empty(len(active), np.int64), 0
+    for row in active:
+        uav = uavs[row]
+        has_just_ended = uav.ended_step == uav.step != NEVER
+        is_listed = (
+            DUE[uav.phase] or uav.route_due_step != NEVER or has_just_ended or uav.is_hovering
+        )
+        rows[count], count = row, count + is_listed
+    return rows[:count]
+
+
+@kernel
+def _is_any_asking(uavs: Records, active: Ints) -> bool:
+    is_any = False
+    for row in active:
+        is_any |= uavs[unsigned(row)].route_due_step != NEVER
+    return is_any
+
+
+@kernel
+def _are_loaded(uavs: Records, rows: Ints) -> bool:
+    are_all = True
+    for row in rows:
+        are_all &= uavs[unsigned(row)].loaded_revision == uavs[unsigned(row)].route_revision
+    return are_all

@@ -1,0 +1,190 @@
+"""The suite's own messages, to and from the records that the stages use."""
+
+import gzip
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from uav_core.arrays import Ints, Records
+from uav_core.city.model import City
+from uav_core.fleet.model import Fleet
+from uav_core.messages import cdr, topics
+from uav_core.messages.headers import (
+    TICK_BYTES,
+    StateHeader,
+    Tick,
+    read_count,
+    read_state_header,
+    read_tick,
+    state_header,
+    tick_header,
+)
+from uav_core.messages.packing import layout_of, packed, unpack, unpack_by_uav
+from uav_core.messages.topics import Topic
+from uav_core.mission.flights import Change
+from uav_core.mission.model import FORMAT_VERSION, Mission, MissionSpec, upgraded_format
+from uav_core.mission.routes import Code, Route, RouteKey
+from uav_core.vehicle.records import COMMAND, CONFLICT, UAV
+
+_RECORDS = {
+    topics.STATE.type: UAV,
+    topics.COMMAND.type: COMMAND,
+    topics.REFERENCE.type: COMMAND,
+    topics.CONFLICTS.type: CONFLICT,
+    topics.MEASURED.type: UAV,
+}
+# A column that is left empty holds the same as another.
+STAND_INS = {"planned_m": "position_m", "planned_mps": "velocity_mps"}
+_CHANGES = TypeAdapter(list[Change])
+
+
+class Snapshot(NamedTuple):
+    """One step's message on a fleet-wide topic."""
+
+    episode: int
+    step: int
+    rows: Records  # with the fields that the message carries
+    is_last: bool = False
+    changes: int = 0
+    lost_nodes: Sequence[str] = ()
+
+    @property
+    def tick(self) -> Tick:
+        return (self.episode, self.step)
+
+
+class _Columns(NamedTuple):
+    """The fields that a message and its record share, other than the episode and step."""
+
+    row_type: np.dtype[Any]
+    in_row: Records  # their layout in `row_type`
+    in_record: Records
+    is_sequence: bool  # else it holds one row
+
+
+@cache
+def _columns(type_name: str) -> _Columns:
+    record, kinds = _RECORDS[type_name], dict(cdr.typestore().fielddefs[type_name][1])
+    names = [n for n in kinds if n in (record.names or ()) and n not in ("episode", "step")]
+    row = np.dtype([(name, record[name]) for name in names])
+    is_sequence = kinds["uav"][0].name == "SEQUENCE"
+    in_row, in_record = (layout_of(t, names, is_sequence, STAND_INS) for t in (row, record))
+    return _Columns(row, in_row, in_record, is_sequence)
+
+
+def row_type(topic: Topic) -> np.dtype[Any]:
+    """Return the type of a `Snapshot`'s rows."""
+    return _columns(topic.type).row_type
+
+
+def _encode(
+    topic: Topic, head: bytes, records: Records, rows: Ints, is_brief: bool = False
+) -> bytes:
+    return packed(head, _columns(topic.type).in_record, records, rows, is_brief).tobytes()
+
+
+def encode_state(fleet: Fleet, is_last: bool, lost_nodes: Sequence[str] = ()) -> bytes:
+    head = state_header(
+        fleet.time_s, StateHeader(*fleet.tick, is_last, len(fleet.changes), lost_nodes)
+    )
+    is_on_plan = not fleet.mission.margins.error_m
+    return _encode(topics.STATE, head, fleet.uavs, fleet.listed_rows(), is_on_plan)
+
+
+def encode_measured(fleet: Fleet, rows: Ints) -> bytes:
+    return _encode(topics.MEASURED, tick_header(fleet.tick), fleet.uavs, rows)
+
+
+def encode_commands(fleet: Fleet) -> bytes:
+    return _encode(topics.COMMAND, tick_header(fleet.tick), fleet.commands, fleet.airborne_rows())
+
+
+def encode_conflicts(fleet: Fleet, conflicts: Records) -> bytes:
+    return _encode(topics.CONFLICTS, tick_header(fleet.tick), conflicts, np.arange(len(conflicts)))
+
+
+def encode_references(fleet: Fleet, rows: Ints) -> list[bytes]:
+    """Return each row's message."""
+    head, commands = tick_header(fleet.tick), fleet.commands
+    return [_encode(topics.REFERENCE, head, commands, rows[n : n + 1]) for n in range(len(rows))]
+
+
+def decode_into(topic: Topic, data: bytes, records: Records, place: int = TICK_BYTES) -> None:
+    """Write the rows of a node's message, which begin at `place`, into the fleet's records."""
+    _check(unpack_by_uav(data, place, _columns(topic.type).in_record, records))
+
+
+def decode_snapshot(topic: Topic, data: bytes) -> Snapshot:
+    """Read one step's message."""
+    data, columns = cdr.little_endian(topic, data), _columns(topic.type)
+    head, place = (
+        read_state_header(data) if topic is topics.STATE else (read_tick(data), TICK_BYTES)
+    )
+    count = read_count(data, place) if columns.is_sequence else 1
+    _check(count <= len(data))
+    rows = np.empty(count, columns.row_type)
+    _check(unpack(data, place, columns.in_row, rows))
+    return Snapshot(*head[:2], rows, *head[2:])
+
+
+def _check(is_sound: bool) -> None:
+    if not is_sound:
+        raise ValueError("a message is cut short, or its columns do not fit the fleet")
+
+
+def encode_changes(episode: int, changes: Sequence[Change], first: int = 0) -> bytes:
+    text = _CHANGES.dump_json(list(changes[first:])).decode()
+    return cdr.encode(topics.CHANGES, episode=episode, first=first, json=text)
+
+
+def merge_changes(data: bytes, known: dict[int, list[Change]]) -> None:
+    """Add a message's changes to those known, by episode."""
+    message = cdr.decode(topics.CHANGES, data)
+    own, new = known.setdefault(message.episode, []), _CHANGES.validate_json(message.json)
+    if message.first <= len(own):
+        own += new[len(own) - message.first :]
+
+
+def encode_mission(mission: Mission) -> bytes:
+    city = np.frombuffer(gzip.compress(mission.city.geojson, 6, mtime=0), np.uint8)
+    spec = mission.spec.model_dump_json()
+    return cdr.encode(
+        topics.MISSION, format_version=FORMAT_VERSION, json=spec, city_geojson_gz=city
+    )
+
+
+@lru_cache(maxsize=1)  # the nodes of one process share one city
+def decode_mission(data: bytes) -> Mission:
+    message = cdr.decode(topics.MISSION, data)
+    upgraded_format(message.format_version)
+    city = City.from_geojson(gzip.decompress(message.city_geojson_gz.tobytes()))
+    return Mission(MissionSpec.model_validate_json(message.json), city)
+
+
+def encode_routes(episode: int, routes: Mapping[RouteKey, Route]) -> bytes:
+    """Write routes, which must all be this episode's."""
+    entries = [
+        cdr.message(
+            "uav_msgs/msg/Route",
+            uav=uav,
+            revision=revision,
+            code=route.code,
+            message=route.message,
+            points_m=route.points_m.flatten(),
+        )
+        for (_, uav, revision), route in routes.items()
+    ]
+    return cdr.encode(topics.ROUTES, episode=episode, routes=entries)
+
+
+def decode_routes(data: bytes) -> dict[RouteKey, Route]:
+    message = cdr.decode(topics.ROUTES, data)
+    return {
+        (message.episode, entry.uav, entry.revision): Route(
+            Code(entry.code), entry.message, entry.points_m.reshape(-1, 3).copy()
+        )
+        for entry in message.routes
+    }

@@ -1,0 +1,88 @@
+"""Standard messages for people and their viewers. No stage reads them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from uav_core.arrays import Floats, Record, Records
+from uav_core.messages import cdr, topics
+from uav_core.mission.flights import Episode
+from uav_core.mission.routes import Route, RouteKey
+
+_NO_COVARIANCE = np.zeros(36)
+
+
+def _geometry(name: str, **fields: Any) -> Any:
+    return cdr.message(f"geometry_msgs/msg/{name}", **fields)
+
+
+def xyz(name: str, values: Sequence[float]) -> Any:
+    return _geometry(name, x=values[0], y=values[1], z=values[2])
+
+
+def _upright() -> Any:
+    """A point mass has no attitude, so its body frame is parallel to the map's."""
+    return _geometry("Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
+
+
+def _body_frame(ros_name: str) -> str:
+    return f"{ros_name}/base_link"
+
+
+def pose(position_m: Sequence[float]) -> Any:
+    return _geometry("Pose", position=xyz("Point", position_m), orientation=_upright())
+
+
+def encode_path(points_m: Floats, time_s: float) -> bytes:
+    header = cdr.header(time_s)
+    poses = [_geometry("PoseStamped", header=header, pose=pose(point)) for point in points_m]
+    return cdr.encode(topics.PATH, header=header, poses=poses)
+
+
+def whole_path_m(episode: Episode, key: RouteKey, route: Route) -> Floats:
+    """Return a route's waypoints, with the columns that it begins and ends at."""
+    flight, points_m = episode.flights[key[1]], route.points_m
+    if not len(points_m):
+        return points_m
+    goals = [flight.goal, *(c.goal for c in episode.changes if c.uav == key[1] and c.goal)]
+    starts = [flight.start, *(c.start for c in episode.changes if c.uav == key[1] and c.start)]
+    return route.with_columns(
+        next((start for start in starts if start.top_m == tuple(points_m[0])), None),
+        next((goal for goal in goals if goal.top_m == tuple(points_m[-1])), None),
+    )
+
+
+def encode_odometry(uav: Record, ros_name: str, time_s: float) -> bytes:
+    linear, angular = xyz("Vector3", uav["velocity_mps"]), xyz("Vector3", (0.0, 0.0, 0.0))
+    twist = _geometry("Twist", linear=linear, angular=angular)
+    return cdr.encode(
+        topics.ODOMETRY,
+        header=cdr.header(time_s),
+        child_frame_id=_body_frame(ros_name),
+        pose=_geometry(
+            "PoseWithCovariance", pose=pose(uav["position_m"]), covariance=_NO_COVARIANCE
+        ),
+        twist=_geometry("TwistWithCovariance", twist=twist, covariance=_NO_COVARIANCE),
+    )
+
+
+def encode_setpoint(velocity_mps: Floats, time_s: float) -> bytes:
+    linear, angular = xyz("Vector3", velocity_mps.tolist()), xyz("Vector3", (0.0, 0.0, 0.0))
+    twist = _geometry("Twist", linear=linear, angular=angular)
+    return cdr.encode(topics.SETPOINT, header=cdr.header(time_s), twist=twist)
+
+
+def encode_transforms(uavs: Records, ros_names: Sequence[str], time_s: float) -> bytes:
+    transforms = [
+        _geometry(
+            "TransformStamped",
+            header=cdr.header(time_s),
+            child_frame_id=_body_frame(ros_names[uav["uav"]]),
+            transform=_geometry(
+                "Transform", translation=xyz("Vector3", uav["position_m"]), rotation=_upright()
+            ),
+        )
+        for uav in uavs
+    ]
+    return cdr.encode(topics.TRANSFORMS, transforms=transforms)

@@ -1,0 +1,111 @@
+"""The parts of an episode: flights, intruders, no-fly zones and changes, in the map frame."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+import shapely
+
+from uav_core.numeric.vectors import Vec
+from uav_core.settings.flight import FlightOptions
+from uav_core.support.model import Model
+
+Ring = tuple[tuple[float, float], ...]
+
+
+class Place(Model):
+    """One end of a flight."""
+
+    point_m: Vec
+    column_m: float = 0.0  # length of the take-off or landing column above it
+    vertiport: str = ""
+
+    @property
+    def top_m(self) -> Vec:
+        """Where the planned route meets this place."""
+        x, y, z = self.point_m
+        return (x, y, z + self.column_m)
+
+
+class Flight(FlightOptions):
+    id: str
+    start: Place
+    goal: Place
+    max_speed_mps: float
+    depart_s: float = 0.0
+    arrive_by_s: float | None = None
+    aircraft: str = ""
+    extra: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    # From departure planning.
+    slot_s: float = 0.0  # it does not leave before this
+    level_m: float = 0.0  # its first route is raised by this
+
+
+class Intruder(Model):
+    """An aircraft that gives way to nobody. It exists from its first sample to its last."""
+
+    id: str
+    track: tuple[tuple[float, float, float, float], ...]  # t, x, y and z
+
+
+class Zone(Model):
+    """A no-fly prism."""
+
+    name: str
+    rings_m: tuple[Ring, ...]  # the outline, then any holes
+    floor_m: float
+    ceiling_m: float
+    since_step: int = 0  # the first step that began with it closed; 0 if it always was
+
+    @property
+    def outline(self) -> shapely.Polygon:
+        return shapely.Polygon(self.rings_m[0], self.rings_m[1:])
+
+
+class Change(Model):
+    """Something that happens to an episode in flight. The state of its step shows it."""
+
+    step: int
+    kind: Literal["goal", "add", "cancel", "close", "open", "ferry", "resume"]
+    uav: int = -1
+    start: Place | None = None  # an outside vehicle stands here, and is ferried to its start
+    goal: Place | None = None  # a cancelled flight that is airborne turns back to its start
+    flight: Flight | None = None
+    zones: tuple[Zone, ...] = ()  # to close
+    name: str = ""  # of the zones to open
+
+
+class Episode(Model):
+    number: int = 0
+    seed: int = 0
+    flights: tuple[Flight, ...]
+    intruders: tuple[Intruder, ...] = ()
+    changes: tuple[Change, ...] = ()  # in order of their steps
+    has_slots: bool = False  # its departures have been planned
+
+    def with_changes(self, changes: Sequence[Change]) -> "Episode":
+        """Return the episode with these as its changes, and with the flights that they add."""
+        added = (c.flight for c in changes if c.flight and c.uav >= len(self.flights))
+        return self.model_copy(update={"flights": (*self.flights, *added), "changes": (*changes,)})
+
+    def ros_names(self) -> list[str]:
+        """Return a different valid ROS name for each flight: its id, wherever that is one."""
+        ids = [flight.id for flight in self.flights]
+        names = [_ros_token(text) for text in ids]
+        taken = {name for name, text in zip(names, ids, strict=True) if name == text}
+        clashes: Counter[str] = Counter()
+        for index, name in enumerate(names):
+            if name != ids[index]:
+                while names[index] in taken:
+                    clashes[name] += 1
+                    names[index] = f"{name}_{clashes[name] + 1}"
+                taken.add(names[index])
+        return names
+
+
+def _ros_token(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    token = re.sub(r"[^A-Za-z0-9]+", "_", plain)[:64].strip("_")
+    return token if token[:1].isalpha() else f"uav_{token}".rstrip("_")

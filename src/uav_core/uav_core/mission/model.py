@@ -1,0 +1,161 @@
+"""A mission: all that decides a run, with every name and coordinate resolved."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import shapely
+from pydantic import AfterValidator
+
+from uav_core import __version__
+from uav_core.airspace.obstacles import ObstacleKind, Obstacles, Space, build_space
+from uav_core.arrays import Record
+from uav_core.city.fence import Bounds as Bounds
+from uav_core.city.model import City
+from uav_core.mission.flights import Episode, Zone
+from uav_core.numeric.vectors import Vec
+from uav_core.settings import Settings
+from uav_core.settings.flight import OPEN_MARGIN_M
+from uav_core.support.disk import write_file
+from uav_core.support.errors import InputError
+from uav_core.support.model import Model
+from uav_core.vehicle.margins import Margins, margins_of, onboard_settings
+from uav_core.vehicle.records import LIMITS
+
+FORMAT_VERSION = 3  # of the mission and the messages, and so of a bag
+_OLDEST_FORMAT_VERSION = 2
+SPEC_FILE = "mission.json"
+CITY_FILE = "city.geojson"
+
+
+_SKY_M = 1e5  # the top of the prisms over unmapped ground
+_PAST_BOUNDS_M = 100.0  # buildings so far outside the airspace still bear on clearances
+
+
+def upgraded_format(version: int) -> int:
+    """Return the format that a stored mission has once it is read. Refuse one that is unknown."""
+    if not _OLDEST_FORMAT_VERSION <= version <= FORMAT_VERSION:
+        raise InputError(
+            f"it has format {version}, and this release reads "
+            f"{_OLDEST_FORMAT_VERSION} to {FORMAT_VERSION}"
+        )
+    return FORMAT_VERSION
+
+
+class MissionSpec(Model):
+    """The part of a mission that is stored as JSON."""
+
+    format_version: Annotated[int, AfterValidator(upgraded_format)] = FORMAT_VERSION
+    software_version: str = __version__
+    title: str = ""
+    engine: str = "direct"
+    controller: str = "reference"
+    shield: bool = True
+    settings: Settings = Settings()
+    bounds_m: Bounds
+    zones: tuple[Zone, ...] = ()
+    clock_start: str = ""  # t = 0 on the user's clock, in ISO 8601, with or without a date
+    episodes: tuple[Episode, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mission:
+    spec: MissionSpec
+    city: City
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.spec.settings
+
+    @cached_property
+    def packed_settings(self) -> Settings:
+        return self.settings.packed()
+
+    @cached_property
+    def limits(self) -> Record:
+        """The LIMITS that the settings give to a vehicle."""
+        values = tuple(getattr(self.settings.vehicle, name) for name in LIMITS.names or ())
+        return np.array([values], LIMITS)[0]
+
+    @property
+    def is_fenced(self) -> bool:
+        """Whether the airspace ends where the mapped ground does."""
+        return _is_fenced(self.city, self.settings)
+
+    @cached_property
+    def space(self) -> Space:
+        airspace = self.settings.airspace
+        west, south, east, north = self.spec.bounds_m
+        low_m, high_m = (west, south, airspace.floor_m), (east, north, airspace.ceiling_m)
+        return _space(self.city, self.is_fenced, self.spec.zones, low_m, high_m)
+
+    @cached_property
+    def margins(self) -> Margins:
+        return margins_of(self.settings)
+
+    @cached_property
+    def onboard(self) -> "Mission":
+        """The mission as the UAVs plan and fly it: calm, and with margins for what is not."""
+        inset_m = self.margins.error_m
+        if not inset_m:
+            return self
+        west, south, east, north = self.spec.bounds_m
+        bounds_m = (west + inset_m, south + inset_m, east - inset_m, north - inset_m)
+        return self.but(settings=onboard_settings(self.settings), bounds_m=bounds_m)
+
+    @cached_property
+    def episodes(self) -> dict[int, Episode]:
+        """The episodes by number."""
+        return {episode.number: episode for episode in self.spec.episodes}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle it without all that it has worked out."""
+        return Mission, (self.spec, self.city)
+
+    def but(self, **changes: Any) -> "Mission":
+        """Return the same mission with these fields of its spec changed."""
+        return replace(self, spec=self.spec.model_copy(update=changes))
+
+    def save(self, folder: Path) -> None:
+        write_file(folder / SPEC_FILE, self.spec.model_dump_json(indent=1).encode())
+        write_file(folder / CITY_FILE, self.city.geojson)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Mission":
+        spec = MissionSpec.model_validate_json((folder / SPEC_FILE).read_bytes())
+        return cls(spec, City.from_geojson((folder / CITY_FILE).read_bytes()))
+
+
+def empty_mission(city: City, settings: Settings, **fields: Any) -> Mission:
+    """Return a mission with no flights yet, over the mapped ground or within a margin of it."""
+    if _is_fenced(city, settings):
+        bounds_m = city.fence.bounds_m
+    else:
+        bounds_m = bounds_around(np.append(city.outlines_m, city.ground_m or []), settings)
+        city = city.reaching(shapely.box(*bounds_m).buffer(_PAST_BOUNDS_M))
+    return Mission(MissionSpec(settings=settings, bounds_m=bounds_m, **fields), city)
+
+
+def bounds_around(shapes: Any, settings: Settings) -> Bounds:
+    west, south, east, north = shapely.total_bounds(shapes).tolist() if len(shapes) else [0.0] * 4
+    margin_m = OPEN_MARGIN_M if settings.airspace.margin_m is None else settings.airspace.margin_m
+    return (west - margin_m, south - margin_m, east + margin_m, north + margin_m)
+
+
+def _is_fenced(city: City, settings: Settings) -> bool:
+    return city.ground_m is not None and not settings.airspace.margin_m
+
+
+@lru_cache(maxsize=4)
+def _space(city: City, is_fenced: bool, zones: tuple[Zone, ...], low_m: Vec, high_m: Vec) -> Space:
+    limits_m = [zone.floor_m for zone in zones], [zone.ceiling_m for zone in zones]
+    outlines, steps = np.array([z.outline for z in zones], object), [z.since_step for z in zones]
+    unmapped = city.fence.outlines_m if is_fenced else np.empty(0, object)
+    groups = [
+        Obstacles(ObstacleKind.BUILDING, city.outlines_m, city.min_heights_m, city.heights_m),
+        Obstacles(ObstacleKind.UNMAPPED, unmapped, 0, _SKY_M),
+        Obstacles(ObstacleKind.NO_FLY, outlines, *limits_m, steps),
+    ]
+    return build_space(groups, low_m, high_m)

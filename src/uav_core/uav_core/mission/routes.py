@@ -1,0 +1,148 @@
+"""Planned routes, and points along them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.mission.flights import Place
+from uav_core.numeric.kernels import allocating_kernel, kernel, unsigned
+from uav_core.numeric.vectors import TINY, Vec, between, clamp, store, vec
+
+RouteKey = tuple[int, int, int]  # episode, UAV, revision
+
+# A waypoint is x, y, z and the distance along the route, in metres. The tracker notes beside that
+# the speed for its corner, and the top speed for which it holds.
+CORNER_MPS, CORNER_TOP_MPS, _WIDTH = 4, 5, 6
+
+
+class Code(IntEnum):
+    """The planner's verdicts."""
+
+    OK = 0
+    OUTSIDE_AIRSPACE = 1
+    START_BLOCKED = 2
+    GOAL_BLOCKED = 3
+    NO_PATH = 4
+    SEARCH_LIMIT = 5
+
+
+@dataclass(frozen=True)
+class Route:
+    code: Code
+    message: str
+    points_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
+
+    @cached_property
+    def arcs_m(self) -> Floats:
+        """The distance along the route to each waypoint."""
+        legs_m = np.diff(self.points_m, axis=0, prepend=self.points_m[:1])
+        return np.cumsum(np.linalg.norm(legs_m, axis=1))
+
+    @cached_property
+    def length_m(self) -> float:
+        return float(self.arcs_m.max(initial=0.0))
+
+    def beyond_m(self, arc_m: float) -> Floats:
+        """Return the waypoints from this distance along the route."""
+        if not len(self.points_m):
+            return self.points_m
+        first_m = [np.interp(arc_m, self.arcs_m, axis) for axis in self.points_m.T]
+        return np.vstack([first_m, self.points_m[self.arcs_m > arc_m]])
+
+    def with_columns(self, start: Place | None, goal: Place | None) -> Floats:
+        """Return the waypoints from pad to pad."""
+        if self.code != Code.OK:
+            return self.points_m
+        before = [start.point_m] if start and start.column_m else []
+        after = [goal.point_m] if goal and goal.column_m else []
+        return np.array([*before, *self.points_m, *after])
+
+
+class RouteTable:
+    """Every route received, with those in force packed into one array for kernels."""
+
+    def __init__(self) -> None:
+        self.routes: dict[RouteKey, Route] = {}
+        self.waypoints = np.empty((256, _WIDTH))
+        self._used = 0
+
+    def add(self, routes: Mapping[RouteKey, Route]) -> None:
+        """A route never changes once it is known, even if a restarted planner sends another."""
+        for key, route in routes.items():
+            self.routes.setdefault(key, route)
+
+    def in_force(self, uavs: Records, row: int) -> Route | None:
+        return self.routes.get(_key_in_force(uavs, row))
+
+    def load(self, uavs: Records, rows: Iterable[int]) -> bool:
+        """Point each row at its route in force. Return False if one has not come yet."""
+        for row in rows:
+            route = self.in_force(uavs, row)
+            if route is None:
+                return False
+            end = self._used + len(route.points_m)
+            if end > len(self.waypoints):
+                self.waypoints = np.resize(self.waypoints, (2 * end, _WIDTH))
+            _load(uavs, row, route.points_m, route.arcs_m, self.waypoints, self._used)
+            self._used = end
+        return True
+
+
+def route_key(uav: Record, revision_field: str) -> RouteKey:
+    return (int(uav["episode"]), int(uav["uav"]), int(uav[revision_field]))
+
+
+@kernel
+def _key_in_force(uavs: Records, row: int) -> RouteKey:
+    return (uavs[row].episode, uavs[row].uav, uavs[row].route_revision)
+
+
+@kernel
+def _load(
+    uavs: Records, row: int, points_m: Floats, arcs_m: Floats, waypoints: Floats, first: int
+) -> None:
+    for index in range(len(points_m)):
+        store(waypoints[first + index], vec(points_m[index]))
+        waypoints[first + index, 3], waypoints[first + index, CORNER_TOP_MPS] = arcs_m[index], 0.0
+    uav = uavs[row]
+    uav.first_waypoint, uav.last_waypoint = first, first + len(points_m) - 1
+    uav.loaded_revision, uav.leg, uav.leg_to_m = uav.route_revision, -1, -np.inf
+
+
+@kernel
+def waypoint(waypoints: Floats, index: int) -> Vec:
+    return vec(waypoints[unsigned(index)])
+
+
+@kernel
+def leg_at(uav: Record, waypoints: Floats, arc_m: float) -> int:
+    """Return the waypoint that begins the leg at this distance along the UAV's route."""
+    if uav.leg_from_m <= arc_m < uav.leg_to_m:
+        return int(uav.leg)
+    low, high = uav.first_waypoint, uav.last_waypoint
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if waypoints[middle, 3] <= arc_m else (low, middle)
+    return int(low)
+
+
+@kernel
+def point_at(uav: Record, waypoints: Floats, arc_m: float) -> Vec:
+    """Return the point at this distance along the UAV's route, or the nearer end."""
+    leg = leg_at(uav, waypoints, arc_m)
+    share = (arc_m - waypoints[leg, 3]) / max(waypoints[leg + 1, 3] - waypoints[leg, 3], TINY)
+    return between(waypoint(waypoints, leg), waypoint(waypoints, leg + 1), clamp(share, 0.0, 1.0))
+
+
+@allocating_kernel
+def points_ahead(uavs: Records, rows: Ints, waypoints: Floats, arcs_m: Floats) -> Floats:
+    """Return (rows, k, 3) points at the (rows, k) distances along each row's route."""
+    points = np.empty((arcs_m.shape[0], arcs_m.shape[1], 3))
+    for index, row in enumerate(rows):
+        for k in range(arcs_m.shape[1]):
+            store(points[index, k], point_at(uavs[row], waypoints, arcs_m[index, k]))
+    return points

@@ -1,0 +1,1 @@
+"""Kernels, vectors, geometry and random numbers."""

@@ -1,0 +1,1 @@
+"""Loading controllers and their trained weights by name."""

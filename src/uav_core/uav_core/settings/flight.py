@@ -1,0 +1,230 @@
+"""The sections of the settings that belong to the world, the vehicles and their control."""
+
+from enum import IntEnum
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
+
+from uav_core.settings.fields import setting, switch
+from uav_core.support.model import Model
+
+OPEN_MARGIN_M = 100.0  # the margin where none is set, in a world with no edge to its map
+_SLOWEST_MPS, _FASTEST_MPS = 0.1, 100.0  # the range of top speeds
+
+
+class WorldSettings(Model):
+    step_s: float = setting(0.1, 0.01, 1, "Length of a step")
+    arrival_m: float = setting(5, 0.1, 100, "A flight arrives this near to a goal in the air")
+    max_steps: int = setting(0, 0, 10**9, "An episode ends at this step; 0 for no such limit")
+    patience_s: float = setting(
+        300, 0, 10**6, "A flight times out after this plus three times its route at top speed"
+    )
+    replan_delay_s: float = setting(0.5, 0, 10, "From asking for a route until it takes effect")
+    sensing_m: float = setting(150, 0, 10**4, "Controllers see at least the UAVs this near")
+    notice_s: float = setting(60, 0, 10**8, "They see a UAV on its pad so long before it is due")
+    deadline_s: float = setting(5, 1, 10**6, "In a launch, a node that is silent so long is lost")
+
+
+class AirspaceSettings(Model):
+    floor_m: float = setting(10, 0, 2000, "Lowest height outside a take-off or landing column")
+    ceiling_m: float = setting(120, 0, 2000, "Greatest height; equal to the floor for flat flight")
+    margin_m: float | None = Field(
+        default=None,
+        ge=0,
+        le=10**5,
+        description="How far it reaches past the map and the outermost building; "
+        f"auto is 0 on a map, else {OPEN_MARGIN_M:g}",
+    )
+
+    @field_validator("margin_m", mode="before")
+    @classmethod
+    def _auto_is_unset(cls, given: Any) -> Any:
+        return None if given == "auto" else given
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.floor_m > self.ceiling_m:
+            raise ValueError("floor_m is above ceiling_m")
+        return self
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether all UAVs fly at one height."""
+        return self.floor_m == self.ceiling_m
+
+
+class VehicleSettings(Model):
+    max_speed_mps: float = setting(
+        20, _SLOWEST_MPS, _FASTEST_MPS, "Top speed, for flights that give none"
+    )
+    max_climb_mps: float = setting(6, 0.1, 100, "Top speed up or down")
+    max_accel_mps2: float = setting(5, 0.1, 100, "Limit on each horizontal axis")
+    max_vertical_accel_mps2: float = setting(
+        5, 0.1, 100, "Limit on the vertical axis; follows max_accel_mps2 unless set"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _vertical_follows(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "max_accel_mps2" in given:
+            return {"max_vertical_accel_mps2": given["max_accel_mps2"], **given}
+        return given
+
+
+class SeparationSettings(Model):
+    collision_m: float = setting(4, 0.01, 500, "Two UAVs nearer than this have collided")
+    hard_m: float = setting(8, 0.01, 500, "The separation that the shield keeps")
+    soft_m: float = setting(25, 0.01, 1000, "The monitor reports pairs nearer than this")
+    wall_m: float = setting(0, 0, 40, "A UAV nearer than this to a wall or zone has hit it")
+    prediction_s: float = setting(5, 0, 60, "How far ahead the monitor predicts conflicts")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not self.collision_m <= self.hard_m <= self.soft_m:
+            raise ValueError("collision_m, hard_m and soft_m must rise in that order")
+        return self
+
+
+class DisturbanceSettings(Model):
+    """The stated bounds. The simulation reaches them, and every margin follows from them."""
+
+    delay_s: float = setting(0, 0, 4, "Of every message between UAVs")
+    message_loss: float = setting(0, 0, 0.7, "Share of those messages that is lost")
+    position_error_m: float = setting(0, 0, 50, "Greatest error of a measured position")
+    wind_accel_mps2: float = setting(0, 0, 50, "Greatest push of steady wind and gusts together")
+
+
+class ActualSettings(Model):
+    """What really happens, as a multiple of each stated bound. The UAVs are not told."""
+
+    delay: float = setting(1, 0, 10, "Times disturbance.delay_s")
+    loss: float = setting(1, 0, 10, "Times disturbance.message_loss")
+    position_error: float = setting(1, 0, 100, "Times disturbance.position_error_m")
+    wind: float = setting(1, 0, 100, "Times disturbance.wind_accel_mps2")
+    aimed: bool = switch(False, "Aim wind and error, in full, at the nearest hazard")
+
+
+class EvasionSettings(Model):
+    horizon_s: float = setting(8, 1, 60, "The shield dodges an intruder so long before they meet")
+    buffer_m: float = setting(4, 0, 500, "It aims to pass this far outside the hard separation")
+
+
+class DepartureSettings(Model):
+    enabled: bool = switch(False, "Plan departures; a scenario's plan_departures sets it")
+    spacing: float = setting(2, 1, 20, "Reserved around a flight, in hard separations")
+    slack_s: float = setting(3, 0, 600, "That is reserved so long before and after it passes")
+    levels: int = setting(4, 0, 50, "Higher flight levels to try, each one such spacing up")
+    longest_delay_s: float = setting(900, 1, 86_400, "With no slot so soon, a flight gets none")
+
+
+class BridgeSettings(Model):
+    """Outside vehicles in the place of the point masses."""
+
+    enabled: bool = switch(False, "Fly outside vehicles; it needs ROS")
+    tracking_error_m: float = setting(1.5, 0.01, 50, "How far a vehicle may be off its setpoint")
+    reserve: float = setting(0.3, 0, 0.8, "Share of the acceleration left for its corrections")
+    position_gain: float = setting(1.5, 0, 100, "Velocity asked for each metre of error, in 1/s")
+    lead_s: float = setting(0.25, 0, 5, "How long a vehicle lags a velocity setpoint")
+    lockstep: bool = switch(False, "Wait for odometry stamped a step after each setpoint")
+    local_origin: bool = switch(False, "Odometry counts from the ground below the start")
+    stale_s: float = setting(0.5, 0.05, 60, "With no sound odometry for so long, a flight fails")
+    wait_s: float = setting(120, 1, 10**6, "A flight that is due waits so long for its vehicle")
+
+
+class ColumnSettings(Model):
+    radius_m: float = setting(1, 0.2, 20, "Radius of a take-off or landing column")
+    touchdown_m: float = setting(0.05, 0.01, 1, "A landing ends this near above the pad")
+    sink_m: float = setting(0, 0, 100, "A landing aims this far below the pad")
+    queue_m: float = setting(35, 0, 1000, "A UAV waits this far before a column that is taken")
+
+
+class PlannerSettings(Model):
+    cell_m: float = setting(5, 1, 100, "Spacing of the grid")
+    clearance_m: float = setting(
+        5, 0.1, 100, "Kept from walls, roofs and zones; halved where no such route exists"
+    )
+    altitude_weight: float = setting(1, 0, 100, "Cost of a metre up or down, in metres flown")
+    turn_weight: float = setting(0.5, 0, 100, "Cost of a turn of one radian, in cells flown")
+    proximity_weight: float = setting(0.3, 0, 100, "Extra cost of a metre right at the clearance")
+    proximity_m: float = setting(5, 0.1, 100, "That cost fades to nothing this much further out")
+    heuristic_weight: float = setting(1.3, 1, 10, "1 finds the cheapest grid path; more is faster")
+    max_expansions: int = setting(4_000_000, 1, 10**8, "The search limit")
+
+
+class Ablation(IntEnum):
+    """The trackers of the residual-TD3 paper's Table 2. Each lacks a part of the one before."""
+
+    FULL = 0
+    PAPER = 1  # as RECAPTURE, with damping and a fixed look-ahead
+    RECAPTURE = 2  # as MONOTONIC, and heads straight back when far off the path
+    MONOTONIC = 3  # projects in a window ahead of its progress
+    GLOBAL = 4  # projects onto the whole path
+    NAIVE = 5  # chases one waypoint after another
+
+
+def _named_ablation(given: Any) -> Any:
+    if isinstance(given, str) and given.upper() in Ablation.__members__:
+        return Ablation[given.upper()]
+    if str(given) not in map(str, Ablation):
+        raise ValueError(f"it should be one of {', '.join(Ablation.__members__).lower()}")
+    return given
+
+
+class TrackerSettings(Model):
+    ablation: Annotated[
+        Ablation, BeforeValidator(_named_ablation), PlainSerializer(lambda own: own.name.lower())
+    ] = Field(
+        default=Ablation.FULL, description="Ours in full, the paper's, or one of its undamped ones"
+    )
+    fixed_look_ahead_m: float = setting(10, 0.1, 1000, "The look-ahead of the paper's tracker")
+    position_gain: float = setting(4, 0.01, 100, "Kp, in 1/s^2")
+    damping_gain: float = setting(4, 0.01, 100, "Kd, in 1/s. The look-ahead is Kd / Kp seconds")
+    window_m: float = setting(20, 1, 1000, "How far ahead of its progress a UAV is looked for")
+    recapture_m: float = setting(20, 0.1, 1000, "Further off its path, a UAV heads straight back")
+    braking_share: float = setting(0.7, 0.05, 1, "Share of the acceleration planned for slowing")
+    turning_share: float = setting(0.6, 0.05, 1, "Share of the acceleration planned for corners")
+    sight_margin_m: float = setting(2, 0, 50, "The line to the aim point keeps this from walls")
+    stall_s: float = setting(3, 0.1, 600, "So long without headway is a deadlock")
+    escape_s: float = setting(3, 0, 60, "Longest escape from a deadlock")
+    escape_m: float = setting(30, 1, 500, "An escape aims 40% to 100% of this away")
+    replan_m: float = setting(25, 1, 10**4, "Further off its path, a UAV is lost")
+    replan_after_s: float = setting(1, 0.01, 600, "A UAV lost for so long asks for a new route")
+
+
+class ResidualSettings(Model):
+    bound: float = setting(2, 0, 2, "Largest correction to the reference action, on each axis")
+
+
+class TeacherSettings(Model):
+    horizon_s: float = setting(10, 0.1, 60, "It reacts to closest approaches this soon")
+    buffer_m: float = setting(
+        2.8, 0.1, 100, "It wants to pass this far outside the hard separation"
+    )
+    sidestep_mps: float = setting(5, 0, 100, "Change to the reference velocity for one conflict")
+    largest_mps: float = setting(14, 0, 100, "Largest change for all conflicts together")
+    right_m: float = setting(5.6, 0, 100, "Bias towards passing on the right")
+    vertical_m: float = setting(3, 0, 100, "Bias towards passing above or below, by priority")
+
+
+class OrcaSettings(Model):
+    horizon_s: float = setting(5, 0.1, 60, "Velocities stay clear of other UAVs for so long")
+    buffer_m: float = setting(3, 0, 100, "Added to the hard separation")
+    wall_horizon_s: float = setting(1.5, 0.1, 60, "Velocities stay clear of walls for so long")
+    wall_margin_m: float = setting(4, 0, 100, "Kept from walls")
+    max_neighbours: int = setting(30, 1, 1000, "How many of the nearest UAVs count")
+    keep_right_mps: float = setting(0.5, 0, 10, "Bias that breaks symmetric encounters")
+
+
+class ShieldSettings(Model):
+    wall_margin_m: float = setting(1, 0.01, 50, "Kept from walls, roofs and no-fly zones")
+
+
+class FlightOptions(Model):
+    """The numbers that a user may set for each flight.
+
+    A field that is added here becomes a key of a scenario's flights, a column of timetables, part
+    of the mission in the bag, a column of `Fleet.uavs` (NaN if unset) and an attribute of `Batch`.
+    """
+
+    max_speed_mps: float | None = Field(default=None, ge=_SLOWEST_MPS, le=_FASTEST_MPS)
+    max_flight_s: float | None = Field(default=None, gt=0)

@@ -1,0 +1,1 @@
+"""Errors, files, input limits and signals. Nothing here knows about flight."""

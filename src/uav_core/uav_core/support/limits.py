@@ -1,0 +1,34 @@
+"""The stated limits on input, each well above real use."""
+
+from uav_core.support.errors import InputError
+
+MEGABYTE = 1_000_000
+
+CITY_BYTES = 1000 * MEGABYTE  # once unpacked
+JSON_BYTES = 250 * MEGABYTE  # JSON is parsed whole, at about ten times its size in memory
+BUILDINGS = 500_000
+EXTENT_M = 400_000  # from the origin
+DOWNLOAD_KM2 = 1000
+
+SCENARIO_BYTES = 5 * MEGABYTE
+SCENARIO_VALUES = 500_000  # with every YAML alias written out
+SCENARIO_DEPTH = 20
+TIMETABLE_BYTES = 50 * MEGABYTE  # once unpacked
+TIMETABLE_COLUMNS = 200
+FLIGHTS = 20_000
+INTRUDERS = 1000
+TRACK_SAMPLES = 500_000  # of all intruders
+CHANGES = 1000  # in a scenario
+ZONES = 10_000
+ZONE_RADIUS_M = 100_000
+ZONE_KM2 = 10_000  # the zones' bounding boxes, summed inside the airspace
+WEIGHTS_BYTES = 500 * MEGABYTE
+DURATION_S = 366 * 86_400
+EPISODES = 10_000_000
+WORKERS = 256
+SEED = 2**63 - 1
+
+
+def refuse_over(amount: float, limit: float, what: str, where: object) -> None:
+    if amount > limit:
+        raise InputError(f"{where}: more than the limit of {limit:,.0f} {what}")

@@ -1,0 +1,1 @@
+"""One UAV: its record, its phases, its motion and its safety margins."""

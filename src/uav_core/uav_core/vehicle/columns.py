@@ -1,0 +1,55 @@
+"""The vertical columns in which UAVs take off and land.
+
+A column rises from a pad into the open airspace. It is checked once, when its flight is read,
+so inside it the floor and the margin above the pad's own roof are waived.
+"""
+
+from uav_core.arrays import Record
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import Vec, level, norm, sub, vec
+from uav_core.settings import Settings
+from uav_core.vehicle.phases import IN_COLUMN, Phase
+from uav_core.vehicle.records import is_intruder
+
+OVERLAP_M = 1.0  # a column's top lies twice this deep in the open airspace, and it reaches past it
+APPROACH_REACHES = 1.6  # asking to land so many stopping distances out spares braking for the queue
+
+
+@kernel
+def start_top(uav: Record) -> Vec:
+    return (uav.start_m[0], uav.start_m[1], uav.start_m[2] + uav.start_column_m)
+
+
+@kernel
+def goal_top(uav: Record) -> Vec:
+    return (uav.goal_m[0], uav.goal_m[1], uav.goal_m[2] + uav.goal_column_m)
+
+
+@kernel
+def held_column(uav: Record) -> tuple[Vec, Vec]:
+    """Return the pad and the top of the column that a climbing or landing UAV holds."""
+    if uav.phase == Phase.CLIMBING:
+        return vec(uav.start_m), start_top(uav)
+    return vec(uav.goal_m), goal_top(uav)
+
+
+@kernel
+def has_right_of_way(uav: Record, settings: Settings) -> bool:
+    """Tell whether a UAV is in its column, or lining up with it, and so cannot move aside.
+
+    An intruder takes that right anywhere.
+    """
+    to_top_m = norm(sub(goal_top(uav), vec(uav.position_m)))
+    is_lining_up = uav.phase == Phase.APPROACHING and to_top_m < settings.column.queue_m / 2.0
+    return IN_COLUMN[uav.phase] or bool(is_lining_up) or is_intruder(uav)
+
+
+@kernel
+def in_own_column(uav: Record, point: Vec, tolerance_m: float, settings: Settings) -> bool:
+    if not IN_COLUMN[uav.phase]:
+        return False
+    pad, top = held_column(uav)
+    bottom_m = pad[2] - settings.column.sink_m * (uav.phase == Phase.LANDING)
+    if not bottom_m - tolerance_m <= point[2] <= top[2] + OVERLAP_M + tolerance_m:
+        return False
+    return norm(level(sub(point, pad))) <= settings.column.radius_m + tolerance_m

@@ -1,0 +1,124 @@
+"""What the stated bounds cost: wider margins, and limits that leave room for corrections.
+
+Under disturbance a UAV steers a noise-free plan of itself, and an autopilot holds the real UAV
+near that plan. docs/safety.md gives the argument.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_core.settings import Settings
+from uav_core.settings.flight import DisturbanceSettings
+from uav_core.support.errors import InputError
+
+MOST_REMEMBERED_STEPS = 120  # a node that starts again is sent a few more states than this
+
+_UNHEARD_SHARE = 1.01e-3  # of steps, in which losses alone make a neighbour's news too old
+_FILTER_S = 10.0  # time constant with which the estimate follows the measurements
+_LEAST_LEFT = 0.2  # of a limit, once the corrections have had their share
+_BRIDGE_SPEED_SHARE = 0.05
+
+
+class Margins(NamedTuple):
+    error_m: float  # the most that a UAV is off its plan
+    accel_mps2: float  # kept back from each limit for corrections
+    speed_mps: float
+    delay_steps: int  # as it really is
+    oldest_steps: int  # older news of a neighbour are too old to fly on
+    position_gain: float  # of the autopilot, in 1/s^2
+    velocity_gain: float
+    filter_share: float  # how far the estimate moves towards a measurement
+
+    @property
+    def remembered_steps(self) -> int:
+        longest = max(2 * self.oldest_steps, self.oldest_steps + self.delay_steps)
+        return min(longest + 1, MOST_REMEMBERED_STEPS) if self.oldest_steps else 0
+
+
+def steps_in(duration_s: float, step_s: float) -> int:
+    return math.ceil(round(duration_s / step_s, 6))
+
+
+def _summed_response(loop: Margins, step_s: float, error_m: float, wind_mps2: float) -> list[float]:
+    """Sum the position, correction and velocity errors after a pulse of one step.
+
+    The loop is linear, so these bound its answer to any disturbance of the pulse's size.
+    """
+    position = velocity = misjudged = 0.0
+    sums = np.zeros(3)
+    for _ in range(round(20 * _FILTER_S / step_s)):
+        correction = -loop.position_gain * (position + misjudged) - loop.velocity_gain * velocity
+        velocity += (correction + wind_mps2) * step_s
+        position += velocity * step_s
+        misjudged += loop.filter_share * (error_m - misjudged)
+        sums += (abs(position), abs(correction), abs(velocity))
+        error_m = wind_mps2 = 0.0
+    return sums.tolist()
+
+
+@lru_cache(maxsize=64)
+def margins_of(settings: Settings) -> Margins:
+    bounds, step_s, bridge = settings.disturbance, settings.world.step_s, settings.bridge
+    loss = bounds.message_loss
+    losses_in_a_row = math.ceil(math.log(_UNHEARD_SHARE, loss)) - 1 if loss else 0
+    oldest = steps_in(bounds.delay_s, step_s) + max(losses_in_a_row, loss > 0)
+    if 2 * oldest >= MOST_REMEMBERED_STEPS:
+        raise InputError(
+            f"the disturbance's delay and loss come to {oldest} steps, and the limit is "
+            f"{MOST_REMEMBERED_STEPS // 2 - 1}; raise world.step_s"
+        )
+    gain = min(4.0, 0.9 / step_s)
+    delay = steps_in(bounds.delay_s * settings.actual.delay, step_s)
+    loop = Margins(0.0, 0.0, 0.0, delay, oldest, gain * gain / 4.0, gain, step_s / _FILTER_S)
+    sums = np.zeros(3)
+    for pulse in ((bounds.position_error_m, 0.0), (0.0, bounds.wind_accel_mps2)):
+        sums += _summed_response(loop, step_s, *pulse) if any(pulse) else 0.0
+    sums[2] += bounds.wind_accel_mps2 * step_s  # the speed is limited before the wind acts
+    if bridge.enabled:
+        vehicle = settings.vehicle
+        reserve_mps2 = bridge.reserve * min(vehicle.max_accel_mps2, vehicle.max_vertical_accel_mps2)
+        sums += (bridge.tracking_error_m, reserve_mps2, _BRIDGE_SPEED_SHARE * vehicle.max_speed_mps)
+    error_m, accel_mps2, speed_mps = sums.tolist()
+    return loop._replace(error_m=error_m, accel_mps2=accel_mps2, speed_mps=speed_mps)
+
+
+def onboard_settings(settings: Settings) -> Settings:
+    """Return the calm world in which the plan must stay safe, so that the real UAV does."""
+    margins, values = margins_of(settings), settings.flat()
+    error_m, airspace = margins.error_m, settings.airspace
+    inset_m = 0.0 if airspace.is_flat else error_m
+    if airspace.floor_m + inset_m > airspace.ceiling_m - inset_m:
+        raise InputError(
+            f"a UAV may be {error_m:.1f} m off its plan, which leaves no room between "
+            "airspace.floor_m and airspace.ceiling_m"
+        )
+    added = {
+        **{f"separation.{name}_m": 2 * error_m for name in ("collision", "hard", "soft")},
+        **dict.fromkeys(("separation.wall_m", "shield.wall_margin_m"), error_m),
+        **dict.fromkeys(("tracker.sight_margin_m", "column.sink_m"), error_m),
+        "airspace.floor_m": inset_m,
+        "airspace.ceiling_m": -inset_m,
+        "vehicle.max_accel_mps2": -margins.accel_mps2,
+        "vehicle.max_vertical_accel_mps2": -margins.accel_mps2,
+        "vehicle.max_climb_mps": -margins.speed_mps,
+    }
+    for name in (name for name in added if name.startswith("vehicle.")):
+        if values[name] + added[name] < _LEAST_LEFT * values[name]:
+            raise InputError(
+                f"holding course in the disturbance takes {-added[name]:.2g} of the "
+                f"{values[name]:g} that {name} allows, which leaves too little to fly with"
+            )
+    # Unchecked, since margins may carry a value past the range that users are held to.
+    sections = dict(calm_settings(settings))
+    for name, more in added.items():
+        section, key = name.split(".")
+        sections[section] = sections[section].model_copy(update={key: values[name] + more})
+    return settings.model_copy(update=sections)
+
+
+def calm_settings(settings: Settings) -> Settings:
+    inside = settings.bridge.model_copy(update={"enabled": False})
+    return settings.model_copy(update={"disturbance": DisturbanceSettings(), "bridge": inside})

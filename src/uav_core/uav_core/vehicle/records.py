@@ -1,0 +1,201 @@
+"""The records that the stages pass each other. The .msg files explain the shared fields."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from uav_core.arrays import Record
+from uav_core.numeric.kernels import kernel
+from uav_core.settings.flight import FlightOptions
+
+NEVER = -1
+NOBODY = -1
+FIRST_INTRUDER = 1_000_000  # an intruder's number is this plus its index
+
+
+class Hold(IntEnum):
+    NONE = 0
+    AIRCRAFT = 1
+    VERTIPORT = 2
+    TRAFFIC = 3
+    LANDING = 4
+    PLANNED = 5
+    NO_FLY = 6
+    ROUTE = 7
+    INTRUDER = 8
+    VEHICLE = 9
+
+
+class Alarm(IntEnum):
+    NONE = 0
+    WIND = 1
+    POSITION = 2
+
+
+class Fault(IntEnum):
+    """What is wrong with an outside vehicle."""
+
+    NONE = 0
+    SILENT = 1
+    LATE = 2
+    WRONG_STAMP = 3
+    FROZEN = 4
+    JUMPED = 5
+    INVALID = 6
+    UNMOVED = 7
+    ASTRAY = 8
+    NO_WAY = 9
+
+
+class Shield(IntEnum):
+    NONE = 0
+    NO_ACTION = 1
+    SEPARATION = 2
+    BUILDING = 3
+    NO_FLY = 4
+    AIRSPACE = 5
+    UNHEARD = 6
+    TAKE_OFF = 7
+    INTRUDER = 8
+
+
+class ConflictKind(IntEnum):
+    PREDICTED = 0
+    SOFT = 1
+    HARD = 2
+    COLLISION = 3
+    BUILDING = 4
+    AIRSPACE = 5
+    NO_FLY = 6
+    UNHEARD = 7
+    WIND = 8
+    POSITION = 9
+    OFF_PLAN = 10
+    ODOMETRY_LOST = 11
+
+
+TRACKER_MEMORY = [
+    ("progress_m", "f8"),
+    ("stall_from_m", "f8"),
+    ("escape_to_m", "f8", 3),
+    ("stall_steps", "u4"),
+    ("lost_steps", "u4"),
+    ("escape_steps", "u4"),
+]
+
+# A UAV's limits of motion, under the names of the settings in `vehicle`.
+LIMITS = np.dtype(
+    [(name, "f8") for name in ("max_climb_mps", "max_accel_mps2", "max_vertical_accel_mps2")]
+)
+
+UAV = np.dtype(
+    [
+        # What each step reads of every flight, even of those on the ground, shares a cache line.
+        ("phase", "u1"),
+        ("hold", "u1"),
+        ("alarm", "u1"),
+        ("is_hovering", "?"),
+        ("episode", "u4"),
+        ("step", "i8"),
+        ("depart_step", "i8"),
+        ("departed_step", "i8"),
+        ("ended_step", "i8"),
+        ("route_due_step", "i8"),
+        # Next comes what each step needs of a UAV in flight.
+        ("position_m", "f8", 3),
+        ("velocity_mps", "f8", 3),
+        ("planned_m", "f8", 3),
+        ("planned_mps", "f8", 3),
+        ("leaving_step", "i8"),
+        ("uav", "u4"),
+        ("route_revision", "u4"),
+        *TRACKER_MEMORY,
+        ("alarm_steps", "u4"),  # until its alarm ends
+        ("steps_left", "i8"),
+        ("profile_mps", "f8"),  # the tracker's, within one step
+        ("limits", LIMITS),  # what stages may use: the airframe's, less the autopilot's reserve
+        *((name, "f8") for name in FlightOptions.model_fields),
+        ("goal_m", "f8", 3),
+        ("goal_column_m", "f8"),  # length of the landing column; 0 for none
+        # Where this process keeps the route in force.
+        ("loaded_revision", "i8"),
+        ("first_waypoint", "i8"),
+        ("last_waypoint", "i8"),
+        # These only save time: see `corridors`.
+        ("leg", "i8"),
+        ("leg_from_m", "f8"),
+        ("leg_to_m", "f8"),
+        ("corridor_from_m", "f8", 3),
+        ("corridor_direction", "f8", 3),
+        ("corridor_length_m", "f8"),
+        ("corridor_radius_m", "f8"),
+        # From the mission.
+        ("seed", "i8"),
+        ("airframe", LIMITS),
+        ("start_m", "f8", 3),
+        ("start_column_m", "f8"),
+        ("slot_step", "i8"),
+        ("first_intruder", "i4"),  # its episode's, among the fleet's
+        ("end_intruder", "i4"),
+        ("follows_row", "i8"),  # the same aircraft's flight before, or NOBODY
+        # Its last request for a route.
+        ("replan_from_m", "f8", 3),
+        ("asked_revision", "u4"),
+        ("is_untracked", "?"),
+        ("fault", "u1"),
+        # The world's own.
+        ("outside_hold", "u1"),  # a Hold that comes from outside the fleet
+        ("is_recalled", "?"),  # cancelled in flight
+        ("is_redirected", "?"),  # a change has outdated its route
+        ("is_ferrying", "?"),  # its outside vehicle is on the way to the flight's start
+        # From the bridge.
+        ("reported_fault", "u1"),
+        ("is_ready", "?"),
+        ("is_braked", "?"),
+        ("is_moving", "?"),
+        ("measured_m", "f8", 3),
+        ("reported_m", "f8", 3),
+        # Of the disturbances.
+        ("estimate_m", "f8", 3),  # where its autopilot takes it to be
+        ("to_hazard", "f8", 3),  # the direction in which aimed disturbances push it
+    ],
+    align=True,
+)
+
+COMMAND = np.dtype(
+    [
+        ("uav", "u4"),
+        ("shield_neighbour", "i4"),
+        ("reference_action", "f8", 3),
+        ("reference_velocity_mps", "f8", 3),
+        ("course_mps", "f8", 3),
+        ("wanted_action", "f8", 3),
+        ("executed_action", "f8", 3),
+        ("deviation_m", "f8"),
+        ("remaining_m", "f8"),
+        *TRACKER_MEMORY,
+        ("wants_route", "?"),
+        ("shield", "u1"),
+    ],
+    align=True,
+)
+
+CONFLICT = np.dtype(
+    [("kind", "u1"), ("uav", "u4"), ("other", "i4"), ("distance_m", "f8"), ("in_s", "f8")],
+    align=True,
+)
+
+
+@kernel
+def copy_tracker_memory(source: Record, target: Record) -> None:
+    target.progress_m, target.stall_from_m = source.progress_m, source.stall_from_m
+    target.stall_steps, target.lost_steps = source.stall_steps, source.lost_steps
+    target.escape_steps = source.escape_steps
+    for axis in range(3):
+        target.escape_to_m[axis] = source.escape_to_m[axis]
+
+
+@kernel
+def is_intruder(uav: Record) -> bool:
+    """Tell whether a record is that of an intruder, and not of a flight."""
+    return bool(uav.uav >= FIRST_INTRUDER)

@@ -1,0 +1,13 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="uav_learning",
+    version="0.1.0",
+    packages=find_packages(exclude=["test"]),
+    extras_require={"test": ["pytest"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/uav_learning"]),
+        ("share/uav_learning", ["package.xml"]),
+    ],
+    package_data={"uav_learning": ["py.typed"]},
+)

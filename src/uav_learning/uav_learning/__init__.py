@@ -1,0 +1,1 @@
+"""What both papers' learners share: the set encoder, replay, target networks and checkpoints."""

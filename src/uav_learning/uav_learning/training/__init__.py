@@ -1,0 +1,1 @@
+"""The shared parts of training. They need torch, which flying does not."""

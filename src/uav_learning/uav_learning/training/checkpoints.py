@@ -1,0 +1,29 @@
+"""A training's whole state in one safetensors file, which a kill cannot leave half written."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uav_core.plugins.weights import read_safetensors, write_safetensors
+from uav_core.support.errors import InputError
+
+FORMAT_VERSION = 1
+_HEADER = "uav_checkpoint"
+
+State = dict[str, Any]  # NumPy arrays, and whatever JSON holds
+
+
+def save_state(path: Path, state: State) -> None:
+    """Write a state: its arrays as tensors, and the rest as metadata."""
+    arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
+    values = {name: value for name, value in state.items() if name not in arrays}
+    write_safetensors(path, arrays, _HEADER, values | {"format_version": FORMAT_VERSION})
+
+
+def load_state(path: Path) -> State:
+    """Read what `save_state` wrote."""
+    arrays, values = read_safetensors(path, _HEADER, "a checkpoint")
+    if values.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{path}: not a checkpoint of format {FORMAT_VERSION}")
+    return arrays | values

@@ -1,0 +1,1 @@
+"""Controllers that learn nothing: the bare reference, the teacher and ORCA."""

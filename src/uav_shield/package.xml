@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>uav_shield</name>
+  <version>0.1.0</version>
+  <description>The safety shield, which filters any controller's actions.</description>
+  <maintainer email="maintainers@example.org">The uav maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>uav_core</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

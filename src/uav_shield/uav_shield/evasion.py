@@ -1,0 +1,105 @@
+"""Dodging intruders. Braking is no answer to an aircraft that flies on, so this looks ahead.
+
+An action passes if, held at the velocity that it leads to, the UAV misses every intruder. If not,
+each candidate is flown in the mind, and the nearest one that misses well enough is taken.
+"""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from uav_core.airspace.obstacles import Space
+from uav_core.arrays import Record, Records
+from uav_core.clearance import ceiling_at_m, floor_at_m, in_airspace, is_clear
+from uav_core.fleet.neighbours import offset_m
+from uav_core.numeric.geometry import closest_time
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import ZERO, Vec, add_scaled, clamp, dot, norm, scale, sub, vec
+from uav_core.settings import Settings
+from uav_core.vehicle.motion import clipped, next_velocity, velocity_after
+from uav_core.vehicle.phases import IN_COLUMN, is_airborne
+from uav_core.vehicle.records import NOBODY
+
+_CANDIDATES = np.array(list(product((-1.0, 0.0, 1.0), repeat=3)))
+_PUSH_S = 1.5  # a candidate is flown so long, and then its velocity is held
+_LEG_S = 0.5
+_WALLS_S = 4.0  # later walls leave time to turn
+_MISS_WEIGHT = 60.0
+_WALL_WEIGHT = 3.0
+
+
+@kernel
+def wanted_miss_m(settings: Settings) -> float:
+    return settings.separation.hard_m + settings.evasion.buffer_m
+
+
+@kernel
+def threat_to(uav: Record, velocity_mps: Vec, intruders: Records, settings: Settings) -> int:
+    """Return an intruder that a UAV with this velocity would pass too closely, or NOBODY."""
+    for index in range(uav.first_intruder, uav.end_intruder):
+        intruder = intruders[index]
+        gap_m, drift_mps = offset_m(uav, intruder), sub(vec(intruder.velocity_mps), velocity_mps)
+        in_s = closest_time(gap_m, drift_mps, settings.evasion.horizon_s)
+        is_near = norm(add_scaled(gap_m, drift_mps, in_s)) < wanted_miss_m(settings)
+        if is_airborne(intruder) and is_near:
+            return int(intruder.uav)
+    return NOBODY
+
+
+@kernel
+def _least_miss_m(uav: Record, a: Vec, b: Vec, from_s: float, intruders: Records) -> float:
+    least_m = math.inf
+    for index in range(uav.first_intruder, uav.end_intruder):
+        intruder = intruders[index]
+        if is_airborne(intruder):
+            gap_m = sub(add_scaled(vec(intruder.position_m), vec(intruder.velocity_mps), from_s), a)
+            drift_m = sub(scale(vec(intruder.velocity_mps), _LEG_S), sub(b, a))
+            miss_m = add_scaled(gap_m, drift_m, closest_time(gap_m, drift_m, 1.0))
+            least_m = min(least_m, norm(miss_m))
+    return least_m
+
+
+@kernel
+def _danger(
+    uav: Record, action: Vec, intruders: Records, space: Space, settings: Settings
+) -> float:
+    """Fly a candidate on. At a wall the UAV stops, as the shield would make it."""
+    position, velocity = vec(uav.position_m), vec(uav.velocity_mps)
+    lowest_m = min(floor_at_m(space, position), position[2])
+    miss_m, is_stopped = wanted_miss_m(settings), False
+    for leg in range(math.ceil(settings.evasion.horizon_s / _LEG_S)):
+        time_s, before = leg * _LEG_S, velocity
+        if time_s < _PUSH_S and not is_stopped:
+            for _ in range(max(round(_LEG_S / settings.world.step_s), 1)):
+                velocity = velocity_after(velocity, uav.max_speed_mps, action, uav.limits, settings)
+            velocity = (0.0, 0.0, velocity[2]) if IN_COLUMN[uav.phase] else velocity
+        x, y, z = add_scaled(add_scaled(position, before, _LEG_S / 2), velocity, _LEG_S / 2)
+        after = (x, y, clamp(z, lowest_m, ceiling_at_m(space, (x, y, z))))
+        if time_s < _WALLS_S and not is_stopped and not IN_COLUMN[uav.phase]:
+            is_inside = in_airspace(space, after, 1e-6)
+            if not (is_inside and is_clear(space, position, after, settings.shield.wall_margin_m)):
+                after, velocity, is_stopped = position, ZERO, True
+        miss_m = min(miss_m, _least_miss_m(uav, position, after, time_s, intruders))
+        position = after
+    return _MISS_WEIGHT * (1.0 - miss_m / wanted_miss_m(settings)) + _WALL_WEIGHT * is_stopped
+
+
+@kernel
+def evade(
+    uav: Record, wanted: Vec, intruders: Records, space: Space, settings: Settings
+) -> tuple[Vec, int]:
+    """Return the action to fly, and the intruder for which it is not the wanted one."""
+    threat = threat_to(uav, next_velocity(uav, wanted, settings), intruders, settings)
+    if threat == NOBODY:
+        return wanted, NOBODY
+    limited = clipped(wanted, 1.0)
+    best, least = wanted, _danger(uav, limited, intruders, space, settings)
+    for index in range(len(_CANDIDATES)):
+        action = vec(_CANDIDATES[index])
+        cost = dot(sub(action, limited), sub(action, limited))
+        if cost < least:
+            cost += _danger(uav, action, intruders, space, settings)
+            if cost < least:
+                best, least = action, cost
+    return best, (NOBODY if best == wanted else threat)

@@ -1,0 +1,106 @@
+"""The planes that keep claims apart when the news of a neighbour is late or lost.
+
+Two UAVs cannot know which of their messages the other has heard. So each keeps the plane of every
+pair of claims that the other may be using. docs/safety.md gives the argument.
+"""
+
+from typing import NamedTuple
+
+from uav_core.arrays import Ints, Record, Records
+from uav_core.fleet.neighbours import Neighbours
+from uav_core.fleet.radio import was_airborne
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import ZERO, Vec, add_scaled, distance, dot, norm, vec
+from uav_core.settings import Settings
+from uav_core.vehicle.motion import kept_separation_m, later_reach_m, reach_m
+from uav_core.vehicle.phases import DUE
+from uav_core.vehicle.records import NOBODY, Shield
+from uav_shield.separation import add_plane, own_side
+
+_ROUNDING_M = 1e-4  # well within what `kept_separation_m` adds
+_LOOKS_AHEAD = 3.0  # times the oldest news
+_STRETCHES = (1.0, 0.5, 0.0)
+
+
+class Broadcasts(NamedTuple):
+    senders: Records  # the fleet's own records; only their ids, limits and timetable are read
+    near: Neighbours
+    ages: Ints
+    log: Records
+    oldest_steps: int
+
+
+@kernel
+def _could_matter(
+    uav: Record, own_reach_m: float, row: int, age: int, broadcasts: Broadcasts, settings: Settings
+) -> bool:
+    """Tell whether a neighbour could come near before it is sure to have heard of this step."""
+    other, step, log = broadcasts.senders[row], uav.step - age, broadcasts.log
+    if age >= log.shape[1]:
+        return True
+    position, speed_mps = vec(other.start_m), 0.0
+    if was_airborne(log, row, step):
+        entry = log[row, step % log.shape[1]]
+        position, speed_mps = vec(entry.position_m), norm(vec(entry.velocity_mps))
+    elif age <= broadcasts.oldest_steps:
+        return False  # should it take off, it holds still until all have heard
+    other_m = later_reach_m(other, speed_mps, age + broadcasts.oldest_steps, settings)
+    return distance(position, vec(uav.position_m)) <= (
+        own_reach_m + other_m + kept_separation_m(settings)
+    )
+
+
+@kernel
+def fill_late_planes(
+    uav: Record,
+    own_row: int,
+    index: int,
+    broadcasts: Broadcasts,
+    settings: Settings,
+    planes: Records,
+) -> tuple[int, Shield, int]:
+    """Write and count the planes. If the UAV can only brake, also return why, and for whom."""
+    log, oldest, flown_steps = broadcasts.log, broadcasts.oldest_steps, uav.step - uav.departed_step
+    if flown_steps < oldest:
+        return 0, Shield.TAKE_OFF, NOBODY
+    count, own_reach_m = 0, reach_m(norm(vec(uav.velocity_mps)), uav.limits, settings)
+    ahead_s = _LOOKS_AHEAD * oldest * settings.world.step_s
+    for pair in range(broadcasts.near.starts[index], broadcasts.near.starts[index + 1]):
+        row, age = broadcasts.near.rows[pair], broadcasts.ages[pair]
+        other = broadcasts.senders[row]
+        is_about = DUE[other.phase] or other.is_hovering
+        if not is_about or not _could_matter(uav, own_reach_m, row, age, broadcasts, settings):
+            continue
+        if age > oldest:
+            return 0, Shield.UNHEARD, int(other.uav)
+        # One that was flying before may have moved without knowing of this one.
+        if flown_steps < 2 * oldest and other.departed_step < uav.departed_step:
+            return 0, Shield.TAKE_OFF, NOBODY
+        heard = log[row, (uav.step - age) % log.shape[1]]
+        for step in range(max(heard.step - oldest, uav.departed_step), uav.step + 1):
+            own = log[own_row, step % log.shape[1]]
+            if own.step != step:  # this node has missed states
+                return 0, Shield.UNHEARD, int(other.uav)
+            normal, limit_m = _roomiest_side(own, heard, uav.uav < other.uav, ahead_s, settings)
+            if normal == ZERO or dot(normal, vec(uav.position_m)) > limit_m + _ROUNDING_M:
+                return 0, Shield.SEPARATION, int(other.uav)
+            count += add_plane(uav, own_reach_m, normal, limit_m, other.uav, planes[count])
+    return count, Shield.NONE, NOBODY
+
+
+@kernel
+def _stretched(entry: Record, ahead_s: float) -> tuple[Vec, Vec]:
+    return vec(entry.position_m), add_scaled(vec(entry.tip_m), vec(entry.velocity_mps), ahead_s)
+
+
+@kernel
+def _roomiest_side(
+    own: Record, heard: Record, is_first: bool, ahead_s: float, settings: Settings
+) -> tuple[Vec, float]:
+    """Divide the claims as far stretched as still keeps them apart: that plane lets both fly on."""
+    for share in _STRETCHES:
+        claims = _stretched(own, share * ahead_s), _stretched(heard, share * ahead_s)
+        normal, limit_m, shortfall_m = own_side(claims[0], claims[1], is_first, settings)
+        if shortfall_m == 0.0:
+            break
+    return normal, limit_m - shortfall_m

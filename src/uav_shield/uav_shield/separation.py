@@ -1,0 +1,127 @@
+"""The planes that keep two UAVs' claims apart. docs/safety.md gives the argument."""
+
+import numpy as np
+
+from uav_core.arrays import Ints, Record, Records
+from uav_core.fleet.neighbours import offset_m
+from uav_core.numeric.geometry import closest_points
+from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
+from uav_core.numeric.vectors import (
+    Vec,
+    add_scaled,
+    distance,
+    dot,
+    norm,
+    scale,
+    store,
+    sub,
+    unit,
+    vec,
+)
+from uav_core.settings import Settings
+from uav_core.vehicle.motion import claim, kept_separation_m, reach_m, weakest_accel_mps2
+from uav_core.vehicle.phases import is_airborne
+from uav_core.vehicle.records import NOBODY, is_intruder
+
+# A claim's tip must satisfy normal . tip <= limit_m.
+PLANE = np.dtype([("normal", "f8", 3), ("limit_m", "f8"), ("neighbour", "i8")])
+
+_SLACK_M = 0.1  # for rounding
+
+
+@outlined_kernel
+def fill_planes(
+    uavs: Records, uav: Record, others: Ints, settings: Settings, planes: Records
+) -> int:
+    """Write a plane for each neighbour that could matter in this step, and count them."""
+    own_reach_m, count = reach_m(norm(vec(uav.velocity_mps)), uav.limits, settings), 0
+    for row in others:
+        other = uavs[row]
+        if not _shares_the_gap(other):
+            continue
+        both_reach_m = own_reach_m + reach_m(norm(vec(other.velocity_mps)), other.limits, settings)
+        if norm(offset_m(uav, other)) > both_reach_m + kept_separation_m(settings):
+            continue
+        normal, limit_m, _ = own_side(
+            claim(uav, settings), claim(other, settings), uav.uav < other.uav, settings
+        )
+        count += add_plane(uav, own_reach_m, normal, limit_m, other.uav, planes[count])
+    return count
+
+
+@kernel
+def crosses_a_plane(uavs: Records, uav: Record, others: Ints, tip: Vec, settings: Settings) -> bool:
+    """Try one new tip. Claims whose bounding boxes lie well apart need no plane for that."""
+    if not len(others):
+        return False
+    position, old_tip = own = claim(uav, settings)
+    # A plane lies half of the spare distance away from the claim.
+    needed_m = kept_separation_m(settings) + 2.0 * distance(tip, old_tip) + _SLACK_M
+    for row in others:
+        other = uavs[unsigned(row)]
+        a, (x, y, z) = vec(other.position_m), vec(other.velocity_mps)
+        half_braking_s = 0.5 * max(abs(x), abs(y), abs(z)) / weakest_accel_mps2(other.limits)
+        b = add_scaled(a, (x, y, z), half_braking_s)  # past its tip
+        gap = (
+            _gap_m(position[0], old_tip[0], a[0], b[0]),
+            _gap_m(position[1], old_tip[1], a[1], b[1]),
+            _gap_m(position[2], old_tip[2], a[2], b[2]),
+        )
+        if dot(gap, gap) <= needed_m**2 and _shares_the_gap(other):
+            normal, limit_m, _ = own_side(
+                own, claim(other, settings), uav.uav < other.uav, settings
+            )
+            if dot(normal, tip) > limit_m:
+                return True
+    return False
+
+
+@kernel
+def _shares_the_gap(other: Record) -> bool:
+    return is_airborne(other) and not is_intruder(other)
+
+
+@kernel
+def _gap_m(a: float, b: float, c: float, d: float) -> float:
+    """Return the distance between the spans a-b and c-d of a line."""
+    return max(min(c, d) - max(a, b), min(a, b) - max(c, d), 0.0)
+
+
+@kernel
+def add_plane(
+    uav: Record, reach_m: float, normal: Vec, limit_m: float, neighbour: int, plane: Record
+) -> bool:
+    """Write a plane, and tell whether it is within the UAV's reach."""
+    store(plane.normal, normal)
+    plane.limit_m, plane.neighbour = limit_m, neighbour
+    return dot(normal, vec(uav.position_m)) + reach_m > limit_m
+
+
+@kernel
+def own_side(
+    own: tuple[Vec, Vec], other: tuple[Vec, Vec], is_first: bool, settings: Settings
+) -> tuple[Vec, float, float]:
+    """Return the direction from one's own claim to another, and how far it may reach along that.
+
+    The last value is by how much the two claims fall short of the separation.
+    """
+    # Both UAVs work out the plane from the same side, so that they agree to the last bit.
+    (a, b), (c, d) = (own, other) if is_first else (other, own)
+    on_first, on_second = closest_points(a, b, c, d)
+    normal = unit(sub(on_second, on_first))
+    # Measured from the claims' ends, the limits hold even if rounding has tilted the normal.
+    front_m, back_m = max(dot(normal, a), dot(normal, b)), min(dot(normal, c), dot(normal, d))
+    spare_m = back_m - front_m - kept_separation_m(settings)
+    share_m, shortfall_m = max(spare_m, 0.0) / 2.0, max(-spare_m, 0.0)
+    if is_first:
+        return normal, front_m + share_m, shortfall_m
+    return scale(normal, -1.0), -(back_m - share_m), shortfall_m
+
+
+@kernel
+def crossed_neighbour(tip: Vec, planes: Records, count: int) -> int:
+    """Return the neighbour whose plane a claim with this tip crosses, or NOBODY."""
+    for index in range(count):
+        if dot(vec(planes[index].normal), tip) > planes[index].limit_m:
+            return int(planes[index].neighbour)
+    return NOBODY

@@ -1,0 +1,1 @@
+"""Totals, scores and statistics of flights, live or from a bag."""

@@ -1,0 +1,49 @@
+"""Going through a bag's episodes step by step, with the fleet as it was."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from uav_core.bag.reader import Bag, Step
+from uav_core.fleet.model import Fleet
+from uav_core.messages.packing import copy_fields
+from uav_core.mission.flights import Episode
+from uav_sim.analysis.totals import Totals
+
+
+class Playback:
+    """Iterate over it once. At each step, `fleet` and `totals` are up to date."""
+
+    def __init__(self, bag: Bag, episode: Episode, steps: Iterator[Step]) -> None:
+        self.episode, self._steps = episode.with_changes(bag.changes.get(episode.number, ())), steps
+        self.fleet = Fleet(bag.mission, [self.episode])
+        self.fleet.routes.routes = {k: r for k, r in bag.routes.items() if k[0] == episode.number}
+        self.totals = Totals(self.fleet)
+        self.is_whole = False  # the bag has every step, up to the episode's last
+
+    def __iter__(self) -> Iterator[Step]:
+        next_step: int | None = 0
+        has_gap = False
+        for step in self._steps:
+            has_gap |= next_step is not None and step.state.step != next_step
+            self.fleet.begin_state(step.state.step, self.episode.changes[: step.state.changes])
+            copy_fields(step.state.rows, self.fleet.uavs)
+            self.fleet.note_step()
+            self.totals.add_state()
+            if step.command:
+                copy_fields(step.command.rows, self.fleet.commands)
+                self.totals.add_commands(step.command.rows["uav"].astype(int))
+            # Time is skipped only while nothing flies.
+            next_step = step.state.step + 1 if len(self.fleet.airborne_rows()) else None
+            self.is_whole = step.state.is_last and not has_gap
+            yield step
+
+
+def playbacks(bag: Bag) -> Iterator[Playback]:
+    """Yield each episode of the mission; one that the bag does not reach has no steps."""
+    groups = groupby(bag.steps(), key=lambda step: step.state.episode)
+    number, steps = next(groups, (None, iter(())))
+    for episode in bag.mission.spec.episodes:
+        is_recorded = episode.number == number
+        yield Playback(bag, episode, steps if is_recorded else iter(()))
+        if is_recorded:
+            number, steps = next(groups, (None, iter(())))

@@ -1,0 +1,1 @@
+"""Flying a mission: directly, or through the ROS nodes."""

@@ -1,0 +1,52 @@
+"""A flight with the sky to itself: the yardstick for added time, and the timing of conflicts."""
+
+import numpy as np
+
+from uav_core.arrays import Floats
+from uav_core.fleet.corridors import mark_corridors
+from uav_core.fleet.model import Fleet
+from uav_core.fleet.scene import Scene
+from uav_core.mission.flights import Episode, Flight
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import Code, Route
+from uav_core.numeric.kernels import allocating_kernel
+from uav_core.numeric.vectors import store, vec
+from uav_core.vehicle.margins import calm_settings
+from uav_core.vehicle.phases import has_ended, is_airborne
+from uav_sim.world.dynamics import Physics
+from uav_sim.world.stepping import fly_episode
+from uav_sim.world.takeoff_landing import grant_clearances, make_scratch
+from uav_sim.world.world import World
+from uav_tracker.tracker import track
+
+
+def in_calm(mission: Mission) -> Mission:
+    calm = calm_settings(mission.settings)
+    return mission if calm == mission.settings else mission.but(settings=calm)
+
+
+def fly_alone(calm: Mission, flight: Flight, route: Route) -> Floats:
+    """Return the position at each step of the bare reference's flight, from its take-off."""
+    if route.code != Code.OK:
+        return np.array([flight.start.point_m])
+    at_once = flight.model_copy(update={"depart_s": 0.0, "slot_s": 0.0})
+    fleet = Fleet(calm, [Episode(flights=(at_once,))])
+    fleet.routes.routes[0, 0, 0] = route
+    World(fleet).take_first_routes()
+    return _fly(fleet.scene(np.zeros(1, np.int64)), Physics.of(calm))
+
+
+@allocating_kernel
+def _fly(scene: Scene, physics: Physics) -> Floats:
+    """Call the engine's own stages. For one UAV, a loop in Python would cost far more than they."""
+    uavs, commands, rows = scene.uavs, scene.commands, scene.rows
+    track_m, scratch = np.empty((uavs[0].steps_left + 1, 3)), make_scratch(1)
+    while not has_ended(uavs[0]):
+        if is_airborne(uavs[0]):
+            mark_corridors(scene)
+            track(scene)
+            store(commands[0].executed_action, vec(commands[0].reference_action))
+        fly_episode(uavs, commands, rows, physics)
+        grant_clearances(uavs, commands, rows, physics, scratch)
+        store(track_m[uavs[0].step], vec(uavs[0].position_m))
+    return track_m[: uavs[0].step + 1].copy()

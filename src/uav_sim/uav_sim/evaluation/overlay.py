@@ -1,0 +1,103 @@
+"""One episode, flown by every variant and drawn on top of each other."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from uav_core.arrays import Floats, Records
+from uav_core.vehicle.phases import Phase
+from uav_sim.engine.direct import DirectEngine
+from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.store import Variant
+from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
+from uav_sim.report.history import History
+from uav_sim.report.maps import draw_city, frame_map
+from uav_sim.suites.catalogue import Case
+from uav_sim.views.colours import INTRUDER, colour
+from uav_sim.world.world import World
+
+_CLOSE_UP_M = 130.0
+_CLOSE_UP_S = 15.0
+
+
+def _flown(
+    evaluation: Evaluation, case: Case, number: int, variant: Variant
+) -> tuple[History, Records]:
+    tasks = evaluation.source.draw(case, [number])
+    histories: list[History] = []
+
+    def watch(world: World) -> None:
+        if not histories:
+            histories.append(History(world.fleet))
+        histories[0].add(world.fleet.present_rows())
+
+    engine = DirectEngine(tasks.mission.but(**variant._asdict()), tasks.planner)
+    uavs = engine.fly(tasks.mission.spec.episodes, tasks.routes, watch).fleet.uavs
+    return histories[0], uavs
+
+
+def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figure:
+    """Draw the first UAVs of an episode that these cases share."""
+    tasks = evaluation.source.draw(cases[0], [number])
+    pictured, mission = cases[0].family.pictured, tasks.mission
+    figure = new_figure(11.5, 6.2)
+    panels = figure.subplot_mosaic("ms;mh", width_ratios=(1.15, 1))
+    plan, apart, high = panels["m"], panels["s"], panels["h"]
+    high.sharex(apart)
+    inks = dict.fromkeys((case.name, v.controller) for case in cases for v in evaluation.variants)
+    entries, all_tracks, meeting = [], [], None
+    for case in cases:
+        for variant in evaluation.variants:
+            history, uavs = _flown(evaluation, case, number, variant)
+            ink = colour(list(inks).index((case.name, variant.controller)))
+            dashes = "-" if variant.shield else (0, (2, 1.5))
+            style: dict[str, Any] = {"color": ink, "lw": 1.3, "ls": dashes}
+            tracks = history.tracks()[:pictured]
+            for track, uav in zip(tracks, uavs, strict=False):
+                plan.plot(track[:, 1], track[:, 2], **style)
+                high.plot(track[:, 0], track[:, 3], **style)
+                if uav["phase"] not in (Phase.ARRIVED, Phase.CANCELLED):
+                    plan.plot(*uav["position_m"][:2], "X", color=ink, mec="white", ms=10, zorder=3)
+            draw_separation(apart, history.times_s, history.separations_m, **style)
+            name = f"{case.name}: {variant}" if len(cases) > 1 else str(variant)
+            entries.append(Line2D([], [], label=label(name), **style))
+            all_tracks += tracks
+            meeting = _meeting(tracks) if meeting is None and pictured == 2 else meeting
+    for (_, uav, _), route in tasks.routes.items():
+        if uav < pictured:
+            plan.plot(*route.points_m[:, :2].T, color="black", lw=0.6, ls=":", zorder=1.5)
+    for intruder in mission.spec.episodes[0].intruders:
+        times_s, east_m, north_m, up_m = np.transpose(intruder.track)
+        plan.plot(east_m, north_m, color=INTRUDER, lw=1.6, ls="-.")
+        high.plot(times_s, up_m, color=INTRUDER, lw=1.6, ls="-.", scalex=False, scaley=False)
+    if mission.spec.episodes[0].intruders:
+        entries.append(Line2D([], [], color=INTRUDER, ls="-.", label="intruder"))
+    if meeting is None:
+        frame_map(plan, np.vstack(all_tracks)[:, 1:], 30.0)
+    else:
+        frame_map(plan, meeting[None, 1:], _CLOSE_UP_M)
+        apart.set_xlim(meeting[0] - _CLOSE_UP_S, meeting[0] + _CLOSE_UP_S)
+    draw_city(plan, mission.city, mission.settings.airspace.ceiling_m, has_scale=False)
+    frame_separation(apart, mission.settings)
+    apart.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
+    high.set(xlabel="time (s)", ylabel="height (m)")
+    entries += [
+        Line2D([], [], color="black", lw=0.6, ls=":", label="planned"),
+        Line2D([], [], color="black", marker="X", ls="", label="flight failed"),
+    ]
+    figure.legend(handles=entries, loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def _meeting(tracks: list[Floats]) -> Floats | None:
+    """Return the sample of the first track at which it is nearest to the second."""
+    first, second = tracks
+    if not len(first) or not len(second):
+        return None
+    beside_m = np.column_stack(
+        [np.interp(first[:, 0], second[:, 0], axis) for axis in second.T[1:]]
+    )
+    return first[np.linalg.norm(first[:, 1:] - beside_m, axis=1).argmin()]

@@ -1,1 +1,0 @@
-"""The ROS nodes of the world, the monitor and the recorder."""

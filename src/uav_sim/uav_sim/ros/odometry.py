@@ -1,0 +1,32 @@
+"""Each airborne UAV's odometry, for whoever subscribes."""
+
+import math
+import time
+from typing import Any
+
+from uav_core.fleet.model import Fleet
+from uav_core.messages import topics
+from uav_core.messages.standard import encode_odometry
+from uav_core.ros.node import SuiteNode
+
+_LOOK_S = 0.02  # how soon a subscriber is noticed; asking at each step would slow a flat-out flight
+
+
+class Odometry:
+    def __init__(self, node: SuiteNode) -> None:
+        self._node = node
+        self._publishers: dict[int, Any] = {}
+        self._watched: list[int] = []
+        self._looked_s = -math.inf
+
+    def publish(self, fleet: Fleet, ros_names: list[str]) -> None:
+        rows, publishers = fleet.present_rows().tolist(), self._publishers
+        if publishers.keys() != set(rows) or time.monotonic() - self._looked_s > _LOOK_S:
+            for row in publishers.keys() - rows:
+                self._node.destroy_publisher(publishers.pop(row))
+            for row in set(rows) - publishers.keys():
+                publishers[row] = self._node.advertise(topics.ODOMETRY.of(ros_names[row]))
+            self._watched = [row for row in rows if publishers[row].get_subscription_count()]
+            self._looked_s = time.monotonic()
+        for row in self._watched:
+            publishers[row].publish(encode_odometry(fleet.uavs[row], ros_names[row], fleet.time_s))

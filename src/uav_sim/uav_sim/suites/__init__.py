@@ -1,0 +1,1 @@
+"""The suites: seeded tasks on which controllers are compared and trained."""

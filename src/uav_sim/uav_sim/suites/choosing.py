@@ -1,0 +1,79 @@
+"""From the name of a suite or scenario, and a city, to what an evaluation flies."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from uav_core.city.catalogue import DEFAULT_CITY, load_city
+from uav_core.city.importer import as_cuboids
+from uav_core.mission.model import Mission, empty_mission
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
+from uav_core.scenario.loading import load_scenario
+from uav_core.scenario.overrides import Overrides
+from uav_core.settings import Settings
+from uav_core.support.errors import InputError, suggest
+from uav_sim.suites import arena
+from uav_sim.suites.catalogue import PAPER_MAX_STEPS, SCHEDULE, SUITE_SETTINGS, SUITES, Case, Family
+from uav_sim.suites.presets import PRESETS
+
+_SCENARIO_EPISODES = 10
+_MOST_PICTURED = 8
+# The suites use Astana as a test course, whose tasks are drawn with this much open land around it.
+_ASTANA_MARGIN_M = 100.0
+
+
+def is_in_a_city(name: str) -> bool:
+    return name in SUITES and name != SCHEDULE
+
+
+def default_controller(name: str) -> str:
+    return "apf-maddpg" if name == SCHEDULE else DEFAULT_CONTROLLER
+
+
+def suite_mission(city: str, settings: Settings, suite: str, preset: str | None = None) -> Mission:
+    """Return the mission, with no flights yet, in which a suite's tasks are drawn."""
+    if not settings.world.max_steps:
+        settings = settings.changed({"world.max_steps": PAPER_MAX_STEPS})
+    if city == DEFAULT_CITY and settings.airspace.margin_m is None:
+        settings = settings.changed({"airspace.margin_m": _ASTANA_MARGIN_M})
+    buildings = load_city(city)
+    return empty_mission(as_cuboids(buildings) if preset else buildings, settings, title=suite)
+
+
+def choose(
+    name: str,
+    city: str | None,
+    case_names: Sequence[str] | None,
+    overrides: Overrides,
+    preset: str | None = None,
+) -> tuple[Mission, list[Case]]:
+    overrides = replace(
+        overrides, defaults={**SUITE_SETTINGS.get(name, {}), **PRESETS.get(preset, {})}
+    )
+    if name == SCHEDULE:
+        if city or preset:
+            raise InputError(f"{name} has its own arenas, so --city and --preset cannot be used")
+        mission = arena.empty_arena(overrides.settings(), name)
+        cases = SUITES[name]
+    elif name in SUITES:
+        mission = suite_mission(city or DEFAULT_CITY, overrides.settings(), name, preset)
+        cases = SUITES[name]
+    elif not Path(name).suffix and not Path(name).is_file():
+        raise InputError(
+            f"'{name}' is neither a scenario file nor one of the suites {', '.join(SUITES)}."
+            + suggest(name, SUITES)
+        )
+    elif city or preset:
+        raise InputError(
+            f"{name}: a scenario has its own city, so --city and --preset cannot be used"
+        )
+    else:
+        mission = load_scenario(Path(name), overrides)
+        size = len(mission.spec.episodes[0].flights)
+        family = Family("scenario", None, size, min(size, _MOST_PICTURED))
+        cases = [Case("scenario", family, _SCENARIO_EPISODES)]
+    known = [case.name for case in cases]
+    for case_name in case_names or ():
+        if case_name not in known:
+            raise InputError(f"{name} has no case '{case_name}'; it has {', '.join(known)}")
+    return mission, [case for case in cases if case.name in (case_names or known)]

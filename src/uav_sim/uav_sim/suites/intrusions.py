@@ -1,0 +1,60 @@
+"""Tasks in which one straight-flying intruder is aimed to hit a UAV."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from uav_core.arrays import Floats
+from uav_core.clearance import is_clear
+from uav_core.mission.flights import Intruder
+from uav_core.numeric.vectors import as_vec
+from uav_sim.suites.crowds import CANYON_LEAD_M, canyon
+from uav_sim.suites.trips import TaskArea, Trip, first_found, heading
+
+_SPEEDS_MPS = (3.0, 15.0)
+_AT_TOP_SPEED = 0.25  # of the intruders
+_STEEPEST_RAD = math.radians(20)
+_TRIP_M = (300.0, 600.0)
+_OPEN_M = 30.0  # from the route to any building
+_EARLIEST_HIT_S = 5.0
+_TRIES = 20_000
+
+
+def _aimed(area: TaskArea, trip: Trip, step: int, direction: Floats, rng: Generator) -> list[Trip]:
+    """Add an intruder that meets the UAV where it would be at this step, flying alone."""
+    speed_mps = _SPEEDS_MPS[1] if rng.random() < _AT_TOP_SPEED else rng.uniform(*_SPEEDS_MPS)
+    step_s = area.mission.settings.world.step_s
+    track = tuple(
+        (time_s, *as_vec(trip.alone_m[step] + direction * speed_mps * (time_s - step * step_s)))
+        for time_s in (0.0, 3.0 * len(trip.alone_m) * step_s)
+    )
+    return [replace(trip, intruders=(Intruder(id="intruder", track=track),))]
+
+
+def in_open_air(area: TaskArea, rng: Generator) -> list[Trip]:
+    """It comes from any side, and from above or below, at any point of the flight."""
+
+    def draw() -> Trip | None:
+        start_m = area.spot(rng)
+        start_m[2] = rng.uniform(area.lowest_m, area.highest_m)
+        goal_m = start_m + rng.uniform(*_TRIP_M) * heading(rng.uniform(0, math.tau))
+        is_open = is_clear(area.space, as_vec(start_m), as_vec(goal_m), _OPEN_M)
+        return area.trip(start_m, goal_m) if is_open and area.is_open(start_m, goal_m) else None
+
+    trip = first_found(draw, _TRIES, "300 m of open air, 30 m from every building")
+    steps, slope = len(trip.alone_m), rng.uniform(-_STEEPEST_RAD, _STEEPEST_RAD)
+    first = min(round(_EARLIEST_HIT_S / area.mission.settings.world.step_s), steps // 2)
+    direction = heading(rng.uniform(0, math.tau)) * math.cos(slope) + [0, 0, math.sin(slope)]
+    return _aimed(area, trip, int(rng.integers(first, steps)), direction, rng)
+
+
+def in_canyon(area: TaskArea, rng: Generator) -> list[Trip]:
+    """It comes head-on along a canyon, and meets the UAV between the walls."""
+    trip = canyon(area, rng)[3]  # the last of a file, which has the longest run-up
+    start_m, goal_m = np.array([trip.flight.start.point_m, trip.flight.goal.point_m])
+    backwards = (start_m - goal_m) / np.linalg.norm(start_m - goal_m)
+    middle_m = goal_m + CANYON_LEAD_M * backwards
+    step = int(np.linalg.norm(trip.alone_m - middle_m, axis=1).argmin())
+    return _aimed(area, trip, step, backwards, rng)

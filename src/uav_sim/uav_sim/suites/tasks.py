@@ -1,0 +1,120 @@
+"""A case's episodes. Each depends on the split, the seed and its own number alone."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uav_core.arrays import Ints
+from uav_core.mission.flights import Episode
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import Route, RouteKey
+from uav_core.settings import Settings
+from uav_core.settings.flight import Ablation
+from uav_core.support import interrupts
+from uav_core.support.errors import InputError
+from uav_planner.planner import Planner
+from uav_planner.requests import first_routes
+from uav_sim.engine.slots import with_slots
+from uav_sim.engine.solo import fly_alone, in_calm
+from uav_sim.suites.catalogue import Case
+from uav_sim.suites.trips import NoPlaceError, TaskArea, Trip
+
+SPLITS = ("test", "validation", "training")
+
+
+@dataclass(frozen=True)
+class Tasks:
+    mission: Mission  # with the episodes
+    routes: dict[RouteKey, Route]
+    alone_steps: Ints  # for each flight in turn, how long it takes with the sky to itself
+    planner: Planner
+
+
+class TaskSource:
+    """Draws tasks in one city. `base` is a mission with no flights, or a scenario's."""
+
+    def __init__(self, base: Mission, seed: int, split: str) -> None:
+        if split not in SPLITS:
+            raise InputError(f"the split '{split}' is none of {', '.join(SPLITS)}")
+        self._base, self._key = base, (SPLITS.index(split), seed)
+        self.planner = Planner(base)
+        self._areas: dict[Settings, TaskArea] = {}
+        self._own_trips: dict[TaskArea, list[Trip]] = {}  # a scenario's are alike in each episode
+
+    def batches(self, case: Case, numbers: Sequence[int]) -> Iterator[Tasks]:
+        """Yield the episodes, in groups that can fly side by side."""
+        is_alone = case.family.build or any(episode.changes for episode in self._base.spec.episodes)
+        groups = [[number] for number in numbers] if is_alone else [numbers]
+        return (self.draw(case, group) for group in groups)
+
+    def check(self, case: Case) -> None:
+        """Raise NoPlaceError if the city has no place for the case."""
+        family = replace(case.family, draw=case.family.probe or case.family.draw)
+        self.draw(replace(case, family=family), [0])
+
+    def draw(self, case: Case, numbers: Sequence[int]) -> Tasks:
+        """Return one of `batches`."""
+        mission, planner = self._base, self.planner
+        family_key = zlib.crc32(case.family.name.encode())
+        rngs = [np.random.default_rng([family_key, number, *self._key]) for number in numbers]
+        if case.changes:
+            mission = mission.but(settings=mission.settings.changed(case.changes))
+        if case.family.build:
+            mission = case.family.build(mission, *rngs)
+            planner = Planner(mission)
+            self._areas.clear()
+        area = self._area(mission, planner)
+        episodes, alone_steps = [], []
+        routes: dict[RouteKey, Route] = {}
+        for number, rng in zip(numbers, rngs, strict=True):
+            interrupts.check()
+            seed, trips = int(rng.integers(2**31)), self._trips(case, area, rng)
+            flights = tuple(
+                trip.flight.model_copy(update={"id": trip.flight.id or f"uav{uav + 1}"})
+                for uav, trip in enumerate(trips)
+            )
+            intruders = tuple(intruder for trip in trips for intruder in trip.intruders)
+            own = (
+                Episode(flights=(), intruders=intruders)
+                if case.family.draw
+                else mission.spec.episodes[0]
+            )
+            episodes.append(
+                own.model_copy(update={"number": number, "seed": seed, "flights": flights})
+            )
+            routes |= {(number, uav, 0): trip.route for uav, trip in enumerate(trips)}
+            alone_steps += [len(trip.alone_m) - 1 for trip in trips]
+        mission = mission.but(episodes=tuple(episodes), title=f"{mission.spec.title}-{case.name}")
+        mission, slotted = with_slots(mission, planner, routes)
+        return Tasks(mission, dict(slotted or {}), np.array(alone_steps), planner)
+
+    def _area(self, mission: Mission, planner: Planner) -> TaskArea:
+        # Tasks are drawn and timed in calm air, and with a damped tracker: no other gets through.
+        mission = in_calm(mission)
+        if mission.settings.tracker.ablation not in (Ablation.FULL, Ablation.PAPER):
+            mission = mission.but(settings=mission.settings.changed({"tracker.ablation": "full"}))
+        if mission.settings not in self._areas:
+            self._areas[mission.settings] = TaskArea(mission, planner)
+        return self._areas[mission.settings]
+
+    def _trips(self, case: Case, area: TaskArea, rng: np.random.Generator) -> list[Trip]:
+        if case.family.draw is None:
+            if area not in self._own_trips:
+                self._own_trips[area] = self._scenario_trips(area.mission)
+            return self._own_trips[area]
+        try:
+            return case.family.draw(area, rng)
+        except NoPlaceError as error:
+            raise NoPlaceError(
+                f"the city has no place for the case '{case.name}', which needs {error}"
+            ) from error
+
+    def _scenario_trips(self, mission: Mission) -> list[Trip]:
+        episode = mission.spec.episodes[0]
+        routes = first_routes(self.planner, [episode]).values()
+        return [
+            Trip(flight, route, fly_alone(mission, flight, route))
+            for flight, route in zip(episode.flights, routes, strict=True)
+        ]

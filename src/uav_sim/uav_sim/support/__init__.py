@@ -1,0 +1,1 @@
+"""Output folders, the terminal and optional packages."""

@@ -1,0 +1,57 @@
+"""Output folders and files that never overwrite earlier results."""
+
+import time
+from itertools import count
+from pathlib import Path
+
+import yaml
+
+from uav_core import __version__
+from uav_core.settings import Settings
+from uav_core.support.disk import write_file
+from uav_core.support.errors import InputError
+from uav_core.support.files import naming
+
+SETTINGS_FILE = "settings.yaml"
+RUNS = Path("runs")
+RESUME_ADVICE = "Make room, and --resume carries on."
+
+
+def check_free(out: Path | None) -> None:
+    """Refuse early, before any long work, a folder that `new_folder` would refuse."""
+    if out is None:
+        return
+    with naming(out):
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise InputError(f"{out} already holds something. Choose another --out, or delete it.")
+
+
+def new_folder(out: Path | None, title: str) -> Path:
+    """Take the given folder, or a new one under runs/."""
+    if out is None:
+        return _dated_folder(f"{time.strftime('%Y-%m-%d_%H%M%S')}_{title}")
+    check_free(out)
+    with naming(out):
+        out.mkdir(parents=True, exist_ok=True)
+        (out / SETTINGS_FILE).touch(exist_ok=False)  # of two runs that race, only one gets here
+    return out
+
+
+def _dated_folder(name: str) -> Path:
+    with naming(RUNS):
+        RUNS.mkdir(exist_ok=True)
+        for attempt in count(1):
+            folder = RUNS / (name if attempt == 1 else f"{name}_{attempt}")
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                continue
+            break
+    return folder
+
+
+def write_settings(folder: Path, settings: Settings, seed: int) -> None:
+    """Write the resolved settings, in the form that --config reads."""
+    heading = f"# Version {__version__}, seed {seed}\n"
+    body = yaml.safe_dump(settings.model_dump(), sort_keys=False)
+    write_file(folder / SETTINGS_FILE, (heading + body).encode())

@@ -1,0 +1,108 @@
+"""Preparing a training from its plan, and running it in its folder."""
+
+import math
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_core.arrays import Records
+from uav_core.mission.model import Mission
+from uav_core.plugins.loader import load_controller
+from uav_core.plugins.weights import SUFFIX
+from uav_learning.training.checkpoints import load_state, save_state
+from uav_learning.training.loop import Budget, Training
+from uav_residual_policy.actor import Actor
+from uav_residual_policy.learning.pipeline import ResidualLearner
+from uav_residual_policy.transitions import TRANSITION
+from uav_sim.analysis.statistics import METRICS
+from uav_sim.suites.choosing import suite_mission
+from uav_sim.training.demonstrations import find_bags, read_transitions, record_teacher
+from uav_sim.training.mixes import Mix
+from uav_sim.training.plan import Plan
+from uav_sim.training.report import write_training
+from uav_sim.training.rounds import fly_round
+from uav_sim.training.task_pool import TaskPool
+from uav_sim.training.validation import Validation
+
+_RECORDED_FILE = f"transitions{SUFFIX}"
+_OWN_BAGS = "demonstrations"
+_TITLES = {
+    f"{suite}/{shield}/{metric}": f"{METRICS[metric].heading}: {suite}, {shield}"
+    for suite, arrivals in (("stress", "all_success"), ("crowd", "uav_success"))
+    for shield, metric in (
+        ("unshielded", arrivals),
+        ("shielded", "added_time"),
+        ("shielded", "shield_share"),
+    )
+}
+
+
+class Inputs(NamedTuple):
+    """All that a training reads from the user's files. It is the same for every seed."""
+
+    bases: list[Mission]
+    recorded: Records | None
+
+
+def read_inputs(plan: Plan, folder: Path | None) -> Inputs:
+    """Check all that the user gave, and write nothing. `folder` is that of a training to resume."""
+    bases = [
+        suite_mission(city, plan.settings, Path(city).stem, plan.preset) for city in plan.cities
+    ]
+    for base in bases:
+        Mix(base, plan.seed, "training")  # it refuses a city that has no place for the tasks
+    if plan.bags and folder and (folder / _RECORDED_FILE).exists():
+        return Inputs(bases, _kept(folder))
+    return Inputs(bases, _read(plan, plan.bags) if plan.bags else None)
+
+
+def _kept(folder: Path) -> Records:
+    return load_state(folder / _RECORDED_FILE)["recorded"].view(TRANSITION)
+
+
+def _read(plan: Plan, places: list[Path]) -> Records:
+    bags = find_bags(places)
+    print(f"Reading {len(bags)} bag{'s' * (len(bags) > 1)}", flush=True)
+    return read_transitions(bags, plan.settings, plan.features)
+
+
+class Run:
+    def __init__(self, plan: Plan, inputs: Inputs) -> None:
+        self._plan, self._recorded = plan, inputs.recorded
+        self._pool = TaskPool(inputs.bases, plan.seed)
+
+    def _demonstrations(self, folder: Path) -> Records:
+        if (folder / _RECORDED_FILE).exists():
+            return _kept(folder)
+        plan, recorded = self._plan, self._recorded
+        if recorded is None:
+            count = plan.settings.training.demonstrations
+            print(f"Recording {count} episodes of the teacher", flush=True)
+            shutil.rmtree(folder / _OWN_BAGS, ignore_errors=True)  # what a kill left unfinished
+            record_teacher(self._pool, plan.seed, folder / _OWN_BAGS)
+            recorded = _read(plan, [folder / _OWN_BAGS])
+        save_state(folder / _RECORDED_FILE, {"recorded": recorded.view(np.uint8)})
+        return recorded
+
+    def train(self, folder: Path, leg_s: float = math.inf) -> bool:
+        """Train for at most so long, and tell whether the training is over."""
+        with self._pool.on_all_cores():
+            plan, recorded = self._plan, self._demonstrations(folder)
+            environment = None if plan.offline else partial(fly_round, self._pool, plan.features)
+            learner = ResidualLearner(
+                plan.settings.training, plan.features, plan.seed, recorded, environment
+            )
+            device = learner.device.type.upper()
+            print(f"Learning from {len(recorded):,} transitions, on the {device}", flush=True)
+            validation = Validation(self._pool)
+            training = Training(learner, lambda own: validation.figures(Actor(own)), folder)
+            budget = Budget(*plan.budget, leg_s)
+            if not training.run(budget, plan.settings.training.validation_updates):
+                return False
+            teacher = validation.figures(load_controller("teacher"))
+        titles = {name: title for name, title in _TITLES.items() if name in teacher}
+        write_training(folder, plan, training, titles, teacher)
+        return True

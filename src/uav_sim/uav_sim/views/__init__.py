@@ -1,0 +1,1 @@
+"""What viewers draw: colours, scenery and RViz markers."""

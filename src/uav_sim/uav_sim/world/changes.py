@@ -1,0 +1,65 @@
+"""What follows from a change for the flights that it touches. The others fly on."""
+
+import numpy as np
+
+from uav_core.clearance import meets_late_zone
+from uav_core.fleet.model import Fleet
+from uav_core.mission.flights import Change
+from uav_core.mission.routes import route_key
+from uav_core.numeric.vectors import as_vec
+from uav_core.vehicle.columns import goal_top
+from uav_core.vehicle.phases import REDIRECTABLE, Phase, has_ended, is_airborne
+from uav_core.vehicle.records import Hold
+from uav_sim.world.dynamics import Physics
+from uav_sim.world.outcomes import end_flight, is_caught, is_column_closed
+from uav_sim.world.stepping import ask_for_route
+
+
+def carry_out(fleet: Fleet, change: Change) -> None:
+    """A change to a flight that is landing, or over, comes too late and is dropped."""
+    if change.kind in ("goal", "cancel"):
+        uav = fleet.uavs[change.uav]
+        if not REDIRECTABLE[uav["phase"]]:
+            return
+        if change.kind == "cancel":
+            start = fleet.episodes[0].flights[change.uav].start
+            change = change.model_copy(update={"goal": start if is_airborne(uav) else None})
+            uav["is_recalled"] = True
+    fleet.apply(change)
+    physics = Physics.of(fleet.mission)
+    if change.kind == "cancel" and not change.goal:
+        end_flight(fleet.uavs[change.uav], Phase.CANCELLED)
+        return
+    if change.kind == "close":
+        rows = _shut_out(fleet, change.step + 1, physics)
+    elif change.kind == "open":
+        rows = np.flatnonzero(fleet.uavs["asked_revision"]).tolist()  # those that were diverted
+    else:
+        rows = [change.uav]
+    for uav in (fleet.uavs[row] for row in rows if REDIRECTABLE[fleet.uavs["phase"][row]]):
+        if uav["phase"] in (Phase.CRUISING, Phase.APPROACHING):
+            uav["phase"], uav["hold"] = Phase.CRUISING, Hold.NONE
+        uav["is_redirected"] = True
+        ask_for_route(uav, physics.onboard)
+
+
+def _shut_out(fleet: Fleet, since_step: int, physics: Physics) -> list[int]:
+    """Mark the UAVs that the new zones have caught, and return all rows that need a new route."""
+    rows, margin_m = [], fleet.mission.onboard.settings.tracker.sight_margin_m
+    for row, uav in enumerate(fleet.uavs):
+        if has_ended(uav):
+            continue
+        if is_airborne(uav) and is_caught(uav, since_step, physics):
+            uav["leaving_step"] = uav["leaving_step"] or since_step
+        route = fleet.routes.routes.get(route_key(uav, "route_revision"))
+        is_turned_away = uav["phase"] == Phase.APPROACHING and is_column_closed(
+            as_vec(uav["goal_m"]), goal_top(uav), since_step, physics
+        )
+        if uav["leaving_step"] or uav["route_due_step"] >= 0 or is_turned_away or not route:
+            rows.append(row)
+            continue
+        ahead_m = route.beyond_m(float(uav["progress_m"]))
+        legs = zip(map(as_vec, ahead_m), map(as_vec, ahead_m[1:]), strict=False)
+        if any(meets_late_zone(physics.space, a, b, margin_m, since_step) for a, b in legs):
+            rows.append(row)
+    return rows

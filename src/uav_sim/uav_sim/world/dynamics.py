@@ -1,0 +1,109 @@
+"""One step of a UAV: its plan flies the action exactly, and the real one follows that plan."""
+
+from typing import NamedTuple
+
+from uav_core.airspace.obstacles import Space
+from uav_core.arrays import Record
+from uav_core.clearance import floor_at_m
+from uav_core.mission.model import Mission
+from uav_core.numeric.kernels import kernel, outlined_kernel
+from uav_core.numeric.vectors import (
+    Vec,
+    add_scaled,
+    between,
+    distance,
+    norm,
+    scale,
+    store,
+    sub,
+    vec,
+)
+from uav_core.settings import Settings
+from uav_core.vehicle.margins import Margins
+from uav_core.vehicle.motion import as_action, planned_top_speed_mps, velocity_after
+from uav_core.vehicle.phases import IN_COLUMN, Phase
+from uav_core.vehicle.records import Alarm
+from uav_sim.world.disturbances import measured_m, wind_mps2
+
+_ALARM_S = 3.0
+_ROUNDING = 1.001
+
+
+class Physics(NamedTuple):
+    space: Space
+    settings: Settings
+    onboard: Settings
+    margins: Margins
+    is_shielded: bool
+
+    @classmethod
+    def of(cls, mission: Mission) -> "Physics":
+        settings, onboard = mission.packed_settings, mission.onboard.packed_settings
+        return cls(mission.space, settings, onboard, mission.margins, mission.spec.shield)
+
+
+@kernel
+def fly_step(uav: Record, action: Vec, physics: Physics) -> None:
+    settings, step_s = physics.settings, physics.settings.world.step_s
+    top_mps = planned_top_speed_mps(uav, physics.margins.speed_mps)
+    velocity_mps = velocity_after(
+        vec(uav.planned_mps), top_mps, action, uav.limits, physics.onboard
+    )
+    position_m = add_scaled(vec(uav.planned_m), velocity_mps, step_s)
+    uav.alarm_steps = max(uav.alarm_steps, 1) - 1
+    uav.alarm = uav.alarm if uav.alarm_steps else Alarm.NONE.value
+    if settings.bridge.enabled:
+        _take_measurement(uav, position_m, physics)
+    elif physics.margins.error_m > 0.0:
+        _follow_plan(uav, scale(sub(velocity_mps, vec(uav.planned_mps)), 1.0 / step_s), physics)
+    else:
+        store(uav.position_m, position_m)
+        store(uav.velocity_mps, velocity_mps)
+    store(uav.planned_m, position_m)
+    store(uav.planned_mps, velocity_mps)
+
+
+@kernel
+def _raise_alarm(uav: Record, alarm: Alarm, settings: Settings) -> None:
+    uav.alarm, uav.alarm_steps = alarm.value, round(_ALARM_S / settings.world.step_s)
+
+
+@kernel
+def _move_to(uav: Record, point_m: Vec, settings: Settings) -> None:
+    """In its column, a UAV cannot sink through its pad."""
+    x, y, z = point_m
+    if IN_COLUMN[uav.phase]:
+        z = max(z, uav.start_m[2] if uav.phase == Phase.CLIMBING else uav.goal_m[2])
+    store(uav.velocity_mps, scale(sub((x, y, z), vec(uav.position_m)), 1.0 / settings.world.step_s))
+    store(uav.position_m, (x, y, z))
+
+
+@kernel
+def _take_measurement(uav: Record, planned_m: Vec, physics: Physics) -> None:
+    x, y, z = vec(uav.measured_m)
+    z = floor_at_m(physics.space, (x, y, z)) if physics.settings.airspace.is_flat else z
+    _move_to(uav, (x, y, z), physics.settings)
+    if distance(vec(uav.position_m), planned_m) > physics.margins.error_m:
+        _raise_alarm(uav, Alarm.POSITION, physics.settings)
+
+
+@outlined_kernel
+def _follow_plan(uav: Record, planned_mps2: Vec, physics: Physics) -> None:
+    settings, loop, step_s = physics.settings, physics.margins, physics.settings.world.step_s
+    accel = add_scaled(
+        planned_mps2, sub(vec(uav.planned_m), vec(uav.estimate_m)), loop.position_gain
+    )
+    accel = add_scaled(accel, sub(vec(uav.planned_mps), vec(uav.velocity_mps)), loop.velocity_gain)
+    wind, action = wind_mps2(uav, settings), as_action(accel, uav.airframe)
+    calm = velocity_after(vec(uav.velocity_mps), uav.max_speed_mps, action, uav.airframe, settings)
+    velocity_mps = add_scaled(calm, wind, step_s)
+    _move_to(uav, add_scaled(vec(uav.position_m), velocity_mps, step_s), settings)
+
+    expected_m = add_scaled(vec(uav.estimate_m), vec(uav.velocity_mps), step_s)
+    measurement_m, bounds = measured_m(uav, settings), settings.disturbance
+    store(uav.estimate_m, between(expected_m, measurement_m, loop.filter_share))
+    # The wind shows in the velocity, and an error only in how the measurements disagree.
+    if norm(wind) > _ROUNDING * bounds.wind_accel_mps2:
+        _raise_alarm(uav, Alarm.WIND, settings)
+    elif distance(measurement_m, expected_m) > 2.0 * _ROUNDING * bounds.position_error_m + 1e-6:
+        _raise_alarm(uav, Alarm.POSITION, settings)

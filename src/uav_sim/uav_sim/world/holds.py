@@ -1,0 +1,44 @@
+"""What keeps a UAV from taking off or landing, other than the rest of the fleet."""
+
+from uav_core.arrays import Record, Records
+from uav_core.numeric.geometry import closest_points
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import add_scaled, distance, vec
+from uav_core.settings import Settings
+from uav_core.vehicle.columns import goal_top, start_top
+from uav_core.vehicle.phases import PENDING, Phase, is_airborne
+from uav_core.vehicle.records import Hold
+from uav_shield.evasion import wanted_miss_m
+from uav_sim.world.dynamics import Physics
+from uav_sim.world.outcomes import is_column_closed
+
+
+@kernel
+def set_outside_holds(uavs: Records, intruders: Records, physics: Physics) -> None:
+    for uav in uavs:
+        if PENDING[uav.phase] and uav.depart_step <= uav.step:
+            uav.outside_hold = _take_off_hold(uav, intruders, physics).value
+        elif uav.phase == Phase.CRUISING:
+            is_closed = is_column_closed(vec(uav.goal_m), goal_top(uav), 1, physics)
+            uav.outside_hold = (Hold.NO_FLY if is_closed else Hold.NONE).value
+
+
+@kernel
+def _take_off_hold(uav: Record, intruders: Records, physics: Physics) -> Hold:
+    pad, onboard = vec(uav.start_m), physics.onboard
+    if is_column_closed(pad, start_top(uav), 1, physics):
+        return Hold.NO_FLY
+    if uav.is_redirected:
+        return Hold.ROUTE
+    for index in range(uav.first_intruder, uav.end_intruder if physics.is_shielded else 0):
+        if _will_pass_column(intruders[index], uav, onboard):
+            return Hold.INTRUDER
+    return Hold.NONE
+
+
+@kernel
+def _will_pass_column(intruder: Record, uav: Record, settings: Settings) -> bool:
+    position = vec(intruder.position_m)
+    ahead = add_scaled(position, vec(intruder.velocity_mps), settings.evasion.horizon_s)
+    on_track, on_column = closest_points(position, ahead, vec(uav.start_m), start_top(uav))
+    return is_airborne(intruder) and distance(on_track, on_column) < wanted_miss_m(settings)
