@@ -76,7 +76,8 @@ def _module(arguments: list[str]) -> list[str]:
     """Return Python's arguments. `test` and `benchmark` live in the checkout, not the packages."""
     if arguments[:1] == ["test"]:
         os.chdir(ROOT)
-        return ["-m", "pytest", "--numprocesses=2", "--dist=worksteal", *arguments[1:]]
+        given = ["-mnot slow" if word == "--quick" else word for word in arguments[1:]]
+        return ["-m", "pytest", "--numprocesses=2", "--dist=worksteal", *given]
     if arguments[:1] == ["benchmark"]:
         start = "sys.path[0] = sys.argv.pop(1); runpy.run_module('benchmarks', run_name='__main__')"
         return ["-c", f"import runpy, sys; {start}", str(ROOT), *arguments[1:]]

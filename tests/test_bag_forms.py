@@ -19,6 +19,8 @@ from uav_core.support.errors import InputError
 from uav_sim import api
 from uav_sim.training.demonstrations import find_bags
 
+pytestmark = pytest.mark.slow
+
 RELEASED = ROOT / "tests/stored/0.1.0/run/bag"
 MCAP, SQLITE = StoragePlugin.MCAP, StoragePlugin.SQLITE3
 

@@ -15,6 +15,8 @@ from uav_core.vehicle.records import CONFLICT, ConflictKind, Fault, Hold
 from uav_sim.bridge.odometry import Fix
 from uav_sim.views.markers import Viewer
 
+pytestmark = pytest.mark.slow
+
 ERROR_M = 1.5  # bridge.tracking_error_m, by which the shield widens every claim
 LEVEL = ([0, 0, 50], [300, 0, 50])
 

@@ -14,7 +14,7 @@ from support import DEADLINE_S, ROOT, UAV, needs_ros, result_of, started, write_
 from uav_core.bag.reader import Bag
 from uav_sim.ros.node_table import discovery_environment
 
-pytestmark = needs_ros
+pytestmark = [pytest.mark.slow, needs_ros]
 
 ORIGIN_M = [500, 200, 0]
 LONG = ([500, 200, 0], [500, 400, 0], {"max_speed_mps": 3})

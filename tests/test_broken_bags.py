@@ -24,6 +24,8 @@ from uav_residual_policy.observation.layout import FeatureSet
 from uav_sim import api
 from uav_sim.training.demonstrations import bag_transitions, find_bags
 
+pytestmark = pytest.mark.slow
+
 FLIGHTS = [([0, 0, 50], [9000, 0, 50]), ([200, 0, 50], [-9000, 0, 50])]
 
 

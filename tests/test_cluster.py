@@ -21,6 +21,8 @@ from uav_sim.evaluation.runner import chunks_of
 from uav_sim.suites.catalogue import SUITES, Case
 from uav_sim.workers.transfer import write_files
 
+pytestmark = pytest.mark.slow
+
 # While the file GATE exists, it flies no episode from 8 on: it notes its process, and waits.
 GATED = """
 import os, pathlib, time

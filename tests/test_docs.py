@@ -4,11 +4,15 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from benchmarks import passing, schedule
 from benchmarks.measurements import Measurements
 from benchmarks.papers import PAGE, TABLES
 from support import ROOT, environment, result_of
 from uav_sim.commands.settings import reference
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_settings_page_is_current():

@@ -13,6 +13,8 @@ from support import CASES, fly, needs_ros, result_of, source, table_of, tasks, u
 from uav_core.city.catalogue import load_city
 from uav_sim.analysis.scores import score_episodes
 
+pytestmark = pytest.mark.slow
+
 CITIES = ["astana", "downtown"]
 
 

@@ -9,6 +9,8 @@ from support import needs_ros
 from uav_core.messages.topics import HEARTBEAT_S
 from uav_sim.ros.heartbeats import MONITOR, Member, Watchdog
 
+pytestmark = pytest.mark.slow
+
 POLICY = Member("policy")
 CLOCK_S = count(0, HEARTBEAT_S)
 

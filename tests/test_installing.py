@@ -16,7 +16,10 @@ from scripts.workspace import TORCH
 from uav_sim.support import extras
 
 CPU_BUILD = f"{TESTED_TORCH}+cpu"
-pytestmark = pytest.mark.skipif(os.uname().sysname != "Linux", reason="only there is CUDA implied")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.uname().sysname != "Linux", reason="only there is CUDA implied"),
+]
 
 
 def publish(index, name, version, needs=None):

@@ -12,7 +12,7 @@ from uav_core.bag.reader import Bag
 from uav_core.vehicle.records import Shield
 from uav_sim import api
 
-pytestmark = needs_ros
+pytestmark = [pytest.mark.slow, needs_ros]
 
 
 def point(x, y, z):

@@ -13,6 +13,8 @@ from uav_core.city.catalogue import load_city
 from uav_marl.algorithms import RECIPES
 from uav_sim.cli import build_parser
 
+pytestmark = pytest.mark.slow
+
 SMALL_TRAINING = ["demonstrations=3", "crowds=0", "validation_episodes=1", "round_episodes=2"]
 # These need the checkout's set-up or the internet, or have tests of their own.
 NOT_RUN = re.compile(r"\./uav (setup|test|benchmark|city import --|run examples/deliveries)")

@@ -20,6 +20,8 @@ from uav_core.settings import Settings
 from uav_core.support.errors import InputError
 from uav_planner.planner import Planner
 
+pytestmark = pytest.mark.slow
+
 BOX = shapely.box(-0.0015, -0.0015, 0.0015, 0.0015)  # 330 m wide, amid downtown's towers
 
 

@@ -11,6 +11,8 @@ from support import DEADLINE_S, UAV, environment, needs_ros, result_of, uav, wri
 from uav_sim import api
 from uav_sim.report.folder import write_results
 
+pytestmark = pytest.mark.slow
+
 FLIGHTS = [([0, 0, 50], [3000, 0, 50]), ([200, 0, 50], [-3000, 0, 50])]
 
 

@@ -10,7 +10,10 @@ from playwright.sync_api import expect, sync_playwright
 from support import DEADLINE_S, box, result_of, uav, write_scenario
 from uav_sim import api
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH"),
+]
 expect.set_options(timeout=DEADLINE_S * 1000)
 
 

@@ -35,7 +35,7 @@ from uav_core.mission.routes import Code
 from uav_sim import DEFAULT_SCENARIO
 from uav_sim.ros.node_table import node_table
 
-pytestmark = needs_ros
+pytestmark = [pytest.mark.slow, needs_ros]
 
 
 def plan(user, goal):

@@ -10,6 +10,8 @@ from benchmarks.speed import contest, environment, flights, importing, paths, re
 from benchmarks.speed.contest import Side, measure
 from benchmarks.speed.side import Lap
 
+pytestmark = pytest.mark.slow
+
 OURS = importing.ROW.ours
 
 

@@ -15,6 +15,8 @@ from uav_sim.cli import build_parser
 from uav_sim.engine.recording import record
 from uav_sim.training.plan import new_plan, resumed_plan
 
+pytestmark = pytest.mark.slow
+
 
 def small(**changes):
     settings = {"crowds": 0, "validation_episodes": 1, "cloning_updates": 300, **changes}

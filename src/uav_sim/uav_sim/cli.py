@@ -18,7 +18,7 @@ from uav_sim import DEFAULT_SCENARIO
 from uav_sim.support.terminal import make_streams_tolerant
 
 _CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
-    test      run the tests; further arguments go to pytest
+    test      run the tests, or with --quick the fast ones; other arguments go to pytest
     benchmark regenerate the measured figures
     setup     install and build everything, without flying"""
 
