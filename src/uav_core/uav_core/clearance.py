@@ -26,7 +26,7 @@ NOTHING = -1
 
 
 def with_own_scratch(space: Space) -> Space:
-    """Return the same space for use in another thread."""
+    """Return the same space with its own scratch array, so that another thread can query it."""
     return space._replace(found=space.found.copy())
 
 
@@ -79,7 +79,10 @@ def side_distance_m(space: Space, point: Vec, direction: Vec, at_most_m: float) 
 
 @kernel
 def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
-    """Tell whether a point is within the sides, floor and ceiling, whatever stands there."""
+    """Tell whether a point is inside the geofence: the sides, floor and ceiling (eq. 10).
+
+    Obstacles are not considered.
+    """
     for axis in range(3):
         if not space.low_m[axis] - tolerance_m <= point[axis] <= space.high_m[axis] + tolerance_m:
             return False
@@ -88,7 +91,7 @@ def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
 
 @kernel
 def stays_in_airspace(space: Space, a: Vec, b: Vec, tolerance_m: float) -> bool:
-    """As `in_airspace`, for the whole segment from a to b. A box holds it if it holds both ends.
+    """Tell whether the segment from a to b is inside the geofence, as it is if both ends are.
 
     The start gets twice the tolerance, since it was the end of an earlier segment.
     """
@@ -179,7 +182,10 @@ def prism_distance_m(space: Space, prism: int, horizontal_m: float, z_m: float) 
 
 @outlined_kernel
 def room_m(space: Space, point: Vec, at_most_m: float) -> float:
-    """Return the distance from a point to the nearest prism: 0 inside one."""
+    """Return a point's clearance: its distance to the nearest obstacle, up to `at_most_m`.
+
+    It is 0 inside an obstacle.
+    """
     room = at_most_m
     for prism in obstacles_near(space, point, point, at_most_m):
         horizontal_m = footprint_distance_m(space, prism, point)
@@ -189,7 +195,10 @@ def room_m(space: Space, point: Vec, at_most_m: float) -> float:
 
 @kernel
 def kept_margin_m(space: Space, point: Vec, margin_m: float) -> float:
-    """Return the margin that a segment from this point can keep: less, if it is inside it."""
+    """Return `margin_m`, or just under the point's own clearance if that is smaller.
+
+    A segment that starts at the point can keep no more than this.
+    """
     return max(min(margin_m, room_m(space, point, 2.0 * margin_m) - 1e-9), 0.0)
 
 
@@ -203,6 +212,7 @@ def _crossing_diagonal(box: Record, a: Vec, b: Vec) -> tuple[Vec, Vec]:
 
 @kernel
 def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
+    """Tell whether the segment from a to b comes within a margin of one obstacle."""
     box = space.prisms[prism]
     base, roof = box.low_m[2] - margin_m, box.high_m[2] + margin_m - ROUNDING_M
     low, high = (a, b) if a[2] <= b[2] else (b, a)
@@ -230,7 +240,10 @@ def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
 
 @outlined_kernel
 def blocker(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
-    """Return a prism that the segment from a to b comes within a margin of, or NOTHING."""
+    """Return an obstacle that the segment from a to b comes within a margin of, or NOTHING.
+
+    This tests eq. 11 along the whole segment, where the paper tests sampled positions.
+    """
     # In pieces, since the bounding box of a long diagonal covers much of the city.
     pieces, end = 1 + int(distance(a, b) / (1.5 * CELL_M)), a
     for piece in range(1, pieces + 1):
@@ -254,6 +267,10 @@ def meets_late_zone(space: Space, a: Vec, b: Vec, margin_m: float, from_step: in
 
 @kernel
 def is_clear(space: Space, a: Vec, b: Vec, margin_m: float) -> bool:
+    """Tell whether the segment from a to b keeps a margin from every obstacle.
+
+    Inside the geofence and with no margin, this is the free space of eq. 4.
+    """
     return blocker(space, a, b, margin_m) == NOTHING
 
 

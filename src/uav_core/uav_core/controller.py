@@ -52,36 +52,42 @@ class Batch:
 
     @property
     def time_s(self) -> Floats:
+        """(n,), the time of each UAV's episode, in seconds."""
         return self._own("step") * self.mission.settings.world.step_s
 
     @property
     def episode(self) -> Ints:
+        """(n,), the number of each UAV's episode."""
         return self._own("episode").astype(np.int64)
 
     @property
     def uav(self) -> Ints:
-        """Each UAV's index among its episode's flights."""
+        """(n,), each UAV's index among its episode's flights."""
         return self._own("uav").astype(np.int64)
 
     @property
     def position_m(self) -> Floats:
+        """(n, 3), positions in metres. Under disturbance they are the noise-free plan's."""
         return self._own("position_m")
 
     @property
     def velocity_mps(self) -> Floats:
+        """(n, 3), velocities in m/s. Under disturbance they are the noise-free plan's."""
         return self._own("velocity_mps")
 
     @property
     def goal_m(self) -> Floats:
+        """(n, 3), each flight's goal, in metres."""
         return self._own("goal_m")
 
     @property
     def reference_action(self) -> Floats:
-        """(n, 3), what each tracker would do."""
+        """(n, 3), the path tracker's actions, as shares of each axis's acceleration limit."""
         return _reference_actions(self.perception.fleet.commands, self.perception.rows)
 
     @property
     def reference_velocity_mps(self) -> Floats:
+        """(n, 3), the velocities that the reference actions steer towards, in m/s."""
         return self._tracked("reference_velocity_mps")
 
     def path_ahead_m(self, distances_m: Sequence[float]) -> Floats:
@@ -100,7 +106,11 @@ class Batch:
         return Nearby(near["uav"], near["position_m"], near["velocity_mps"], is_waiting)
 
     def fuse(self, residual: ArrayLike) -> Floats:
-        """Add a bounded correction to the reference action."""
+        """Add (n, 3) residuals to the reference actions, and return the sums (eq. 18, eq. 44).
+
+        Each axis of a residual is clipped to `residual.bound` (eq. 32), and of a sum to ±1
+        (eq. 33).
+        """
         perception, actions = self.perception, np.empty((len(self), 3))
         actions[:] = residual
         _fuse(
@@ -135,7 +145,9 @@ def _reference_actions(commands: Records, rows: Ints) -> Floats:
 
 
 class Controller(Protocol):
-    """Made with no arguments. If it has a `reset()`, that is called before new episodes begin.
+    """What a controller must offer: `act`, and a constructor that takes no arguments.
+
+    If it has a `reset()`, that is called before new episodes begin.
 
     If it has a `check(mission)`, that may raise InputError to refuse a mission.
     """

@@ -50,7 +50,10 @@ _ENTRY = np.dtype([("cell_x", "i4"), ("cell_y", "i4"), ("prism", "i4")])
 
 
 class Space(NamedTuple):
-    """The arrays that kernels query. Cells are hashed, so empty land costs no memory."""
+    """The airspace: its box, its obstacles, and a spatial hash of them for kernels to query.
+
+    Cells are hashed, so empty land costs no memory.
+    """
 
     low_m: Vec
     high_m: Vec
@@ -63,7 +66,10 @@ class Space(NamedTuple):
 
 
 def build_space(groups: Sequence[Obstacles], low_m: Vec, high_m: Vec) -> Space:
-    """Index obstacles, numbered in the given order, in the box between two corners."""
+    """Build the airspace between two corners, with obstacles numbered in the given order.
+
+    This is eq. 1, eq. 2 and eq. 3, with prisms over true outlines in place of the cuboids.
+    """
     outlines = np.concatenate([np.asarray(group.outlines_m, object) for group in groups])
     (edges_m, owners), bounds_m = outline_edges(outlines), shapely.bounds(outlines).reshape(-1, 4)
     prisms, first = np.zeros(len(outlines), PRISM), 0
@@ -89,7 +95,7 @@ def build_space(groups: Sequence[Obstacles], low_m: Vec, high_m: Vec) -> Space:
 
 
 def outline_edges(outlines: Records) -> tuple[Floats, Ints]:
-    """Return the edges of all rings, and the outline that each belongs to."""
+    """Return the (n, 4) edges of all outlines' rings, and the outline that each belongs to."""
     polygons, outline_of = shapely.get_parts(outlines, return_index=True)
     rings, polygon_of = shapely.get_rings(polygons, return_index=True)
     corners, ring_of = shapely.get_coordinates(rings, return_index=True)

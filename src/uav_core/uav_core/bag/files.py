@@ -127,7 +127,10 @@ def _parts_around(path: Path) -> list[StorageFile]:
 
 
 def _continues(earlier: StorageFile, later: StorageFile) -> bool:
-    """Tell a recording's next part from a run of its own, such as run_2.mcap after run_1.mcap."""
+    """Tell whether a file is the next part of a split recording, and not a separate run.
+
+    Names alone cannot tell: run_2.mcap after run_1.mcap may be either.
+    """
     (stem, part), (later_stem, _) = _stem_and_part(earlier.path), _stem_and_part(later.path)
     if stem != later_stem or part < 0:
         return False

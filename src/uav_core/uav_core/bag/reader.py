@@ -26,6 +26,8 @@ from uav_core.support.errors import InputError
 
 
 class Step(NamedTuple):
+    """One recorded step: the state, and the command and conflicts that answered it."""
+
     state: Snapshot
     command: Snapshot | None  # missing after an episode's last state, or where the bag has a gap
     conflicts: Snapshot | None
@@ -42,8 +44,10 @@ def explained(path: Path) -> Iterator[None]:
 
 
 class Bag:
+    """A recorded run, open for reading: its mission, routes and changes, and its steps."""
+
     def __init__(self, path: Path) -> None:
-        """`path` is a bag, one of its data files, or a run's folder."""
+        """Open `path`, which is a bag, one of its data files, or a run's folder."""
         self.path = path / BAG_FOLDER if (path / BAG_FOLDER).is_dir() else path
         if not self.path.exists():
             raise InputError(f"{path}: No such file or directory")
@@ -64,7 +68,7 @@ class Bag:
 
     @property
     def files(self) -> list[Path]:
-        """Its data files, with any journal and metadata that belong to them."""
+        """The bag's data files, with any SQLite journal and metadata that belong to them."""
         data = [file.path for file in self._files]
         others = [Path(f"{path}-wal") for path in data]
         if is_listed(data[0]):
@@ -96,7 +100,7 @@ class Bag:
             yield migrated_bytes(topic, store, data) if store else data
 
     def _snapshots(self, topic: Topic) -> Iterator[Snapshot]:
-        """Skip announcements, and what a restarted node sent again."""
+        """Yield a topic's steps, without announcements or a restarted node's repeats."""
         last: Tick = (-1, -1)
         for store, data in self._stored(topic):
             snapshot = (
@@ -108,7 +112,7 @@ class Bag:
 
 
 class _Follower:
-    """Keeps one topic in step with the states, in whatever order the two were written."""
+    """Finds one topic's message for each state, in whatever order the two were written."""
 
     def __init__(self, snapshots: Iterator[Snapshot]) -> None:
         self._snapshots, self._next = snapshots, next(snapshots, None)

@@ -31,6 +31,8 @@ class StoredType(NamedTuple):
 
 
 class StorageFile:
+    """One data file of a bag, from which serialised messages are read by topic."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -46,6 +48,7 @@ class StorageFile:
             yield stored_type, _decompressed(data) if is_compressed else data
 
     def first(self, topic: Topic) -> bytes | None:
+        """Return a topic's first message as CDR bytes, or None if there is none."""
         return next((data for _, data in self.messages(topic)), None)
 
     @cached_property

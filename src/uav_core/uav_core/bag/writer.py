@@ -29,6 +29,8 @@ FLUSH_S = 1.0
 
 
 class TopicWriter:
+    """Writes serialised messages into a new compressed MCAP bag. It is a context manager."""
+
     def __init__(self, path: Path) -> None:
         self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
@@ -43,11 +45,12 @@ class TopicWriter:
         self.close()  # also after an error: what was flown until then stays readable
 
     def close(self) -> None:
+        """Finish the bag, by writing its index and metadata."""
         with self._writing:
             self._writer.close()
 
     def flush(self) -> None:
-        """Put all that was written into the file, where a kill cannot take it."""
+        """Push all messages so far into the file, so that they survive a killed process."""
         storage: Any = self._writer.storage  # rosbags itself ends a chunk only at a megabyte
         if storage.chunk.msgs:
             with self._writing:
@@ -55,6 +58,7 @@ class TopicWriter:
                 storage.bio.flush()
 
     def write(self, topic: Topic, data: bytes, time_s: float) -> None:
+        """Append one CDR message to a topic, at a bag time in seconds."""
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
                 topic.name,
@@ -67,7 +71,10 @@ class TopicWriter:
 
 
 class BagWriter(TopicWriter):
-    """Takes episodes in order, and each one's steps in order. Bag time runs on across them."""
+    """Writes a run into a bag: the mission first, then each episode's steps in order.
+
+    Episodes must come in order too. Bag time runs on across them.
+    """
 
     def __init__(self, path: Path, mission: Mission) -> None:
         super().__init__(path)
@@ -110,6 +117,7 @@ class BagWriter(TopicWriter):
     def write_step(
         self, step: int, state: bytes, conflicts: bytes | None, command: bytes | None
     ) -> None:
+        """Append one step's CDR messages, and flush once in each FLUSH_S of bag time."""
         self._time_s = self._time_of(step)
         self._write(topics.STATE, state)
         for topic, data in ((topics.CONFLICTS, conflicts), (topics.COMMAND, command)):
@@ -120,7 +128,7 @@ class BagWriter(TopicWriter):
             self.flush()
 
     def flushes_at(self, step: int) -> bool:
-        """Tell whether writing this step of the episode would put all steps into the file."""
+        """Tell whether writing this step of the episode would flush the bag to its file."""
         return self._time_of(step) - self._flushed_s >= FLUSH_S
 
     def _time_of(self, step: int) -> float:

@@ -1,7 +1,7 @@
-"""The rows that a step has to look at, so that a long timetable costs no more than its traffic.
+"""The active rows: the flights that a step looks at, so that only traffic costs time.
 
-A flight that is long over, or not nearly due, rests: nothing about it changes, and even its
-`step` is only brought up to date when the roster is drawn again.
+A flight that is long over, or not nearly due, is inactive: nothing about it changes, and even its
+`step` is only brought up to date when the active rows are chosen again.
 """
 
 from typing import NamedTuple
@@ -13,10 +13,12 @@ from uav_core.numeric.kernels import allocating_kernel
 from uav_core.vehicle.phases import has_ended
 from uav_core.vehicle.records import NEVER
 
-ACTIVE_STEPS = 64  # for which one is drawn
+ACTIVE_STEPS = 64  # the active rows are chosen again after so many steps
 
 
 class ActiveRows(NamedTuple):
+    """The rows of `Fleet.uavs` that a step has to look at, grouped by episode."""
+
     rows: Ints  # in order; each episode's first row is among them, and keeps its time
     starts: Ints  # of each episode, in `rows`
     queue: Ints  # each episode's rows in order of departure
@@ -42,7 +44,10 @@ def _is_active(uavs: Records, episode_starts: Ints, ahead_steps: float) -> Recor
 
 
 def active_rows(uavs: Records, episode_starts: Ints, queue: Ints, ahead_steps: float) -> ActiveRows:
-    """Keep awake the flights that are due within so many steps. `queue` holds all rows."""
+    """Choose the rows of flights that are under way, just ended, or due within so many steps.
+
+    `queue` holds all rows, in order of departure within each episode.
+    """
     is_active = _is_active(uavs, episode_starts, ahead_steps)
     rows = np.flatnonzero(is_active)
     return ActiveRows(rows, np.searchsorted(rows, episode_starts), queue[is_active[queue]])

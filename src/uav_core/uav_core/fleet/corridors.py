@@ -16,7 +16,7 @@ from uav_core.numeric.vectors import Vec, add_scaled, clamp, distance, dot, stor
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import reach_m
 
-# Tried in turn: its radius, in planner clearances, and its reach past the leg, in braking ways.
+# Tried in turn: radius, in planner clearances, and reach past the leg, in stopping distances.
 _SHAPES = ((0.98, 1.0), (0.98, 0.4), (0.98, 0.0), (0.48, 0.0))
 _ROUNDING_M = 1e-3
 
@@ -34,7 +34,7 @@ def mark_corridors(scene: Scene) -> None:
 
 
 def forget_corridors(uavs: Records) -> None:
-    """For when the zones change."""
+    """Discard every UAV's corridor, as is needed when the no-fly zones change."""
     uavs["leg"], uavs["leg_to_m"], uavs["corridor_radius_m"] = -1, -math.inf, 0.0
 
 
@@ -68,7 +68,10 @@ def in_corridor(uav: Record, a: Vec, b: Vec, margin_m: float) -> bool:
 
 @kernel
 def own_blocker(uav: Record, space: Space, a: Vec, b: Vec, margin_m: float) -> int:
-    """Return `blocker` in the space as this UAV meets it."""
+    """Return an obstacle within a margin of a UAV's segment, or NOTHING.
+
+    It is `blocker`, without the zones that the UAV is leaving, and quick inside its corridor.
+    """
     if in_corridor(uav, a, b, margin_m):
         return NOTHING
     return blocker(as_met_by(space, uav), a, b, margin_m)

@@ -1,4 +1,7 @@
-"""Where intruders are. That follows from the mission and the step, so no message carries it."""
+"""Intruders: aircraft outside the fleet, which follow fixed tracks and give way to nobody.
+
+Where they are follows from the mission and the step, so no message carries it.
+"""
 
 from collections.abc import Sequence
 
@@ -44,16 +47,17 @@ class Intruders:
         return len(self.records)
 
     def follow(self, uavs: Records, settings: Settings) -> None:
-        """Bring each to its episode's step."""
+        """Move each intruder to where its track has it at its episode's present step."""
         self.records["step"] = uavs["step"][self._first_rows]
         _place(self.records, self._samples, 0, 0.0, settings)
 
     @property
     def airborne(self) -> Records:
+        """The records of the intruders that are flying at this step."""
         return self.records[self.records["phase"] == Phase.CRUISING]
 
     def as_reported(self, delay_steps: int, error_m: float, settings: Settings) -> Records:
-        """Return them as late and inexact reports show them, carried on to the present."""
+        """Return the records as UAVs perceive them: delayed, inexact, and extrapolated to now."""
         reported = self.records.copy()
         if len(reported) and (delay_steps or error_m):
             _place(reported, self._samples, delay_steps, error_m, settings)

@@ -34,7 +34,9 @@ ANNOUNCING = -1  # the step before an episode's first
 
 
 class Fleet:
-    """A row for each flight. Rows are ordered by episode, then as the scenario lists them.
+    """The state of all flights: a row for each in the arrays `uavs` and `commands`.
+
+    Rows are ordered by episode, then as the scenario lists them.
 
     An episode that changes in flight must be the fleet's only one.
     """
@@ -71,12 +73,12 @@ class Fleet:
         self.sensing_m = max(onboard.settings.world.sensing_m, needed_m)
 
     def reorder(self) -> None:
-        """Call it once flights have been replaced."""
+        """Sort the departure queue again and activate all rows, after flights are replaced."""
         self._queue = np.lexsort((self.uavs["depart_step"], self.uavs["episode"]))
         self.activate_all()
 
     def activate_all(self) -> None:
-        """Bring every flight to the present step, for something that may touch any of them."""
+        """Make every row active and up to date, before an operation that may touch any flight."""
         self.active = ActiveRows(np.arange(len(self.uavs)), self.episode_starts, self._queue)
         self.uavs["step"] = np.repeat(
             self._steps[self.episode_starts[:-1]], np.diff(self.episode_starts)
@@ -84,7 +86,10 @@ class Fleet:
         self._active_until = self._before_the_end(self.tick[1] + 1)
 
     def update_active(self) -> None:
-        """Call it once the step has moved on, and before flights are cleared or listed."""
+        """Choose the active rows again, if they are out of date.
+
+        Call it once the step has moved on, and before flights are cleared or listed.
+        """
         if (step := self._steps.item(0)) > self._active_until:
             world = self.mission.settings.world
             # Other episodes keep their own time, and a change or the end touches any flight.
@@ -129,7 +134,7 @@ class Fleet:
                 last_row_of[episodes[row], aircraft] = row
 
     def apply(self, change: Change) -> None:
-        """Take on a change to the flights or the zones. What follows from it is the world's."""
+        """Write a change into the flights or the zones. The world handles its consequences."""
         self.activate_all()
         self.changes.append(change)
         if change not in self.episodes[0].changes[len(self.changes) - 1 : len(self.changes)]:
@@ -159,14 +164,14 @@ class Fleet:
         self.fit_sensing_range()
 
     def note_step(self) -> None:
-        """Call it once the UAVs' records hold a new state."""
+        """Log the UAVs' broadcasts and move the intruders, once `uavs` holds a new state."""
         if self.log.size:
             broadcast(self.uavs, self.active.rows, self.mission.onboard.packed_settings, self.log)
         if len(self.intruders.records):
             self.intruders.follow(self.uavs, self.mission.packed_settings)
 
     def brake(self, rows: Ints) -> None:
-        """Give these UAVs the command of one that has none. Their trackers' memory stays."""
+        """Command these UAVs to brake, as if they had no action. Their trackers' memory stays."""
         if not len(rows):
             return
         commands, memory = self.commands, [str(field[0]) for field in TRACKER_MEMORY]
@@ -182,11 +187,12 @@ class Fleet:
 
     @property
     def time_s(self) -> float:
+        """The time of the first episode, in seconds from its start."""
         return self.tick[1] * self.mission.settings.world.step_s
 
     @property
     def all_zones(self) -> list[Zone]:
-        """Those that are closed at any time of its first episode."""
+        """The no-fly zones that are closed at any time of the first episode."""
         closing = (zone for change in self.episodes[0].changes for zone in change.zones)
         return [*self.filed.spec.zones, *closing]
 
@@ -203,7 +209,7 @@ class Fleet:
         return episode.flights[number].id
 
     def airborne_rows(self, remainder: int = 0, divisor: int = 1) -> Ints:
-        """Return all, or those that leave this remainder."""
+        """Return the airborne UAVs' rows; with a divisor, those that leave this remainder."""
         return _airborne_rows(self.uavs, self.active.rows, remainder, divisor)
 
     def present_rows(self) -> Ints:
@@ -228,7 +234,9 @@ class Fleet:
         return self.routes.load(self.uavs, rows[is_stale].tolist())
 
     def begin_state(self, step: int, changes: Sequence[Change]) -> None:
-        """Take on all changes up to another process's state. The fleet must hold just that episode.
+        """Begin to mirror a state from another process: apply its changes and take its step.
+
+        The fleet must hold just that episode.
 
         Write the listed rows next, and then call `note_step`.
         """
@@ -242,7 +250,10 @@ class Fleet:
 
 @kernel
 def _forget_unlisted(uavs: Records, active: Ints, step: int) -> None:
-    """A UAV that is not listed is not yet due, or is gone; how it ended is not known here."""
+    """Mark the due flights as ended, before the state overwrites the rows that it lists.
+
+    A UAV that is not listed is not yet due, or is gone; how it ended is not known here.
+    """
     for row in active:
         uav = uavs[row]
         uav.step, uav.route_due_step, uav.is_hovering = step, NEVER, False
@@ -264,6 +275,7 @@ def _airborne_rows(uavs: Records, active: Ints, remainder: int, divisor: int) ->
 
 @allocating_kernel
 def present_rows(uavs: Records, active: Ints) -> Ints:
+    """Return those of the `active` rows whose UAVs were in the air in the step just flown."""
     rows, count = np.empty(len(active), np.int64), 0
     for row in active:
         rows[count], count = row, count + is_present(uavs[unsigned(row)])

@@ -1,4 +1,4 @@
-"""Who is near whom, from a spatial hash."""
+"""Neighbour search with a spatial hash. A seeker is a UAV whose neighbours are wanted."""
 
 import math
 from typing import NamedTuple
@@ -28,7 +28,7 @@ _ENTRY = np.dtype([("position_m", "f8", 3), ("seeker", "u4"), ("row", "i4")])
 
 
 class Neighbours(NamedTuple):
-    """Seeker k has the rows `rows[starts[k]:starts[k + 1]]` near it, in id order."""
+    """Neighbour lists: `rows[starts[k]:starts[k + 1]]` are near seeker k, in id order."""
 
     starts: Ints
     rows: Ints
@@ -62,7 +62,7 @@ def find_neighbours(uavs: Records, seekers: Ints, others: Ints, range_m: float) 
 
 @kernel
 def _has_small_episodes(uavs: Records, rows: Ints) -> bool:
-    """If so, none has more than twice FEW of these rows."""
+    """Tell whether the episodes are small. If so, none has more than twice FEW of these rows."""
     for index in range(FEW, len(rows), FEW):
         if uavs[rows[index]].episode == uavs[rows[index - FEW]].episode:
             return False
@@ -88,7 +88,7 @@ def _try_every_pair(
 
 @kernel
 def _is_within(gap_m: Vec, range_m: float) -> bool:
-    """Callers write a row first and count it by this, since a branch could not be predicted."""
+    """Tell whether an offset is in range. Callers add this to a count, to spare a branch."""
     return dot(gap_m, gap_m) <= range_m * range_m
 
 
@@ -108,7 +108,7 @@ def _hashed_neighbours(uavs: Records, seekers: Ints, others: Ints, range_m: floa
 
 @outlined_kernel
 def _sort_by_seeker(found: Records, others: Ints, ends: Ints, starts: Ints, rows: Ints) -> None:
-    """A counting sort, which keeps the order in which the others were visited."""
+    """Group the pairs by seeker, with a counting sort that keeps the others' order."""
     for seeker in found:
         starts[seeker + 2] += 1
     for seeker in range(2, len(starts)):
@@ -165,7 +165,7 @@ def _episode_span(uavs: Records, rows: Ints, first: int, episode: int) -> tuple[
 def _fill_index(
     uavs: Records, seekers: Ints, first: int, end: int, range_m: float, index: _Index
 ) -> int:
-    """Return how many buckets it has."""
+    """Hash one episode's seekers into the index, and return its number of buckets."""
     starts, buckets = index.starts, bucket_count(end - first + _FEWEST)
     for bucket in range(buckets + 1):
         starts[bucket] = 0
@@ -200,6 +200,7 @@ def _bucket(uav: Record, range_m: float, east: int, north: int, buckets: int) ->
 
 @kernel
 def offset_m(uav: Record, other: Record) -> Vec:
+    """Return the vector from a UAV to another, in metres in the map frame (eq. 40)."""
     return sub(vec(other.position_m), vec(uav.position_m))
 
 

@@ -34,9 +34,9 @@ class Perception:
 
     @cached_property
     def uavs(self) -> Records:
-        """Routes must be loaded by the time that this is first read."""
+        """The UAV records as perceived. Load the routes before this is first read."""
         fleet, margins = self.fleet, self.fleet.mission.margins
-        # For each flight: its own view, then how it looks with each age of news.
+        # For each flight: its own view, then how it looks with each age of its last broadcast.
         ages = 1 + max(margins.oldest_steps - margins.delay_steps, 0) + bool(fleet.log.size)
         views = np.empty((1 + ages) * len(fleet.uavs) + len(fleet.intruders), UAV)
         _view_plans(fleet.uavs, self.rows, margins.speed_mps, views)
@@ -44,7 +44,7 @@ class Perception:
 
     @cached_property
     def scene(self) -> Scene:
-        """The same view, for kernels. Routes must be loaded by the time that this is first read."""
+        """The perceived state, bundled for kernels. Load the routes before it is first read."""
         if self._is_exact:
             return self.fleet.scene(self.rows)
         space, settings = self.mission.space, self.mission.packed_settings
@@ -52,20 +52,21 @@ class Perception:
 
     @cached_property
     def in_range(self) -> Neighbours:
-        """The fleet's own rows of the UAVs near each, those soon due on their pads included."""
+        """Each UAV's neighbours as rows of `fleet.uavs`, with those soon due on their pads."""
         world, uavs = self.mission.settings.world, self.fleet.uavs
         others = _noticed_rows(uavs, self.fleet.active.rows, world.notice_s / world.step_s)
         return find_neighbours(uavs, self.rows, others, self.fleet.sensing_m)
 
     @cached_property
     def ages(self) -> Ints:
-        """For each entry of `in_range`, the age in steps of the last news of that neighbour."""
+        """For each pair of `in_range`, the age in steps of the last broadcast heard."""
         fleet, mission = self.fleet, self.fleet.mission
         settings = mission.packed_settings
         return _ages(fleet.uavs, self.rows, self.in_range, fleet.log, mission.margins, settings)
 
     @cached_property
     def intruders(self) -> Records:
+        """The intruders' records as the UAVs perceive them, with latency and position error."""
         mission = self.fleet.mission
         error_m = mission.settings.disturbance.position_error_m
         return self.fleet.intruders.as_reported(
@@ -135,7 +136,10 @@ def _ages(
 def _view_broadcasts(
     uavs: Records, rows: Ints, ages: Ints, log: Records, delay: int, step_s: float, views: Records
 ) -> Ints:
-    """Fill a view for each neighbour and age, and return each pair's. Very old news share one."""
+    """Fill a view for each neighbour and broadcast age, and return each pair's row of `views`.
+
+    All very old broadcasts of a neighbour share one view.
+    """
     places, is_filled = np.empty(len(rows), np.int64), np.zeros(len(views), np.bool_)
     for pair, row in enumerate(rows):
         lateness = min(max(ages[pair] - delay, 0), len(views) // len(uavs) - 2)

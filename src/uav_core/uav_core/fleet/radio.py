@@ -19,6 +19,7 @@ _FIRST_LOSS_DRAW = 10_000  # one for each listener
 
 
 def empty_log(flights: int, margins: Margins) -> Records:
+    """Return an empty (flights, remembered steps) ring buffer of BROADCAST records."""
     log = np.zeros((flights, margins.remembered_steps), BROADCAST)
     log["step"] = np.iinfo(np.int64).min
     return log
@@ -26,6 +27,7 @@ def empty_log(flights: int, margins: Margins) -> Records:
 
 @kernel
 def broadcast(uavs: Records, rows: Ints, onboard: Settings, log: Records) -> None:
+    """Log the planned position, velocity and stopping point of each of these UAVs in the air."""
     for row in rows:
         uav = uavs[row]
         if is_airborne(uav) or uav.is_hovering:
@@ -38,6 +40,7 @@ def broadcast(uavs: Records, rows: Ints, onboard: Settings, log: Records) -> Non
 
 @kernel
 def was_airborne(log: Records, row: int, step: int) -> bool:
+    """Tell whether the log holds a flight's broadcast of a step, and so it was in the air."""
     return bool(log[row, step % log.shape[1]].step == step)
 
 
@@ -45,7 +48,10 @@ def was_airborne(log: Records, row: int, step: int) -> bool:
 def message_age(
     listener: Record, speaker: Record, log: Records, margins: Margins, settings: Settings
 ) -> int:
-    """Return how many steps old the last message heard is; for none, the log's length."""
+    """Return the age in steps of the last broadcast that `listener` has heard from `speaker`.
+
+    It follows from the latency and seeded losses. If none was heard, it is the log's length.
+    """
     loss, draw = settings.disturbance.message_loss * settings.actual.loss, _FIRST_LOSS_DRAW
     for age in range(margins.delay_steps, log.shape[1]):
         if keyed_share(speaker.seed, speaker.uav, speaker.step - age, draw + listener.uav) >= loss:

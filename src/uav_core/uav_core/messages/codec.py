@@ -53,6 +53,7 @@ class Snapshot(NamedTuple):
 
     @property
     def tick(self) -> Tick:
+        """The episode and the step that the message belongs to."""
         return (self.episode, self.step)
 
 
@@ -87,6 +88,7 @@ def _encode(
 
 
 def encode_state(fleet: Fleet, is_last: bool, lost_nodes: Sequence[str] = ()) -> bytes:
+    """Serialise the fleet's state for /fleet/state. `is_last` marks the episode's end."""
     head = state_header(
         fleet.time_s, StateHeader(*fleet.tick, is_last, len(fleet.changes), lost_nodes)
     )
@@ -95,19 +97,22 @@ def encode_state(fleet: Fleet, is_last: bool, lost_nodes: Sequence[str] = ()) ->
 
 
 def encode_measured(fleet: Fleet, rows: Ints) -> bytes:
+    """Serialise the measurements of these rows' outside vehicles for /fleet/measured."""
     return _encode(topics.MEASURED, tick_header(fleet.tick), fleet.uavs, rows)
 
 
 def encode_commands(fleet: Fleet) -> bytes:
+    """Serialise the airborne UAVs' commands for /fleet/command."""
     return _encode(topics.COMMAND, tick_header(fleet.tick), fleet.commands, fleet.airborne_rows())
 
 
 def encode_conflicts(fleet: Fleet, conflicts: Records) -> bytes:
+    """Serialise the CONFLICT records of the fleet's present step for /conflicts."""
     return _encode(topics.CONFLICTS, tick_header(fleet.tick), conflicts, np.arange(len(conflicts)))
 
 
 def encode_references(fleet: Fleet, rows: Ints) -> list[bytes]:
-    """Return each row's message."""
+    """Serialise the tracker's output for each row, as its own /<id>/reference message."""
     head, commands = tick_header(fleet.tick), fleet.commands
     return [_encode(topics.REFERENCE, head, commands, rows[n : n + 1]) for n in range(len(rows))]
 
@@ -118,7 +123,7 @@ def decode_into(topic: Topic, data: bytes, records: Records, place: int = TICK_B
 
 
 def decode_snapshot(topic: Topic, data: bytes) -> Snapshot:
-    """Read one step's message."""
+    """Deserialise one step's message into a `Snapshot` with rows of its own."""
     data, columns = cdr.little_endian(topic, data), _columns(topic.type)
     head, place = (
         read_state_header(data) if topic is topics.STATE else (read_tick(data), TICK_BYTES)
@@ -136,6 +141,7 @@ def _check(is_sound: bool) -> None:
 
 
 def encode_changes(episode: int, changes: Sequence[Change], first: int = 0) -> bytes:
+    """Serialise an episode's changes, from the index `first` on, for /fleet/changes."""
     text = _CHANGES.dump_json(list(changes[first:])).decode()
     return cdr.encode(topics.CHANGES, episode=episode, first=first, json=text)
 
@@ -149,6 +155,7 @@ def merge_changes(data: bytes, known: dict[int, list[Change]]) -> None:
 
 
 def encode_mission(mission: Mission) -> bytes:
+    """Serialise a mission for /mission: its spec as JSON, and its city as gzipped GeoJSON."""
     city = np.frombuffer(gzip.compress(mission.city.geojson, 6, mtime=0), np.uint8)
     spec = mission.spec.model_dump_json()
     return cdr.encode(
@@ -158,6 +165,7 @@ def encode_mission(mission: Mission) -> bytes:
 
 @lru_cache(maxsize=1)  # the nodes of one process share one city
 def decode_mission(data: bytes) -> Mission:
+    """Deserialise a /mission message. Raise InputError if its format is unknown."""
     message = cdr.decode(topics.MISSION, data)
     upgraded_format(message.format_version)
     city = City.from_geojson(gzip.decompress(message.city_geojson_gz.tobytes()))
@@ -165,7 +173,7 @@ def decode_mission(data: bytes) -> Mission:
 
 
 def encode_routes(episode: int, routes: Mapping[RouteKey, Route]) -> bytes:
-    """Write routes, which must all be this episode's."""
+    """Serialise routes, which must all be this episode's, for /fleet/routes."""
     entries = [
         cdr.message(
             "uav_msgs/msg/Route",
@@ -181,6 +189,7 @@ def encode_routes(episode: int, routes: Mapping[RouteKey, Route]) -> bytes:
 
 
 def decode_routes(data: bytes) -> dict[RouteKey, Route]:
+    """Deserialise a /fleet/routes message to routes by episode, UAV and revision."""
     message = cdr.decode(topics.ROUTES, data)
     return {
         (message.episode, entry.uav, entry.revision): Route(

@@ -60,6 +60,7 @@ def _as_bytes(records: Records) -> Records:
 
 
 def aligned(place: int, size: int) -> int:
+    """Round a byte offset up to where CDR places a value of `size` bytes."""
     return place + (ORIGIN - place) % size
 
 
@@ -74,7 +75,10 @@ def _copy(source: Any, start: int, target: Records, place: int, size: int) -> No
 
 @allocating_kernel
 def packed(head: Any, layout: Records, records: Records, rows: Ints, is_brief: bool) -> Records:
-    """Return a whole message. A brief one omits the fields that have a stand-in."""
+    """Serialise these rows of the records, column by column, after the bytes `head`.
+
+    With `is_brief`, the columns that have a stand-in are left empty.
+    """
     most_bytes = len(head) + 16 * len(layout) + len(rows) * records.itemsize
     data, place = np.zeros(most_bytes, np.uint8), len(head)
     _copy(head, 0, data, 0, place)
@@ -110,7 +114,10 @@ def _number_at(data: Any, place: int) -> int:
 
 @allocating_kernel
 def unpack(data: Any, place: int, layout: Records, records: Records) -> bool:
-    """Fill the records in order, from the byte `place` on. Tell whether the message was sound."""
+    """Deserialise the columns from the byte `place` on into the records, in order.
+
+    Return False if the message is cut short or does not fit them.
+    """
     return _unpack(data, place, layout, _as_bytes(records), np.arange(len(records)))
 
 

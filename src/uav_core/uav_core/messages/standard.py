@@ -1,4 +1,4 @@
-"""Standard messages for people and their viewers. No stage reads them."""
+"""Standard ROS messages, for viewers such as RViz and for outside vehicles. No stage reads them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,11 +18,12 @@ def _geometry(name: str, **fields: Any) -> Any:
 
 
 def xyz(name: str, values: Sequence[float]) -> Any:
+    """Return the `geometry_msgs` message of this name, such as Point, for three numbers."""
     return _geometry(name, x=values[0], y=values[1], z=values[2])
 
 
 def _upright() -> Any:
-    """A point mass has no attitude, so its body frame is parallel to the map's."""
+    """Return the identity orientation: a point mass has no attitude."""
     return _geometry("Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
 
 
@@ -31,10 +32,12 @@ def _body_frame(ros_name: str) -> str:
 
 
 def pose(position_m: Sequence[float]) -> Any:
+    """Return a `geometry_msgs/Pose` at a position, with the identity orientation."""
     return _geometry("Pose", position=xyz("Point", position_m), orientation=_upright())
 
 
 def encode_path(points_m: Floats, time_s: float) -> bytes:
+    """Serialise (n, 3) points in the map frame as a `nav_msgs/Path`."""
     header = cdr.header(time_s)
     poses = [_geometry("PoseStamped", header=header, pose=pose(point)) for point in points_m]
     return cdr.encode(topics.PATH, header=header, poses=poses)
@@ -54,6 +57,7 @@ def whole_path_m(episode: Episode, key: RouteKey, route: Route) -> Floats:
 
 
 def encode_odometry(uav: Record, ros_name: str, time_s: float) -> bytes:
+    """Serialise a UAV's true position and velocity as a `nav_msgs/Odometry`."""
     linear, angular = xyz("Vector3", uav["velocity_mps"]), xyz("Vector3", (0.0, 0.0, 0.0))
     twist = _geometry("Twist", linear=linear, angular=angular)
     return cdr.encode(
@@ -68,12 +72,14 @@ def encode_odometry(uav: Record, ros_name: str, time_s: float) -> bytes:
 
 
 def encode_setpoint(velocity_mps: Floats, time_s: float) -> bytes:
+    """Serialise a (3,) velocity setpoint in the map frame as a `geometry_msgs/TwistStamped`."""
     linear, angular = xyz("Vector3", velocity_mps.tolist()), xyz("Vector3", (0.0, 0.0, 0.0))
     twist = _geometry("Twist", linear=linear, angular=angular)
     return cdr.encode(topics.SETPOINT, header=cdr.header(time_s), twist=twist)
 
 
 def encode_transforms(uavs: Records, ros_names: Sequence[str], time_s: float) -> bytes:
+    """Serialise the transform from the map to each UAV's `base_link`, for /tf."""
     transforms = [
         _geometry(
             "TransformStamped",

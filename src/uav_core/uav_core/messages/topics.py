@@ -23,6 +23,8 @@ HEARTBEAT_S = 0.5
 
 @dataclass(frozen=True)
 class Topic:
+    """A ROS topic's name, type and QoS. A latched one has transient-local durability."""
+
     name: str
     type: str
     depth: int = 1
@@ -30,7 +32,7 @@ class Topic:
     is_reliable: bool = True
 
     def of(self, ros_name: str) -> "Topic":
-        """Return one UAV's topic of this kind."""
+        """Return this topic in one UAV's namespace, as in /<id>/path."""
         return replace(self, name=f"/{ros_name}/{self.name}")
 
 

@@ -16,7 +16,7 @@ Ring = tuple[tuple[float, float], ...]
 
 
 class Place(Model):
-    """One end of a flight."""
+    """The start or the goal of a flight: a point in the air, or a pad with a column above it."""
 
     point_m: Vec
     column_m: float = 0.0  # length of the take-off or landing column above it
@@ -24,12 +24,14 @@ class Place(Model):
 
     @property
     def top_m(self) -> Vec:
-        """Where the planned route meets this place."""
+        """The top of the column, where the route meets it; with no column, the point itself."""
         x, y, z = self.point_m
         return (x, y, z + self.column_m)
 
 
 class Flight(FlightOptions):
+    """One trip of one UAV: its start, goal, departure time and top speed (APF eq. 1)."""
+
     id: str
     start: Place
     goal: Place
@@ -61,6 +63,7 @@ class Zone(Model):
 
     @property
     def outline(self) -> shapely.Polygon:
+        """The zone's footprint as a polygon, in metres in the map frame."""
         return shapely.Polygon(self.rings_m[0], self.rings_m[1:])
 
 
@@ -78,6 +81,8 @@ class Change(Model):
 
 
 class Episode(Model):
+    """One simulated scene: flights that share the airspace, with intruders and timed changes."""
+
     number: int = 0
     seed: int = 0
     flights: tuple[Flight, ...]

@@ -62,15 +62,19 @@ class MissionSpec(Model):
 
 @dataclass(frozen=True)
 class Mission:
+    """All that decides a run: the city, and a spec with the settings, zones and episodes."""
+
     spec: MissionSpec
     city: City
 
     @cached_property
     def settings(self) -> Settings:
+        """The settings of the run."""
         return self.spec.settings
 
     @cached_property
     def packed_settings(self) -> Settings:
+        """The settings as one NumPy record, which kernels can read."""
         return self.settings.packed()
 
     @cached_property
@@ -86,6 +90,7 @@ class Mission:
 
     @cached_property
     def space(self) -> Space:
+        """The geofence with its indexed obstacles, for the queries of `uav_core.clearance`."""
         airspace = self.settings.airspace
         west, south, east, north = self.spec.bounds_m
         low_m, high_m = (west, south, airspace.floor_m), (east, north, airspace.ceiling_m)
@@ -93,11 +98,12 @@ class Mission:
 
     @cached_property
     def margins(self) -> Margins:
+        """The safety margins that the stated bounds on disturbances call for."""
         return margins_of(self.settings)
 
     @cached_property
     def onboard(self) -> "Mission":
-        """The mission as the UAVs plan and fly it: calm, and with margins for what is not."""
+        """The mission as UAVs plan and fly it: without disturbances, but with their margins."""
         inset_m = self.margins.error_m
         if not inset_m:
             return self
@@ -111,7 +117,7 @@ class Mission:
         return {episode.number: episode for episode in self.spec.episodes}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle it without all that it has worked out."""
+        """Pickle the mission without its cached properties."""
         return Mission, (self.spec, self.city)
 
     def but(self, **changes: Any) -> "Mission":
@@ -119,11 +125,13 @@ class Mission:
         return replace(self, spec=self.spec.model_copy(update=changes))
 
     def save(self, folder: Path) -> None:
+        """Write the spec and the city into a folder, as SPEC_FILE and CITY_FILE."""
         write_file(folder / SPEC_FILE, self.spec.model_dump_json(indent=1).encode())
         write_file(folder / CITY_FILE, self.city.geojson)
 
     @classmethod
     def load(cls, folder: Path) -> "Mission":
+        """Read the mission that `save` wrote into a folder."""
         spec = MissionSpec.model_validate_json((folder / SPEC_FILE).read_bytes())
         return cls(spec, City.from_geojson((folder / CITY_FILE).read_bytes()))
 
@@ -139,6 +147,7 @@ def empty_mission(city: City, settings: Settings, **fields: Any) -> Mission:
 
 
 def bounds_around(shapes: Any, settings: Settings) -> Bounds:
+    """Return the west, south, east and north bounds of shapes, plus `airspace.margin_m`."""
     west, south, east, north = shapely.total_bounds(shapes).tolist() if len(shapes) else [0.0] * 4
     margin_m = OPEN_MARGIN_M if settings.airspace.margin_m is None else settings.airspace.margin_m
     return (west - margin_m, south - margin_m, east + margin_m, north + margin_m)

@@ -38,18 +38,19 @@ LEAVING_THE_MAP = "Import a larger area, or set airspace.margin_m to fly over un
 
 
 class PlaceError(Exception):
-    """Its text continues a sentence, such as "The goal ..."."""
+    """A point cannot be a start or goal. The text continues a sentence: "The goal ..."."""
 
 
 class OutsideError(PlaceError):
-    pass
+    """The point lies outside the airspace."""
 
 
 class BlockedError(PlaceError):
-    pass
+    """The point is in or too near an obstacle, or has no room for a column."""
 
 
 def as_metres(point_m: Vec) -> str:
+    """Format a point for a message, as [x, y, z] in metres."""
     return "[{:.1f}, {:.1f}, {:.1f}]".format(*point_m)
 
 
@@ -59,9 +60,10 @@ def locate(
     vertiport: str = "",
     show: Callable[[Vec], str] | None = as_metres,
 ) -> Place:
-    """Return the place at a point. `show` words a point as the user would type it.
+    """Check a point as a start or goal, and return its place, with a column if it needs one.
 
-    Without it, an error comes quickly and gives no reason.
+    Raise PlaceError if it cannot be one. `show` words a point as the user would type it; without
+    it, the error for a blocked point comes quickly and gives no reason.
     """
     if not vertiport and in_airspace(mission.space, point_m, 0.0):
         point_m = moved_inside(mission.onboard, point_m)
@@ -79,7 +81,7 @@ def locate(
 
 
 def moved_inside(onboard: Mission, point_m: Vec) -> Vec:
-    """Under disturbance, a point at the airspace's edge moves in by the margin."""
+    """Clamp a point into the onboard airspace, which disturbance margins make smaller."""
     return as_vec(np.clip(point_m, *bounds_m(onboard.space)))
 
 
@@ -141,6 +143,7 @@ def _why_outside(mission: Mission, x_m: float, y_m: float) -> str:
 
 
 def is_over_airspace(mission: Mission, x_m: float, y_m: float) -> bool:
+    """Tell whether x and y lie within the airspace's sides, and on mapped ground if fenced."""
     floor_m = floor_at_m(mission.space, (x_m, y_m, 0.0))
     if not in_airspace(mission.space, (x_m, y_m, floor_m), 0.0):
         return False

@@ -20,7 +20,7 @@ CORNER_MPS, CORNER_TOP_MPS, _WIDTH = 4, 5, 6
 
 
 class Code(IntEnum):
-    """The planner's verdicts."""
+    """The planner's result codes: success, or why there is no route."""
 
     OK = 0
     OUTSIDE_AIRSPACE = 1
@@ -32,6 +32,11 @@ class Code(IntEnum):
 
 @dataclass(frozen=True)
 class Route:
+    """A planner's answer: a code, a sentence for users, and the reference path (eq. 21).
+
+    `points_m` holds the (n, 3) waypoints in the map frame. It is empty unless the code is OK.
+    """
+
     code: Code
     message: str
     points_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
@@ -44,6 +49,7 @@ class Route:
 
     @cached_property
     def length_m(self) -> float:
+        """The length of the route along its legs, in metres."""
         return float(self.arcs_m.max(initial=0.0))
 
     def beyond_m(self, arc_m: float) -> Floats:
@@ -71,11 +77,12 @@ class RouteTable:
         self._used = 0
 
     def add(self, routes: Mapping[RouteKey, Route]) -> None:
-        """A route never changes once it is known, even if a restarted planner sends another."""
+        """Store new routes. A known one never changes, even if a restarted planner resends it."""
         for key, route in routes.items():
             self.routes.setdefault(key, route)
 
     def in_force(self, uavs: Records, row: int) -> Route | None:
+        """Return the route that a row's UAV flies now, or None if it has not come yet."""
         return self.routes.get(_key_in_force(uavs, row))
 
     def load(self, uavs: Records, rows: Iterable[int]) -> bool:
@@ -93,6 +100,7 @@ class RouteTable:
 
 
 def route_key(uav: Record, revision_field: str) -> RouteKey:
+    """Return the key of a UAV's route, by its `route_revision` or its `asked_revision`."""
     return (int(uav["episode"]), int(uav["uav"]), int(uav[revision_field]))
 
 
@@ -115,6 +123,7 @@ def _load(
 
 @kernel
 def waypoint(waypoints: Floats, index: int) -> Vec:
+    """Return the position of one waypoint of `RouteTable.waypoints`, in metres."""
     return vec(waypoints[unsigned(index)])
 
 

@@ -21,6 +21,7 @@ def nearest_share(point: Vec, a: Vec, b: Vec) -> float:
 
 @kernel
 def nearest_point(point: Vec, a: Vec, b: Vec) -> Vec:
+    """Return the point of the segment from a to b that is nearest to a point."""
     return between(a, b, nearest_share(point, a, b))
 
 

@@ -24,13 +24,17 @@ _SETTLED = 1e-4
 
 @kernel
 def set_row(rows: Floats, index: int, normal: Vec, offset: float, strength: float) -> None:
+    """Write the half-space `normal . x >= offset`, which may push a point by up to `strength`."""
     rows[index, 0], rows[index, 1], rows[index, 2] = normal
     rows[index, 3], rows[index, 4], rows[index, 5] = offset, strength, 0.0
 
 
 @kernel
 def nearest_allowed(wanted: Vec, radius: float, rows: Floats, count: int) -> Vec:
-    """Project by Dykstra's method. Where no point is allowed, the weaker rows give way."""
+    """Project a point onto the ball of a radius and the first `count` half-spaces of `rows`.
+
+    It uses Dykstra's method. Where no point is allowed, the weaker rows give way.
+    """
     point, ball_push = wanted, ZERO
     for _ in range(_SWEEPS):
         moved = 0.0

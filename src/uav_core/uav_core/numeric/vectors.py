@@ -20,51 +20,61 @@ def as_vec(array: Floats) -> Vec:
 
 @kernel
 def vec(array: Floats) -> Vec:
+    """Return the first three numbers of an array as a vector."""
     return (array[0], array[1], array[2])
 
 
 @kernel
 def store(array: Floats, a: Vec) -> None:
+    """Write a vector into the first three places of an array."""
     array[0], array[1], array[2] = a
 
 
 @kernel
 def add(a: Vec, b: Vec) -> Vec:
+    """Return a + b."""
     return (a[0] + b[0], a[1] + b[1], a[2] + b[2])
 
 
 @kernel
 def sub(a: Vec, b: Vec) -> Vec:
+    """Return a - b."""
     return (a[0] - b[0], a[1] - b[1], a[2] - b[2])
 
 
 @kernel
 def scale(a: Vec, factor: float) -> Vec:
+    """Return a vector times a number."""
     return (a[0] * factor, a[1] * factor, a[2] * factor)
 
 
 @kernel
 def add_scaled(a: Vec, b: Vec, factor: float) -> Vec:
+    """Return a + factor * b."""
     return add(a, scale(b, factor))
 
 
 @kernel
 def between(a: Vec, b: Vec, share: float) -> Vec:
+    """Interpolate linearly from a, at share 0, to b, at share 1."""
     return add_scaled(a, sub(b, a), share)
 
 
 @kernel
 def dot(a: Vec, b: Vec) -> float:
+    """Return the dot product."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @kernel
 def norm(a: Vec) -> float:
+    """Return a vector's Euclidean length."""
     return math.sqrt(dot(a, a))
 
 
 @kernel
 def distance(a: Vec, b: Vec) -> float:
+    """Return the Euclidean distance between two points."""
     return norm(sub(a, b))
 
 
@@ -89,16 +99,18 @@ def unit(a: Vec) -> Vec:
 
 @kernel
 def at_most(a: Vec, limit: float) -> Vec:
-    """Shorten a vector to a length."""
+    """Return a vector, shortened to the length `limit` if it is longer."""
     length = norm(a)
     return scale(a, limit / length) if length > limit else a
 
 
 @kernel
 def clamp(value: float, low: float, high: float) -> float:
+    """Limit a number to the range from `low` to `high`."""
     return min(max(value, low), high)
 
 
 @kernel
 def is_finite(a: Vec) -> bool:
+    """Tell whether no component is NaN or infinite."""
     return math.isfinite(a[0]) and math.isfinite(a[1]) and math.isfinite(a[2])

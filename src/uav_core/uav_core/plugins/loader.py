@@ -37,7 +37,10 @@ _NOT_THE_USERS = (*PACKAGES, "importlib", "contextlib")
 
 
 def load_controller(name: str) -> Controller:
-    """`name` is built in, a weights file, `module:Class`, or `FILE.py` with or without `:Class`."""
+    """Make the controller that a name stands for.
+
+    `name` is built in, a weights file, `module:Class`, or `FILE.py` with or without `:Class`.
+    """
     if name in _SHIPPED or _is_weights_file(name):
         path = shipped_weights(name) if name in _SHIPPED else Path(name)
         weights = read_weights(path, _FLYING_WEIGHTS)

@@ -22,12 +22,15 @@ _HEADER = "uav_weights"  # one key, since the library writes several in no fixed
 
 @dataclass(frozen=True)
 class Weights:
+    """A trained policy: its tensors by name, and its metadata in `about`."""
+
     kind: str  # which controller flies them
     tensors: dict[str, Singles]
     about: dict[str, Any]
     source: str = "the weights"  # for messages
 
     def check_observation(self, version: int) -> None:
+        """Raise InputError unless the policy was trained on this version of the observation."""
         if (own := self.about.get("observation_version")) != version:
             raise InputError(
                 f"{self.source}: it was trained on observation version {own}, and this release "
@@ -35,7 +38,7 @@ class Weights:
             )
 
     def save(self, path: Path) -> None:
-        """Write them to a file, which a kill cannot leave half written."""
+        """Write the weights to a safetensors file, which a kill cannot leave half written."""
         about = {**self.about, "format_version": FORMAT_VERSION, "kind": self.kind}
         write_safetensors(path, self.tensors, _HEADER, about)
 
@@ -46,7 +49,7 @@ def write_safetensors(path: Path, arrays: dict[str, Records], header: str, about
 
 
 def read_safetensors(path: Path, header: str, what: str) -> tuple[dict[str, Records], Any]:
-    """Return the arrays and the `about` of such a file. `what` names it in an error."""
+    """Read the arrays and `about` that `write_safetensors` wrote. `what` names it in errors."""
     try:
         with naming(path), safetensors.safe_open(path, "numpy") as file:
             about = dict(json.loads((file.metadata() or {}).get(header, "{}")))

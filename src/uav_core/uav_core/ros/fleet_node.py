@@ -16,8 +16,13 @@ from uav_core.ros.node import SuiteNode
 
 
 class FleetNode(SuiteNode):
+    """The base of nodes that keep a `Fleet` in step with /fleet/state, and send heartbeats.
+
+    A subclass overrides the `on_` methods that it needs.
+    """
+
     needs_routes: ClassVar[bool] = False
-    sends_heartbeats: ClassVar[bool] = True  # by which the world misses it
+    sends_heartbeats: ClassVar[bool] = True  # by which the world notices that it is lost
     mission: Mission
 
     def __init__(self, name: str, parameters: dict[str, Any] | None = None) -> None:
@@ -90,7 +95,7 @@ class FleetNode(SuiteNode):
             self._heartbeat.start()
 
     def _beat(self, publisher: Any) -> None:
-        """In a thread of its own, so that a node which is only slow is never taken for lost."""
+        """Publish heartbeats. It has its own thread, so a slow node is never taken for lost."""
         index, count = self.share
         data = cdr.encode(
             topics.ALIVE, role=self.role, index=index, count=count, process=secrets.randbits(64)
@@ -100,6 +105,7 @@ class FleetNode(SuiteNode):
             publisher.publish(data)
 
     def close(self) -> None:
+        """Stop the heartbeat thread."""
         self._is_closing.set()
         if self._heartbeat:
             self._heartbeat.join()

@@ -59,7 +59,7 @@ class SuiteNode(Node):
 
     @classmethod
     def main(cls, prepare: Callable[[], object] = lambda: None) -> None:
-        """Be the node's executable. `prepare` runs before the node is made, and may refuse."""
+        """Run the node as an executable. `prepare` runs before it is made, and may raise."""
         own = (f"  {name}:={json.dumps(d)}  {m}" for name, (d, m) in cls.own_parameters.items())
         argparse.ArgumentParser(
             usage="%(prog)s [--ros-args -p NAME:=VALUE ...]",
@@ -79,7 +79,7 @@ class SuiteNode(Node):
         return self.create_timer(period_s, lambda: self.guarded(callback)())
 
     def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
-        """Hand a callback's exception to the loop, rather than to the executor's own log."""
+        """Wrap a callback, so that its exception ends the run and is not only logged."""
 
         def call(*arguments: Any) -> None:
             try:
@@ -90,9 +90,11 @@ class SuiteNode(Node):
         return call
 
     def advertise(self, topic: Topic) -> Any:
+        """Create a publisher on a topic, with the topic's QoS. It takes CDR bytes."""
         return self.create_publisher(_message_class(topic), topic.name, _qos(topic))
 
     def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> Any:
+        """Subscribe to a topic. The callback gets each message as CDR bytes, and is `guarded`."""
         call = self.guarded(callback)
         # rclpy would hand one that takes two arguments the message's details too.
         call.__signature__ = _ONE_ARGUMENT  # type: ignore[attr-defined]
@@ -112,7 +114,7 @@ class SuiteNode(Node):
                 self._declare(f"{name}.{key}", values[f"{name}.{key}"], field.description, True)
 
     def close(self) -> None:
-        """Finish whatever must outlive the node."""
+        """Finish the node's work, such as open files and threads, before it is destroyed."""
 
 
 _has_ended = attrgetter("is_done")
@@ -147,7 +149,7 @@ def run_nodes(
 
 
 def run_as_process(make: Callable[[], SuiteNode], *, can_lag: bool = False) -> None:
-    """Be a node's `main`. One that no step waits for leaves the cores to the others first."""
+    """Run one node as this process's whole job. With `can_lag`, it gets a lower priority."""
     interrupts.exit_on_signal(0)
     collect_garbage_rarely()
 

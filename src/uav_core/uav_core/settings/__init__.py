@@ -37,7 +37,7 @@ from uav_core.support.model import Model
 
 
 class Steering(Model):
-    """What follows from the tracker's gains and the step. It is worked out once, not each step."""
+    """The tracker's effective gain and time constants, worked out once and not at each step."""
 
     gain: float  # Kd; with long steps a higher one would overshoot
     lag_s: float
@@ -45,6 +45,8 @@ class Steering(Model):
 
 
 class Settings(Model):
+    """All settings of a run, in sections. They are validated, and cannot be changed in place."""
+
     world: WorldSettings = WorldSettings()
     airspace: AirspaceSettings = AirspaceSettings()
     vehicle: VehicleSettings = VehicleSettings()
@@ -75,6 +77,7 @@ class Settings(Model):
 
     @property
     def steering(self) -> Steering:
+        """The damping gain, lag and look-ahead that follow from `tracker` and the step."""
         gains, step_s = self.tracker, self.world.step_s
         gain = min(gains.damping_gain, 1.0 / step_s)
         look_ahead_s = max(gains.damping_gain / gains.position_gain, 2.0 * step_s)
@@ -124,7 +127,7 @@ def _record_type(model: type[BaseModel]) -> np.dtype[Any]:
 class _Packed(np.void):  # type: ignore[misc]
     @cached_property
     def data(self) -> Any:
-        """numba reads a record from here. NumPy's own describes every field, 9 µs a call."""
+        """The record's bytes, for numba. NumPy's own describes every field, 9 µs a call."""
         return self.tobytes()
 
 

@@ -13,6 +13,8 @@ _SLOWEST_MPS, _FASTEST_MPS = 0.1, 100.0  # the range of top speeds
 
 
 class WorldSettings(Model):
+    """The simulation's time step, when a flight ends, and how far controllers see."""
+
     step_s: float = setting(0.1, 0.01, 1, "Length of a step")
     arrival_m: float = setting(5, 0.1, 100, "A flight arrives this near to a goal in the air")
     max_steps: int = setting(0, 0, 10**9, "An episode ends at this step; 0 for no such limit")
@@ -26,6 +28,8 @@ class WorldSettings(Model):
 
 
 class AirspaceSettings(Model):
+    """The geofence: the heights between which UAVs fly, and how far out they may go."""
+
     floor_m: float = setting(10, 0, 2000, "Lowest height outside a take-off or landing column")
     ceiling_m: float = setting(120, 0, 2000, "Greatest height; equal to the floor for flat flight")
     margin_m: float | None = Field(
@@ -54,6 +58,8 @@ class AirspaceSettings(Model):
 
 
 class VehicleSettings(Model):
+    """The speed and acceleration limits of the UAVs."""
+
     max_speed_mps: float = setting(
         20, _SLOWEST_MPS, _FASTEST_MPS, "Top speed, for flights that give none"
     )
@@ -72,6 +78,8 @@ class VehicleSettings(Model):
 
 
 class SeparationSettings(Model):
+    """The distances that count as a collision or a conflict, and how far ahead to predict."""
+
     collision_m: float = setting(4, 0.01, 500, "Two UAVs nearer than this have collided")
     hard_m: float = setting(8, 0.01, 500, "The separation that the shield keeps")
     soft_m: float = setting(25, 0.01, 1000, "The monitor reports pairs nearer than this")
@@ -86,7 +94,7 @@ class SeparationSettings(Model):
 
 
 class DisturbanceSettings(Model):
-    """The stated bounds. The simulation reaches them, and every margin follows from them."""
+    """Bounds on latency, loss, error and wind. They are simulated in full, and set all margins."""
 
     delay_s: float = setting(0, 0, 4, "Of every message between UAVs")
     message_loss: float = setting(0, 0, 0.7, "Share of those messages that is lost")
@@ -95,7 +103,7 @@ class DisturbanceSettings(Model):
 
 
 class ActualSettings(Model):
-    """What really happens, as a multiple of each stated bound. The UAVs are not told."""
+    """The disturbances really simulated, as multiples of the bounds. The UAVs are not told."""
 
     delay: float = setting(1, 0, 10, "Times disturbance.delay_s")
     loss: float = setting(1, 0, 10, "Times disturbance.message_loss")
@@ -105,11 +113,15 @@ class ActualSettings(Model):
 
 
 class EvasionSettings(Model):
+    """How the shield dodges intruders: aircraft outside the fleet, which give way to nobody."""
+
     horizon_s: float = setting(8, 1, 60, "The shield dodges an intruder so long before they meet")
     buffer_m: float = setting(4, 0, 500, "It aims to pass this far outside the hard separation")
 
 
 class DepartureSettings(Model):
+    """Departure planning, which gives each flight a take-off time and level free of conflicts."""
+
     enabled: bool = switch(False, "Plan departures; a scenario's plan_departures sets it")
     spacing: float = setting(2, 1, 20, "Reserved around a flight, in hard separations")
     slack_s: float = setting(3, 0, 600, "That is reserved so long before and after it passes")
@@ -118,7 +130,7 @@ class DepartureSettings(Model):
 
 
 class BridgeSettings(Model):
-    """Outside vehicles in the place of the point masses."""
+    """Flying outside vehicles, such as another simulator's, in place of the point masses."""
 
     enabled: bool = switch(False, "Fly outside vehicles; it needs ROS")
     tracking_error_m: float = setting(1.5, 0.01, 50, "How far a vehicle may be off its setpoint")
@@ -132,6 +144,8 @@ class BridgeSettings(Model):
 
 
 class ColumnSettings(Model):
+    """The vertical columns above pads, in which one UAV at a time takes off or lands."""
+
     radius_m: float = setting(1, 0.2, 20, "Radius of a take-off or landing column")
     touchdown_m: float = setting(0.05, 0.01, 1, "A landing ends this near above the pad")
     sink_m: float = setting(0, 0, 100, "A landing aims this far below the pad")
@@ -139,6 +153,8 @@ class ColumnSettings(Model):
 
 
 class PlannerSettings(Model):
+    """The A* route planner: its grid, its clearance from obstacles and its edge costs."""
+
     cell_m: float = setting(5, 1, 100, "Spacing of the grid")
     clearance_m: float = setting(
         5, 0.1, 100, "Kept from walls, roofs and zones; halved where no such route exists"
@@ -171,6 +187,8 @@ def _named_ablation(given: Any) -> Any:
 
 
 class TrackerSettings(Model):
+    """The path tracker: its gains, its speed profile, and how it recovers when stuck or lost."""
+
     ablation: Annotated[
         Ablation, BeforeValidator(_named_ablation), PlainSerializer(lambda own: own.name.lower())
     ] = Field(
@@ -192,10 +210,14 @@ class TrackerSettings(Model):
 
 
 class ResidualSettings(Model):
+    """The residual: the correction that a controller adds to the tracker's action."""
+
     bound: float = setting(2, 0, 2, "Largest correction to the reference action, on each axis")
 
 
 class TeacherSettings(Model):
+    """The rule-based controller `teacher`, which sidesteps conflicts and is cloned in training."""
+
     horizon_s: float = setting(10, 0.1, 60, "It reacts to closest approaches this soon")
     buffer_m: float = setting(
         2.8, 0.1, 100, "It wants to pass this far outside the hard separation"
@@ -207,6 +229,8 @@ class TeacherSettings(Model):
 
 
 class OrcaSettings(Model):
+    """The baseline controller `orca`: optimal reciprocal collision avoidance."""
+
     horizon_s: float = setting(5, 0.1, 60, "Velocities stay clear of other UAVs for so long")
     buffer_m: float = setting(3, 0, 100, "Added to the hard separation")
     wall_horizon_s: float = setting(1.5, 0.1, 60, "Velocities stay clear of walls for so long")
@@ -216,6 +240,8 @@ class OrcaSettings(Model):
 
 
 class ShieldSettings(Model):
+    """The safety shield, which replaces any action after which a UAV could not stop safely."""
+
     wall_margin_m: float = setting(1, 0.01, 50, "Kept from walls, roofs and no-fly zones")
 
 

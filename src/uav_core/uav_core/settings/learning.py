@@ -5,7 +5,7 @@ from uav_core.support.model import Model
 
 
 class RewardSettings(Model):
-    """A second of flight lost counts -1. Each rate is for one second."""
+    """The residual policy's reward. A second of flight lost counts -1; rates are per second."""
 
     arrival: float = setting(0.1, 0, 1000, "Goal: for arriving")
     deviation_rate: float = setting(0.02, 0, 1000, "Reference: a hard separation off the route")
@@ -21,6 +21,8 @@ class RewardSettings(Model):
 
 
 class TrainingSettings(Model):
+    """The training of the residual policy: behaviour cloning, then TD3 or DDPG."""
+
     demonstrations: int = setting(80, 1, 10**5, "Episodes recorded when no bags are given")
     cloning_updates: int = setting(2000, 0, 10**9, "Updates of behaviour cloning")
     offline_updates: int = setting(1000, 0, 10**9, "Then, updates on the bags alone")

@@ -19,7 +19,7 @@ _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Turn a failure to read or write this file into a message."""
+    """Turn a failure to read or write this file into an InputError that names it."""
     try:
         yield
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
@@ -55,6 +55,7 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
+    """Read a file of limited size as UTF-8, or as its byte order mark says; unpack if need be."""
     check_size(path, limit_bytes)
     with naming(path), open_unpacked(path) as file:
         try:

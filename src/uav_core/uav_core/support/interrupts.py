@@ -27,7 +27,10 @@ def exit_on_signal(status: int = EXIT_STATUS) -> None:
 
 
 def ignore() -> None:
-    """For a process that is already ending. Python drops its handlers then, but keeps this."""
+    """Ignore Ctrl-C and SIGTERM, in a process that is already ending.
+
+    Python drops its own handlers on the way out, but keeps this.
+    """
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 
@@ -53,7 +56,7 @@ def deferred() -> Iterator[None]:
 
 @contextmanager
 def as_keyboard_interrupt() -> Iterator[None]:
-    """For a caller that lives on, such as a notebook: raise what it expects, and forget it."""
+    """Turn a noted signal into KeyboardInterrupt and forget it, for a caller like a notebook."""
     try:
         yield
         check()

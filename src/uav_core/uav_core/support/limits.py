@@ -30,5 +30,6 @@ SEED = 2**63 - 1
 
 
 def refuse_over(amount: float, limit: float, what: str, where: object) -> None:
+    """Raise InputError if an amount is over its limit. `what` is its unit, `where` its source."""
     if amount > limit:
         raise InputError(f"{where}: more than the limit of {limit:,.0f} {what}")

@@ -17,11 +17,13 @@ APPROACH_REACHES = 1.6  # asking to land so many stopping distances out spares b
 
 @kernel
 def start_top(uav: Record) -> Vec:
+    """Return the top of a UAV's take-off column; with no column, its start."""
     return (uav.start_m[0], uav.start_m[1], uav.start_m[2] + uav.start_column_m)
 
 
 @kernel
 def goal_top(uav: Record) -> Vec:
+    """Return the top of a UAV's landing column; with no column, its goal."""
     return (uav.goal_m[0], uav.goal_m[1], uav.goal_m[2] + uav.goal_column_m)
 
 
@@ -46,6 +48,7 @@ def has_right_of_way(uav: Record, settings: Settings) -> bool:
 
 @kernel
 def in_own_column(uav: Record, point: Vec, tolerance_m: float, settings: Settings) -> bool:
+    """Tell whether a point lies in the column that a UAV is now climbing or landing in."""
     if not IN_COLUMN[uav.phase]:
         return False
     pad, top = held_column(uav)

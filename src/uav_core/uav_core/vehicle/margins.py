@@ -1,7 +1,7 @@
-"""What the stated bounds cost: wider margins, and limits that leave room for corrections.
+"""The safety margins that bounded disturbances call for, and the limits left to fly with.
 
-Under disturbance a UAV steers a noise-free plan of itself, and an autopilot holds the real UAV
-near that plan. docs/safety.md gives the argument.
+Under disturbance a UAV steers a noise-free plan of itself, and an autopilot holds the real UAV near
+that plan. docs/safety.md gives the argument.
 """
 
 import math
@@ -16,29 +16,33 @@ from uav_core.support.errors import InputError
 
 MOST_REMEMBERED_STEPS = 120  # a node that starts again is sent a few more states than this
 
-_UNHEARD_SHARE = 1.01e-3  # of steps, in which losses alone make a neighbour's news too old
+_UNHEARD_SHARE = 1.01e-3  # of steps, in which losses alone make a broadcast too old
 _FILTER_S = 10.0  # time constant with which the estimate follows the measurements
 _LEAST_LEFT = 0.2  # of a limit, once the corrections have had their share
 _BRIDGE_SPEED_SHARE = 0.05
 
 
 class Margins(NamedTuple):
+    """The margins for the stated disturbances, and the gains of the autopilot that they assume."""
+
     error_m: float  # the most that a UAV is off its plan
     accel_mps2: float  # kept back from each limit for corrections
     speed_mps: float
-    delay_steps: int  # as it really is
-    oldest_steps: int  # older news of a neighbour are too old to fly on
+    delay_steps: int  # the actual latency of a broadcast
+    oldest_steps: int  # a neighbour's broadcast that is older is too old to fly on
     position_gain: float  # of the autopilot, in 1/s^2
     velocity_gain: float
     filter_share: float  # how far the estimate moves towards a measurement
 
     @property
     def remembered_steps(self) -> int:
+        """How many steps of broadcasts the log keeps; 0 with no latency or loss."""
         longest = max(2 * self.oldest_steps, self.oldest_steps + self.delay_steps)
         return min(longest + 1, MOST_REMEMBERED_STEPS) if self.oldest_steps else 0
 
 
 def steps_in(duration_s: float, step_s: float) -> int:
+    """Return the number of steps that cover a duration, rounded up."""
     return math.ceil(round(duration_s / step_s, 6))
 
 
@@ -61,6 +65,7 @@ def _summed_response(loop: Margins, step_s: float, error_m: float, wind_mps2: fl
 
 @lru_cache(maxsize=64)
 def margins_of(settings: Settings) -> Margins:
+    """Work out the margins from the disturbance bounds, and from the bridge's tracking error."""
     bounds, step_s, bridge = settings.disturbance, settings.world.step_s, settings.bridge
     loss = bounds.message_loss
     losses_in_a_row = math.ceil(math.log(_UNHEARD_SHARE, loss)) - 1 if loss else 0
@@ -86,7 +91,10 @@ def margins_of(settings: Settings) -> Margins:
 
 
 def onboard_settings(settings: Settings) -> Settings:
-    """Return the calm world in which the plan must stay safe, so that the real UAV does."""
+    """Return the settings that UAVs plan by: no disturbance, wider margins and lower limits.
+
+    A plan that is safe by these keeps the real UAV safe.
+    """
     margins, values = margins_of(settings), settings.flat()
     error_m, airspace = margins.error_m, settings.airspace
     inset_m = 0.0 if airspace.is_flat else error_m
@@ -120,5 +128,6 @@ def onboard_settings(settings: Settings) -> Settings:
 
 
 def calm_settings(settings: Settings) -> Settings:
+    """Return the settings with no disturbances and no outside vehicles."""
     inside = settings.bridge.model_copy(update={"enabled": False})
     return settings.model_copy(update={"disturbance": DisturbanceSettings(), "bridge": inside})

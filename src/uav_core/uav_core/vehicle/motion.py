@@ -45,7 +45,7 @@ def _strongest_accel_mps2(limits: Record) -> float:
 
 @kernel
 def clipped(action: Vec, bound: float) -> Vec:
-    """Limit each axis of an action to ±`bound`."""
+    """Limit each axis of an action to ±`bound`. A bound of 1 gives the action space of eq. 12."""
     x, y, z = action
     return (clamp(x, -bound, bound), clamp(y, -bound, bound), clamp(z, -bound, bound))
 
@@ -74,7 +74,11 @@ def next_velocity(uav: Record, action: Vec, settings: Settings) -> Vec:
 def velocity_after(
     velocity: Vec, top_speed_mps: float, action: Vec, limits: Record, settings: Settings
 ) -> Vec:
-    """Return the velocity after one step of an action. An action that is not finite brakes."""
+    """Return the velocity after one step of an action. An action that is not finite brakes.
+
+    The action is scaled to an acceleration (eq. 7) and integrated (eq. 8, APF eq. 4). Then the
+    speed is limited by its norm, where the first paper clips each axis and the second has no limit.
+    """
     step_s, level_mps2 = settings.world.step_s, limits.max_accel_mps2
     brakes = not is_finite(action)
     x, y, z = braking_action(velocity, limits, settings) if brakes else clipped(action, 1.0)
@@ -90,11 +94,13 @@ def velocity_after(
 
 @kernel
 def next_position(uav: Record, new_velocity_mps: Vec, settings: Settings) -> Vec:
+    """Return a UAV's position after one step at its new velocity (eq. 9, APF eq. 5)."""
     return add_scaled(vec(uav.position_m), new_velocity_mps, settings.world.step_s)
 
 
 @kernel
 def previous_position(uav: Record, settings: Settings) -> Vec:
+    """Return where a UAV was one step ago, from its present position and velocity."""
     return add_scaled(vec(uav.position_m), vec(uav.velocity_mps), -settings.world.step_s)
 
 
@@ -111,20 +117,24 @@ def stopping_point(position_m: Vec, velocity_mps: Vec, limits: Record, settings:
 
 @kernel
 def claim(uav: Record, settings: Settings) -> tuple[Vec, Vec]:
-    """Return the segment from a UAV to where it would stop."""
+    """Return a UAV's claim, or stopping segment: its position, and where braking would end."""
     position = vec(uav.position_m)
     return position, stopping_point(position, vec(uav.velocity_mps), uav.limits, settings)
 
 
 @kernel
 def planned_claim(uav: Record, onboard: Settings) -> tuple[Vec, Vec]:
+    """Return the claim of a UAV's noise-free plan: its position and its stopping point."""
     position = vec(uav.planned_m)
     return position, stopping_point(position, vec(uav.planned_mps), uav.limits, onboard)
 
 
 @kernel
 def planned_top_speed_mps(uav: Record, reserve_mps: float) -> float:
-    """Leave the autopilot its reserve, and slow right down while a bound is being exceeded."""
+    """Return the top speed of a UAV's plan: its own, less the autopilot's reserve.
+
+    It is far lower during an alarm, while a disturbance exceeds its bound.
+    """
     speed_mps = max(uav.max_speed_mps - reserve_mps, 0.2 * uav.max_speed_mps)
     return speed_mps * (_ALARMED_SPEED_SHARE if uav.alarm else 1.0)
 
@@ -161,6 +171,7 @@ def reach_m(speed_mps: float, limits: Record, settings: Settings) -> float:
 
 @kernel
 def stoppable_speed_mps(distance_m: float, braking_mps2: float) -> float:
+    """Return the highest speed from which a constant deceleration stops within a distance."""
     return math.sqrt(2.0 * braking_mps2 * max(distance_m, 0.0))
 
 

@@ -14,6 +14,8 @@ FIRST_INTRUDER = 1_000_000  # an intruder's number is this plus its index
 
 
 class Hold(IntEnum):
+    """Why a UAV may not take off or land yet. FleetState.msg explains each value."""
+
     NONE = 0
     AIRCRAFT = 1
     VERTIPORT = 2
@@ -27,6 +29,8 @@ class Hold(IntEnum):
 
 
 class Alarm(IntEnum):
+    """Which disturbance a UAV has found to exceed its stated bound, so that it slows down."""
+
     NONE = 0
     WIND = 1
     POSITION = 2
@@ -48,6 +52,8 @@ class Fault(IntEnum):
 
 
 class Shield(IntEnum):
+    """Why the shield replaced an action; NONE if it did not. See FleetCommand.msg."""
+
     NONE = 0
     NO_ACTION = 1
     SEPARATION = 2
@@ -60,6 +66,8 @@ class Shield(IntEnum):
 
 
 class ConflictKind(IntEnum):
+    """What the monitor reports of a UAV or a pair. Conflicts.msg explains the values."""
+
     PREDICTED = 0
     SOFT = 1
     HARD = 2
@@ -188,6 +196,7 @@ CONFLICT = np.dtype(
 
 @kernel
 def copy_tracker_memory(source: Record, target: Record) -> None:
+    """Copy the TRACKER_MEMORY fields from a UAV's record to its command, or back."""
     target.progress_m, target.stall_from_m = source.progress_m, source.stall_from_m
     target.stall_steps, target.lost_steps = source.stall_steps, source.lost_steps
     target.escape_steps = source.escape_steps

@@ -11,7 +11,11 @@ from uav_core.vehicle.motion import as_action, stoppable_speed_mps
 
 @kernel
 def within_limits(accel_mps2: Vec, limits: Record) -> Vec:
-    """Limit the horizontal and the vertical part separately. The first keeps its direction."""
+    """Turn an acceleration into an action, with its horizontal and vertical parts limited.
+
+    The horizontal part (eq. 27) is scaled and so keeps its direction, where the paper clips each
+    axis. The vertical part (eq. 28) is clipped.
+    """
     x, y, z = as_action(accel_mps2, limits)
     excess = max(abs(x), abs(y), 1.0)
     return (x / excess, y / excess, clamp(z, -1.0, 1.0))
@@ -19,7 +23,11 @@ def within_limits(accel_mps2: Vec, limits: Record) -> Vec:
 
 @kernel
 def steer(uav: Record, velocity_mps: Vec, settings: Settings) -> Vec:
-    """Return the action Kp e - Kd v, for the error e that settles at this velocity."""
+    """Return the action that steers a UAV to a velocity, by the damped law of eq. 26.
+
+    That is Kp e - Kd v, for the position error e that settles at this velocity. It damps the
+    velocity, where the paper damps the last step's displacement.
+    """
     change_mps = sub(velocity_mps, vec(uav.velocity_mps))
     return within_limits(scale(change_mps, settings.steering.gain), uav.limits)
 
