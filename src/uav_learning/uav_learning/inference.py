@@ -1,4 +1,4 @@
-"""The set encoder in flight, without torch. `training.set_encoder` is the same network in torch.
+"""The set encoder, a Deep Sets network, in flight. `training.set_encoder` is its torch twin.
 
 It reads a UAV's own features and a set of members, which are its neighbours. Two layers give each
 member a code, the codes are summed, and two more layers and a head read that sum. So any number of
@@ -20,7 +20,7 @@ _MISSING = np.empty(0, np.float32)
 
 
 class Architecture(NamedTuple):
-    """What a set encoder reads and writes."""
+    """The numbers of a set encoder's inputs and outputs, and the name of its members."""
 
     member: str  # the members' two layers are stored as <member>_in and <member>_out
     own_inputs: int

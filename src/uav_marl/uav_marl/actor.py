@@ -28,6 +28,8 @@ ARCHITECTURE = Architecture("other", OWN_WIDTH, OTHER_WIDTH, outputs=2)
 
 
 class MarlActor:
+    """The controller that flies the trained weights of APF-MADDPG or one of its baselines."""
+
     def __init__(self, weights: Weights) -> None:
         weights.check_observation(VERSION)
         self.is_ego = bool(weights.about.get("ego_centric"))
@@ -36,9 +38,11 @@ class MarlActor:
         self.reset()
 
     def reset(self) -> None:
+        """Forget which UAVs were trapped, before new episodes begin."""
         self._traps = Traps()
 
     def check(self, mission: Mission) -> None:
+        """Raise InputError unless the mission's airspace is flat."""
         if not mission.settings.airspace.is_flat:
             raise InputError(
                 "it flies at one height, so it needs airspace.floor_m and airspace.ceiling_m "
@@ -46,6 +50,11 @@ class MarlActor:
             )
 
     def act(self, batch: Batch) -> Floats:
+        """Return the (n, 3) wanted actions in the map frame.
+
+        With the shield on, a trapped UAV flies the tracker's action. Weights that were trained with
+        the barrier filter are flown with it.
+        """
         seen = observe(batch.perception.scene, batch.perception.neighbours, self.is_ego)
         wanted = _in_map_frame(seen.poses, self._chosen(batch, seen))
         if batch.mission.spec.shield:  # which makes the tracker's blind flight safe
@@ -59,7 +68,7 @@ class MarlActor:
         return self.actions(seen)
 
     def actions(self, seen: Observations) -> Singles:
-        """Return the (n, 2) actions, each in its UAV's frame."""
+        """Return the (n, 2) actions (APF eq. 3), each in its UAV's frame and unit disc."""
         return _forward(self._layers, seen, self._layers.scratch(len(seen.others)))
 
 
@@ -76,7 +85,10 @@ def _forward(layers: Layers, seen: Observations, scratch: Singles) -> Singles:
 
 @allocating_kernel
 def _in_map_frame(poses: Records, actions: Singles) -> Floats:
-    """An action is at most 1 long, which is within the limits whichever way the frame points."""
+    """Turn (n, 2) actions from their UAVs' frames into (n, 3) actions in the map frame.
+
+    Each is cut to length 1, which is within the limits whichever way its frame points.
+    """
     wanted = np.empty((len(poses), 3))
     for index in range(len(poses)):
         store(wanted[index], out_of_frame(poses[index], at_most(flat(actions[index]), 1.0)))

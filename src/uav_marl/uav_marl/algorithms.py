@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Recipe(NamedTuple):
+    """The switches that set a multi-agent learner apart from independent DDPG."""
+
     is_central: bool = False  # its critic also reads the neighbours' observations and actions
     has_field: bool = False  # banded attraction and repulsion, instead of plain progress
     is_guarded: bool = False  # prioritised replay, and rollback

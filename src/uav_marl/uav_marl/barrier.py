@@ -50,7 +50,7 @@ def _fastest_closing_mps(
 def _add_hazard(
     uav: Record, towards: Vec, gap_m: float, drift_mps: float, settings: Settings, row: Floats
 ) -> None:
-    """Bound the next velocity. The hazard moves along `towards` at `drift_mps`."""
+    """Write one hazard's half-space of next velocities. It moves along `towards` at a drift."""
     closing_mps = dot(vec(uav.velocity_mps), towards) - drift_mps
     limit_mps = drift_mps + _fastest_closing_mps(uav, gap_m, closing_mps, settings)
     set_row(row, 0, scale(towards, -1.0), -limit_mps, 4.0 * uav.max_speed_mps)

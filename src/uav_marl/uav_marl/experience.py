@@ -38,11 +38,17 @@ JOINT_STEP = np.dtype([("slots", SLOT, MOST_UAVS), ("leads_on", "?")], align=Tru
 
 
 class Round(NamedTuple):
+    """The experience of one round of training episodes, as JOINT_STEP records."""
+
     steps: Records
     successes: Records  # for each episode, whether every UAV arrived
 
 
 def learner_rewards(terms: Records, recipe: Recipe, settings: Settings) -> Records:
+    """Return the rewards that a learner trains on, from the TERMS of `uav_marl.field`.
+
+    The crash and the repulsion are boosted. Without the field, plain progress is paid instead.
+    """
     marl = settings.marl
     task = terms["arrival"] + marl.crash_boost * terms["crash"]
     if recipe.has_field:
@@ -51,7 +57,10 @@ def learner_rewards(terms: Records, recipe: Recipe, settings: Settings) -> Recor
 
 
 class Explorer(MarlActor):
-    """Flies one round of episodes, which are numbered from 0. `watch` must see every state."""
+    """An actor with Gaussian exploration noise, which records one round of episodes.
+
+    The episodes must be numbered from 0, and `watch` must see every state.
+    """
 
     def __init__(self, weights: Weights, recipe: Recipe, spread: float, rng: Generator) -> None:
         super().__init__(weights)
@@ -66,6 +75,7 @@ class Explorer(MarlActor):
         return actions
 
     def watch(self, fleet: Fleet) -> None:
+        """Record a step's poses and actions, and the rewards for the step before."""
         uavs, steps = fleet.uavs, np.zeros(len(fleet.episodes), JOINT_STEP)
         _list_poses(uavs, self.is_ego, fleet.mission.packed_settings, steps)
         if self._decided:
@@ -80,6 +90,7 @@ class Explorer(MarlActor):
         self._decided, self._fleet = None, fleet
 
     def finish(self) -> Round:
+        """Return the recorded joint steps, episode by episode, and each episode's success."""
         by_episode = np.stack(self._steps, axis=1)
         is_kept = by_episode["leads_on"].copy()
         is_kept[:, 1:] |= by_episode["leads_on"][:, :-1]

@@ -36,12 +36,17 @@ def step_terms(fleet: Fleet, present: Ints) -> Records:
 
 
 def paper_rewards(terms: Records) -> Records:
+    """Return the total reward: attraction, repulsion and the task's terms (APF eq. 6)."""
     return terms["attraction"] + terms["repulsion"] + terms["arrival"] + terms["crash"]
 
 
 @kernel
 def potential(to_goal_m: float, settings: Settings) -> float:
-    """Sum the three gains along the way, so that flying in and out of a band earns nothing."""
+    """Return the attractive potential, whose drop in a step is the reward of APF eq. 7.
+
+    The three gains go by the distance to the goal, where the paper has its change. They are summed
+    along the way, so that flying in and out of a band earns nothing.
+    """
     field = settings.field
     near_m = min(to_goal_m, field.near_m)
     middle_m = max(min(to_goal_m, field.middle_m), near_m)
@@ -51,12 +56,17 @@ def potential(to_goal_m: float, settings: Settings) -> float:
 
 @kernel
 def repulsion(surface_m: float, settings: Settings) -> float:
+    """Return the repulsive penalty at a distance from the nearest hazard (APF eq. 8).
+
+    Unlike the paper's, the gain is positive and the distance counts as at least 1 m.
+    """
     nearness = 1.0 / max(surface_m, _NEAREST_M) - 1.0 / settings.field.influence_m
     return -settings.field.repulsion * max(nearness, 0.0) ** 2
 
 
 @kernel
 def _crash(uav: Record, settings: Settings) -> float:
+    """Return the task reward's penalty for a collision or for leaving the airspace, or 0."""
     if COLLIDED[uav.phase]:
         return -settings.field.crash
     return -settings.field.boundary if VIOLATED[uav.phase] else 0.0
@@ -66,6 +76,7 @@ def _crash(uav: Record, settings: Settings) -> float:
 def _fill_terms(
     uavs: Records, present: Ints, space: Space, settings: Settings, terms: Records
 ) -> None:
+    """Write each UAV's TERMS. `arrival` and `crash` make up the task reward (APF eq. 9)."""
     body_m, soft_m = settings.separation.collision_m / 2.0, settings.separation.soft_m
     range_m = max(settings.field.influence_m + body_m, soft_m)
     near = find_neighbours(uavs, present, present, range_m)

@@ -13,11 +13,16 @@ _HEADWAY_S = 0.2  # of flight at top speed
 
 
 class Traps:
+    """Detects UAVs that have come no nearer to their goals for too long."""
+
     def __init__(self) -> None:
         self._watches = np.zeros(0, _WATCH)
 
     def is_trapped(self, batch: Batch) -> Records:
-        """Call it at every step. A UAV stays trapped for as long as it has the same goal."""
+        """Return (n,) flags for the trapped UAVs of a batch. Call it at every step.
+
+        A UAV stays trapped for as long as it has the same goal.
+        """
         rows, goals_m, times_s = batch.perception.rows, batch.goal_m, batch.time_s
         if (missing := len(batch.perception.fleet.uavs) - len(self._watches)) > 0:
             self._watches = np.append(self._watches, np.zeros(missing, _WATCH))

@@ -1,4 +1,4 @@
-"""The 26 moves and the paper's four costs: distance, altitude, turning and nearness (eq. 20)."""
+"""The A* edge costs and heuristic, over the 26 moves to neighbouring grid nodes."""
 
 import math
 from itertools import product
@@ -21,19 +21,24 @@ _TURNS_RAD[STAY] = 0.0
 
 @kernel
 def seeks_shortest(weights: PlannerSettings) -> bool:
-    """Tell whether only length counts, and the search is exact."""
+    """Tell whether the weights ask for the exact shortest path: only length has a cost."""
     charges = weights.altitude_weight + weights.turn_weight + weights.proximity_weight
     return charges == 0.0 and weights.heuristic_weight == 1.0
 
 
 @kernel
 def move_length_m(grid: Grid, move: int) -> float:
+    """Return the length of one of the 26 moves, in metres."""
     return _LENGTHS[unsigned(move)] * grid.cell_m
 
 
 @kernel
 def move_cost(grid: Grid, last: int, move: int, room_m: float, weights: PlannerSettings) -> float:
-    """Return the cost of a move, after the move `last`, to a node with this much room."""
+    """Return the A* edge cost of a move: distance, altitude, turning and nearness (eq. 20).
+
+    `room_m` is the clearance of the node reached. The turn is measured from `last`, the move that
+    led to the parent node, since the search state holds no heading.
+    """
     nearness = (grid.comfort_m - room_m) / (grid.comfort_m - grid.clearance_m)
     return grid.cell_m * (
         _LENGTHS[unsigned(move)] * (1.0 + weights.proximity_weight * nearness)
@@ -44,7 +49,10 @@ def move_cost(grid: Grid, last: int, move: int, room_m: float, weights: PlannerS
 
 @kernel
 def least_cost(gap_m: Vec, weights: PlannerSettings) -> float:
-    """Return the cost of crossing a gap in open air, with 26 moves and no charge for turning."""
+    """Return the A* heuristic: the cost of crossing a gap in open air, with free turns.
+
+    It is the octile distance in 3D plus the altitude cost, where the paper has the Euclidean one.
+    """
     x, y, z = abs(gap_m[0]), abs(gap_m[1]), abs(gap_m[2])
     most, least = max(x, y, z), min(x, y, z)
     middle = x + y + z - most - least

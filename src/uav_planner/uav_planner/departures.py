@@ -24,7 +24,10 @@ _LEVEL_COST_S = 2.0  # a level up is taken only if it saves more than this
 def plan_departures(
     mission: Mission, flights: Sequence[Flight], routes: Sequence[Route], fly_alone: FlyAlone
 ) -> list[Flight]:
-    """Return the flights with their slots and levels. `mission` is the one on board."""
+    """Return the flights with take-off slots and levels that keep them clear of each other.
+
+    `mission` must be the onboard one.
+    """
     rules = mission.settings.departures
     radius_m = rules.spacing * mission.settings.separation.hard_m
     reservations, planned = Reservations(radius_m, rules.slack_s), list(flights)

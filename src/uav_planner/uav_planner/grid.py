@@ -31,6 +31,8 @@ _COLUMN = np.dtype([("is_measured", "?"), ("is_linked", "?"), ("around", "i4", 9
 
 
 class Grid(NamedTuple):
+    """The A* search grid. A column is the stack of nodes at one x and y; room is clearance."""
+
     corner_m: Vec  # the node of the cell (0, 0, 0)
     cell_m: float
     shape: Cell
@@ -92,6 +94,7 @@ def has_spare_tiles(grid: Grid) -> bool:
 
 @kernel
 def position_m(grid: Grid, cell: Cell) -> Vec:
+    """Return the position of a cell's node, in metres in the map frame."""
     corner, cell_m = grid.corner_m, grid.cell_m
     return (
         corner[0] + cell[0] * cell_m,
@@ -125,6 +128,7 @@ def made_column(grid: Grid, x: int, y: int) -> int:
 
 @kernel
 def node_of(grid: Grid, column: int, level: int) -> int:
+    """Return the index in `grid.nodes` of a column's node at a level."""
     return column * grid.shape[2] + level
 
 

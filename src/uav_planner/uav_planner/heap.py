@@ -1,4 +1,4 @@
-"""A priority queue of grid cells, in an array that the caller owns.
+"""The A* open list: a priority queue of grid cells, in an array that the caller owns.
 
 The heap grows from the array's start. From its end grows a stack, of cells that go first.
 """
@@ -26,7 +26,7 @@ def _unpacked(packed: int) -> Cell:
 
 @kernel
 def push(heap: Records, size: int, priority: float, cell: Cell) -> int:
-    """Add a cell, and return the new size."""
+    """Add a cell to the heap, and return the heap's new size."""
     hole = size
     while hole > 0 and heap[unsigned((hole - 1) >> 1)].priority > priority:
         heap[unsigned(hole)] = heap[unsigned((hole - 1) >> 1)]
@@ -37,7 +37,7 @@ def push(heap: Records, size: int, priority: float, cell: Cell) -> int:
 
 @kernel
 def pop(heap: Records, size: int) -> tuple[Cell, float, int]:
-    """Remove the cell of the lowest priority. Return it, that priority and the new size."""
+    """Remove the cell with the lowest priority; return that cell, its priority and the size."""
     packed, priority, size, hole = heap[0].cell, heap[0].priority, size - 1, 0
     last_priority = heap[size].priority
     while 2 * hole + 1 < size:
@@ -62,5 +62,6 @@ def stack(heap: Records, height: int, priority: float, cell: Cell) -> int:
 
 @kernel
 def unstack(heap: Records, height: int) -> tuple[Cell, float, int]:
+    """Take the top cell off the stack; return that cell, its priority and the new height."""
     top = heap[len(heap) - height]
     return _unpacked(top.cell), top.priority, height - 1

@@ -19,7 +19,10 @@ _MOST_TRIED = 12
 def leaving_route(
     planner: Planner, zones: tuple[Zone, ...], step: int, ends_m: tuple[Vec, Vec]
 ) -> Route:
-    """The UAV may cross the zones that closed at or after `step`, and no others."""
+    """Plan a route out of the no-fly zones that closed around a UAV, and on to its goal.
+
+    The UAV may cross the zones that closed at or after `step`, and no others.
+    """
     start_m, goal_m = ends_m
     closed, left = planner.among(zones), [zone for zone in zones if zone.since_step >= step]
     before = planner.among(tuple(zone for zone in zones if zone.since_step < step))

@@ -14,7 +14,10 @@ _RAMP_CLIMB_SHARE = 0.8  # of the top climb rate, at top speed
 
 
 def raised(mission: Mission, route: Route, level_m: float) -> Route | None:
-    """Return None where the route is too short for its ramps, or would not be free."""
+    """Return a route raised by `level_m`, with a ramp at each end.
+
+    Return None where it is too short for the ramps, or would be blocked or too high.
+    """
     if not level_m or route.code != Code.OK:
         return route
     settings, arcs_m, length_m = mission.settings, route.arcs_m, route.length_m

@@ -25,21 +25,25 @@ class PlannerNode(FleetNode):
     role, can_lag = "planner", True
 
     def on_mission(self) -> None:
+        """Make the planner, and offer /fleet/routes and /plan."""
         self._planner = Planner(self.mission)
         self._routes = self.advertise(topics.ROUTES)
         self._paths: dict[str, Any] = {}
         self.create_service(Plan, topics.PLAN_SERVICE, self._plan)
 
     def on_episode(self, fleet: Fleet) -> None:
+        """Plan and publish the first route of each flight."""
         self._shown: set[RouteKey] = set()
         fleet.routes.add(first_routes(self._planner, fleet.episodes))
         self._publish(fleet)
 
     def on_state(self, fleet: Fleet, state: StateHeader) -> None:
+        """Plan and publish the new routes that UAVs have asked for."""
         if answer_requests(self._planner, fleet):
             self._publish(fleet)
 
     def on_outdated_routes(self, fleet: Fleet) -> None:
+        """Publish all routes again, after another sender's message that lacked some."""
         self._publish(fleet)  # that message may have pushed its own out of somebody's queue
 
     def _publish(self, fleet: Fleet) -> None:

@@ -1,4 +1,4 @@
-"""Routes through a mission's space."""
+"""The route planner: a straight line if that is clear, and else grid A* and smoothing."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -43,7 +43,10 @@ _SEARCH_LIMIT = Route(
 
 
 class Planner:
-    """Its answers depend on the mission and the two points alone, never on earlier questions."""
+    """Plans routes around a mission's buildings and no-fly zones.
+
+    Its answers depend on the mission and the two points alone, never on earlier questions.
+    """
 
     def __init__(self, mission: Mission) -> None:
         mission = mission.onboard
@@ -58,7 +61,7 @@ class Planner:
 
     @property
     def mission(self) -> Mission:
-        """As it is on board."""
+        """The onboard mission that it plans in, which has the margins for disturbances."""
         return self._mission
 
     def among(self, zones: tuple[Zone, ...]) -> "Planner":
@@ -71,7 +74,7 @@ class Planner:
         return self._among[zones]
 
     def plan(self, start_m: Vec, goal_m: Vec) -> Route:
-        """Check two points, and return the whole way between them, columns included."""
+        """Check a start and a goal, and return the route between them, columns included."""
         places: list[Place] = []
         for name, point_m, blocked in (
             ("start", start_m, Code.START_BLOCKED),
@@ -86,7 +89,7 @@ class Planner:
         return found(route.with_columns(*places)) if route.code == Code.OK else route
 
     def route(self, start_m: Vec, goal_m: Vec) -> Route:
-        """Return the way between two free points in the airspace."""
+        """Return the route between two free points in the airspace, or why there is none."""
         if is_clear(self._space, start_m, goal_m, self._clearance_m(1.0)):
             return found(np.array([start_m, goal_m]))
         for scale, first_m, last_m in self._attempts(start_m, goal_m):
@@ -193,16 +196,18 @@ class Planner:
         return self._grids[scale]
 
     def _clearance_m(self, scale: float) -> float:
-        """A route must also leave the shield some play."""
+        """Return the clearance at a grid scale, which always exceeds the shield's margin."""
         margin_m = self._mission.settings.shield.wall_margin_m
         return max(scale * self._settings.clearance_m, 1.25 * margin_m)
 
 
 def distinct(points_m: Floats) -> Floats:
+    """Drop consecutive duplicates from (n, 3) points, but keep at least the two ends."""
     is_new = np.diff(points_m, axis=0, prepend=np.nan).any(axis=1)
     return points_m[is_new] if is_new.sum() > 1 else points_m[[0, -1]]
 
 
 def found(points_m: Floats) -> Route:
+    """Return the successful route through (n, 3) waypoints."""
     length_m = Route(Code.OK, "", points_m).length_m
     return Route(Code.OK, f"Found a path of {length_m:.0f} m.", points_m)

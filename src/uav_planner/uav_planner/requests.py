@@ -13,7 +13,7 @@ from uav_planner.planner import Planner
 
 
 def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey, Route]:
-    """Plan each flight's route from its start. Flights between the same places share one."""
+    """Plan each flight's route from its start (eq. 5). Flights with the same ends share one."""
     flights: dict[RouteKey, Flight] = {}
     for episode in episodes:
         added = {change.uav for change in episode.changes if change.flight}
@@ -29,6 +29,7 @@ def _ends_m(flight: Flight) -> tuple[Vec, Vec]:
 
 
 def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:
+    """Return a route raised to its flight's planned level, or unchanged if it cannot be."""
     return raised(planner.mission, route, flight.level_m) or route
 
 

@@ -15,7 +15,10 @@ _BUCKETS = 1 << 18
 
 
 class Reservations:
-    """Two flights conflict if they pass within a radius of each other, within a slack of time."""
+    """The space-time reservation table of departure planning.
+
+    Two flights conflict if they pass within a radius of each other, within a slack of time.
+    """
 
     def __init__(self, radius_m: float, slack_s: float) -> None:
         self._radius_m, self._slack_s = radius_m, slack_s
@@ -23,7 +26,7 @@ class Reservations:
         self._samples, self._count = np.empty(1 << 12, _SAMPLE), 0
 
     def reserve(self, track: Floats, depart_s: float) -> None:
-        """`track` has rows of t, x, y and z, with t from the take-off."""
+        """Reserve a track: (n, 4) rows of t, x, y and z, with t from its take-off."""
         if self._count + len(track) > len(self._samples):
             self._samples = np.resize(self._samples, 2 * (self._count + len(track)))
         _link(self._heads, self._samples, self._count, track, depart_s, 2.0 * self._radius_m)

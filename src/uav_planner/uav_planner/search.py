@@ -31,6 +31,8 @@ _TIE_BREAK = 1.0 + 1e-9  # of equally good nodes, the one nearest to the goal go
 
 
 class Verdict(IntEnum):
+    """How an A* search ended. After GRID_FULL or HEAP_FULL, the caller makes room and retries."""
+
     FOUND = 0
     EXHAUSTED = 1
     AT_LIMIT = 2
@@ -77,7 +79,11 @@ def search(
     weights: PlannerSettings,
     max_expansions: int,
 ) -> tuple[Verdict, Cell]:
-    """Search from any of `cells[0]` to any of `cells[1]`, and return the one that was reached."""
+    """Run A* from any of `cells[0]` to any of `cells[1]`; return a verdict and the last cell.
+
+    Nodes are expanded in order of their cost plus the heuristic (eq. 19). Unlike in the paper, the
+    heuristic is inflated by `heuristic_weight`.
+    """
     (start, goal), (sources, targets) = ends, cells
     stamp, size, height = _next_stamp(grid), 0, 0
     for source in range(len(sources)):
@@ -123,6 +129,7 @@ def _next_stamp(grid: Grid) -> int:
 
 @kernel
 def _estimate(grid: Grid, cell: Cell, goal: Vec, weights: PlannerSettings) -> float:
+    """Return the weighted heuristic from a cell to the goal."""
     weight = max(weights.heuristic_weight, _TIE_BREAK)
     return weight * least_cost(sub(goal, position_m(grid, cell)), weights)
 
@@ -149,7 +156,7 @@ def _expand(
     goal: Vec,
     weights: PlannerSettings,
 ) -> tuple[int, int]:
-    """Close a node and offer its neighbours a way through it. Return the new `sizes`."""
+    """Close a node and relax its edges. Return the new sizes of the heap and the stack."""
     (size, height), column = sizes, made_column(grid, cell[0], cell[1])
     if not grid.columns[unsigned(column)].is_linked:
         link_column(grid, space, cell[0], cell[1])

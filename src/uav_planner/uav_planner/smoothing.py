@@ -1,4 +1,4 @@
-"""Straightening a grid path without giving up the room that it has."""
+"""Path smoothing: shortcutting a grid path without giving up its clearance."""
 
 import numpy as np
 

@@ -15,7 +15,10 @@ _EVERY_MOVE = len(MOVES)
 
 
 def _table() -> list[list[int]]:
-    """The longest moves come last, since a shortest search goes on from the last one."""
+    """List the moves to try after each move, and then a row with all moves.
+
+    The longest come last, since a search for the shortest path goes on from the last one.
+    """
     every = [move for move in range(len(MOVES)) if move != STAY]
     by_length = sorted(every, key=lambda move: np.count_nonzero(MOVES[move]))
     parts = [[m for m in by_length if (MOVES[m] * (MOVES[m] - last) == 0).all()] for last in MOVES]
@@ -28,7 +31,7 @@ SUCCESSORS = np.array([moves + [STAY] * (len(MOVES) - len(moves)) for moves in _
 
 @kernel
 def open_room_m(clearance_m: float, cell_m: float) -> float:
-    """Return the room of a node around which every move keeps the clearance."""
+    """Return the clearance that a node needs for every move from it to keep `clearance_m`."""
     return clearance_m + math.sqrt(2.0) * cell_m + 1e-3
 
 

@@ -1,1 +1,1 @@
-"""Avoidance controllers and the safety shield, with the policy node."""
+"""The residual policy, its learners and its baselines, with the policy node."""

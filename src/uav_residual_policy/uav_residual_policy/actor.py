@@ -1,4 +1,4 @@
-"""A trained actor in flight (eq. 32 and 33). It needs no torch.
+"""A trained residual actor in flight. It needs no torch.
 
 `learning.networks` has the same network in torch, and explains it.
 """
@@ -46,6 +46,8 @@ _MISS, _CLAIM = (columns(THREAT, name).start for name in PUSH_AXES)
 
 
 class Actor:
+    """The controller that flies trained weights: it corrects the reference near conflicts."""
+
     def __init__(self, weights: Weights) -> None:
         weights.check_observation(VERSION)
         self.features = FeatureSet(*(bool(weights.about.get(name)) for name in FeatureSet._fields))
@@ -54,6 +56,7 @@ class Actor:
         self._scratch = self._layers.scratch(MOST_THREATS)
 
     def act(self, batch: Batch) -> Floats:
+        """Return the (n, 3) wanted actions: the reference, corrected where the policy acts."""
         seen, wanted = observe(batch.perception, self.features), batch.reference_action
         if not len(seen.indices):
             return wanted
@@ -79,7 +82,10 @@ def _triple(values: Singles, first: int) -> Vec:
 
 @kernel
 def _fused_action(own: Record, push: Vec, head: Singles, is_whole: bool) -> Vec:
-    """Move the reference action towards the actor's own by the gate's share, in the map frame."""
+    """Move the reference action towards the actor's own by the gate's share, in the map frame.
+
+    The learned gate takes the place of the fixed scale beta of eq. 32.
+    """
     heading = (np.float64(own.heading[0]), np.float64(own.heading[1]), 0.0)
     x, y, z = turned(add(push, _triple(head, 0)), heading)
     lowest, highest = own.climb_limits[0], own.climb_limits[1]

@@ -12,7 +12,10 @@ from uav_residual_policy.transitions import hold_steps
 
 
 class Explorer(Actor):
-    """Noise is held for a whole transition, since the tracker would damp out one step of it."""
+    """An actor with Gaussian exploration noise on its actions.
+
+    The noise is held for a whole transition, since the tracker would damp out one step of it.
+    """
 
     def __init__(self, weights: Weights, spread: float, rng: Generator) -> None:
         super().__init__(weights)

@@ -22,6 +22,7 @@ class PolicyNode(FleetNode):
     role = "policy"
 
     def on_mission(self) -> None:
+        """Load the controller, and offer /fleet/command."""
         self._policy = Policy(self.mission)
         self._commands = self.advertise(topics.COMMAND)
         self._listeners: dict[int, Any] = {}
@@ -32,7 +33,10 @@ class PolicyNode(FleetNode):
         self.every(_STALL_S, self._renew_if_stalled)
 
     def _renew_if_stalled(self) -> None:
-        """Very rarely, a new subscription never delivers its latched message. Another does."""
+        """Subscribe again to the references that a stalled step still waits for.
+
+        Very rarely, a new subscription never delivers its latched message. Another does.
+        """
         if self._awaited and self._checked_tick == self._tick:
             rows = list(self._listeners)
             self._listen_to([row for row in rows if row not in self._awaited])
@@ -40,10 +44,12 @@ class PolicyNode(FleetNode):
         self._checked_tick = self._tick
 
     def on_episode(self, fleet: Fleet) -> None:
+        """Reset the controller, and drop the last episode's subscriptions."""
         self._policy.reset()
         self._listen_to([])
 
     def on_state(self, fleet: Fleet, state: StateHeader) -> None:
+        """Subscribe to the airborne UAVs' references, and note which this step waits for."""
         self._tracked = airborne = fleet.airborne_rows()
         self._untracked = airborne[:0]
         if self._listeners.keys() != set(rows := airborne.tolist()):
@@ -58,6 +64,7 @@ class PolicyNode(FleetNode):
             self.on_routes(fleet)
 
     def on_routes(self, fleet: Fleet) -> None:
+        """Decide and publish the step's command, once all its references and routes have come."""
         if self._awaited is None or self._awaited:
             return
         perception = Perception(fleet, self._tracked)

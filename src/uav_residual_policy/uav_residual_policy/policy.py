@@ -21,6 +21,8 @@ _TIMED_STEPS = 1000
 
 
 class Policy:
+    """The stage that asks the controller for actions, and shields them if the shield is on."""
+
     def __init__(self, mission: Mission, controller: Controller | None = None) -> None:
         self._name, self._is_shielded = mission.spec.controller, mission.spec.shield
         self._controller = controller or load_controller(self._name)
@@ -29,10 +31,11 @@ class Policy:
 
     @property
     def inference_s(self) -> float:
-        """How long the controller has lately taken for a step. The median skips its loading."""
+        """The median time of the controller's recent steps, in seconds; NaN before the first."""
         return statistics.median(self._durations_s) if self._durations_s else math.nan
 
     def reset(self) -> None:
+        """Call the controller's own `reset`, if it has one, before new episodes begin."""
         if reset := getattr(self._controller, "reset", None):
             with pointing_at_the_user():
                 reset()

@@ -1,4 +1,4 @@
-"""The four-part reward (eq. 43), in seconds of flight. Undisturbed flight earns about nothing."""
+"""The residual policy's reward, in seconds of flight. Undisturbed flight earns about nothing."""
 
 import math
 
@@ -21,7 +21,10 @@ _SLOWEST_COURSE_MPS = 2.0
 
 
 def state_rewards(fleet: Fleet, before: Records, rows: Ints) -> Floats:
-    """Return each row's reward for the state that the commands `before` led to, or for its end."""
+    """Return each row's reward for the state that the commands `before` led to, or for its end.
+
+    These are the goal, reference and safety terms of eq. 43. `action_rewards` has the rest.
+    """
     return _state_rewards(fleet.scene(rows), before, Perception(fleet, rows).in_range)
 
 
@@ -40,7 +43,10 @@ def _state_rewards(scene: Scene, before: Records, near: Neighbours) -> Floats:
 
 
 def action_rewards(fleet: Fleet, before: Records, rows: Ints) -> Floats:
-    """Return each row's reward for the action that it is about to fly, after those `before`."""
+    """Return each row's reward for the action that it is about to fly, after those `before`.
+
+    This is the smoothness term of eq. 43, and our penalty for an action that the shield changes.
+    """
     return _action_rewards(fleet.scene(rows), before)
 
 
@@ -68,7 +74,7 @@ def _goal_reward(before: Record, command: Record, settings: Settings) -> float:
 
 @kernel
 def hand_back_reward(uav: Record, command: Record) -> float:
-    """Return the time that the tracker will still lose in regaining its speed."""
+    """Return minus the seconds that a UAV will lose regaining speed once the policy lets go."""
     speed_mps = _course_speed_mps(command)
     short_mps = max(speed_mps - dot(vec(uav.velocity_mps), unit(vec(command.course_mps))), 0.0)
     return -(short_mps**2) / (2.0 * weakest_accel_mps2(uav.airframe) * speed_mps)
@@ -82,6 +88,10 @@ def _reference_reward(command: Record, settings: Settings) -> float:
 
 @kernel
 def _safety_reward(uav: Record, others: Ints, scene: Scene) -> float:
+    """Return the penalty for nearness to UAVs and walls.
+
+    It fades out just past the hard separation, where the paper uses the soft one.
+    """
     uavs, space, settings, reward = scene.uavs, scene.space, scene.settings, scene.settings.reward
     range_m, crowding = settings.separation.hard_m + reward.proximity_m, 0.0
     for row in others:

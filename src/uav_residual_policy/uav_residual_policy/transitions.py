@@ -41,11 +41,12 @@ _OPEN = np.dtype(
 
 
 def hold_steps(settings: Settings) -> int:
+    """Return the number of steps between the decisions that bound a transition."""
     return max(round(settings.training.hold_s / settings.world.step_s), 1)
 
 
 class Collector:
-    """Call `add` at every step, while the fleet holds that step's state and commands."""
+    """Builds TRANSITION records from the steps of a fleet, whether live or replayed."""
 
     def __init__(self, fleet: Fleet, features: FeatureSet) -> None:
         self._fleet, self._features = fleet, features
@@ -57,10 +58,14 @@ class Collector:
         self._closed_rows: list[Ints] = [np.empty(0, np.int64)]
 
     def drop_open(self) -> None:
-        """Forget what is under way, since steps are missing."""
+        """Discard the unfinished transitions, after a gap in the recorded steps."""
         self._open[:], self._follows_gap = 0, True
 
     def add(self) -> None:
+        """Take in one step: add its rewards, and close and open the transitions that are due.
+
+        Call it at every step, while the fleet holds that step's state and commands.
+        """
         fleet, settings, state = self._fleet, self._fleet.mission.settings, self._open
         uavs, phases = fleet.uavs, fleet.uavs["phase"]
         has_ended = state["is_open"] & ENDED[phases]
@@ -112,6 +117,11 @@ class Collector:
         self._closed_rows.append(rows)
 
     def finish(self) -> Records:
+        """Return all finished transitions (eq. 30), marked where every UAV arrived.
+
+        Unlike the paper's, they hold the fused action and a reward, and a discount for the end
+        flag.
+        """
         transitions, uavs = np.concatenate(self._closed), self._fleet.uavs
         failed = uavs["episode"][uavs["phase"] != Phase.ARRIVED.value]
         episodes = uavs["episode"][np.concatenate(self._closed_rows)]

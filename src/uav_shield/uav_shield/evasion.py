@@ -1,7 +1,7 @@
 """Dodging intruders. Braking is no answer to an aircraft that flies on, so this looks ahead.
 
 An action passes if, held at the velocity that it leads to, the UAV misses every intruder. If not,
-each candidate is flown in the mind, and the nearest one that misses well enough is taken.
+each candidate is simulated ahead, and the nearest one that misses well enough is taken.
 """
 
 import math
@@ -31,6 +31,7 @@ _WALL_WEIGHT = 3.0
 
 @kernel
 def wanted_miss_m(settings: Settings) -> float:
+    """Return the distance at which the shield aims to pass an intruder, in metres."""
     return settings.separation.hard_m + settings.evasion.buffer_m
 
 
@@ -64,7 +65,10 @@ def _least_miss_m(uav: Record, a: Vec, b: Vec, from_s: float, intruders: Records
 def _danger(
     uav: Record, action: Vec, intruders: Records, space: Space, settings: Settings
 ) -> float:
-    """Fly a candidate on. At a wall the UAV stops, as the shield would make it."""
+    """Simulate a candidate action, and return its cost for near misses and for meeting a wall.
+
+    At a wall the UAV stops, as the shield would make it.
+    """
     position, velocity = vec(uav.position_m), vec(uav.velocity_mps)
     lowest_m = min(floor_at_m(space, position), position[2])
     miss_m, is_stopped = wanted_miss_m(settings), False
@@ -89,7 +93,7 @@ def _danger(
 def evade(
     uav: Record, wanted: Vec, intruders: Records, space: Space, settings: Settings
 ) -> tuple[Vec, int]:
-    """Return the action to fly, and the intruder for which it is not the wanted one."""
+    """Return the action to fly and the intruder that it dodges, or `wanted` and NOBODY."""
     threat = threat_to(uav, next_velocity(uav, wanted, settings), intruders, settings)
     if threat == NOBODY:
         return wanted, NOBODY

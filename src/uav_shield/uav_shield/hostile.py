@@ -23,6 +23,7 @@ class Random:
     """Thrashes about, often far past the limits, with a drift that lets speed build up."""
 
     def act(self, batch: Batch) -> Floats:
+        """Return (n, 3) random actions, seeded by UAV and step."""
         noise, drift = _noise(batch), np.sin(batch.time_s[:, None] / [3, 4, 5] + batch.uav[:, None])
         return (noise[:, :3] + drift) * np.where(noise[:, 3:] > 0.8, _FAR_PAST_LIMITS, 1.0)
 
@@ -31,6 +32,7 @@ class Chaser:
     """Flies at the point where it would meet its nearest neighbour."""
 
     def act(self, batch: Batch) -> Floats:
+        """Return (n, 3) actions at full thrust towards a neighbour, between run-ups."""
         perception, actions = batch.perception, batch.reference_action
         _chase(perception.uavs, perception.rows, perception.neighbours, actions)
         return _with_run_ups(batch, actions)
@@ -40,6 +42,7 @@ class WallDiver:
     """Flies at the nearest building, or else at the ground."""
 
     def act(self, batch: Batch) -> Floats:
+        """Return (n, 3) actions at full thrust towards a wall or the ground, between run-ups."""
         perception, actions = batch.perception, np.zeros((len(batch), 3))
         _dive(perception.uavs, perception.rows, batch.mission.space, actions)
         return _with_run_ups(batch, actions)
@@ -49,6 +52,7 @@ class NotANumber:
     """Chases, but a third of its actions hold a NaN or an infinity."""
 
     def act(self, batch: Batch) -> Floats:
+        """Return the chaser's (n, 3) actions, with some numbers made NaN or infinite."""
         actions, noise = Chaser().act(batch), _noise(batch)
         actions[noise[:, :3] > 0.85] = np.nan
         actions[noise[:, :3] < -0.9] = np.inf

@@ -1,4 +1,4 @@
-"""The planes that keep claims apart when the news of a neighbour is late or lost.
+"""The planes that keep claims apart when a neighbour's broadcasts are late or lost.
 
 Two UAVs cannot know which of their messages the other has heard. So each keeps the plane of every
 pair of claims that the other may be using. docs/safety.md gives the argument.
@@ -18,11 +18,13 @@ from uav_core.vehicle.records import NOBODY, Shield
 from uav_shield.separation import add_plane, own_side
 
 _ROUNDING_M = 1e-4  # well within what `kept_separation_m` adds
-_LOOKS_AHEAD = 3.0  # times the oldest news
+_LOOKS_AHEAD = 3.0  # times the age of the oldest usable broadcast
 _STRETCHES = (1.0, 0.5, 0.0)
 
 
 class Broadcasts(NamedTuple):
+    """What the UAVs have heard: the broadcast log, and each neighbour's last message's age."""
+
     senders: Records  # the fleet's own records; only their ids, limits and timetable are read
     near: Neighbours
     ages: Ints
@@ -59,7 +61,10 @@ def fill_late_planes(
     settings: Settings,
     planes: Records,
 ) -> tuple[int, Shield, int]:
-    """Write and count the planes. If the UAV can only brake, also return why, and for whom."""
+    """Write a UAV's separating planes against the claims that it has heard, and count them.
+
+    Also return why the UAV can only brake, and for which neighbour; or Shield.NONE and NOBODY.
+    """
     log, oldest, flown_steps = broadcasts.log, broadcasts.oldest_steps, uav.step - uav.departed_step
     if flown_steps < oldest:
         return 0, Shield.TAKE_OFF, NOBODY
@@ -97,7 +102,10 @@ def _stretched(entry: Record, ahead_s: float) -> tuple[Vec, Vec]:
 def _roomiest_side(
     own: Record, heard: Record, is_first: bool, ahead_s: float, settings: Settings
 ) -> tuple[Vec, float]:
-    """Divide the claims as far stretched as still keeps them apart: that plane lets both fly on."""
+    """Return the separating plane, as normal and limit, between an own and a heard claim.
+
+    The claims are stretched ahead as far as still keeps them apart: that plane lets both fly on.
+    """
     for share in _STRETCHES:
         claims = _stretched(own, share * ahead_s), _stretched(heard, share * ahead_s)
         normal, limit_m, shortfall_m = own_side(claims[0], claims[1], is_first, settings)

@@ -1,4 +1,7 @@
-"""The planes that keep two UAVs' claims apart. docs/safety.md gives the argument."""
+"""The planes that keep two UAVs' claims, or stopping segments, a hard separation apart.
+
+A claim's tip is its stopping point. docs/safety.md gives the argument.
+"""
 
 import numpy as np
 
@@ -51,7 +54,10 @@ def fill_planes(
 
 @kernel
 def crosses_a_plane(uavs: Records, uav: Record, others: Ints, tip: Vec, settings: Settings) -> bool:
-    """Try one new tip. Claims whose bounding boxes lie well apart need no plane for that."""
+    """Tell whether a new stopping point `tip` crosses the separating plane of any neighbour.
+
+    Claims whose bounding boxes lie well apart need no plane for that.
+    """
     if not len(others):
         return False
     position, old_tip = own = claim(uav, settings)
@@ -104,6 +110,8 @@ def own_side(
     """Return the direction from one's own claim to another, and how far it may reach along that.
 
     The last value is by how much the two claims fall short of the separation.
+
+    Two UAVs that each keep to their side keep the hard separation of eq. 14.
     """
     # Both UAVs work out the plane from the same side, so that they agree to the last bit.
     (a, b), (c, d) = (own, other) if is_first else (other, own)

@@ -12,6 +12,11 @@ from uav_tracker.projection import project, route_length_m
 
 @outlined_kernel
 def track_simply(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
+    """Write one UAV's reference by the simpler tracker that `tracker.ablation` names.
+
+    The ablation `paper` is the published one. It aims a fixed way ahead, or at its projection when
+    far off (eq. 24), and steers by the error to that target (eq. 25).
+    """
     tracker, position = settings.tracker, vec(uav.position_m)
     length_m = route_length_m(uav, waypoints)
     if tracker.ablation in (Ablation.GLOBAL.value, Ablation.NAIVE.value):

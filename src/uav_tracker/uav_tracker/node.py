@@ -28,6 +28,7 @@ class TrackerNode(SuiteNode):
         self._references = self.advertise(topics.REFERENCE.of(ros_name))
 
     def publish(self, reference: bytes) -> None:
+        """Publish one serialised Reference message on /<id>/reference."""
         self._references.publish(reference)
 
 
@@ -49,12 +50,15 @@ class TrackerHost(FleetNode):
         self._answered: Tick | None = None
 
     def on_episode(self, fleet: Fleet) -> None:
+        """Destroy the tracker nodes of the last episode."""
         self._keep_only([])
 
     def on_state(self, fleet: Fleet, state: StateHeader) -> None:
+        """Answer a new state with references, if the routes for it have come."""
         self.on_routes(fleet)
 
     def on_routes(self, fleet: Fleet) -> None:
+        """Track this host's UAVs and publish their references, once a step, given their routes."""
         rows, tick = fleet.airborne_rows(*self.share), fleet.tick
         if self._answered == tick or (len(rows) and not fleet.load_routes(rows)):
             return
@@ -67,6 +71,7 @@ class TrackerHost(FleetNode):
                 self._trackers[row].publish(reference)
 
     def close(self) -> None:
+        """Stop the heartbeat, and destroy the tracker nodes."""
         super().close()
         self._keep_only([])
 

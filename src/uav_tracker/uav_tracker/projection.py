@@ -1,4 +1,4 @@
-"""Where on its route a UAV is (eq. 22 and 23)."""
+"""Projecting a UAV onto its route, which gives its progress and its deviation."""
 
 from uav_core.arrays import Floats, Record
 from uav_core.mission.routes import leg_at, point_at, waypoint
@@ -9,12 +9,16 @@ from uav_core.numeric.vectors import between, distance, vec
 
 @kernel
 def route_length_m(uav: Record, waypoints: Floats) -> float:
+    """Return the length of a UAV's loaded route, in metres."""
     return waypoints[uav.last_waypoint, 3]
 
 
 @kernel
 def project(uav: Record, waypoints: Floats, from_m: float, to_m: float) -> tuple[float, float]:
-    """Return the distance along the route of its nearest point in a window, and how far that is."""
+    """Project a UAV onto its route, within the window from `from_m` to `to_m` (eq. 22).
+
+    Return that point's distance along the route, and the UAV's deviation from it (eq. 23).
+    """
     position = vec(uav.position_m)
     begin, begin_m = point_at(uav, waypoints, from_m), from_m
     best_m, least_m = from_m, distance(begin, position)

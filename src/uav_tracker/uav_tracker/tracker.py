@@ -1,4 +1,4 @@
-"""The damped tracker (eq. 22 to 28): from a UAV's state and route to its reference action."""
+"""The damped path tracker: from a UAV's state and route to its reference action."""
 
 import math
 
@@ -85,7 +85,7 @@ def _is_uncleared(uav: Record) -> bool:
 
 @kernel
 def _stop_m(uav: Record, waypoints: Floats, settings: Settings) -> float:
-    """Until it is cleared to land, a UAV stops short of its column."""
+    """Return how far along its route a UAV must stop: short of its column until cleared to land."""
     length_m = route_length_m(uav, waypoints)
     return max(length_m - settings.column.queue_m, 0.0) if _is_uncleared(uav) else length_m
 
@@ -113,7 +113,7 @@ def _within_climb(velocity_mps: Vec, uav: Record) -> Vec:
 
 @kernel
 def _feel_for_pad_mps(uav: Record, pad_m: float, settings: Settings) -> Vec:
-    """Sink gently through all the heights at which the pad may turn out to be."""
+    """Return a landing velocity that is gentle at every height at which the pad may be."""
     (x, y, _), sink_m = vec(uav.position_m), settings.column.sink_m
     to_highest_mps = _velocity_to(uav, (x, y, pad_m + 1.5 * sink_m), settings)[2]
     to_lowest_mps = _velocity_to(uav, (x, y, pad_m - sink_m), settings)[2]
@@ -183,7 +183,10 @@ def _follow_route(
 
 @kernel
 def _aim_m(uav: Record, command: Record, stop_m: float, settings: Settings) -> float:
-    """Return how far along the route to aim (eq. 24)."""
+    """Return how far along the route to aim: a look-ahead on, or the projection (eq. 24).
+
+    Unlike the paper's, the look-ahead follows the speed, and recapture waits until the UAV is slow.
+    """
     progress_m, deviation_m, speed_mps = command.progress_m, command.deviation_m, uav.profile_mps
     braking_mps2 = settings.tracker.braking_share * weakest_accel_mps2(uav.limits)
     # Recapture waits until the UAV is slow: at speed it would only swing past the path.

@@ -1,4 +1,4 @@
-"""The base of every learner: Adam, target networks, cooling, and what a checkpoint holds.
+"""The base of every learner: Adam, target networks, learning-rate decay and checkpoints.
 
 Every schedule follows the count of updates, never the clock, so that a seed repeats.
 """
@@ -34,7 +34,9 @@ def _as_arrays(tensors: Mapping[str, Tensor]) -> dict[str, Records]:
 
 
 class Learner(nn.Module):
-    """A subclass makes its networks as attributes, and then calls `prepare`.
+    """The base class of the learners: it holds their networks, optimisers and random state.
+
+    A subclass makes its networks as attributes, and then calls `prepare`.
 
     The methods take networks by the names of those attributes.
     """
@@ -52,7 +54,7 @@ class Learner(nn.Module):
 
     @property
     def stage(self) -> str:
-        """What it is doing now, for the progress bar."""
+        """The name of the present stage of training, for the progress bar."""
         return "online"
 
     @property
@@ -75,7 +77,10 @@ class Learner(nn.Module):
         self.optimisers = {n: torch.optim.Adam(self._tensors[n], fused=True) for n in trained}
 
     def descend(self, network: str, loss: Tensor, rate: float) -> float:
-        """Take one step of Adam at the cooled rate, unless the loss is not finite. Return it."""
+        """Take one Adam step on a network, at the decayed rate, and return the loss.
+
+        A loss that is not finite is returned without a step.
+        """
         if math.isfinite(value := loss.item()):
             self.optimisers[network].zero_grad()
             torch.autograd.backward(loss, inputs=self._tensors[network])
@@ -89,7 +94,7 @@ class Learner(nn.Module):
         torch._foreach_lerp_(self._tensors[follower], self._tensors[leader], rate)
 
     def smoothed(self, actions: Tensor, spread: float) -> Tensor:
-        """Add TD3's clipped noise to target actions."""
+        """Add clipped noise to target actions: TD3's target policy smoothing."""
         noise = self.rng.standard_normal(actions.shape, np.float32)
         noise = noise.clip(-_SMOOTHING_CUT, _SMOOTHING_CUT) * spread
         return actions + torch.as_tensor(noise, device=self.device)
@@ -110,7 +115,7 @@ class Learner(nn.Module):
         return _as_arrays(self.state_dict() | moments)
 
     def restore_networks(self, state: State) -> None:
-        """Go back to a `network_state`."""
+        """Load the networks and their optimisers' moments from a `network_state`."""
         self.load_state_dict({name: torch.tensor(state[name]) for name in self.state_dict()})
         for name, optimiser in self.optimisers.items():
             stored = optimiser.state_dict()
@@ -125,7 +130,7 @@ class Learner(nn.Module):
         return self.network_state() | values | {"chance": self.rng.bit_generator.state}
 
     def restore(self, state: State) -> None:
-        """Carry on from a `state`."""
+        """Load a checkpoint that `state` returned, to resume the training."""
         if state["observation"] != self.observation_version:
             raise InputError("the checkpoint is of another observation version; train anew")
         self.restore_networks(state)

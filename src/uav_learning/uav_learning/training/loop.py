@@ -26,13 +26,18 @@ Clock = Callable[[], float]  # in seconds
 
 
 class Budget(NamedTuple):
+    """The limits of a training, in updates and in seconds. It ends at the first one reached."""
+
     updates: float = math.inf
     duration_s: float = math.inf
     leg_s: float = math.inf  # after so long, `run` pauses at a checkpoint
 
 
 class Training:
-    """Keeps the best policy so far in its folder, and carries on from a checkpoint there."""
+    """The training loop: it updates and validates a learner, and saves the best policy so far.
+
+    If its folder holds a checkpoint, it resumes from that.
+    """
 
     def __init__(
         self, learner: Learner, validate: Validator, folder: Path, clock: Clock = time.monotonic
@@ -52,14 +57,19 @@ class Training:
 
     @property
     def elapsed_s(self) -> float:
+        """The seconds spent on this training, including those before it was resumed."""
         return self._clock() - self._began_s
 
     @property
     def best(self) -> dict[str, float]:
+        """The figures of the validation with the highest score so far."""
         return max(self.validations, key=lambda figures: figures["score"])
 
     def run(self, budget: Budget, validation_updates: int, early: Container[int] = ()) -> bool:
-        """Validate every so many updates, and after those in `early`. Return False on a pause."""
+        """Train until the budget is spent. Return False if it paused at `budget.leg_s` first.
+
+        It validates every `validation_updates`, after the updates in `early`, and at the end.
+        """
         pause_s = self._clock() + budget.leg_s
         learner, layout = self._learner, "{percentage:3.0f}%|{bar}| {remaining} left, {desc}"
         with (

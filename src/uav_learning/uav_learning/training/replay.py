@@ -1,4 +1,4 @@
-"""Stores of transitions, of a fixed greatest size."""
+"""The replay buffer, and uniform sampling from it."""
 
 import numpy as np
 from numpy.random import Generator
@@ -8,23 +8,26 @@ from uav_learning.training.checkpoints import State
 
 
 class Replay:
+    """A replay buffer: up to `capacity` records of one NumPy type."""
+
     def __init__(self, capacity: int, record: np.dtype[np.void]) -> None:
         self._slots = np.zeros(capacity, record)  # pages cost memory only once they are written
         self.added = 0
 
     @property
     def held(self) -> Records:
+        """A view of the records that the buffer holds now."""
         return self._slots[: self.added]
 
     def add_newest(self, records: Records) -> Ints:
-        """Return their slots. Once it is full, the oldest make room."""
+        """Add records, in place of the oldest once it is full, and return their slots."""
         slots = (self.added + np.arange(len(records))) % len(self._slots)
         self._slots[slots] = records
         self.added += len(records)
         return slots
 
     def add_evenly(self, records: Records, rng: Generator) -> None:
-        """Once it is full, all that were ever added are equally likely to be held."""
+        """Add records by reservoir sampling: all ever added are equally likely to be held."""
         numbers = self.added + np.arange(len(records))
         slots = np.where(numbers < len(self._slots), numbers, rng.integers(numbers + 1))
         is_kept = slots < len(self._slots)
@@ -32,14 +35,15 @@ class Replay:
         self.added += len(records)
 
     def state(self) -> State:
-        """Return its part of a checkpoint."""
+        """Return the buffer's part of a checkpoint."""
         return {"replay": self.held.view(np.uint8), "added": self.added}
 
     def restore(self, state: State) -> None:
-        """Take its part of a checkpoint."""
+        """Refill the buffer from a checkpoint."""
         held = state["replay"].view(self._slots.dtype)
         self._slots[: len(held)], self.added = held, state["added"]
 
 
 def sample(records: Records, count: int, rng: Generator) -> Records:
+    """Draw `count` of the records uniformly, with replacement."""
     return records.take(rng.integers(len(records), size=count))

@@ -15,7 +15,10 @@ def summed(values: Tensor, owners: Tensor, count: int) -> Tensor:
 
 
 class SetEncoder(nn.Module):
-    """A subclass may add a layer of its own, `extra`, which it has to apply itself."""
+    """A network over a UAV's own features and a set of neighbours of any size.
+
+    `extra` gives the inputs and outputs of further layers, which a subclass has to apply itself.
+    """
 
     head: nn.Linear
 

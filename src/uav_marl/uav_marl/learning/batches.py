@@ -33,6 +33,8 @@ class Joint(NamedTuple):
 
 
 class Batcher:
+    """Called with joint steps and the indices of some, it returns those as a `Joint` batch."""
+
     def __init__(self, settings: Settings, size_m: Vec, device: torch.device) -> None:
         self._settings, self._size_m, self._device = settings.packed(), size_m, device
 
@@ -77,5 +79,5 @@ def _gathered(
 
 
 def spread_out(values: Tensor, joint: Joint, steps: int) -> Tensor:
-    """Return one value for each place of so many joint steps; 0 where no UAV acts."""
+    """Scatter a value for each acting UAV into (steps * MOST_UAVS,), with 0 elsewhere."""
     return values.new_zeros(steps * MOST_UAVS).index_copy_(0, joint.places, values)

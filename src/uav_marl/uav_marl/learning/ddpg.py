@@ -19,6 +19,8 @@ _FIRST_ROUNDS = 5
 
 
 class Ddpg(FleetLearner):
+    """The off-policy learner: IDDPG, MADDPG, MATD3 or a variant, as the algorithm's recipe says."""
+
     def __init__(
         self, algorithm: str, settings: Settings, seed: int, environment: Environment
     ) -> None:
@@ -62,6 +64,7 @@ class Ddpg(FleetLearner):
 
     @torch.no_grad()
     def _targets(self, now: Joint, slots: Ints) -> Tensor:
+        """Return each acting UAV's TD target, which estimates the return of APF eq. 2."""
         after = self.batch_of(self._replay.held, (slots + 1) % self._settings.replay)
         actions = self.target_actor(after)[0]
         if self._recipe.is_twin:
@@ -71,7 +74,10 @@ class Ddpg(FleetLearner):
         return now.rewards + self._settings.discount * now.goes_on * own_values
 
     def _improve_actor(self, now: Joint, flown: Tensor) -> float:
-        """Each UAV changes its own action, while the others keep those that they flew."""
+        """Update the actor and the target networks, and return the actor's loss.
+
+        Each UAV changes its own action, while the others keep those that they flew.
+        """
         actions, saturation = self.actor(now)
         loss = SATURATION_WEIGHT * saturation - self.critics[0](now, actions, flown).mean()
         self.descend("actor", loss, self._settings.actor_rate)
@@ -80,13 +86,16 @@ class Ddpg(FleetLearner):
         return loss.item()
 
     def counts(self) -> dict[str, float]:
+        """Return the numbers of episodes flown and of rollbacks."""
         return super().counts() | {"rollbacks": self._rollback.count}
 
     def state(self) -> State:
+        """Add the replay, its priorities and the rollback to the learner's checkpoint."""
         own = self._replay.state() | self._rollback.state() | {"priorities": self._priorities.tree}
         return super().state() | own
 
     def restore(self, state: State) -> None:
+        """Load a checkpoint that `state` returned."""
         super().restore(state)
         self._replay.restore(state)
         self._priorities.tree[:] = state["priorities"]

@@ -21,12 +21,14 @@ from uav_marl.sensing.observer import VERSION
 
 
 class Environment(NamedTuple):
+    """Where a learner collects experience: a function that flies a round, and the arena's size."""
+
     fly: Callable[[Explorer, Generator], None]  # one round of episodes
     size_m: Vec  # of its airspace
 
 
 class FleetLearner(Learner):
-    """A subclass adds its critics, and makes one update in `_update`."""
+    """The base of the multi-agent learners. A subclass adds its critics and `_update`."""
 
     observation_version = VERSION
 
@@ -61,9 +63,11 @@ class FleetLearner(Learner):
         return flown
 
     def counts(self) -> dict[str, float]:
+        """Return the training's counters by name: here, the episodes flown."""
         return {"episodes": self.episodes}
 
     def weights(self) -> Weights:
+        """Return the policy to fly: a moving average of the recent actors."""
         return self._weights(self.averaged_actor)
 
     def _weights(self, actor: nn.Module) -> Weights:
@@ -75,6 +79,6 @@ class FleetLearner(Learner):
         return super().state() | {"episodes": self.episodes}
 
     def restore(self, state: State) -> None:
-        """Carry on from a `state`."""
+        """Load a checkpoint that `state` returned."""
         super().restore(state)
         self.episodes = state["episodes"]

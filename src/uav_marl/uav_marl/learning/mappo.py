@@ -19,6 +19,8 @@ _CHUNK_STEPS = 512  # valued at once
 
 
 class Mappo(FleetLearner):
+    """The on-policy learner: PPO with a Gaussian policy that all UAVs share."""
+
     def __init__(
         self, algorithm: str, settings: Settings, seed: int, environment: Environment
     ) -> None:
@@ -75,10 +77,12 @@ class Mappo(FleetLearner):
         self._queue = np.concatenate(passes)
 
     def state(self) -> State:
+        """Add the present rollouts and their advantages to the learner's checkpoint."""
         own = {"steps": self._steps.view(np.uint8), "judged": self._judged, "queue": self._queue}
         return super().state() | own
 
     def restore(self, state: State) -> None:
+        """Load a checkpoint that `state` returned."""
         super().restore(state)
         self._steps = state["steps"].view(JOINT_STEP)
         self._judged, self._queue = state["judged"], state["queue"]
@@ -87,7 +91,7 @@ class Mappo(FleetLearner):
 def advantages_of(
     steps: Records, rewards: Singles, values: Singles, discount: float, trace: float
 ) -> Singles:
-    """Return the generalised advantage estimate of each place."""
+    """Return the (steps, MOST_UAVS) generalised advantage estimates. `trace` is GAE's lambda."""
     goes_on = discount * (steps["slots"]["acts"] & ~steps["slots"]["is_last"])
     surprises = rewards + goes_on * np.roll(values, -1, axis=0) - values
     gains = np.zeros_like(values)

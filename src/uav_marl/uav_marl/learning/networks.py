@@ -25,7 +25,7 @@ def _complex(pairs: Tensor, first: int = 0) -> Tensor:
 
 
 def within_disc(actions: Tensor) -> Tensor:
-    """Shorten noisy actions as the pilot does."""
+    """Shorten (n, 2) noisy actions to a length of at most 1, as `MarlActor` does in flight."""
     return actions / actions.square().sum(1, keepdim=True).sqrt().clamp(min=1.0)
 
 
@@ -43,7 +43,7 @@ class ActorNetwork(SetEncoder):
 
 
 class CriticNetwork(SetEncoder):
-    """Values one UAV's action; or, made with `of_actions` off, its state."""
+    """The critic: the value Q of one UAV's action or, with `of_actions` off, V of its state."""
 
     def __init__(self, settings: MarlSettings, is_central: bool, of_actions: bool = True) -> None:
         own_inputs = OWN_WIDTH + (2 + 2 * len(_OWN_AXES)) * of_actions
@@ -55,6 +55,10 @@ class CriticNetwork(SetEncoder):
     def forward(
         self, joint: Joint, actions: Tensor | None = None, peer_actions: Tensor | None = None
     ) -> Tensor:
+        """Return the (n,) values. Both kinds of actions are (n, 2), each in its UAV's frame.
+
+        A UAV is valued with its row of `actions`, and its neighbours' rows of `peer_actions`.
+        """
         own, others = [joint.own], [joint.others]
         # Layers learn products slowly, so actions also come along and across what matters.
         towards = _complex(joint.others, DIRECTION).conj()

@@ -18,10 +18,11 @@ class Priorities:
         self.tree[0] = 1.0  # the tree has no node 0, so that holds a running high of the priorities
 
     def add(self, slots: Ints, is_usable: Floats) -> None:
-        """New steps get a high priority, so that they are soon tried."""
+        """Give new slots a high priority, so that they are soon drawn; unusable ones get 0."""
         _set_leaves(self.tree, self._first_leaf + slots, self.tree[0] * is_usable)
 
     def update(self, slots: Ints, errors: Floats) -> None:
+        """Set these slots' priorities from their TD errors, unless one is not finite."""
         if np.isfinite(errors).all():
             priorities = (np.abs(errors, dtype=float) + _LEAST_ERROR) ** self._alpha
             # The highest ever would soon dwarf the rest, and leave only new steps to be drawn.
@@ -29,7 +30,10 @@ class Priorities:
             _set_leaves(self.tree, self._first_leaf + slots, priorities)
 
     def sample(self, count: int, beta: float, rng: Generator) -> tuple[Ints, Floats]:
-        """Draw slots in proportion to their priorities. Their weights have a mean of 1."""
+        """Draw slots in proportion to their priorities (APF eq. 10).
+
+        Return them with their importance weights, which have a mean of 1.
+        """
         leaves = _find_leaves(self.tree, (np.arange(count) + rng.random(count)) / count)
         weights = self.tree[leaves] ** -beta
         return leaves - self._first_leaf, weights / weights.mean()

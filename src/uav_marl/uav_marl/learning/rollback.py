@@ -12,7 +12,10 @@ _PREFIX = "rollback/"
 
 
 class Rollback:
-    """The critics go back too: a spoilt one would soon spoil the restored actor again."""
+    """Keeps a copy of the best networks, and restores it when the success rate collapses.
+
+    The critics go back too: a spoilt one would soon spoil the restored actor again.
+    """
 
     def __init__(self, settings: MarlSettings, networks: Learner) -> None:
         self._settings, self._networks = settings, networks
@@ -21,6 +24,11 @@ class Rollback:
         self._best, self.count = 0.0, 0
 
     def judge(self, successes: Iterable[bool]) -> None:
+        """Add episodes' successes to the window, then save or roll back (APF eq. 11).
+
+        Unlike in the paper, a best below `rollback_floor` is not kept, and the best is measured
+        anew after a rollback.
+        """
         settings, networks = self._settings, self._networks
         self._window.extend(map(bool, successes))
         if len(self._window) < settings.rollback_episodes:
@@ -35,10 +43,12 @@ class Rollback:
             self._best, self.count = max(success, settings.rollback_floor), self.count + 1
 
     def state(self) -> State:
+        """Return the saved networks and the window, as part of a checkpoint."""
         arrays = {_PREFIX + name: array for name, array in self._saved.items()}
         return arrays | {"rollback": [list(self._window), self._best, self.count]}
 
     def restore(self, state: State) -> None:
+        """Load the saved networks and the window from a checkpoint."""
         window, self._best, self.count = state["rollback"]
         self._window.extend(window)
         saved = (name for name in state if name.startswith(_PREFIX))

@@ -18,7 +18,7 @@ VERSION = 1  # weights name the one that they were trained on
 
 
 class Observations(NamedTuple):
-    """UAV k sees the neighbours `others[starts[k]:starts[k + 1]]`."""
+    """The observations of n UAVs. UAV k's neighbours are `others[starts[k]:starts[k + 1]]`."""
 
     poses: Records
     own: Singles
@@ -28,7 +28,7 @@ class Observations(NamedTuple):
 
 @allocating_kernel
 def observe(scene: Scene, near: Neighbours, is_ego: bool) -> Observations:
-    """Observe every UAV of a scene: in our way if `is_ego`, and else as the paper does."""
+    """Observe every UAV of a scene: ego-centrically if `is_ego`, and else as the paper does."""
     uavs, _, rows, _, space, settings = scene
     poses, other = np.empty(len(rows), POSE), np.empty(1, POSE)
     own = np.zeros((len(rows), OWN_WIDTH), np.float32)

@@ -16,11 +16,16 @@ _HORIZON = 2.5
 
 @kernel
 def sight_m(pose: Record, settings: Settings) -> float:
+    """Return the range within which a UAV observes its neighbours, in metres."""
     return _SIGHT * length_unit_m(pose, settings)
 
 
 @kernel
 def is_seen(pose: Record, other: Record, is_ego: bool, settings: Settings) -> bool:
+    """Tell whether a neighbour is observed: it is in sight, and flying or soon due.
+
+    The paper's observation, without `is_ego`, holds every neighbour.
+    """
     if not is_ego:
         return True
     is_near = norm(sub(flat(other.position_m), flat(pose.position_m))) < sight_m(pose, settings)
@@ -31,7 +36,10 @@ def is_seen(pose: Record, other: Record, is_ego: bool, settings: Settings) -> bo
 def describe_other(
     pose: Record, other: Record, is_ego: bool, size_m: Vec, settings: Settings, row: Singles
 ) -> None:
-    """`size_m` is the airspace's, by which the paper scales the offset, its only feature."""
+    """Write a neighbour's OTHER_WIDTH features into `row`, in the frame of `pose`.
+
+    Without `is_ego` the only feature is the paper's: the offset, over the airspace's `size_m`.
+    """
     offset_m = into_frame(pose, sub(flat(other.position_m), flat(pose.position_m)))
     if not is_ego:
         for column in range(OTHER_WIDTH):

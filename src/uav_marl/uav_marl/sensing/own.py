@@ -40,6 +40,7 @@ def _blockage(walls: Floats, direction: Vec, range_m: float) -> float:
 def describe_own(
     uav: Record, pose: Record, space: Space, settings: Settings, scratch: Floats, own: Singles
 ) -> None:
+    """Write a UAV's OWN_WIDTH ego-centric features: velocity, goal, walls, free turns, rays."""
     unit_m = length_unit_m(pose, settings)
     range_m, to_goal_m = _RANGE * unit_m, norm(sub(vec(uav.goal_m), vec(uav.position_m)))
     count = gather_walls(space, uav, pose, range_m, settings.separation.wall_m, scratch)
@@ -72,7 +73,7 @@ def least_free_turns_rad(own: Singles) -> Singles:
 
 @kernel
 def describe_as_published(uav: Record, space: Space, own: Singles) -> None:
-    """The paper's seven features (section 3.2), in the map frame. The other columns stay 0."""
+    """Write the paper's seven features (section 3.2), in the map frame. The others stay 0."""
     size_m, position = extent_m(space), vec(uav.position_m)
     to_goal_m, diagonal_m = sub(vec(uav.goal_m), position), norm(size_m)
     put(own, VELOCITY, scale(vec(uav.velocity_mps), 1.0 / uav.max_speed_mps))

@@ -25,16 +25,19 @@ POSE = np.dtype(
 
 @kernel
 def flat(pair: Singles) -> Vec:
+    """Return the first two numbers of an array as a vector with z = 0."""
     return (np.float64(pair[0]), np.float64(pair[1]), 0.0)
 
 
 @kernel
 def put(values: Singles, first: int, vector: Vec) -> None:
+    """Write a vector's x and y into an array, from the index `first` on."""
     values[first], values[first + 1] = vector[0], vector[1]
 
 
 @kernel
 def fill_pose(uav: Record, is_ego: bool, settings: Settings, pose: Record) -> None:
+    """Write a UAV's POSE. Its frame points at the goal if `is_ego`, and else is the map's."""
     to_goal = unit(level(sub(vec(uav.goal_m), vec(uav.position_m))))
     put(pose.position_m, 0, vec(uav.position_m))
     put(pose.velocity_mps, 0, vec(uav.velocity_mps))
@@ -46,27 +49,34 @@ def fill_pose(uav: Record, is_ego: bool, settings: Settings, pose: Record) -> No
 
 @kernel
 def into_frame(pose: Record, vector: Vec) -> Vec:
+    """Rotate a horizontal vector from the map frame into a pose's frame."""
     cos, sin, _ = flat(pose.heading)
     return (vector[0] * cos + vector[1] * sin, vector[1] * cos - vector[0] * sin, 0.0)
 
 
 @kernel
 def out_of_frame(pose: Record, vector: Vec) -> Vec:
+    """Rotate a horizontal vector from a pose's frame into the map frame."""
     cos, sin, _ = flat(pose.heading)
     return (vector[0] * cos - vector[1] * sin, vector[1] * cos + vector[0] * sin, 0.0)
 
 
 @kernel
 def time_unit_s(pose: Record, settings: Settings) -> float:
+    """Return the observation's unit of time: how long the UAV takes to reach top speed."""
     return pose.speed_mps / settings.vehicle.max_accel_mps2
 
 
 @kernel
 def length_unit_m(pose: Record, settings: Settings) -> float:
+    """Return the observation's unit of length: one unit of time at top speed."""
     return pose.speed_mps * time_unit_s(pose, settings)
 
 
 @kernel
 def closeness(gap: float, half_at: float) -> float:
-    """Return 1 at contact, falling towards 0, so that small gaps are told apart best."""
+    """Map a gap to a feature: 1 at contact, a half at `half_at`, and towards 0 beyond.
+
+    This tells small gaps apart best.
+    """
     return half_at / (half_at + max(gap, 0.0))

@@ -56,6 +56,7 @@ def _put_wall(pose: Record, position: Vec, a: Vec, b: Vec, contact_m: float, wal
 
 @kernel
 def ends(wall: Floats) -> tuple[Vec, Vec]:
+    """Return the two end points of a wall's row, at z = 0."""
     return (wall[0], wall[1], 0.0), (wall[2], wall[3], 0.0)
 
 

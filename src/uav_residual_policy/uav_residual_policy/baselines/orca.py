@@ -40,7 +40,10 @@ _WALL_STRENGTH_MPS = 1000.0
 
 
 class Orca:
+    """The controller that takes the collision-free velocity nearest to the tracker's, by ORCA."""
+
     def act(self, batch: Batch) -> Floats:
+        """Return the (n, 3) wanted actions: the reference, or ORCA's where that conflicts."""
         actions = batch.reference_action
         _fill_actions(batch.perception.scene, batch.perception.neighbours, actions)
         return actions

@@ -5,7 +5,8 @@ from uav_core.controller import Batch
 
 
 class Reference:
-    """Flies the tracker's action as it is (eq. 29)."""
+    """The controller that flies the tracker's action as it is."""
 
     def act(self, batch: Batch) -> Floats:
+        """Return the (n, 3) reference actions unchanged (eq. 29)."""
         return batch.reference_action

@@ -38,7 +38,10 @@ _SLACK_M = 0.01  # for rounding
 
 
 class Teacher:
+    """The rule-based controller that sidesteps predicted conflicts, and that training clones."""
+
     def act(self, batch: Batch) -> Floats:
+        """Return the (n, 3) reference actions with the teacher's residuals added."""
         return batch.fuse(teacher_residuals(batch))
 
 
@@ -77,7 +80,7 @@ def _fill_residuals(scene: Scene, neighbours: Neighbours, residuals: Floats) -> 
 
 @kernel
 def _lines_pass_near(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> bool:
-    """A quick test that every conflict passes: it ignores when the two come closest."""
+    """Tell whether two UAVs' straight courses pass near, at any time: a quick first test."""
     gap_m, closing_mps = offset_m(uav, other), sub(vec(other.velocity_mps), course_mps)
     near_m = settings.separation.hard_m + settings.teacher.buffer_m + _SLACK_M
     along = dot(gap_m, closing_mps)

@@ -41,6 +41,7 @@ class ObservationBatch(NamedTuple):
 
     @classmethod
     def of(cls, observed: Records, device: torch.device) -> "ObservationBatch":
+        """Turn STORED_OBSERVATION records into tensors on a device."""
         owners, places = np.nonzero(np.arange(MOST_THREATS) < observed["count"][:, None])
         own, threats = np.ascontiguousarray(observed["own"]), observed["threats"][owners, places]
         own_t, threats_t, owners_t = (
@@ -49,23 +50,26 @@ class ObservationBatch(NamedTuple):
         return cls(own_t.float(), threats_t.float(), owners_t)
 
     def feature(self, name: str) -> Tensor:
+        """Return the (n, width) columns of one of the UAVs' own features, by its name in OWN."""
         return self.own[:, columns(OWN, name)]
 
     def threat_feature(self, name: str) -> Tensor:
+        """Return the (threats, width) columns of one feature, by its name in THREAT."""
         return self.threats[:, columns(THREAT, name)]
 
     def turned(self, vectors: Tensor) -> Tensor:
-        """Turn from the map frame into the body frame, or back."""
+        """Turn (n, 3) vectors from the map frame into the body frame, or back."""
         (cos, sin), (x, y, z) = self.feature("heading").unbind(1), vectors.unbind(1)
         return torch.stack([x * cos + y * sin, x * sin - y * cos, z], 1)
 
     def limited(self, actions: Tensor) -> Tensor:
+        """Clip (n, 3) actions to ±1 horizontally, and to each UAV's climb limits vertically."""
         lowest, highest = self.feature("climb_limits").chunk(2, 1)
         return torch.cat([actions[:, :2].clamp(-1, 1), actions[:, 2:].clamp(lowest, highest)], 1)
 
 
 class ActorNetwork(SetEncoder):
-    """The residual policy's actor. A whole one has no gate, and flies without the reference."""
+    """The residual policy's actor. With `is_whole` it has no gate, and replaces the reference."""
 
     def __init__(self, settings: TrainingSettings, is_whole: bool) -> None:
         super().__init__(ARCHITECTURE, settings, pushes=(settings.neighbour_width, len(PUSH_AXES)))
@@ -91,7 +95,7 @@ class ActorNetwork(SetEncoder):
 def critic_values(
     critics: Any, seen: ObservationBatch, actions: Tensor, shielded: Tensor
 ) -> Tensor:
-    """Return the (critics, n) values of fused actions (eq. 34 and 35), given in the map frame.
+    """Return the (critics, n) values of fused actions (eq. 34, eq. 35), given in the map frame.
 
     Only critics know whether the shield is on. They also get the action's part along each
     direction that matters, since layers learn such products slowly.

@@ -25,6 +25,8 @@ _NEGLIGIBLE_WEIGHT = 1e-4
 
 
 class ResidualLearner(Td3):
+    """The residual policy's training: behaviour cloning, then offline and online TD3."""
+
     def __init__(
         self,
         settings: TrainingSettings,
@@ -33,7 +35,10 @@ class ResidualLearner(Td3):
         recorded: Records,
         environment: Environment | None,
     ) -> None:
-        """Without an environment it stays on the bags. With `senses.always`, it only clones."""
+        """Start from the `recorded` transitions of the demonstrations.
+
+        Without an environment it stays offline. With `features.always`, it only clones.
+        """
         super().__init__(settings, features.always, seed)
         self._features, self._recorded, self._environment = features, recorded, environment
         self._successful = recorded[recorded["successful"] == 1]
@@ -41,13 +46,14 @@ class ResidualLearner(Td3):
 
     @property
     def _online_updates(self) -> int:
-        """Negative until the flights begin."""
+        """The number of updates since the online stage began; negative before that."""
         settings = self._settings
         online = self.updates - settings.cloning_updates - settings.offline_updates
         return online if self._environment else -1
 
     @property
     def stage(self) -> str:
+        """The present stage of training: "cloning", "offline" or "online"."""
         if self._features.always or self.updates < self._settings.cloning_updates:
             return "cloning"
         return "offline" if self._online_updates < 0 else "online"
@@ -96,6 +102,6 @@ class ResidualLearner(Td3):
         return super().state() | self._replay.state()
 
     def restore(self, state: State) -> None:
-        """Carry on from a `state`."""
+        """Load a checkpoint that `state` returned."""
         super().restore(state)
         self._replay.restore(state)

@@ -1,4 +1,4 @@
-"""The updates: behaviour cloning (eq. 31), and TD3 on the fused action (eq. 34 to 39).
+"""The gradient updates: behaviour cloning, and TD3 on the fused action.
 
 With one critic, no delay and no smoothing, this is DDPG.
 """
@@ -42,14 +42,18 @@ class Td3(Learner):
 
     @torch.no_grad()
     def td_target(self, batch: Records) -> Tensor:
-        """Return the (n,) TD3 target: the reward, plus the discounted lower of the next values."""
+        """Return the (n,) TD3 target: the reward plus the discounted lower next value (eq. 37).
+
+        The next action is the target actor's fused one (eq. 36), with the smoothing noise and the
+        clip that the paper omits. The reward and the discount span a transition of several steps.
+        """
         after = ObservationBatch.of(batch["next_observation"], self.device)
         action = after.limited(self.smoothed(self.target_actor(after)[0], self._settings.smoothing))
         value = critic_values(self.target_critics, after, action, self._column(batch, "shielded"))
         return self._column(batch, "reward") + self._column(batch, "discount") * value.amin(0)
 
     def update_critics(self, batch: Records) -> dict[str, float]:
-        """Move the critics towards the target, and return the sum of their squared errors."""
+        """Take a step on the critics' summed squared TD errors (eq. 38), and return that loss."""
         seen, shielded = (
             ObservationBatch.of(batch["observation"], self.device),
             self._column(batch, "shielded"),
@@ -60,7 +64,11 @@ class Td3(Learner):
         return {"critic": self.descend("critics", loss, self._settings.critic_rate)}
 
     def update_actor(self, demonstrations: Records | None, weight: float) -> dict[str, float]:
-        """Climb the first critic in the states of its last update, and clone with this weight."""
+        """Take a step on the actor's loss (eq. 39), move the targets, and return the loss.
+
+        The loss is minus the first critic's value in the states of its last update, plus `weight`
+        times the cloning loss. A small term against saturation is added to the paper's.
+        """
         (seen, shielded), settings = self._last_states, self._settings
         actions, saturation = self.actor(seen)
         value = critic_values([self.critics[0]], seen, actions, shielded).mean()
@@ -74,7 +82,11 @@ class Td3(Learner):
         return losses
 
     def _cloning_loss(self, demonstrations: Records) -> Tensor:
-        """The reference is in both actions, so the error is that of the residual."""
+        """Return the behaviour-cloning loss (eq. 31), against the action that was flown.
+
+        The reference is in both actions, so the error is that of the residual. The paper clones the
+        reference action itself.
+        """
         actions, saturation = self.actor(
             ObservationBatch.of(demonstrations["observation"], self.device)
         )

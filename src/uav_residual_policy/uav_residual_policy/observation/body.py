@@ -11,6 +11,7 @@ from uav_core.vehicle.motion import weakest_accel_mps2
 
 @kernel
 def heading_of(command: Record) -> Vec:
+    """Return the body frame's x axis: the horizontal direction of the course, or else east."""
     heading = unit(level(vec(command.course_mps)))
     return heading if heading != ZERO else (1.0, 0.0, 0.0)
 
@@ -23,21 +24,23 @@ def turned(a: Vec, heading: Vec) -> Vec:
 
 @kernel
 def unit_time_s(uav: Record, settings: Settings) -> float:
+    """Return the observation's unit of time: the root of hard separation over acceleration."""
     return math.sqrt(settings.separation.hard_m / weakest_accel_mps2(uav.limits))
 
 
 @kernel
 def unit_speed_mps(uav: Record, settings: Settings) -> float:
+    """Return the observation's unit of speed: one hard separation in one unit of time."""
     return settings.separation.hard_m / unit_time_s(uav, settings)
 
 
 @kernel
 def compressed(a: Vec, size: float) -> Vec:
-    """Keep the direction, and let the length grow as a logarithm past `size`."""
+    """Return a vector with the same direction, and the length log(1 + length / size)."""
     return scale(unit(a), math.log1p(norm(a) / size))
 
 
 @kernel
 def nearness(amount: float, size: float) -> float:
-    """Return 1 for nothing, a half at `size`, and 0 far beyond."""
+    """Map a distance or time to a feature: 1 at zero, a half at `size`, and 0 far beyond."""
     return size / (size + max(amount, 0.0))

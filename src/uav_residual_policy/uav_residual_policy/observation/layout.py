@@ -1,4 +1,4 @@
-"""The features. Any change to their order or meaning needs a new VERSION.
+"""The layout of the observation. Any change to its order or meaning needs a new VERSION.
 
 Vectors are in the body frame: along the course, to its right, and up. Lengths are in hard
 separations and accelerations in the limit, which gives units of time and speed too.
@@ -74,13 +74,15 @@ OWN_INPUTS = columns(OWN, "heading").start
 
 
 class FeatureSet(NamedTuple):
+    """Which optional features a policy observes, and whether it also acts away from conflict."""
+
     walls: bool = True
     claims: bool = True
     always: bool = False  # also away from conflict, for a policy that replaces the tracker
 
 
 class Observations(NamedTuple):
-    """What the m UAVs see that the policy acts for. The others fly the bare reference."""
+    """The observations of the m UAVs that the policy acts for. The others fly the reference."""
 
     indices: Ints  # (m,), among the perceived rows
     own: Singles  # (m, OWN_WIDTH)

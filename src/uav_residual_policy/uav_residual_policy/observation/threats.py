@@ -1,4 +1,4 @@
-"""The neighbours that matter, and what a UAV sees of each (eq. 40 to 42)."""
+"""Threats: the neighbours that a UAV may come into conflict with, and its features of each."""
 
 import math
 
@@ -105,6 +105,11 @@ def _direction(a_m: Vec, settings: Settings) -> Vec:
 def fill_threat(
     uav: Record, course_mps: Vec, heading: Vec, other: Record, settings: Settings, threat: Record
 ) -> None:
+    """Write one neighbour's THREAT features, in the body frame, other than those of claims.
+
+    They hold its offset, relative velocity (eq. 41) and closing speed (eq. 42), each compressed to
+    stay near 1, and its closest approach and priority.
+    """
     size_m, size_s = settings.separation.hard_m, unit_time_s(uav, settings)
     size_mps = unit_speed_mps(uav, settings)
     gap_m, relative_mps = offset_m(uav, other), sub(vec(other.velocity_mps), vec(uav.velocity_mps))
@@ -130,6 +135,7 @@ def fill_threat(
 def fill_claims(
     uav: Record, heading: Vec, other: Record, settings: Settings, threat: Record
 ) -> None:
+    """Write the THREAT features of the gap between two UAVs' claims, now and a little later."""
     size_m, gap_m = settings.separation.hard_m, _claim_gap_m(uav, other, 0.0, settings)
     store(threat.claim_direction, turned(_direction(gap_m, settings), heading))
     threat.claim_slack = math.asinh(4.0 * (norm(gap_m) / size_m - 1.0)) / 2.0

@@ -29,6 +29,7 @@ _RAYS = np.column_stack([np.cos(RAY_BEARINGS_RAD), np.sin(RAY_BEARINGS_RAD)])
 
 @kernel
 def fill_walls(uav: Record, heading: Vec, space: Space, settings: Settings, own: Record) -> None:
+    """Write the wall features of OWN: range rays, the nearest walls, and a blocked claim."""
     size_m, margin_m = settings.separation.hard_m, settings.shield.wall_margin_m
     position, tip = claim(uav, settings)
     _cast_rays(space, position, heading, _RAY_RANGE * size_m, margin_m, own.ray_nearness)

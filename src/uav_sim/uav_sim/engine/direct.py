@@ -28,7 +28,7 @@ Watcher = Callable[[World], None]
 
 
 def advance_and_track(world: World, planner: Planner) -> Perception:
-    """Run one step's stages up to the policy, and return what that is to decide on."""
+    """Advance the world a step, plan and track, and return the perception for the policy."""
     interrupts.check()
     world.advance()
     answer_requests(planner, world.fleet)
@@ -41,6 +41,8 @@ def advance_and_track(world: World, planner: Planner) -> Perception:
 
 
 class DirectEngine:
+    """Flies a mission without ROS, by calling the world, planner, tracker and policy in turn."""
+
     def __init__(
         self, mission: Mission, planner: Planner | None = None, controller: Controller | None = None
     ) -> None:
@@ -52,6 +54,7 @@ class DirectEngine:
 
     @property
     def inference_s(self) -> float:
+        """The median time of the controller's recent steps, in seconds."""
         return self._policy.inference_s
 
     def fly(
@@ -60,7 +63,10 @@ class DirectEngine:
         routes: Routes | None = None,
         watch: Watcher | None = None,
     ) -> Totals:
-        """Fly episodes side by side. `watch` sees each state together with its commands."""
+        """Fly episodes side by side to their ends, and return their totals.
+
+        `watch` sees each state together with its commands.
+        """
         fleet = Fleet(self._mission, episodes)
         fleet.routes.routes.update(routes or first_routes(self._planner, episodes))
         world, totals = World(fleet), Totals(fleet)

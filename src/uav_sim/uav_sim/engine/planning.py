@@ -20,7 +20,10 @@ BAD_END_CODES = (Code.OUTSIDE_AIRSPACE, Code.START_BLOCKED, Code.GOAL_BLOCKED)
 
 
 def plan_between(mission: Mission, start: End, goal: End) -> Route:
-    """Raise InputError for a place that is misspelt, or has degrees in the place of metres."""
+    """Plan a route between two places, each given in metres or as latitude and longitude.
+
+    Raise InputError for a place that is misspelt, or has degrees in the place of metres.
+    """
     problems: list[str] = []
     spots: dict[str, list[float] | Geo] = {}
     for name, end in (("start", start), ("goal", goal)):

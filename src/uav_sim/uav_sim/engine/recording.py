@@ -22,6 +22,7 @@ _LONGEST_SLEEP_S = 0.1
 
 
 def choose_engine(wanted: str | None) -> str:
+    """Return the engine that is wanted; by default "ros" if ROS is there, and else "direct"."""
     has_ros = all(importlib.util.find_spec(name) for name in ("rclpy", "uav_msgs"))
     if wanted == "ros" and not has_ros:
         raise InputError(

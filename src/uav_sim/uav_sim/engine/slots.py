@@ -17,7 +17,10 @@ Routes = Mapping[RouteKey, Route]
 def with_slots(
     mission: Mission, planner: Planner | None = None, routes: Routes | None = None
 ) -> tuple[Mission, Routes | None]:
-    """Return the mission as it is flown, and its first routes if they are known by then."""
+    """Plan the departures if the settings ask for it, and return the mission and its routes.
+
+    With nothing to plan, both come back as they were given.
+    """
     episodes = mission.spec.episodes
     if not mission.settings.departures.enabled or all(episode.has_slots for episode in episodes):
         return mission, routes

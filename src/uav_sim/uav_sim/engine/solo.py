@@ -21,12 +21,13 @@ from uav_tracker.tracker import track
 
 
 def in_calm(mission: Mission) -> Mission:
+    """Return the mission with no disturbances and no outside vehicles."""
     calm = calm_settings(mission.settings)
     return mission if calm == mission.settings else mission.but(settings=calm)
 
 
 def fly_alone(calm: Mission, flight: Flight, route: Route) -> Floats:
-    """Return the position at each step of the bare reference's flight, from its take-off."""
+    """Fly one flight alone by its tracker, and return the (steps, 3) positions from take-off."""
     if route.code != Code.OK:
         return np.array([flight.start.point_m])
     at_once = flight.model_copy(update={"depart_s": 0.0, "slot_s": 0.0})
@@ -38,7 +39,7 @@ def fly_alone(calm: Mission, flight: Flight, route: Route) -> Floats:
 
 @allocating_kernel
 def _fly(scene: Scene, physics: Physics) -> Floats:
-    """Call the engine's own stages. For one UAV, a loop in Python would cost far more than they."""
+    """Run the engine's own stages in one kernel: for one UAV, a Python loop would dominate."""
     uavs, commands, rows = scene.uavs, scene.commands, scene.rows
     track_m, scratch = np.empty((uavs[0].steps_left + 1, 3)), make_scratch(1)
     while not has_ended(uavs[0]):

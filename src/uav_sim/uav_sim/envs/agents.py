@@ -30,14 +30,17 @@ def _box(bound: float, size: int) -> Any:
 
 
 def observation_space() -> Space[Singles]:
+    """Return the space of one agent's observation: a vector of WIDTH features."""
     return _box(_LARGEST_FEATURE, WIDTH)
 
 
 def action_space() -> Space[Singles]:
+    """Return the space of one agent's action: a residual of three shares, from -1 to 1."""
     return _box(1.0, 3)
 
 
 def state_space(agents: int) -> Space[Singles]:
+    """Return the space of `global_state` for so many agents."""
     return _box(_LARGEST_FEATURE, agents * (_TRUE_WIDTH + WIDTH))
 
 
@@ -70,7 +73,10 @@ def observations(batch: Batch) -> Singles:
 
 
 def wanted_actions(batch: Batch, residuals: ArrayLike) -> Floats:
-    """Fuse (n, 3) shares of the residual's bound: along the course, to its right, and up."""
+    """Turn agents' (n, 3) residuals into wanted actions in the map frame.
+
+    A residual is in shares of `residual.bound`: along the course, to its right, and up.
+    """
     shares = np.array(residuals, float).reshape(len(batch), 3).clip(-1.0, 1.0)
     _turn_to_map(batch.perception.fleet.commands, batch.perception.rows, shares)
     return batch.fuse(batch.mission.settings.residual.bound * shares)

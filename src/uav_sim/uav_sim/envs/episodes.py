@@ -48,7 +48,9 @@ class _AgentController:
 
 
 class EpisodeBatch:
-    """Its arguments are those of every environment. Rows count through all episodes' flights.
+    """The simulation behind every environment: episodes that are stepped side by side.
+
+    Its arguments are those of every environment. Rows count through all episodes' flights.
 
     A slot holds one episode after another. Time limits are applied here and not by the world, so
     that the step which meets one is observed and rewarded like any other.
@@ -130,7 +132,7 @@ class EpisodeBatch:
         self._perception = Perception(fleet, fleet.airborne_rows())
 
     def step(self, residuals: Floats) -> Floats:
-        """Fly one step, and return each agent's reward."""
+        """Fly one step with the (agents, 3) residuals, and return each agent's reward."""
         fleet, rewards = self._world.fleet, np.zeros(len(self._world.fleet.uavs))
         self._controller.residuals[self._agent_rows] = residuals
         self._policy.decide(self._perception)
@@ -185,6 +187,7 @@ class EpisodeBatch:
         return TERMINATED[phases], TRUNCATED[phases] | (self._calls >= self._most_calls)
 
     def info(self, agent: int) -> dict[str, str]:
+        """Return an agent's `info` dictionary, which names its flight's phase."""
         phase = self._world.fleet.uavs["phase"][self._agent_rows[agent]]
         return {"phase": Phase(phase).name.lower()}
 

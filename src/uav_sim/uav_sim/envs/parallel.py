@@ -14,7 +14,10 @@ ByAgent = dict[str, Any]
 
 
 class FleetEnv(ParallelEnv[str, Singles, Singles]):
-    """Takes the arguments of `EpisodeBatch`. `max_cycles` is PettingZoo's `max_episode_steps`."""
+    """A PettingZoo parallel environment in which each UAV's agent chooses its residual.
+
+    It takes the arguments of `EpisodeBatch`. `max_cycles` is PettingZoo's `max_episode_steps`.
+    """
 
     metadata = {"name": "uav_fleet_v0", "render_modes": []}  # noqa: RUF012 - as the base class has it
     render_mode = None
@@ -33,21 +36,27 @@ class FleetEnv(ParallelEnv[str, Singles, Singles]):
         self.state_space = agents.state_space(len(self._rows))
 
     def observation_space(self, agent: str) -> Space[Singles]:
+        """Return an agent's observation space. All agents' are alike."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Space[Singles]:
+        """Return an agent's action space: a residual of three shares, from -1 to 1."""
         return self.action_spaces[agent]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
+        """Begin a new episode, and return the observations and infos by agent."""
         self._rng = self._rng if seed is None else np.random.default_rng(seed)
         self._batch.begin([self._rng], np.arange(len(self._rows)))
         self.agents = list(self.possible_agents)
         return self._by_agent(self._batch.observed), self._infos()
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        """An agent that is given no action flies the reference."""
+        """Fly one step; return observations, rewards, terminations, truncations and infos.
+
+        An agent that is given no action flies the reference.
+        """
         batch, residuals = self._batch, np.zeros((len(self._rows), 3))
         for agent, action in actions.items():
             residuals[self._rows[agent]] = action
@@ -60,6 +69,7 @@ class FleetEnv(ParallelEnv[str, Singles, Singles]):
         return answer
 
     def state(self) -> Singles:
+        """Return the global state, for a central critic: each UAV's true state and observation."""
         return self._batch.state
 
     def render(self) -> None:

@@ -16,7 +16,10 @@ Info = dict[str, Any]
 
 
 class AvoidanceEnv(Env[Singles, Singles]):
-    """It takes the arguments of `EpisodeBatch`."""
+    """A Gymnasium environment in which the agent chooses the residual of one UAV among others.
+
+    It takes the arguments of `EpisodeBatch`.
+    """
 
     def __init__(self, **options: Any) -> None:
         self._batch = EpisodeBatch(**options)
@@ -28,11 +31,13 @@ class AvoidanceEnv(Env[Singles, Singles]):
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[Singles, Info]:
+        """Begin a new episode, and return the first observation and the info."""
         super().reset(seed=seed)
         self._batch.begin([self.np_random], np.zeros(1, int))
         return self._batch.observed[0], self._batch.info(0)
 
     def step(self, action: Singles) -> tuple[Singles, float, bool, bool, Info]:
+        """Fly one step; return the observation, reward, terminated, truncated and info."""
         batch = self._batch
         reward = float(batch.step(np.array([action], float))[0])
         (terminated,), (truncated,) = batch.endings()
@@ -43,7 +48,7 @@ class AvoidanceEnv(Env[Singles, Singles]):
 
 
 class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
-    """So many of `AvoidanceEnv`, flown as one batch. It behaves as `SyncVectorEnv` does."""
+    """`num_envs` copies of `AvoidanceEnv`, flown as one batch. It behaves as `SyncVectorEnv`."""
 
     def __init__(self, num_envs: int = 1, **options: Any) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
@@ -86,7 +91,10 @@ class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
         self._batch.restart({slot: self._rngs[slot] for slot in np.flatnonzero(mask).tolist()})
 
     def step(self, actions: Singles) -> tuple[Singles, Floats, Records, Records, Info]:
-        """An episode that ended at the step before begins anew, and its action is ignored."""
+        """Fly one step of every episode with (num_envs, 3) residuals.
+
+        An episode that ended at the step before begins anew, and its action is ignored.
+        """
         rewards = self._batch.step(np.asarray(actions, float))
         if self._has_ended.any():
             self._restart(self._has_ended)

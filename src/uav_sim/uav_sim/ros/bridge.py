@@ -47,11 +47,13 @@ class BridgeNode(FleetNode):
         self._thread.start()
 
     def on_episode(self, fleet: Fleet) -> None:
+        """Make the bridge for the episode. Raise InputError on a second one."""
         if self._bridge:
             raise InputError("outside vehicles can fly only one episode")
         self._bridge = bridge_for(fleet)
 
     def on_state(self, fleet: Fleet, state: StateHeader) -> None:
+        """Pass the state to the bridge, and open the topics of any vehicle that is new."""
         assert self._bridge
         with self._lock:
             self._bridge.take_state()

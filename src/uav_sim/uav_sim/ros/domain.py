@@ -14,6 +14,7 @@ _LAST_DOMAIN = 232
 
 
 def users_domain() -> int | None:
+    """Return the checked value of ROS_DOMAIN_ID, or None if it is not set."""
     text = os.environ.get("ROS_DOMAIN_ID", "").strip()
     if text and not (text.isdecimal() and int(text) <= _LAST_DOMAIN):
         raise InputError(f"ROS_DOMAIN_ID is '{text}'; it must be from 0 to {_LAST_DOMAIN}")
@@ -21,7 +22,7 @@ def users_domain() -> int | None:
 
 
 def _claim(domain_id: int) -> socket.socket:
-    """Take a name that the system frees when this process ends, however it ends."""
+    """Lock a domain by binding a socket name, which the system frees however this process ends."""
     claim = socket.socket(socket.AF_UNIX)
     try:
         claim.bind(f"\0uav-world-{domain_id}")
@@ -53,7 +54,7 @@ def _claim_free() -> tuple[socket.socket, int]:
 
 @contextmanager
 def claim_domain(domain_id: int | None) -> Iterator[int]:
-    """Hold the given domain, or else a free one."""
+    """Lock the given ROS domain, or else a free one, against other worlds, and yield its id."""
     claim, claimed_id = _claim_free() if domain_id is None else (_claim(domain_id), domain_id)
     with claim:
         yield claimed_id

@@ -31,13 +31,16 @@ MONITOR = Member("monitor")
 
 
 def read_heartbeat(data: bytes) -> tuple[Member, int]:
-    """Return who sent it, and the number by which its process is known."""
+    """Return the node that sent a heartbeat, and the random number of its process."""
     beat = cdr.decode(topics.ALIVE, data)
     return Member(beat.role, beat.index, beat.count), beat.process
 
 
 class Watchdog:
-    """Silence is counted in calls, not by the clock, so a node that was held up blames nobody."""
+    """Tells from heartbeats which nodes are lost, and which have restarted.
+
+    Silence is counted in calls, not by the clock, so a node that was held up blames nobody.
+    """
 
     def __init__(self, deadline_s: float) -> None:
         self._most_missed = deadline_s / topics.HEARTBEAT_S
@@ -66,7 +69,10 @@ class Watchdog:
         return is_restarted
 
     def call(self, now_s: float) -> list[Member]:
-        """Call it once in each heartbeat's time. Return the nodes that have just been lost."""
+        """Count one heartbeat period of silence, and return the nodes that are newly lost.
+
+        Call it once in each period.
+        """
         if now_s - self._called_s < topics.HEARTBEAT_S / 2:
             return []  # after a pause, a timer makes up for all its missed calls at once
         self._called_s = now_s
@@ -81,6 +87,7 @@ class Watchdog:
         return new
 
     def note_step(self) -> None:
+        """Note that the run has made a step, which resets the counts of restarts."""
         self._restarts.clear()
 
     def hopeless(self) -> dict[Member, str]:
@@ -98,6 +105,7 @@ class Watchdog:
         }
 
     def misses(self, role: str) -> bool:
+        """Tell whether a node of this role is lost."""
         return any(member.role == role for member in self.lost)
 
     def is_untracked(self, flights: int) -> Records:

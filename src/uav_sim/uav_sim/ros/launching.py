@@ -38,6 +38,7 @@ _ARGUMENTS = {
 
 
 def describe_launch(default_scenario: str | None) -> LaunchDescription:
+    """Return the launch description of a run. With no default, `scenario` must be given."""
     arguments = {"scenario": (default_scenario, "The scenario file"), **_ARGUMENTS}
     declarations = [
         DeclareLaunchArgument(name, default_value=default, description=meaning)
@@ -90,7 +91,10 @@ def _node(spec: NodeSpec) -> Node:
 
 
 def _after_exit(spec: NodeSpec, event: Any, context: Any) -> Shutdown | None:
-    """A plain Shutdown would let the launch exit with 0 after a crash."""
+    """End the launch when a node exits that the run cannot do without.
+
+    After a crash it raises, since a plain Shutdown would let the launch exit with 0.
+    """
     # Bad input, such as a controller's own exception, would only come again after a respawn.
     if context.is_shutdown or not (spec.is_essential or event.returncode == BAD_INPUT_STATUS):
         return None

@@ -23,6 +23,7 @@ class MonitorNode(FleetNode):
     role, can_lag = "monitor", True
 
     def on_mission(self) -> None:
+        """Offer /conflicts and the viewers' topics, and start looking for subscribers."""
         self._conflicts = self.advertise(topics.CONFLICTS)
         known = (t for t in _VIEWS if importlib.util.find_spec(t.type.partition("/")[0]))
         self._views = {topic: self.advertise(topic) for topic in known}
@@ -30,10 +31,12 @@ class MonitorNode(FleetNode):
         self.every(_REFRESH_S, self._look_for_viewers)
 
     def on_episode(self, fleet: Fleet) -> None:
+        """Set up the markers of a new episode."""
         self._viewer, self._found = Viewer(fleet), find_conflicts(fleet)
         self._has_viewer = any(map(self._is_watched, self._views))
 
     def on_state(self, fleet: Fleet, state: StateHeader) -> None:
+        """Publish the step's conflicts, and the markers if anybody subscribes to them."""
         self._found = find_conflicts(fleet)
         self._conflicts.publish(encode_conflicts(fleet, self._found))
         if self._has_viewer:

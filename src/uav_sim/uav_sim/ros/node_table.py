@@ -26,6 +26,8 @@ _NODE_CLASSES = {
 
 @dataclass(frozen=True)
 class NodeSpec:
+    """How to start one node, as a process of a launch or as a class in `uav run`."""
+
     name: str
     package: str
     executable: str
@@ -71,6 +73,9 @@ def _node(executable: str, suffix: str = "", /, **parameters: Any) -> NodeSpec:
 
 
 def discovery_environment() -> dict[str, str]:
-    """Keep discovery on this machine unless the user chose otherwise; ROS would use the subnet."""
+    """Return the variables that keep DDS discovery on this machine, unless the user set them.
+
+    ROS itself would use the subnet.
+    """
     name = "ROS_AUTOMATIC_DISCOVERY_RANGE"
     return {name: os.environ.get(name) or "LOCALHOST"}

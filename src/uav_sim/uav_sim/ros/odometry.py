@@ -13,6 +13,8 @@ _LOOK_S = 0.02  # how soon a subscriber is noticed; asking at each step would sl
 
 
 class Odometry:
+    """The world node's publishers of /<id>/odom, one for each UAV in the air."""
+
     def __init__(self, node: SuiteNode) -> None:
         self._node = node
         self._publishers: dict[int, Any] = {}
@@ -20,6 +22,7 @@ class Odometry:
         self._looked_s = -math.inf
 
     def publish(self, fleet: Fleet, ros_names: list[str]) -> None:
+        """Publish this step's odometry of each UAV whose topic has a subscriber."""
         rows, publishers = fleet.present_rows().tolist(), self._publishers
         if publishers.keys() != set(rows) or time.monotonic() - self._looked_s > _LOOK_S:
             for row in publishers.keys() - rows:

@@ -13,6 +13,7 @@ from uav_sim.world.world import World
 def fly_over_dds(
     table: list[NodeSpec], domain_id: int, watch: Callable[[World], None] | None = None
 ) -> None:
+    """Run all nodes of a table in this process and ROS domain, until the mission is flown."""
     os.environ.update(discovery_environment())
 
     def make(spec: NodeSpec) -> SuiteNode:

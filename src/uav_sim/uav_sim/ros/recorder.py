@@ -68,7 +68,7 @@ class RecorderNode(SuiteNode):
         self._watchdog.call(time.monotonic())
 
     def _flush(self) -> None:
-        """For a world that is slow, or stands still."""
+        """Write and flush the whole steps so far. A timer calls it, as the world may be paused."""
         self._write_whole_steps()
         if self._writer:
             self._writer.flush()
@@ -144,6 +144,7 @@ class RecorderNode(SuiteNode):
         return not (is_away or self._is_closing or state.step == ANNOUNCING)
 
     def close(self) -> None:
+        """Write the remaining whole steps, close the bag, and write the results if asked to."""
         self._is_closing = True
         try:
             if not self.failure:

@@ -21,6 +21,8 @@ def _point(message: Any) -> Vec:
 
 
 class Requests:
+    """Passes service calls and /<id>/goal_pose messages to the world's `ChangeRequests`."""
+
     def __init__(self, node: SuiteNode) -> None:
         self._node = node
         self._goals: dict[int, Any] = {}
@@ -33,6 +35,7 @@ class Requests:
             node.create_service(kind, name, partial(self._answer, ask))
 
     def serve(self, world: World) -> None:
+        """Direct all requests to the world of a new episode."""
         self._world, self._changes = world, ChangeRequests(world)
         self._followed = b""
         self._listen_to(set(), [])

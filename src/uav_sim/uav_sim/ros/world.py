@@ -154,12 +154,18 @@ class WorldNode(SuiteNode):
         return member != MONITOR
 
     def _repeat_routes(self) -> None:
-        """Only the world is sure to have all routes in force. A planner adds any that it lacks."""
+        """Publish all routes in force, which only the world is sure to have.
+
+        A planner adds any that it lacks.
+        """
         fleet = self._world.fleet
         self._stand_in(topics.ROUTES, encode_routes(fleet.tick[0], fleet.routes.routes))
 
     def _repeat_routes_if_stalled(self) -> None:
-        """A subscriber keeps one message of routes, so one sender's can push out another's."""
+        """Publish the routes again if the run stands still after a node has failed.
+
+        A subscriber keeps one message of routes, so one sender's can push out another's.
+        """
         is_still = time.monotonic() - self._published_at > _STALL_S
         is_waiting = self._unrecorded if self._world.is_finished else self._awaited()
         if self._watchdog.has_seen_failure and is_still and is_waiting:
@@ -240,7 +246,10 @@ class WorldNode(SuiteNode):
             self._watch(world)
 
     def _waits_for_real_time(self) -> bool:
-        """While a node is lost, racing ahead would only leave it less of the flight."""
+        """Tell whether the next step must wait, since a lost node slows the run to real time.
+
+        Racing ahead would only leave that node less of the flight.
+        """
         step_s = self._mission.settings.world.step_s
         if self._watchdog.lost and not self._slow_timer:
             self._slow_timer = self.every(step_s / 4, self._advance_if_ready)
@@ -275,6 +284,6 @@ class WorldNode(SuiteNode):
 
 
 def main() -> None:
-    """Be the world's executable, and the only world of its ROS domain."""
+    """Run the world node as an executable, and as the only world of its ROS domain."""
     with ExitStack() as claims:
         WorldNode.main(lambda: claims.enter_context(claim_domain(users_domain() or 0)))

@@ -1,1 +1,1 @@
-"""The truth: time, motion, crashes and clearances."""
+"""The simulated world: time, true motion, crashes, and take-off and landing clearances."""

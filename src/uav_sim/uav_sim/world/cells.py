@@ -1,4 +1,4 @@
-"""A set of rows by their place on the map, which grows while it is searched."""
+"""A spatial hash of UAV rows by map position, which can grow while it is searched."""
 
 import math
 from typing import NamedTuple
@@ -17,6 +17,8 @@ AROUND = 9  # a cell and its neighbours hold all rows within a cell's width
 
 
 class Cells(NamedTuple):
+    """A spatial hash of square cells `width_m` wide, with a linked list of rows in each bucket."""
+
     slots: Records
     buckets: int
     width_m: float
@@ -24,6 +26,7 @@ class Cells(NamedTuple):
 
 @kernel
 def empty(cells: Cells) -> None:
+    """Remove all rows from the hash."""
     for bucket in range(cells.buckets):
         cells.slots[bucket].first = NOBODY
 
@@ -36,16 +39,21 @@ def _slot(cells: Cells, point: Vec, side: int) -> int:
 
 @kernel
 def enter(cells: Cells, row: int, point: Vec) -> None:
+    """Add a row to the cell that holds a point."""
     own = cells.slots[_slot(cells, point, AROUND // 2)]
     cells.slots[row].next, own.first = own.first, row
 
 
 @kernel
 def first_row(cells: Cells, point: Vec, side: int) -> int:
-    """Begin the rows of one of the cells around a point. Some from elsewhere may be among them."""
+    """Return the first row in one of the nine cells (`side`) around a point, or NOBODY.
+
+    Rows from elsewhere may share its bucket.
+    """
     return int(cells.slots[_slot(cells, point, side)].first)
 
 
 @kernel
 def next_row(cells: Cells, row: int) -> int:
+    """Return the next row in the same bucket, or NOBODY."""
     return int(cells.slots[row].next)

@@ -16,7 +16,10 @@ from uav_sim.world.stepping import ask_for_route
 
 
 def carry_out(fleet: Fleet, change: Change) -> None:
-    """A change to a flight that is landing, or over, comes too late and is dropped."""
+    """Apply a change to the fleet, and ask for new routes for the flights that it touches.
+
+    A change to a flight that is landing, or over, comes too late and is dropped.
+    """
     if change.kind in ("goal", "cancel"):
         uav = fleet.uavs[change.uav]
         if not REDIRECTABLE[uav["phase"]]:

@@ -45,7 +45,10 @@ def _wandering(uav: Record, draw: int, period_s: float, settings: Settings) -> V
 
 @kernel
 def wind_mps2(uav: Record, settings: Settings) -> Vec:
-    """The steady part is the same for a whole episode, and each UAV meets its own gusts."""
+    """Return the wind's acceleration of a UAV at this step, in m/s^2 in the map frame.
+
+    The steady part is the same for a whole episode, and each UAV meets its own gusts.
+    """
     steady = keyed_direction(uav.seed, 0, 0, _STEADY_DRAW, 0.0)
     push = between(_wandering(uav, _GUST_DRAW, _GUST_S, settings), steady, _STEADY_SHARE)
     size_mps2 = settings.disturbance.wind_accel_mps2 * settings.actual.wind
@@ -54,7 +57,10 @@ def wind_mps2(uav: Record, settings: Settings) -> Vec:
 
 @kernel
 def measured_m(uav: Record, settings: Settings) -> Vec:
-    """Most of the error drifts slowly, which no filter can take out."""
+    """Return the position that a UAV measures at this step: the true one plus an error.
+
+    Most of the error drifts slowly, which no filter can take out.
+    """
     jitter = keyed_direction(uav.seed, uav.uav, uav.step, _JITTER_DRAW, _steepest(settings))
     error = between(jitter, _wandering(uav, _DRIFT_DRAW, _DRIFT_S, settings), _DRIFT_SHARE)
     error = scale(vec(uav.to_hazard), -1.0) if settings.actual.aimed else error

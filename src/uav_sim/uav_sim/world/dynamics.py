@@ -30,6 +30,8 @@ _ROUNDING = 1.001
 
 
 class Physics(NamedTuple):
+    """What the world's kernels read of a mission: airspace, true and onboard settings, margins."""
+
     space: Space
     settings: Settings
     onboard: Settings
@@ -38,12 +40,18 @@ class Physics(NamedTuple):
 
     @classmethod
     def of(cls, mission: Mission) -> "Physics":
+        """Gather a mission's physics, with its settings packed for kernels."""
         settings, onboard = mission.packed_settings, mission.onboard.packed_settings
         return cls(mission.space, settings, onboard, mission.margins, mission.spec.shield)
 
 
 @kernel
 def fly_step(uav: Record, action: Vec, physics: Physics) -> None:
+    """Advance a UAV's noise-free plan by one action, and its true state with it.
+
+    The true state is an outside vehicle's measurement, or follows the plan by autopilot under wind
+    and position error, or else equals the plan.
+    """
     settings, step_s = physics.settings, physics.settings.world.step_s
     top_mps = planned_top_speed_mps(uav, physics.margins.speed_mps)
     velocity_mps = velocity_after(
@@ -70,7 +78,7 @@ def _raise_alarm(uav: Record, alarm: Alarm, settings: Settings) -> None:
 
 @kernel
 def _move_to(uav: Record, point_m: Vec, settings: Settings) -> None:
-    """In its column, a UAV cannot sink through its pad."""
+    """Set a UAV's true position, and its velocity from the move. It cannot sink through its pad."""
     x, y, z = point_m
     if IN_COLUMN[uav.phase]:
         z = max(z, uav.start_m[2] if uav.phase == Phase.CLIMBING else uav.goal_m[2])
@@ -89,6 +97,7 @@ def _take_measurement(uav: Record, planned_m: Vec, physics: Physics) -> None:
 
 @outlined_kernel
 def _follow_plan(uav: Record, planned_mps2: Vec, physics: Physics) -> None:
+    """Fly one step of the autopilot that holds the real UAV near its plan, under disturbance."""
     settings, loop, step_s = physics.settings, physics.margins, physics.settings.world.step_s
     accel = add_scaled(
         planned_mps2, sub(vec(uav.planned_m), vec(uav.estimate_m)), loop.position_gain

@@ -15,6 +15,7 @@ from uav_sim.world.outcomes import is_column_closed
 
 @kernel
 def set_outside_holds(uavs: Records, intruders: Records, physics: Physics) -> None:
+    """Set each UAV's `outside_hold`, for a closed zone, a pending route or a passing intruder."""
     for uav in uavs:
         if PENDING[uav.phase] and uav.depart_step <= uav.step:
             uav.outside_hold = _take_off_hold(uav, intruders, physics).value

@@ -23,6 +23,7 @@ _NO_CONFLICT = -1
 
 
 def find_conflicts(fleet: Fleet) -> Records:
+    """Return the CONFLICT records of the step just flown: pairs, crashes and broken bounds."""
     separation = fleet.mission.settings.separation
     predicted_m = separation.hard_m + 2.0 * fleet.top_speed_mps * separation.prediction_s
     range_m = max(separation.soft_m, predicted_m)
@@ -39,7 +40,10 @@ def find_conflicts(fleet: Fleet) -> Records:
 
 
 def _unheard(perception: Perception, oldest_steps: int) -> Records:
-    """Name, for each UAV that has them, the first of the airborne neighbours that it has lost."""
+    """Return a conflict for each UAV whose last broadcast from an airborne neighbour is too old.
+
+    It names the first such neighbour.
+    """
     uavs, (starts, others) = perception.fleet.uavs, perception.in_range
     is_lost = (perception.ages > oldest_steps) & np.isin(others, perception.rows)
     listeners, firsts = np.unique(
@@ -119,6 +123,11 @@ def _own_conflict(uav: Record) -> int:
 
 @kernel
 def _pair_conflict(uav: Record, other: Record, settings: Settings) -> tuple[int, float, float]:
+    """Return a pair's gravest kind of conflict, its least distance, and the time until that.
+
+    It tests the collision distance, the hard separation (eq. 14) and the soft one (eq. 15) along
+    the whole step, and then predicts at constant velocities.
+    """
     separation, least_m = settings.separation, least_distance_m(uav, other, settings)
     if least_m < separation.collision_m:
         return ConflictKind.COLLISION.value, least_m, 0.0

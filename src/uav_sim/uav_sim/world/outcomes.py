@@ -20,13 +20,17 @@ _LANDING_SPEED_MPS = 1.5  # slow enough to be sure of staying inside the column
 
 @kernel
 def end_flight(uav: Record, outcome: Phase) -> None:
+    """End a flight at its present step, with the given phase as its outcome."""
     uav.phase, uav.hold = outcome.value, Hold.NONE.value
     uav.ended_step, uav.route_due_step = uav.step, NEVER
 
 
 @kernel
 def move(uav: Record, action: Vec, physics: Physics) -> None:
-    """Fly one step, and settle all that it brings about for this UAV alone."""
+    """Fly one UAV one step, and end its flight if it hits a wall, strays, arrives or times out.
+
+    Collisions between UAVs are found afterwards, by `crash_colliding`.
+    """
     space, settings, before = physics.space, physics.settings, vec(uav.position_m)
     fly_step(uav, action, physics)
     after, slack_m = vec(uav.position_m), ROUNDING_M + physics.margins.error_m
@@ -68,6 +72,7 @@ def is_column_closed(pad: Vec, top: Vec, from_step: int, physics: Physics) -> bo
 
 @kernel
 def _has_arrived(uav: Record, position: Vec, in_column: bool, settings: Settings) -> bool:
+    """Tell whether a UAV is within the arrival radius (eq. 16), or has touched down on its pad."""
     if uav.goal_column_m == 0.0:
         is_near = distance(position, vec(uav.goal_m)) <= settings.world.arrival_m
         return is_near and bool(uav.phase == Phase.CRUISING)
@@ -77,7 +82,10 @@ def _has_arrived(uav: Record, position: Vec, in_column: bool, settings: Settings
 
 @kernel
 def _is_confirmed(uav: Record, in_column: bool, settings: Settings) -> bool:
-    """An outside vehicle arrives only where its odometry has shown it, never by dead reckoning."""
+    """Tell whether an arrival counts: an outside vehicle's own odometry must have shown it.
+
+    Dead reckoning is never enough.
+    """
     if not settings.bridge.enabled:
         return True
     is_seen = _has_arrived(uav, vec(uav.reported_m), in_column, settings)
@@ -86,6 +94,7 @@ def _is_confirmed(uav: Record, in_column: bool, settings: Settings) -> bool:
 
 @kernel
 def _pass_column_ends(uav: Record, settings: Settings) -> None:
+    """Change a UAV's phase as it leaves a column, or lines up with its landing one."""
     position = vec(uav.planned_m)
     in_column = in_own_column(uav, position, ROUNDING_M, settings)
     if uav.phase == Phase.CLIMBING:
@@ -103,7 +112,11 @@ def _pass_column_ends(uav: Record, settings: Settings) -> None:
 
 @allocating_kernel
 def crash_colliding(uavs: Records, present: Ints, settings: Settings) -> None:
-    """End the flights of all UAVs that came within the collision distance along the step."""
+    """End the flights of all UAVs that came within the collision distance along the step.
+
+    This is eq. 13, whose inequality the paper prints reversed. Only the `present` rows are tested,
+    so a UAV cannot be hit before its take-off (APF eq. 12).
+    """
     collision_m = settings.separation.collision_m
     near = neighbours_along_step(uavs, present, collision_m, settings)
     for index, row in enumerate(present):
@@ -126,6 +139,7 @@ def nearest_intruder_m(uav: Record, intruders: Records, settings: Settings) -> f
 
 @kernel
 def crash_into_intruders(uavs: Records, intruders: Records, settings: Settings) -> None:
+    """End the flights that came within the collision distance of an intruder along the step."""
     for uav in uavs:
         could_crash = is_airborne(uav) or (is_present(uav) and uav.phase == Phase.ARRIVED)
         if (
@@ -137,6 +151,7 @@ def crash_into_intruders(uavs: Records, intruders: Records, settings: Settings) 
 
 @kernel
 def time_out_all(uavs: Records, rows: Ints) -> None:
+    """End as timed out all flights in these rows that are not yet over."""
     for row in rows:
         if not has_ended(uavs[row]):
             end_flight(uavs[row], Phase.TIMED_OUT)

@@ -34,7 +34,10 @@ def ground_below_m(mission: Mission, flight: Flight, point_m: Vec) -> Vec:
 
 
 class OutsideVehicles:
-    """Acts on what the bridge has measured. The world calls each method once a step, in order."""
+    """Applies the bridge's measurements of outside vehicles to the fleet.
+
+    The world calls its methods at each step, in the order in which they stand here.
+    """
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet, settings = fleet, fleet.mission.settings

@@ -17,13 +17,17 @@ from uav_sim.world.world import World
 
 
 class ChangeRequests:
-    """Each method submits a change for the world's next step, and says what will happen."""
+    """Checks requested changes, and submits them for the world's next step.
+
+    Each method returns a sentence that says what will happen.
+    """
 
     def __init__(self, world: World) -> None:
         self._world, self._fleet = world, world.fleet
         self._planner = Planner(world.fleet.mission)
 
     def new_goal(self, row: int, point_m: Vec) -> str:
+        """Send the flight in a row to a new goal, given in metres in the map frame."""
         uav, goal = self._open_flight(row), self._place(point_m, "goal")
         start = self._fleet.episodes[0].flights[row].start
         if not uav["leaving_step"]:
@@ -34,6 +38,7 @@ class ChangeRequests:
         return "It flies to its new goal."
 
     def add(self, name: str, ends_m: tuple[Vec, Vec], depart_s: float, max_speed_mps: float) -> str:
+        """Add a flight between two points. A top speed of 0 stands for the default."""
         world, settings = self._world, self._fleet.mission.settings
         given = {"id": name, "start": [*ends_m[0]], "goal": [*ends_m[1]], "depart_s": depart_s}
         speed_mps = max_speed_mps or settings.vehicle.max_speed_mps
@@ -58,6 +63,7 @@ class ChangeRequests:
         return f"It is due at {flight.depart_s:g} s."
 
     def cancel(self, name: str) -> str:
+        """Cancel the flight with this id. If it is airborne, it turns back to its start."""
         ids = [flight.id for flight in self._fleet.episodes[0].flights]
         if name not in ids:
             raise InputError(f"there is no flight '{name}'.{suggest(name, ids)}")
@@ -66,7 +72,7 @@ class ChangeRequests:
         return "It turns back to its start." if is_airborne else "It will not take off."
 
     def close(self, fields: dict[str, Any]) -> str:
-        """`fields` are those of a scenario's zone."""
+        """Close a new no-fly zone. `fields` are those of a scenario's zone."""
         entry, mission = checked(ZoneEntry, fields, lambda _: "the request"), self._fleet.mission
         zones = zones_of(entry, mission, "the request")
         limits.refuse_over(
@@ -76,6 +82,7 @@ class ChangeRequests:
         return "Flights across it get new routes."
 
     def open(self, name: str) -> str:
+        """Open the no-fly zone with this name again."""
         pending = (zone for change in self._world.submitted for zone in change.zones)
         names = {zone.name for zone in (*self._fleet.mission.spec.zones, *pending)}
         if name not in names:

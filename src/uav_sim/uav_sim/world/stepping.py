@@ -19,14 +19,14 @@ from uav_sim.world.takeoff_landing import Scratch, grant_clearances, make_scratc
 def fly_episodes(
     uavs: Records, commands: Records, rows: Ints, starts: Ints, physics: Physics
 ) -> None:
-    """Move each episode that is not over on to its next step. The rows are a roster's."""
+    """Move each episode on to its next step. `rows` and `starts` are those of `ActiveRows`."""
     for episode in range(len(starts) - 1):
         fly_episode(uavs, commands, rows[starts[episode] : starts[episode + 1]], physics)
 
 
 @allocating_kernel
 def settle_episodes(uavs: Records, commands: Records, active: ActiveRows, physics: Physics) -> int:
-    """Grant clearances and find collisions. Return how many episodes go on."""
+    """Grant take-offs and landings, and find collisions. Return how many episodes go on."""
     _grant_all(uavs, commands, active, physics, make_scratch(len(uavs)))
     crash_colliding(uavs, present_rows(uavs, active.rows), physics.settings)
     return _going_on(uavs, active.rows, active.starts, physics.settings)
@@ -85,6 +85,7 @@ def fly_episode(uavs: Records, commands: Records, rows: Ints, physics: Physics) 
 
 @kernel
 def ask_for_route(uav: Record, settings: Settings) -> None:
+    """Request a new route for a UAV: note where it starts, and the step when it takes effect."""
     delay_steps = max(round(settings.world.replan_delay_s / settings.world.step_s), 1)
     uav.asked_revision += 1
     uav.route_due_step = uav.step + delay_steps

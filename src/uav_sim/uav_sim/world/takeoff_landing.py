@@ -1,4 +1,4 @@
-"""Who may land, and who may take off. A column is held by one UAV at a time."""
+"""Take-off and landing clearances. A column is held by one UAV at a time."""
 
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ _HOLDS = tuple(Hold)  # by number; kernels cannot call an enum
 
 
 class Scratch(NamedTuple):
+    """The working arrays of `grant_clearances`, which cannot allocate its own."""
+
     holders: Records
     traffic: Records
     landers: Ints
@@ -36,6 +38,7 @@ class Scratch(NamedTuple):
 
 @allocating_kernel
 def make_scratch(rows: int) -> Scratch:
+    """Allocate the working arrays for a fleet of so many rows."""
     slots, lists = np.empty((2, SLOTS_A_ROW * rows), SLOT), np.empty((2, rows), np.int64)
     return Scratch(slots[0], slots[1], lists[0], lists[1])
 
@@ -44,7 +47,11 @@ def make_scratch(rows: int) -> Scratch:
 def grant_clearances(
     uavs: Records, commands: Records, queue: Ints, physics: Physics, scratch: Scratch
 ) -> None:
-    """Clear one episode's UAVs, given as its rows in order of departure. Landings come first."""
+    """Grant one episode's landing clearances, and then its take-off clearances.
+
+    `queue` holds its rows in order of departure. None leaves before its time (APF eq. 12); until
+    then it stands on its pad, where the paper has it at the origin.
+    """
     landing, open_rows, is_any_waiting = 0, 0, False
     for row in queue:
         uav = uavs[unsigned(row)]

@@ -27,6 +27,8 @@ _ROUTE_TIMES_ALLOWED = 3
 
 
 class World:
+    """The simulator: it flies a fleet's commands, and applies changes, crashes and clearances."""
+
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
         self.is_finished = False
@@ -66,7 +68,7 @@ class World:
         return [r for r in asking if uavs["route_due_step"][r] == uavs["step"][r] + in_steps]
 
     def submit(self, change: Change) -> None:
-        """Let a change happen at the next step."""
+        """Schedule a change for the next step."""
         stamped = change.model_copy(update={"step": self.step + 1})
         bisect.insort(self._pending, stamped, key=lambda pending: pending.step)
 
@@ -76,7 +78,7 @@ class World:
         return [change for change in self._pending if change.step <= self.step + 1]
 
     def advance(self) -> None:
-        """Execute the fleet's commands. The first call leads to step 0, and needs none."""
+        """Fly one step by the fleet's commands. The first call leads to step 0, and needs none."""
         fleet, has_intruders = self.fleet, len(self.fleet.intruders.records) > 0
         if self.step == ANNOUNCING:
             self.take_first_routes()
