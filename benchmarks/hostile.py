@@ -15,7 +15,7 @@ from uav_shield.hostile import HOSTILE
 from uav_sim.engine.direct import DirectEngine
 from uav_sim.suites.catalogue import DISTURBED
 from uav_sim.suites.choosing import suite_mission
-from uav_sim.training.mixes import Mix
+from uav_sim.training.task_pool import TaskMix
 
 _UAV_STEPS = 10_000_000  # over all cities and controllers
 _BATCH_EPISODES = 60
@@ -25,7 +25,7 @@ Outcome = tuple[int, float, int, int]  # shielded: steps, least separation, cras
 
 
 def _attack(city: str, steps_each: float, changes: Mapping[str, float]) -> dict[str, list[Outcome]]:
-    mix = Mix(
+    mix = TaskMix(
         suite_mission(
             city, Settings().changed({"world.max_steps": _EPISODE_STEPS, **changes}), "hostile"
         ),

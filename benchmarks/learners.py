@@ -29,13 +29,13 @@ _RUNS |= {label: [name, f"--set={change}"] for label, (name, change) in ABLATION
 
 def _train(label: str, folder: Path) -> None:
     from uav_learning.training.loop import POLICY_FILE
-    from uav_sim.training.marl import FleetRun
+    from uav_sim.training.marl import MarlRun
 
     plan = new_plan(build_parser().parse_args(["train", *_RUNS[label], f"--minutes={MINUTES}"]))
-    FleetRun(plan).learner.step()  # so that compiling is no part of the budget
+    MarlRun(plan).learner.step()  # so that compiling is no part of the budget
     with tempfile.TemporaryDirectory() as scratch:
         # The budget is processor time, which other work on the machine does not use up.
-        FleetRun(plan).train(Path(scratch), clock=time.process_time)
+        MarlRun(plan).train(Path(scratch), clock=time.process_time)
         shutil.copy(Path(scratch, POLICY_FILE), folder / f"{label}{SUFFIX}")
         result = json.loads(Path(scratch, "result.json").read_bytes())
     del result["losses"], result["teacher"]

@@ -17,7 +17,7 @@ from uav_core.bag.reader import Bag
 from uav_core.messages import topics
 from uav_core.support.errors import InputError
 from uav_sim import api
-from uav_sim.training.demonstrations import find_bags
+from uav_sim.training.experience import find_bags
 
 pytestmark = pytest.mark.slow
 

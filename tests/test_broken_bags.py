@@ -22,7 +22,7 @@ from uav_core.settings import Settings
 from uav_core.support.errors import InputError
 from uav_residual_policy.observation.layout import FeatureSet
 from uav_sim import api
-from uav_sim.training.demonstrations import bag_transitions, find_bags
+from uav_sim.training.experience import bag_transitions, find_bags
 
 pytestmark = pytest.mark.slow
 

@@ -24,7 +24,7 @@ from uav_sim import api
 from uav_sim.cli import build_parser
 from uav_sim.suites.choosing import choose
 from uav_sim.suites.tasks import TaskSource
-from uav_sim.training.marl import FleetRun
+from uav_sim.training.marl import MarlRun
 from uav_sim.training.plan import new_plan
 
 ARENA = ROOT / "examples/arena.yaml"
@@ -52,7 +52,7 @@ def arenas(case, count):
 
 def tiny_run(algorithm, *more):
     words = ["train", algorithm, *(f"--set=marl.{setting}" for setting in (*TINY, *more))]
-    return FleetRun(new_plan(build_parser().parse_args(words)))
+    return MarlRun(new_plan(build_parser().parse_args(words)))
 
 
 def test_each_episode_has_its_own_discs_and_a_timetable_of_long_trips():

@@ -12,7 +12,7 @@ from uav_core.support.errors import InputError
 from uav_residual_policy.observation.layout import FeatureSet
 from uav_residual_policy.transitions import Collector
 from uav_sim.engine.recording import record
-from uav_sim.training.demonstrations import bag_transitions, find_bags, read_transitions
+from uav_sim.training.experience import bag_transitions, find_bags, read_transitions
 
 HEAD_ON = [([0, 0, 30], [400, 0, 30]), ([400, 0, 30], [0, 0, 30])]
 

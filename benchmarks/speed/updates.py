@@ -13,7 +13,7 @@ from uav_core.settings import Settings
 from uav_residual_policy.observation.layout import FeatureSet
 from uav_residual_policy.transitions import TRANSITION
 from uav_sim.suites.choosing import suite_mission
-from uav_sim.training.rounds import fly_round
+from uav_sim.training.experience import fly_round
 from uav_sim.training.task_pool import TaskPool
 
 _LOSS_FACTOR = 3.0  # two sound runs on different batches stay this near each other

@@ -50,9 +50,8 @@ __all__ = [
     "read_bag",
 ]
 
-ControllerName = (
-    str | type[Controller]
-)  # as --controller takes it, or a class at the top of a module
+# As --controller takes it, or a class at the top of a module.
+ControllerName = str | type[Controller]
 Changes = Mapping[str, float | str] | None  # to the settings, by their dotted names
 
 _STATE = ("uav", "phase", "position_m", "velocity_mps")
@@ -67,7 +66,7 @@ SAMPLE = np.dtype(
 
 
 class Flown(NamedTuple):
-    """One episode."""
+    """One flown episode: its mission, its result and its sampled states."""
 
     mission: Mission
     result: dict[str, Any]  # as in result.json
@@ -122,7 +121,10 @@ def evaluate(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> list[dict[str, Any]]:
-    """Return the rows of `uav evaluate`. A case that the city has no place for is an error."""
+    """Compare controllers on a suite, and return the rows of `uav evaluate`'s table.
+
+    A case that the city has no place for is an error.
+    """
     base, chosen = choose(str(suite), city, cases, Overrides.of(settings))
     sized = [replace(case, episodes=episodes or case.episodes) for case in chosen]
     names = dict.fromkeys(
@@ -144,13 +146,10 @@ def read_bag(path: Path | str) -> list[Flown]:
 
 
 def _checked_name(controller: ControllerName, mission: Mission) -> str:
-    name = (
-        controller
-        if isinstance(controller, str)
-        else f"{controller.__module__}:{controller.__qualname__}"
-    )
-    check_fit(load_controller(name), name, mission)
-    return name
+    if not isinstance(controller, str):
+        controller = f"{controller.__module__}:{controller.__qualname__}"
+    check_fit(load_controller(controller), controller, mission)
+    return controller
 
 
 def _flown(playback: Playback) -> Flown:

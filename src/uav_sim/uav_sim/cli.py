@@ -24,6 +24,8 @@ _CHECKOUT_COMMANDS = """in a checkout, ./uav also has:
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser that takes no abbreviations, and raises InputError on bad usage."""
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         options["allow_abbrev"] = False
         super().__init__(*arguments, **options)
@@ -31,6 +33,7 @@ class Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
+        """Raise InputError, where argparse would print the usage and exit."""
         raise InputError(f"{message} (see '{self.prog} --help')")
 
 
@@ -59,6 +62,8 @@ def _place(text: str) -> tuple[float, ...] | dict[str, str]:
 
 
 def ranged(kind: type, low: float, high: float) -> Callable[[str], Any]:
+    """Return an argparse type that reads an int or a float from `low` to `high`, inclusive."""
+
     def parse(text: str) -> Any:
         try:
             if low <= kind(text) <= high:
@@ -186,6 +191,7 @@ def _add_training(parser: Parser) -> None:
 
 
 def build_parser() -> Parser:
+    """Return the parser of `uav` and all its commands."""
     parser = Parser(
         prog="uav",
         description="Fly many UAVs safely through real cities.",
@@ -288,6 +294,7 @@ def exit_status(command: Callable[[], int]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run `uav` with these arguments, or the process's own, and return its exit status."""
     collect_garbage_rarely()
 
     def command() -> int:

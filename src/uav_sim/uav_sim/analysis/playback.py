@@ -1,4 +1,4 @@
-"""Going through a bag's episodes step by step, with the fleet as it was."""
+"""Replaying a bag's episodes step by step, to rebuild the fleet's state."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -11,7 +11,10 @@ from uav_sim.analysis.totals import Totals
 
 
 class Playback:
-    """Iterate over it once. At each step, `fleet` and `totals` are up to date."""
+    """One episode of a bag, as an iterable of its steps that can be used once.
+
+    At each step, `fleet` and `totals` are up to date.
+    """
 
     def __init__(self, bag: Bag, episode: Episode, steps: Iterator[Step]) -> None:
         self.episode, self._steps = episode.with_changes(bag.changes.get(episode.number, ())), steps
@@ -39,7 +42,7 @@ class Playback:
 
 
 def playbacks(bag: Bag) -> Iterator[Playback]:
-    """Yield each episode of the mission; one that the bag does not reach has no steps."""
+    """Yield a Playback for each of the mission's episodes; one never recorded has no steps."""
     groups = groupby(bag.steps(), key=lambda step: step.state.episode)
     number, steps = next(groups, (None, iter(())))
     for episode in bag.mission.spec.episodes:

@@ -1,22 +1,28 @@
-"""One row of figures for each episode flown."""
+"""The metrics of flown episodes, as one SCORE record for each."""
+
+from itertools import pairwise
 
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.vehicle.phases import CRASHED, VIOLATED, Phase
 from uav_core.vehicle.records import NEVER
-from uav_sim.analysis.cancellations import cancelled_on_request
 from uav_sim.analysis.statistics import METRICS
-from uav_sim.analysis.totals import Totals
+from uav_sim.analysis.totals import Totals, cancelled_on_request
 
 # Evaluations store these records as bytes, so a new metric needs a new format of their scores.
 SCORE = np.dtype([("episode", "i8"), *((name, "f8") for name in METRICS)])
 
 
 def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.nan) -> Records:
-    """Return each episode's figures. One that does not apply to the episode is NaN."""
+    """Return a SCORE record for each episode. A metric that does not apply is NaN.
+
+    `alone_steps`, (flights,), is how long each flight takes with no other traffic.
+    `inference_s` is the controller's mean time for one step of the fleet.
+    """
     fleet, per_flight, uavs = totals.fleet, totals.per_flight, totals.fleet.uavs
     settings, phase = fleet.mission.settings, uavs["phase"]
+    step_s = settings.world.step_s
 
     def summed(values: Records) -> Floats:
         return np.add.reduceat(values.astype(float), fleet.episode_starts[:-1])
@@ -27,9 +33,7 @@ def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.na
 
     everyone, arrived = np.ones(len(uavs)), phase == Phase.ARRIVED
     wanted = ~cancelled_on_request(fleet)  # the others neither succeed nor fail
-    strayed = VIOLATED[phase]
-    was_hit = phase == Phase.INTRUDER_COLLISION
-    crashed = CRASHED[phase]
+    hits = summed(phase == Phase.INTRUDER_COLLISION)
     # From the scheduled departure, so that waiting on the ground counts.
     steps = np.where(arrived, uavs["ended_step"] - uavs["depart_step"], 0)
     least_m = totals.least_separations_m
@@ -40,23 +44,19 @@ def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.na
     scores["all_success"] = summed(wanted & ~arrived) == 0
     scores["uav_collision"] = summed(per_flight["collisions"]) > 0
     scores["building_collision"] = summed(phase == Phase.BUILDING_COLLISION) > 0
-    scores["collision"] = (
-        scores["uav_collision"] + scores["building_collision"] + summed(was_hit) > 0
-    )
-    scores["intruder_collision"] = summed(was_hit) > 0 if len(fleet.intruders) else np.nan
+    scores["collision"] = scores["uav_collision"] + scores["building_collision"] + hits > 0
+    scores["intruder_collision"] = hits > 0 if len(fleet.intruders) else np.nan
     scores["min_intruder_m"] = np.nan_to_num(totals.least_to_intruders_m, posinf=np.nan)
-    scores["airspace_violation"] = summed(strayed) > 0
-    scores["uav_crashed"] = ratio(crashed, everyone)
+    scores["airspace_violation"] = summed(VIOLATED[phase]) > 0
+    scores["uav_crashed"] = ratio(CRASHED[phase], everyone)
     scores["hard_safe"] = least_m >= settings.separation.hard_m
     scores["min_separation_m"] = np.where(np.isfinite(least_m), least_m, np.nan)
     errors_m = np.linalg.norm(uavs["position_m"] - uavs["goal_m"], axis=1)
     scores["final_error_m"] = ratio(errors_m * wanted, wanted)
     scores["deviation_m"] = ratio(per_flight["deviation_sum_m"], per_flight["steps"])
-    scores["flight_time_s"] = ratio(steps, arrived) * settings.world.step_s
+    scores["flight_time_s"] = ratio(steps, arrived) * step_s
     scores["added_time"] = ratio(steps, alone_steps * arrived) - 1.0
-    scores["speed_mps"] = (
-        ratio(per_flight["distance_m"], per_flight["steps"]) / settings.world.step_s
-    )
+    scores["speed_mps"] = ratio(per_flight["distance_m"], per_flight["steps"]) / step_s
     scores["control_effort"] = ratio(per_flight["effort_sum"], per_flight["steps"])
     scores["shield_share"] = ratio(per_flight["shielded_steps"], per_flight["steps"])
     # The way left at arrival counts, or the arrival radius would pass for a short cut.
@@ -67,13 +67,11 @@ def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.na
     scores["flight_steps"] = ratio(per_flight["steps"] * arrived, arrived)
     departed = uavs["departed_step"] != NEVER
     late_steps = (uavs["departed_step"] - uavs["depart_step"]) * departed
-    scores["departure_delay_s"] = ratio(late_steps, departed) * settings.world.step_s
-    for score, first, end in zip(
-        scores, fleet.episode_starts, fleet.episode_starts[1:], strict=False
-    ):
+    scores["departure_delay_s"] = ratio(late_steps, departed) * step_s
+    for score, (first, end) in zip(scores, pairwise(fleet.episode_starts), strict=True):
         own = first + np.flatnonzero(departed[first:end])
         longest_steps = np.sort(late_steps[own])[(99 * len(own) - 1) // 100] if len(own) else np.nan
-        score["long_delay_s"] = longest_steps * settings.world.step_s
+        score["long_delay_s"] = longest_steps * step_s
         score["most_airborne"] = _most_at_once(uavs["departed_step"][own], uavs["ended_step"][own])
     scores["disturbed_time"] = np.nan
     is_flat = settings.airspace.is_flat
@@ -90,7 +88,10 @@ def _most_at_once(departed: Ints, ended: Ints) -> int:
 
 
 def time_against(totals: Totals, calm: Totals) -> Floats:
-    """Return each episode's added time, over the flights that arrive in both tallies."""
+    """Return each episode's added flight time as a share of that in calm air, (episodes,).
+
+    Only flights that arrive in both runs count.
+    """
     both = totals.fleet.uavs, calm.fleet.uavs
     counted = np.logical_and(*(uavs["phase"] == Phase.ARRIVED for uavs in both))
     steps, calm_steps = (

@@ -1,4 +1,4 @@
-"""Means with 95% intervals, and differences on the same episodes."""
+"""The metrics, their means with 95% confidence intervals, and paired differences."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -13,6 +13,8 @@ _UPPER = 0.975
 
 
 class Metric(NamedTuple):
+    """How a metric is shown in tables, and which kind of interval it gets."""
+
     heading: str
     kind: str  # "share" of episodes or UAVs, another "ratio", or an "amount"
     meaning: str
@@ -52,13 +54,15 @@ METRICS = {
 
 
 class Estimate(NamedTuple):
+    """A mean with the ends of its 95% confidence interval."""
+
     value: float
     low: float
     high: float
 
 
 class Sums(NamedTuple):
-    """Over the episodes to which a figure applies. Those of two blocks of episodes merge."""
+    """The count, sum and scatter of a metric's values, which merge across blocks of episodes."""
 
     size: int = 0
     total: float = 0.0
@@ -66,6 +70,7 @@ class Sums(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats) -> "Sums":
+        """Return the sums of these values, leaving out NaN."""
         values = values[~np.isnan(values)]
         if not len(values):
             return cls()
@@ -73,9 +78,11 @@ class Sums(NamedTuple):
 
     @property
     def mean(self) -> float:
+        """The mean, or NaN if there are no values."""
         return self.total / self.size if self.size else math.nan
 
     def merged(self, other: "Sums") -> "Sums":
+        """Return the sums of both sets of values together."""
         if not (self.size and other.size):
             return self if self.size else other
         size = self.size + other.size
@@ -84,7 +91,7 @@ class Sums(NamedTuple):
 
 
 def mean_of(sums: Sums) -> Estimate:
-    """Student's interval."""
+    """Return the mean, with Student's t interval."""
     if sums.size < 2:
         return Estimate(sums.mean, np.nan, np.nan)
     freedom = sums.size - 1
@@ -93,7 +100,10 @@ def mean_of(sums: Sums) -> Estimate:
 
 
 def share_of(sums: Sums) -> Estimate:
-    """Wilson's interval. An episode counts as one trial, since its UAVs' fates are linked."""
+    """Return a proportion, with Wilson's interval.
+
+    An episode counts as one trial, since its UAVs' fates are linked.
+    """
     share, count, z = sums.mean, max(sums.size, 1), special.ndtri(_UPPER)
     middle = (share + z * z / (2 * count)) / (1 + z * z / count)
     half = z * np.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2) / (1 + z * z / count)
@@ -101,7 +111,10 @@ def share_of(sums: Sums) -> Estimate:
 
 
 def share_difference(sums: Sums) -> Estimate:
-    """Agresti and Min's interval: half an episode is added to each way that a pair can go."""
+    """Return a paired difference of proportions, with Agresti and Min's interval.
+
+    That adds half an episode to each way that a pair can go.
+    """
     value, count = sums.mean, sums.size + 2
     middle, squares = sums.total / count, sums.scatter + sums.total * value
     half = special.ndtri(_UPPER) * np.sqrt(((squares + 1) / count - middle**2) / count)
@@ -118,18 +131,18 @@ def _estimated(blocks: Iterable[Any], of_share: Callable[[Sums], Estimate]) -> d
 
 
 def estimates(blocks: Iterable[Records]) -> dict[str, Estimate]:
-    """Go once through the scores, which come in blocks of episodes."""
+    """Return each metric's estimate, in one pass over blocks of SCORE records."""
     return _estimated(blocks, share_of)
 
 
 def differences(blocks: Iterable[Records], baseline: Iterable[Records]) -> dict[str, Estimate]:
-    """Compare two variants episode by episode."""
+    """Return each metric's mean difference from a baseline that flew the same episodes."""
     pairs = zip(blocks, baseline, strict=True)
     return _estimated(({n: a[n] - b[n] for n in METRICS} for a, b in pairs), share_difference)
 
 
 def shown(name: str, value: float, sign: str = "") -> str:
-    """Write a metric's value for people. Rounding never hides a failure as 0% or 100%."""
+    """Format a metric's value for a table. Rounding never hides a failure as 0% or 100%."""
     if np.isnan(value):
         return "–"
     if METRICS[name].kind == "amount":

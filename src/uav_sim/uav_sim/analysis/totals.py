@@ -17,8 +17,8 @@ from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import distance, dot, is_finite, norm, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import clipped, previous_position
-from uav_core.vehicle.phases import was_flying
-from uav_core.vehicle.records import Hold, Shield
+from uav_core.vehicle.phases import Phase, was_flying
+from uav_core.vehicle.records import NEVER, NOBODY, Hold, Shield
 from uav_marl.field import paper_rewards, step_terms
 from uav_sim.world.outcomes import nearest_intruder_m
 
@@ -39,6 +39,8 @@ TOTALS = np.dtype(
 
 
 class Totals:
+    """A TOTALS record for each flight, and each episode's least separations in metres."""
+
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
         self.per_flight = np.zeros(len(fleet.uavs), TOTALS)
@@ -47,6 +49,7 @@ class Totals:
         self.least_to_intruders_m = self.least_separations_m.copy()
 
     def add_state(self) -> None:
+        """Add the fleet's present state: distances, holds, separations and collisions."""
         fleet, present = self.fleet, self.fleet.present_rows()
         settings = fleet.mission.packed_settings
         if fleet.mission.settings.airspace.is_flat:
@@ -61,6 +64,7 @@ class Totals:
         _add_pairs(fleet.uavs, present, self._episode_of, settings, *sums)
 
     def add_commands(self, rows: Ints) -> None:
+        """Add the present commands of these rows: steps, shielding, deviation and effort."""
         _add_commands(self.fleet.commands, rows, self.per_flight)
 
 
@@ -127,7 +131,7 @@ def _add_few(
 def _add_many(
     uavs: Records, rows: Ints, least_m: float, settings: Settings, per_flight: Records
 ) -> float:
-    """As `_add_few`. Any pairs will do to bound the range, so that not all pairs are in it."""
+    """Do as `_add_few`, by a neighbour search whose range any few pairs serve to bound."""
     for index in range(1, len(rows)):
         least_m = min(least_m, least_distance_m(uavs[rows[index - 1]], uavs[rows[index]], settings))
     range_m = max(least_m, settings.separation.collision_m)
@@ -156,3 +160,20 @@ def _add_commands(commands: Records, rows: Ints, per_flight: Records) -> None:
         total.deviation_sum_m += command.deviation_m
         if is_finite(action):
             total.effort_sum += dot(clipped(action, 1.0), clipped(action, 1.0))
+
+
+def cancelled_on_request(fleet: Fleet) -> Records:
+    """Return, for each flight, whether it has ended as cancelled because the user asked.
+
+    That holds for the later flights of its aircraft too, which are cancelled along with it. It
+    does not hold for those that are cancelled because the aircraft's flight before has failed.
+    """
+    uavs = fleet.uavs
+    is_cancelled = (uavs["phase"] == Phase.CANCELLED.value) & (uavs["ended_step"] != NEVER)
+    is_asked = np.zeros(len(uavs), bool)
+    is_asked[[change.uav for change in fleet.changes if change.kind == "cancel"]] = True
+    is_asked &= is_cancelled
+    followers = np.flatnonzero(is_cancelled & (uavs["follows_row"] != NOBODY))
+    for row in followers[np.argsort(uavs["depart_step"][followers], kind="stable")]:
+        is_asked[row] |= is_asked[uavs["follows_row"][row]]
+    return is_asked

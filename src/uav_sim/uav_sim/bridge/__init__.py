@@ -1,1 +1,1 @@
-"""Flying outside vehicles. It knows nothing of ROS, and is told the time."""
+"""Flying outside vehicles by velocity setpoints. It has no ROS and no clock of its own."""

@@ -1,4 +1,4 @@
-"""What users are told when an outside vehicle is given up."""
+"""The advice that users get for each fault of an outside vehicle."""
 
 from uav_core.vehicle.records import Fault
 

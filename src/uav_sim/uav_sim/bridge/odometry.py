@@ -1,4 +1,4 @@
-"""Reading an outside vehicle's odometry, and deciding whether to believe it."""
+"""Reading an outside vehicle's odometry, and rejecting what is late, frozen or implausible."""
 
 import math
 from typing import Any, NamedTuple
@@ -43,7 +43,7 @@ class Fix(NamedTuple):
 
 
 class Odometry:
-    """The last fix that was believed, and why none has been since.
+    """A vehicle's last accepted fix, and in `doubt` the reason why none was accepted since.
 
     Times are on the bridge's clock, which in lockstep is the world's.
     """
@@ -61,6 +61,7 @@ class Odometry:
 
     @property
     def is_stale(self) -> bool:
+        """Whether no fix has been accepted for longer than `bridge.stale_s`."""
         return self._unheard_s > self._stale_s
 
     def wait(self, elapsed_s: float, asked_mps: Floats) -> None:
@@ -69,7 +70,10 @@ class Odometry:
         self._asked_m += asked_mps * elapsed_s
 
     def take_stamped(self, fix: Fix, now_s: float, wall_s: float) -> bool:
-        """As `take`, for a fix that is stamped by the vehicle's own clock, or not at all."""
+        """Check the age of a fix that has the vehicle's own stamp, or none, then `take` it.
+
+        `now_s` is on the bridge's clock, and `wall_s` is the same moment in Unix time.
+        """
         if not fix.stamp_s:
             return self.take(fix._replace(stamp_s=now_s))
         if self._clock_offset_s is None:
@@ -83,9 +87,9 @@ class Odometry:
         usual_age_s = min(age_s, self._usual_age_s + self._fading_s(fix))
         if usual_age_s > LASTING_SHARE * self._stale_s:
             return self.refuse(Fault.LATE)
-        if is_believed := self.take(fix):
+        if is_accepted := self.take(fix):
             self._usual_age_s, self.delay_s = usual_age_s, age_s - usual_age_s
-        return is_believed
+        return is_accepted
 
     def _fading_s(self, fix: Fix) -> float:
         """Return how much more of a delay counts as lasting, and is no longer allowed for.
@@ -97,7 +101,7 @@ class Odometry:
         return _FADING_MPS * elapsed_s / max(math.hypot(*fix.velocity_mps), 1e-6)
 
     def take(self, fix: Fix) -> bool:
-        """Believe a fix, unless it is unsound or does not follow from the last. Tell which."""
+        """Accept a fix that is valid and follows from the last, and tell whether it was."""
         if not math.isfinite(math.hypot(*fix.position_m, *fix.velocity_mps)):
             return self.refuse(Fault.INVALID)
         if self.fix and fix.stamp_s < self.fix.stamp_s + 1e-6:
@@ -114,6 +118,7 @@ class Odometry:
         return True
 
     def refuse(self, doubt: Fault) -> bool:
+        """Note why a fix is rejected, and return False."""
         self.doubt = doubt
         return False
 

@@ -20,7 +20,10 @@ _LONGEST_POLL_S = 0.1  # after a longer gap it is the bridge that was away, and 
 
 
 class Bridge(ABC):
-    """Give it each state, command and fix, and poll it often. Times are of a monotonic clock."""
+    """The link between the world's steps and the outside vehicles' setpoints and odometry.
+
+    Give it each state, command and fix, and poll it often. Times are of a monotonic clock.
+    """
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet, self._settings = fleet, fleet.mission.settings
@@ -38,7 +41,7 @@ class Bridge(ABC):
         return self.step * self._step_s
 
     def take_state(self) -> None:
-        """Follow the state that the fleet now holds."""
+        """Read the fleet's new state, and start following the vehicles that are soon due."""
         fleet, self._world_step = self._fleet, self._fleet.tick[1]
         for row in fleet.active.rows.tolist():
             uav = fleet.uavs[row]
@@ -60,7 +63,7 @@ class Bridge(ABC):
         self._begin_step(now_s)
 
     def poll(self, now_s: float) -> dict[int, Floats]:
-        """Return the setpoints to send now, by row."""
+        """Advance to `now_s`, and return the setpoints to send by row: (3,), m/s, map frame."""
         elapsed_s, self._polled_s = max(now_s - self._polled_s, 0.0), now_s
         self._pass_time(now_s, elapsed_s)
         if now_s < self._send_at_s:
@@ -90,7 +93,7 @@ class Bridge(ABC):
     @property
     @abstractmethod
     def can_leave(self) -> bool:
-        """Tell whether no vehicle still needs the bridge to stop it."""
+        """Whether the bridge may shut down, since no vehicle still needs it in order to stop."""
 
     @abstractmethod
     def take_fix(self, row: int, fix: Fix, now_s: float, wall_s: float) -> None:
@@ -104,7 +107,7 @@ class Bridge(ABC):
 
 
 class RealTimeBridge(Bridge):
-    """Steps end by the clock. One whose command has not come is flown braking.
+    """A bridge whose steps end by the clock. A step whose command is late is flown braking.
 
     The world then catches up, and brakes its plans for the same steps. The clock waits for it
     only while nothing moves.
@@ -114,9 +117,11 @@ class RealTimeBridge(Bridge):
 
     @property
     def can_leave(self) -> bool:
+        """Whether every vehicle is at rest."""
         return not any(vehicle.is_under_way for vehicle in self.vehicles.values())
 
     def take_fix(self, row: int, fix: Fix, now_s: float, wall_s: float) -> None:
+        """Take a vehicle's odometry, and compare it with the plan at this moment of the step."""
         vehicle = self.vehicles[row]
         if vehicle.fault not in (Fault.NONE, Fault.ASTRAY):
             return
@@ -144,7 +149,7 @@ class RealTimeBridge(Bridge):
 
 
 class LockstepBridge(Bridge):
-    """A step ends once each vehicle has sent odometry that is stamped with the step's end."""
+    """A bridge whose step ends once each vehicle has sent odometry stamped with the step's end."""
 
     def __init__(self, fleet: Fleet) -> None:
         super().__init__(fleet)
@@ -157,13 +162,16 @@ class LockstepBridge(Bridge):
 
     @property
     def stamp_s(self) -> float:
+        """The episode's time at which the step of the last setpoints began."""
         return self._sent_step * self._step_s
 
     @property
     def can_leave(self) -> bool:
+        """Always true, since these vehicles fly no further than they are told."""
         return True  # they fly no further than they are told
 
     def take_fix(self, row: int, fix: Fix, now_s: float, wall_s: float) -> None:
+        """Take a vehicle's odometry, if it is stamped with the end of the present step."""
         vehicle, ends_s = self.vehicles[row], (self.step + 1) * self._step_s
         odometry, ahead_steps = vehicle.odometry, (fix.stamp_s - ends_s) / self._step_s
         if vehicle.fault not in (Fault.NONE, Fault.ASTRAY):
@@ -219,4 +227,5 @@ class LockstepBridge(Bridge):
 
 
 def bridge_for(fleet: Fleet) -> Bridge:
+    """Return the kind of bridge that `bridge.lockstep` asks for."""
     return (LockstepBridge if fleet.mission.settings.bridge.lockstep else RealTimeBridge)(fleet)

@@ -8,18 +8,11 @@ from uav_core.arrays import Floats, Record
 from uav_core.mission.flights import Flight
 from uav_core.mission.model import Mission
 from uav_core.numeric.vectors import Vec, as_vec
-from uav_core.vehicle.motion import planned_top_speed_mps, velocity_after
+from uav_core.vehicle.motion import planned_top_speed_mps, velocity_after, weakest_accel_mps2
 from uav_core.vehicle.phases import Phase, has_ended, is_airborne
 from uav_core.vehicle.records import NEVER, Fault, Hold
+from uav_sim.bridge.hop import Hop
 from uav_sim.bridge.odometry import Fix, Odometry
-from uav_sim.bridge.setpoints import (
-    Hop,
-    at_most,
-    correction_mps,
-    leading_mps,
-    limited_mps,
-    slowed_mps,
-)
 from uav_sim.world.outside import BRAKE, ground_below_m
 
 _SETTLE_S = 0.5  # of zero setpoints, before it counts as stopped
@@ -30,8 +23,15 @@ def _is_motion(velocity_mps: Floats) -> bool:
     return math.hypot(*velocity_mps) > 1e-6
 
 
+def _at_most(vector: Floats, length: float) -> Floats:
+    return vector * min(1.0, length / max(math.hypot(*vector), 1e-12))
+
+
 class Vehicle:
-    """It keeps a copy of the plan, so that it can go on braking when the world falls behind."""
+    """The bridge's state for one outside vehicle, from which its setpoints follow.
+
+    It keeps a copy of the plan, so that it can go on braking when the world falls behind.
+    """
 
     def __init__(self, mission: Mission, flight: Flight) -> None:
         self._mission, self._settings = mission, mission.settings
@@ -55,20 +55,22 @@ class Vehicle:
 
     @property
     def is_under_way(self) -> bool:
+        """Whether its plan is in motion or, after a fault, it has yet to come to rest."""
         return _is_motion(self._planned_mps) and (not self.fault or self.is_moving)
 
     @property
     def is_moving(self) -> bool:
+        """Whether it follows a plan, and has not been told to rest for long enough to settle."""
         return self._is_led and self._rested_s < _SETTLE_S + 3 * self._settings.bridge.lead_s
 
     @property
     def is_followed(self) -> bool:
-        """Tell whether its odometry still matters."""
+        """Whether its odometry still matters."""
         return not self.fault and (self._is_led or not self.is_over)
 
     @property
     def is_committed(self) -> bool:
-        """Tell whether a fault of its odometry is final. Before, it may just be starting up."""
+        """Whether it has answered the hop. From then on, a fault of its odometry is final."""
         return self._hop.is_answered
 
     def take_state(self, uav: Record, is_present_step: bool) -> None:
@@ -95,10 +97,11 @@ class Vehicle:
             self._step_mps = np.array(after_mps)
 
     def in_map(self, fix: Fix) -> Fix:
+        """Return a fix in the map frame, given one that counts from the vehicle's own origin."""
         return fix._replace(position_m=fix.position_m + self._origin_m)
 
     def note_fix(self, now_s: float, into_step_s: float) -> None:
-        """Act on the fix that its odometry has just believed."""
+        """Update the tracking error, or the hop, from the fix that was just accepted."""
         fix = self.odometry.fix
         assert fix
         self._measured_m = fix.position_m + fix.velocity_mps * self.odometry.delay_s
@@ -115,17 +118,37 @@ class Vehicle:
         return self._is_called and is_heard and not (self._hop.is_answered or self.fault)
 
     def setpoint_mps(self) -> Floats:
-        """Return the velocity to send now."""
+        """Return the velocity to send now, within the vehicle's limits: (3,), m/s, map frame."""
         if not self._is_led:
             wanted_mps = self._hop.velocity_mps if self._is_hopping else _REST
         elif self.fault:
-            ahead_s = self._settings.bridge.lead_s + self._settings.world.step_s
-            wanted_mps = slowed_mps(self._planned_mps, self._braked_s + ahead_s, self._mission)
+            wanted_mps = self._braking_mps()
         else:
-            wanted_mps = leading_mps(self._planned_mps, self._step_mps, self._settings)
-            wanted_mps = wanted_mps + correction_mps(self._to_correct_m, self._mission)
-        self._sent_mps = limited_mps(wanted_mps, self._top_mps, self._mission.limits)
+            wanted_mps = self._leading_mps() + self._correction_mps()
+        (x, y, z), climb_mps = wanted_mps, self._mission.limits["max_climb_mps"]
+        limited_mps = np.array([x, y, min(max(z, -climb_mps), climb_mps)])
+        self._sent_mps = _at_most(limited_mps, self._top_mps)
         return self._sent_mps
+
+    def _leading_mps(self) -> Floats:
+        """Return the setpoint that takes a lagging vehicle to this step's planned velocity."""
+        change_mps, settings = self._step_mps - self._planned_mps, self._settings
+        return self._step_mps + change_mps * settings.bridge.lead_s / settings.world.step_s
+
+    def _correction_mps(self) -> Floats:
+        """Return the velocity that brings the vehicle back to its plan."""
+        error_m = _at_most(self._to_correct_m, self._mission.margins.error_m)
+        return -self._settings.bridge.position_gain * error_m
+
+    def _braking_mps(self) -> Floats:
+        """Return what is left of the planned velocity after braking straight since the fault.
+
+        This takes all of the acceleration, of which a plan uses only a part. So the vehicle stops
+        within the plan's claim with no feedback, even if it lags more than `bridge.lead_s` says.
+        """
+        ahead_s = self._settings.bridge.lead_s + self._settings.world.step_s
+        lost_mps = weakest_accel_mps2(self._mission.limits) * (self._braked_s + ahead_s)
+        return _at_most(self._planned_mps, max(math.hypot(*self._planned_mps) - lost_mps, 0.0))
 
     def fly(self, elapsed_s: float) -> None:
         """Let time pass on the last setpoint."""
@@ -134,8 +157,7 @@ class Vehicle:
             self._braked_s += elapsed_s
         elif self._is_led:
             # The correction is taken to work, so that one fix can move the vehicle only so far.
-            back_m = correction_mps(self._to_correct_m, self._mission) * elapsed_s
-            back_m = at_most(back_m, math.hypot(*self._to_correct_m))
+            back_m = _at_most(self._correction_mps() * elapsed_s, math.hypot(*self._to_correct_m))
             self._to_correct_m = self._to_correct_m + back_m
         elif not self.is_committed:
             self._hop.fly(elapsed_s, self._sent_mps)
@@ -164,7 +186,7 @@ class Vehicle:
         self.check()
 
     def check(self) -> None:
-        """Give the vehicle up if it cannot be flown on. Call it between steps, or at rest."""
+        """Set `fault` if it is too far off its plan, or lost. Call it between steps, or at rest."""
         is_astray = math.hypot(*self._to_correct_m) > self._mission.margins.error_m
         if self._is_led and is_astray and not self.fault:
             self.fault = Fault.ASTRAY
@@ -173,7 +195,7 @@ class Vehicle:
             self.fault = self.odometry.doubt
 
     def report(self) -> dict[str, object]:
-        """Return its fields of a Measured message."""
+        """Return this vehicle's fields of a Measured message."""
         fix = self.odometry.fix
         return {
             "measured_m": self._measured_m,

@@ -1,4 +1,4 @@
-"""`uav city import`."""
+"""`uav city import`: turn a map file or a download into a city file."""
 
 from argparse import Namespace
 from collections import Counter
@@ -22,6 +22,7 @@ from uav_sim.report.maps import city_picture
 
 
 def main(options: Namespace) -> int:
+    """Import a city, write it with a picture of it, and return the exit status."""
     out: Path = options.out
     if out.suffix.lower() not in (".geojson", ".json"):
         raise InputError(f"--out {out}: a city is GeoJSON, so its name must end in .geojson")

@@ -1,4 +1,4 @@
-"""`uav episode`."""
+"""`uav episode`: fly one episode of an evaluation again, with a full report."""
 
 from argparse import Namespace
 
@@ -11,6 +11,7 @@ from uav_sim.support.output import check_free
 
 
 def main(options: Namespace) -> int:
+    """Draw the episode, fly and report it, and return the exit status."""
     check_free(options.out)
     overrides = Overrides(options.config, options.set)
     base, (case,) = choose(options.suite, options.city, [options.case], overrides, options.preset)

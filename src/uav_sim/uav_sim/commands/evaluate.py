@@ -1,4 +1,4 @@
-"""`uav evaluate`."""
+"""`uav evaluate`: compare controllers on a suite of tasks."""
 
 import os
 import shlex
@@ -14,7 +14,7 @@ from uav_core.scenario.overrides import Overrides
 from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
 from uav_sim.engine.recording import choose_engine
-from uav_sim.evaluation.report import Again, summary, write_evaluation
+from uav_sim.evaluation.report import EpisodeCommand, summary, write_evaluation
 from uav_sim.evaluation.resuming import folder_to_resume, request_of
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
@@ -32,6 +32,7 @@ from uav_sim.workers.choosing import cluster_if_asked
 
 
 def main(options: Namespace) -> int:
+    """Fly the evaluation, write its folder, and return the exit status."""
     if not options.resume:
         check_free(options.out)
     engine = choose_engine(options.engine)
@@ -51,13 +52,14 @@ def main(options: Namespace) -> int:
         options.split,
     )
     left_out = evaluation.drop_impossible_cases()
-    city = f"{options.city or DEFAULT_CITY}: " if is_in_a_city(options.suite) else ""
+    title, reasons = base.spec.title, left_out
+    if is_in_a_city(options.suite):
+        city = options.city or DEFAULT_CITY
+        title, reasons = f"{title} in {Path(city).name}", [f"{city}: {own}" for own in left_out]
     if not evaluation.cases:
-        raise InputError(*(f"{city}{reason}" for reason in left_out))
-    for reason in left_out:
-        print(f"uav: {city}{reason}. The case is left out.", file=sys.stderr)
-
-    title = f"{base.spec.title} in {Path(city[:-2]).name}" if city else base.spec.title
+        raise InputError(*reasons)
+    for reason in reasons:
+        print(f"uav: {reason}. The case is left out.", file=sys.stderr)
     _fly_and_report(evaluation, options, title, left_out)
     return 0
 
@@ -81,13 +83,14 @@ def _fly_and_report(
                 flush=True,
             )
             evaluation.run(scores, cluster)
-        write_evaluation(folder, title, evaluation, scores, _again(options, folder), left_out)
+        command = _episode_command(options, folder)
+        write_evaluation(folder, title, evaluation, scores, command, left_out)
         print(summary(scores))
     print(f"Report: {folder / PAGE_FILE}")
 
 
-def _again(options: Namespace, folder: Path) -> Again:
-    """Return what writes the command that flies one of these episodes alone."""
+def _episode_command(options: Namespace, folder: Path) -> EpisodeCommand:
+    """Return a function that gives the `uav episode` command for one of these episodes."""
     suite = options.suite if options.suite in SUITES else str(Path(options.suite).resolve())
     program, shared = os.environ.get("UAV_COMMAND", "uav"), []  # a checkout's script sets it
     if options.city:

@@ -1,4 +1,4 @@
-"""`uav plan`."""
+"""`uav plan`: plan one path through a city."""
 
 import json
 from argparse import Namespace
@@ -14,6 +14,7 @@ _NO_PATH_STATUS = 1
 
 
 def main(options: Namespace) -> int:
+    """Print the path as text or JSON. Return 0 if there is one, and 1 if not."""
     problems: list[str] = []
     name = options.city or DEFAULT_CITY
     settings = Overrides(options.config, options.set).sound_settings(None, problems)

@@ -43,4 +43,5 @@ def _print_table(given: dict[str, str]) -> int:
 
 
 def main() -> int:
+    """Read the launch's arguments as JSON from the command line, and return the exit status."""
     return exit_status(lambda: _print_table(json.loads(sys.argv[1])))

@@ -1,4 +1,4 @@
-"""`uav report`."""
+"""`uav report`: write a run's folder from its bag."""
 
 import shutil
 from argparse import Namespace
@@ -14,6 +14,7 @@ from uav_sim.support.output import check_free, new_folder, write_settings
 
 
 def main(options: Namespace) -> int:
+    """Copy the bag into a new folder, report its episodes there, and return the exit status."""
     check_free(options.out)
     bag = Bag(options.bag)
     numbers = list(bag.mission.episodes)

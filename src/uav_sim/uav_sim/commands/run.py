@@ -1,4 +1,4 @@
-"""`uav run`."""
+"""`uav run`: fly a scenario, and record and report it."""
 
 from argparse import Namespace
 from contextlib import suppress
@@ -25,6 +25,7 @@ _SHOW_EVERY_STEPS = 10
 
 
 def main(options: Namespace) -> int:
+    """Fly the scenario. Return 0 if every flight succeeded, and 1 if not."""
     return fly_and_report(prepare(options, choose_engine(options.engine)), options)
 
 
@@ -48,6 +49,7 @@ def prepare(options: Namespace, engine: str) -> Mission:
 
 
 def with_controller(mission: Mission, options: Namespace, engine: str) -> Mission:
+    """Return the mission with the chosen engine, controller and shield, if they suit it."""
     if mission.settings.bridge.enabled and engine != "ros":
         raise InputError(NEEDS_ROS)
     controller = options.controller or DEFAULT_CONTROLLER
@@ -56,6 +58,7 @@ def with_controller(mission: Mission, options: Namespace, engine: str) -> Missio
 
 
 def fly_and_report(mission: Mission, options: Namespace) -> int:
+    """Fly a mission into a new folder, print its summary, and return the exit status."""
     spec, flights = mission.spec, len(mission.spec.episodes[0].flights)
     with interrupts.deferred():
         with reserved(spec.engine) as domain_id:

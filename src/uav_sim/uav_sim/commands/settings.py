@@ -1,4 +1,4 @@
-"""`uav settings`."""
+"""`uav settings`: list every setting."""
 
 from argparse import Namespace
 from typing import Any
@@ -10,6 +10,7 @@ from uav_core.settings.flight import Ablation
 
 
 def main(_: Namespace) -> int:
+    """Print the reference of all settings, and return the exit status."""
     print(reference())
     return 0
 

@@ -1,4 +1,4 @@
-"""`uav train`."""
+"""`uav train`: train an avoidance policy, with one seed or several."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -7,13 +7,14 @@ from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
 from uav_sim.support.extras import missing_extra
 from uav_sim.support.output import RESUME_ADVICE, RUNS, check_free, new_folder, write_settings
-from uav_sim.training.plan import PLAN_FILE, Plan, new_plan, resumed_plan
+from uav_sim.training.plan import PLAN_FILE, TrainingPlan, new_plan, resumed_plan
 from uav_sim.workers.choosing import cluster_if_asked
 
 _SEED_FOLDER = "seed-{}"
 
 
 def main(options: Namespace) -> int:
+    """Start or resume a training, and return the exit status."""
     if problem := missing_extra("train", "torch", "tensorboard", "threadpoolctl"):
         raise InputError(problem)
     folder = _to_resume(options) if options.resume else None
@@ -49,14 +50,13 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _new_plans(options: Namespace) -> dict[str, Plan]:
+def _new_plans(options: Namespace) -> dict[str, TrainingPlan]:
     """Return each plan under the name of its folder, which is empty for a lone one."""
     check_free(options.out)
     plan = new_plan(options)
-    seeds = options.seeds or ()
-    return {_SEED_FOLDER.format(n): plan.model_copy(update={"seed": n}) for n in seeds} or {
-        "": plan
-    }
+    if not options.seeds:
+        return {"": plan}
+    return {_SEED_FOLDER.format(n): plan.model_copy(update={"seed": n}) for n in options.seeds}
 
 
 def _plan_folders(folder: Path) -> list[Path]:
@@ -64,7 +64,7 @@ def _plan_folders(folder: Path) -> list[Path]:
     return [file.parent for file in files]
 
 
-def _resumed_plans(options: Namespace, folder: Path) -> dict[str, Plan]:
+def _resumed_plans(options: Namespace, folder: Path) -> dict[str, TrainingPlan]:
     plans = {own: resumed_plan(options, own) for own in _plan_folders(folder)}
     seeds = sorted(plan.seed for plan in plans.values())
     if options.seeds and sorted(options.seeds) != seeds:

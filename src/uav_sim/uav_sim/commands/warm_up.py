@@ -17,6 +17,7 @@ from uav_sim.report.folder import write_results
 
 
 def main() -> None:
+    """Fly a few steps with each built-in controller, and call the kernels that only nodes use."""
     mission = load_scenario(DEFAULT_SCENARIO)
     mission = mission.but(settings=mission.settings.changed({"world.max_steps": 5}))
     for controller in BUILT_IN.keys() - RECIPES.keys():  # those compile when they first fly

@@ -1,6 +1,7 @@
-"""One episode, flown by every variant and drawn on top of each other."""
+"""The picture of one episode, with the tracks of every variant on top of each other."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,38 +10,27 @@ from matplotlib.lines import Line2D
 
 from uav_core.arrays import Floats, Records
 from uav_core.vehicle.phases import Phase
-from uav_sim.engine.direct import DirectEngine
 from uav_sim.evaluation.runner import Evaluation
-from uav_sim.evaluation.store import Variant
 from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
 from uav_sim.report.history import History
 from uav_sim.report.maps import draw_city, frame_map
 from uav_sim.suites.catalogue import Case
+from uav_sim.suites.tasks import Tasks
 from uav_sim.views.colours import INTRUDER, colour
-from uav_sim.world.world import World
 
 _CLOSE_UP_M = 130.0
 _CLOSE_UP_S = 15.0
 
 
-def _flown(
-    evaluation: Evaluation, case: Case, number: int, variant: Variant
-) -> tuple[History, Records]:
-    tasks = evaluation.source.draw(case, [number])
-    histories: list[History] = []
-
-    def watch(world: World) -> None:
-        if not histories:
-            histories.append(History(world.fleet))
-        histories[0].add(world.fleet.present_rows())
-
-    engine = DirectEngine(tasks.mission.but(**variant._asdict()), tasks.planner)
-    uavs = engine.fly(tasks.mission.spec.episodes, tasks.routes, watch).fleet.uavs
-    return histories[0], uavs
+def _flown(tasks: Tasks) -> tuple[History, Records]:
+    """Fly one episode, and return its history and its UAVs' last records."""
+    history_of = cache(History)  # the fleet exists only once the engine flies
+    totals = tasks.fly(watch=lambda world: history_of(world.fleet).add(world.fleet.present_rows()))
+    return history_of(totals.fleet), totals.fleet.uavs
 
 
 def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figure:
-    """Draw the first UAVs of an episode that these cases share."""
+    """Fly episode `number` of one family's cases, and plot its tracks, separation and heights."""
     tasks = evaluation.source.draw(cases[0], [number])
     pictured, mission = cases[0].family.pictured, tasks.mission
     figure = new_figure(11.5, 6.2)
@@ -51,7 +41,7 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
     entries, all_tracks, meeting = [], [], None
     for case in cases:
         for variant in evaluation.variants:
-            history, uavs = _flown(evaluation, case, number, variant)
+            history, uavs = _flown(evaluation.source.draw(case, [number]).but(**variant._asdict()))
             ink = colour(list(inks).index((case.name, variant.controller)))
             dashes = "-" if variant.shield else (0, (2, 1.5))
             style: dict[str, Any] = {"color": ink, "lw": 1.3, "ls": dashes}

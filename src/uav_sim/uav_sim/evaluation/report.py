@@ -1,4 +1,4 @@
-"""An evaluation's folder, and its summary for the terminal."""
+"""An evaluation's tables and HTML report, and its summary for the terminal."""
 
 import math
 import tempfile
@@ -25,7 +25,8 @@ from uav_sim.report.pages import PAGE_FILE, write_page
 from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.tables import write_csv, write_json
 
-Again = Callable[[str, int, Variant], str]  # the command for a case, an episode and a variant
+# Returns the command line that flies a case's episode in a variant.
+EpisodeCommand = Callable[[str, int, Variant], str]
 
 _MOST_FLOWN_AGAIN = 500  # flights; larger episodes get no picture, since that takes minutes
 _SAFETY = list(METRICS)[: list(METRICS).index("final_error_m")]
@@ -62,6 +63,7 @@ def _flat(figures: dict[str, Estimate]) -> dict[str, float | None]:
 
 
 def table_rows(scores: Scores) -> list[dict[str, Any]]:
+    """Return the rows of table.csv: each metric with its interval, by case and variant."""
     return [
         {**key[1]._asdict(), "case": key[0], "episodes": sum(map(len, scores.blocks(key)))}
         | _flat(estimates(scores.blocks(key)))
@@ -78,6 +80,7 @@ def _pairs(scores: Scores) -> Iterator[tuple[Key, Key]]:
 
 
 def _wins(scores: Scores, key: Key, against: Key) -> int:
+    """Count the episodes in which all UAVs arrive under one variant, and not under the other."""
     pairs = zip(scores.blocks(key), scores.blocks(against), strict=True)
     return sum(int((own["all_success"] > other["all_success"]).sum()) for own, other in pairs)
 
@@ -125,9 +128,13 @@ def write_evaluation(
     title: str,
     evaluation: Evaluation,
     scores: Scores,
-    again: Again,
+    command: EpisodeCommand,
     left_out: list[str],
 ) -> None:
+    """Write the tables, the report with its replays, and result.json.
+
+    `left_out` gives the reason for each case that was not flown.
+    """
     rows, comparisons = table_rows(scores), _comparisons(scores)
     write_csv(folder / "table.csv", rows)
     write_csv(
@@ -164,7 +171,7 @@ def write_evaluation(
         },
         shown=lambda name, value, sign="": shown(name, math.nan if value is None else value, sign),
         overlays=[(cases[0].family, data_uri(overlay(evaluation, cases, 0))) for cases in groups],
-        commands=[(case, variant, again(case, n, variant)) for (case, variant), n in worst.items()],
+        commands=[(case, v, command(case, n, v)) for (case, v), n in worst.items()],
         replays=[
             (number, key[0] in small and _write_replay(folder, row, evaluation, *key, number))
             for row, (key, number) in enumerate(worst.items(), start=1)
@@ -176,6 +183,7 @@ def write_evaluation(
 
 
 def summary(scores: Scores) -> str:
+    """Return a text table of the main metrics, by case and variant."""
     figures = {key: estimates(scores.blocks(key)) for key in scores.keys}
     has_intruders = any(math.isfinite(own["intruder_collision"].value) for own in figures.values())
     names = [name for name in _SUMMARISED if has_intruders or name != "intruder_collision"]

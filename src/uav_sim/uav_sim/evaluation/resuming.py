@@ -1,4 +1,4 @@
-"""Finding the evaluation that --resume carries on. Its scores must be of the very same request."""
+"""Finding the folder that --resume carries on, which must hold the very same evaluation."""
 
 import hashlib
 import os
@@ -25,7 +25,7 @@ def _controller_digest(name: str) -> str:
 
 
 def request_of(evaluation: Evaluation, is_recorded: bool) -> dict[str, Any]:
-    """Describe all that decides the scores, under names that a message can use."""
+    """Return all that decides an evaluation's scores, under names that a message can use."""
     spec, variants = evaluation.base.spec, evaluation.variants
     controllers = list(dict.fromkeys(variant.controller for variant in variants))
     return {

@@ -30,8 +30,8 @@ from uav_sim.evaluation.store import Key, Scores, Variant
 from uav_sim.suites.catalogue import Case
 from uav_sim.suites.tasks import Tasks, TaskSource
 from uav_sim.suites.trips import NoPlaceError
-from uav_sim.workers.base import Workers
-from uav_sim.workers.cores import Cores
+from uav_sim.workers.base import Cluster
+from uav_sim.workers.cores import on_cores
 from uav_sim.workers.transfer import Files, pickled_controller, read_files, write_files
 
 _CHUNK_UAVS = 1250  # at most; in smaller chunks, calling the kernels costs more than running them
@@ -40,12 +40,17 @@ _LONGEST_LABEL = 200  # a file's name has at most 255 bytes
 
 
 class Chunk(NamedTuple):
+    """Consecutive episodes of one case, which one worker flies in every variant."""
+
     case: Case
     numbers: range
 
 
 def chunks_of(case: Case) -> Iterator[Chunk]:
-    """A chunk is one batch and one bag, so its episodes must not depend on who flies it."""
+    """Split a case's episodes into chunks of about equal size.
+
+    A chunk is one batch and one bag, so the split must not depend on the number of workers.
+    """
     uavs, numbers = case.episodes * case.family.size, range(case.episodes)
     count = 2 * math.ceil(uavs / _CHUNK_UAVS / 2) if uavs >= _WORTH_HALVING_UAVS else 1
     size = math.ceil(case.episodes / count)
@@ -54,6 +59,8 @@ def chunks_of(case: Case) -> Iterator[Chunk]:
 
 @dataclass
 class Evaluation:
+    """A comparison in which every variant flies the same episodes of each case."""
+
     base: Mission
     cases: Sequence[Case]
     variants: Sequence[Variant]
@@ -64,10 +71,12 @@ class Evaluation:
 
     @property
     def keys(self) -> list[Key]:
+        """Each pair of a case's name and a variant, in the order of the report's rows."""
         return [(case.name, variant) for case in self.cases for variant in self.variants]
 
     @cached_property
     def source(self) -> TaskSource:
+        """The source that draws this evaluation's tasks."""
         return TaskSource(self.base, self.seed, self.split)
 
     @cached_property
@@ -80,7 +89,7 @@ class Evaluation:
         return labels
 
     def drop_impossible_cases(self) -> list[str]:
-        """Leave out each case that the city has no place for, and say why."""
+        """Leave out each case that the city has no place for, and return the reasons."""
         reasons = {}
         for case in self.cases:
             try:
@@ -90,25 +99,28 @@ class Evaluation:
         self.cases = [case for case in self.cases if case.name not in reasons]
         return list(reasons.values())
 
-    def run(self, scores: Scores, cluster: Workers | None = None) -> None:
+    def run(self, scores: Scores, cluster: Cluster | None = None) -> None:
         """Fly the chunks that `scores` lacks, on a cluster or else on this machine's cores."""
-        count = sum(1 for _ in self._missing(scores))
-        workers = cluster or Cores(1 if self.base.spec.engine == "ros" else count)
-        shared, work = (self._to_send(), _fly_remotely) if cluster else (self, _fly_here)
+        if cluster:
+            workers, work = cluster(self._to_send()), _fly_remotely
+        else:
+            count = 1 if self.base.spec.engine == "ros" else sum(1 for _ in self._missing(scores))
+            workers, work = on_cores(count, self), _fly_here
         total = sum(case.episodes for case in self.cases)
         done = total - self.episodes_left(scores)
         with (
             interrupts.deferred(),
-            workers.holding(shared) as running,
+            workers as pool,
             tqdm(total=total, initial=done, unit="episode", leave=False, disable=None) as bar,
         ):
-            for (case, numbers), (flown, bags) in running.results(work, self._missing(scores)):
+            for (case, numbers), (flown, bags) in pool.results(work, self._missing(scores)):
                 if self.bags:
                     write_files(self.bags, bags)
                 scores.add(case.name, numbers[0], flown)
                 bar.update(len(numbers))
 
     def episodes_left(self, scores: Scores) -> int:
+        """Return the number of episodes that `scores` still lacks."""
         return sum(len(chunk.numbers) for chunk in self._missing(scores))
 
     def _missing(self, scores: Scores) -> Iterator[Chunk]:
@@ -120,15 +132,13 @@ class Evaluation:
         return replace(self, sent={n: pickled_controller(n, load_controller(n)) for n in own})
 
     def fly_chunk(self, chunk: Chunk) -> dict[Variant, Records]:
+        """Fly a chunk in this process, and return each variant's SCORE records."""
         controllers = {variant: self._controller(variant.controller) for variant in self.variants}
-        parts = [
-            [
-                self._fly(chunk.case, tasks, variant, controller)
-                for variant, controller in controllers.items()
-            ]
-            for tasks in self.source.batches(*chunk)
-        ]
-        return dict(zip(controllers, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+        parts: dict[Variant, list[Records]] = {variant: [] for variant in controllers}
+        for tasks in self.source.batches(*chunk):
+            for variant, controller in controllers.items():
+                parts[variant].append(self._fly(chunk.case, tasks, variant, controller))
+        return {variant: np.concatenate(scores) for variant, scores in parts.items()}
 
     def _controller(self, name: str) -> Controller:
         return pickle.loads(self.sent[name]) if name in self.sent else load_controller(name)
@@ -143,9 +153,7 @@ class Evaluation:
             inference_s = engine.inference_s if case.family.build else math.nan
             scores = score_episodes(totals, tasks.alone_steps, inference_s)
             if (calm := in_calm(mission)) is not mission:
-                in_still_air = DirectEngine(calm, tasks.planner, controller).fly(
-                    episodes, tasks.routes
-                )
+                in_still_air = replace(tasks, mission=calm).fly(controller)
                 scores["disturbed_time"] = time_against(totals, in_still_air)
             return scores
         with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""An evaluation's scores, on disk: memory does not grow with them, and a stop loses none."""
+"""An evaluation's scores in SQLite, so that memory does not grow and a stop loses none."""
 
 import json
 import sqlite3
@@ -30,6 +30,8 @@ _TABLES = f"""
 
 
 class Variant(NamedTuple):
+    """A controller, with or without the safety shield."""
+
     controller: str
     shield: bool
 
@@ -41,15 +43,18 @@ Key = tuple[str, Variant]  # a case's name, and a variant
 
 
 class Scores:
+    """The stored SCORE records of an evaluation, in one block for each chunk and variant."""
+
     def __init__(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
         self._connection, self.keys = connection, keys
 
     def has(self, case: str, first: int) -> bool:
+        """Tell whether the case's chunk that starts at episode `first` is stored."""
         query = "SELECT 1 FROM chunks WHERE case_name = ? AND first = ?"
         return bool(self._connection.execute(query, (case, first)).fetchone())
 
     def add(self, case: str, first: int, scores: Mapping[Variant, Records]) -> None:
-        """Keep all variants of a chunk, or none."""
+        """Store all variants' scores of the chunk that starts at episode `first`, atomically."""
         rows = [(case, json.dumps(v), first, own.tobytes()) for v, own in scores.items()]
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", rows)
@@ -72,7 +77,7 @@ def _opened(path: Path | str) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def scores_in(folder: Path | None, keys: Sequence[Key], request: Any = None) -> Iterator[Scores]:
-    """Open a folder's scores, or else temporary ones. New scores note what was asked for."""
+    """Open a folder's scores, or temporary ones. A new store keeps `request`, for --resume."""
     with _opened(folder / SCORES_FILE if folder else "") as connection:
         connection.executescript(_TABLES)
         with connection:
@@ -82,6 +87,7 @@ def scores_in(folder: Path | None, keys: Sequence[Key], request: Any = None) -> 
 
 
 def stored_request(folder: Path) -> dict[str, Any] | None:
+    """Return the request that a folder's scores were made for, or None if it has no scores."""
     if not (folder / SCORES_FILE).is_file():
         return None
     with _opened(folder / SCORES_FILE) as connection:

@@ -46,37 +46,38 @@ _MOST_KEPT = 2000
 
 @dataclass
 class Event:
+    """A conflict, shield action or change, over consecutive steps."""
+
     what: str
     uav: int
-    other: int
+    other: int  # NOBODY if no second aircraft is involved
     first_step: int
     last_step: int
     worst_step: int
-    gravity: float  # a Kind; all else ranks between a soft and a hard conflict
+    severity: float  # a ConflictKind; all else ranks between a soft and a hard conflict
     distance_m: float | None = None
+
+    @classmethod
+    def at(cls, step: int, what: str, uav: int, other: int, severity: float = _NOTABLE) -> "Event":
+        """Return an event that lasts for one step."""
+        return cls(what, uav, other, step, step, step, severity)
 
     @property
     def is_fault(self) -> bool:
-        return self.gravity >= ConflictKind.HARD
+        """Whether it is a loss of the hard separation, or worse."""
+        return self.severity >= ConflictKind.HARD
 
 
 def change_events(fleet: Fleet) -> list[Event]:
+    """Return an event for each change to the flights or zones, such as a new goal."""
     return [
-        Event(
-            _CHANGES[c.kind] + (c.zones[0].name if c.zones else c.name),
-            c.uav,
-            NOBODY,
-            c.step,
-            c.step,
-            c.step,
-            _NOTABLE,
-        )
+        Event.at(c.step, _CHANGES[c.kind] + (c.zones[0].name if c.zones else c.name), c.uav, NOBODY)
         for c in fleet.changes
     ]
 
 
 class Events:
-    """Counts every event, and keeps the gravest."""
+    """A collector that counts every event of an episode, and keeps the most severe."""
 
     def __init__(self) -> None:
         self._open: dict[tuple[int, int, int], Event] = {}
@@ -84,35 +85,28 @@ class Events:
         self.counts: Counter[str] = Counter()
 
     def add(self, step: Step) -> None:
+        """Add a step's conflicts and shield actions, each to an open event or as a new one."""
         now = step.state.step
-        for kind, uav, other, distance_m, _ in (
-            step.conflicts.rows.tolist() if step.conflicts else ()
-        ):
+        conflicts = step.conflicts.rows.tolist() if step.conflicts else ()
+        for kind, uav, other, distance_m, _ in conflicts:
             if kind >= ConflictKind.UNHEARD:
-                self._event(
-                    (-kind, uav, other),
-                    Event(_CONFLICTS[kind], uav, other, now, now, now, _NOTABLE),
-                )
+                self._extend((-kind, uav, other), Event.at(now, _CONFLICTS[kind], uav, other))
                 continue
-            event = self._event(
-                (0, uav, other), Event(_CONFLICTS[kind], uav, other, now, now, now, kind)
-            )
-            if kind > event.gravity:
-                event.what, event.gravity, event.distance_m = _CONFLICTS[kind], kind, None
+            event = self._extend((0, uav, other), Event.at(now, _CONFLICTS[kind], uav, other, kind))
+            if kind > event.severity:
+                event.what, event.severity, event.distance_m = _CONFLICTS[kind], kind, None
             is_nearest = event.distance_m is None or distance_m < event.distance_m
-            if other != NOBODY and kind == event.gravity and is_nearest:
+            if other != NOBODY and kind == event.severity and is_nearest:
                 event.distance_m, event.worst_step = distance_m, now
         if step.command:
             rows = step.command.rows
-            for uav, why, other in rows[["uav", "shield", "shield_neighbour"]][
-                (rows["shield"] > 0) & (rows["shield"] != Shield.TAKE_OFF)
-            ].tolist():
-                event = Event(_SHIELDINGS[why], uav, other, now, now, now, _NOTABLE)
-                self._event((why, uav, other), event)
+            shielded = rows[(rows["shield"] > 0) & (rows["shield"] != Shield.TAKE_OFF)]
+            for uav, why, other in shielded[["uav", "shield", "shield_neighbour"]].tolist():
+                self._extend((why, uav, other), Event.at(now, _SHIELDINGS[why], uav, other))
         for key in [k for k, e in self._open.items() if now - e.last_step > _JOINED_WITHIN_STEPS]:
             self._close(key)
 
-    def _event(self, key: tuple[int, int, int], new: Event) -> Event:
+    def _extend(self, key: tuple[int, int, int], new: Event) -> Event:
         event = self._open.setdefault(key, new)
         event.last_step = new.last_step
         return event
@@ -124,11 +118,11 @@ class Events:
             self._trim()
 
     def _trim(self) -> None:
-        self._kept.sort(key=lambda event: (-event.gravity, event.distance_m or 0.0))
+        self._kept.sort(key=lambda event: (-event.severity, event.distance_m or 0.0))
         del self._kept[_MOST_KEPT:]
 
     def finish(self) -> list[Event]:
-        """Return the gravest events, in order of time."""
+        """Close all events, and return the most severe in order of time."""
         for key in list(self._open):
             self._close(key)
         self._trim()

@@ -1,4 +1,4 @@
-"""What all pictures share, and the plots over time."""
+"""Matplotlib helpers that all pictures share, and the plot of separation over time."""
 
 import base64
 import io
@@ -19,10 +19,12 @@ _SAVING = {"svg.fonttype": "none", "svg.hashsalt": "uav"}
 
 
 def new_figure(width_in: float, height_in: float) -> Figure:
+    """Return an empty figure of this size in inches, with no use of pyplot."""
     return Figure(figsize=(width_in, height_in), layout="constrained")
 
 
 def rendered(figure: Figure, file_format: str) -> bytes:
+    """Return a figure as the bytes of an "svg" or "png" file, the same on every run."""
     content = io.BytesIO()
     metadata = {"Date": None} if file_format == "svg" else None
     # An SVG's text is drawn by the browser, with fonts that have the glyphs that ours lack.
@@ -33,22 +35,25 @@ def rendered(figure: Figure, file_format: str) -> bytes:
 
 
 def data_uri(figure: Figure) -> str:
+    """Return a figure as an SVG data URI, to embed in a page."""
     return "data:image/svg+xml;base64," + base64.b64encode(rendered(figure, "svg")).decode()
 
 
 def label(text: str) -> str:
-    """Return users' text as Matplotlib shows it unchanged, and as XML can hold it."""
+    """Return users' text shortened and escaped, so that Matplotlib and SVG show it literally."""
     return "".join(c if c.isprintable() else " " for c in text[:40]).replace("$", r"\$")
 
 
 def draw_separation(
     axes: Axes, times_s: Sequence[float], separations_m: ArrayLike, **style: object
 ) -> None:
+    """Plot the least separation over time, with gaps where it is infinite."""
     shown_m = np.nan_to_num(np.asarray(separations_m, float), posinf=np.nan)
     axes.plot(times_s, shown_m, **style)  # type: ignore[arg-type]
 
 
 def frame_separation(axes: Axes, settings: Settings) -> None:
+    """Give a plot of separation its limit lines, its range and its axis labels."""
     separation = settings.separation
     for name, limit_m, line_colour, dashes in (
         ("soft", separation.soft_m, "grey", ":"),

@@ -20,21 +20,21 @@ from uav_sim.report.pages import PAGE_FILE
 from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.results import Results
 from uav_sim.report.run_figures import route_map
-from uav_sim.report.tables import open_table, write_csv, write_json
-from uav_sim.report.trajectories import TrajectoryWriter
+from uav_sim.report.tables import TrajectoryWriter, open_table, write_csv, write_json
 from uav_sim.report.views_bag import VIEWS_FOLDER, ViewsWriter
 from uav_sim.support.output import write_settings
 from uav_sim.views.colours import colour
 
 
 def write_results(folder: Path) -> Results:
-    """Fill a folder that holds the bag of one episode."""
+    """Write the tables, report and result.json into a folder that holds one episode's bag."""
     bag = Bag(folder)
     with Writing(folder, rescue_advice(bag.path)):
         return write_episode(next(playbacks(bag)), folder)
 
 
 def write_episode(playback: Playback, folder: Path, with_views: bool = False) -> Results:
+    """Replay an episode and write its files. `with_views` adds a bag for RViz or Foxglove."""
     fleet, mission = playback.fleet, playback.fleet.mission
     with ExitStack() as files:
 
@@ -68,21 +68,19 @@ def write_episode(playback: Playback, folder: Path, with_views: bool = False) ->
 
 
 def _routes_geojson(fleet: Fleet, tracks: list[Floats]) -> dict[str, Any]:
-    mission, flights = fleet.mission, fleet.episodes[0].flights
+    mission, episode = fleet.mission, fleet.episodes[0]
 
     def feature(points_m: Floats, row: int, **properties: Any) -> dict[str, Any]:
         degrees = mission.city.frame.to_globe(points_m[:, :2]).round(7)
         coordinates = np.column_stack([degrees, points_m[:, 2].round(2)]).tolist()
         return {
             "type": "Feature",
-            "properties": {"id": flights[row].id, **properties},
+            "properties": {"id": episode.flights[row].id, **properties},
             "geometry": {"type": "LineString", "coordinates": coordinates},
         }
 
     planned = [
-        feature(
-            whole_path_m(fleet.episodes[0], key, route), key[1], kind="planned", revision=key[2]
-        )
+        feature(whole_path_m(episode, key, route), key[1], kind="planned", revision=key[2])
         for key, route in sorted(fleet.routes.routes.items())
         if len(route.points_m)
     ]

@@ -20,7 +20,7 @@ _SAMPLE_S = 0.5
 
 
 class History:
-    """Follows a fleet of one episode."""
+    """The time series that a report needs, sampled from a fleet of one episode."""
 
     def __init__(self, fleet: Fleet) -> None:
         mission, city = fleet.mission, fleet.mission.city
@@ -39,6 +39,7 @@ class History:
         shapely.prepare(self._ground_m)
 
     def add(self, rows: Ints) -> None:
+        """Sample the fleet's present step. `rows` are the UAVs that were in the air in it."""
         fleet, uavs = self._fleet, self._fleet.uavs
         self.times_s.append(fleet.time_s)
         self.separations_m.append(_least_separation_m(uavs, rows, fleet.mission.packed_settings))
@@ -52,7 +53,7 @@ class History:
             self._samples.append(np.column_stack([sampled, times_s, uavs["position_m"][sampled]]))
 
     def tracks(self) -> list[Floats]:
-        """Return each flight's samples as rows of t, x, y and z."""
+        """Return each flight's track: (samples, 4), as time in s and x, y, z in m, map frame."""
         samples = np.vstack(self._samples)
         samples = samples[np.argsort(samples[:, 0], kind="stable")]
         ends = np.searchsorted(samples[:, 0], np.arange(1, len(self._fleet.uavs)))

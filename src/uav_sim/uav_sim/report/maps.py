@@ -60,6 +60,7 @@ def draw_city(axes: Axes, city: City, tallest_m: float, *, has_scale: bool = Tru
 
 
 def draw_zones(axes: Axes, zones: Sequence[Zone]) -> list[Patch]:
+    """Draw the no-fly zones, named if they are few. Return the entries for a legend."""
     style: dict[str, Any] = {"facecolor": (DANGER, 0.12), "edgecolor": DANGER, "linewidth": 0.8}
     outlines = shapely.orient_polygons(np.array([zone.outline for zone in zones], object))
     _add_shapes(axes, outlines, **style)

@@ -12,6 +12,7 @@ PAGE_FILE = "report.html"
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
+    """Render a Jinja template from `templates/` with these values, into a file."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,

@@ -1,23 +1,41 @@
-"""The page of one episode, around its 3D replay."""
+"""The HTML page of one episode, with the data of its 3D replay for `templates/player.js`."""
 
+import base64
+import gzip
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import orjson
+import shapely
+
+from uav_core.arrays import Floats
 from uav_core.bag.reader import Step
+from uav_core.fleet.model import Fleet
+from uav_core.messages.standard import whole_path_m
 from uav_sim.analysis.playback import Playback
-from uav_sim.report.events import Events
+from uav_sim.report.events import Event, Events, change_events
+from uav_sim.report.figures import data_uri
 from uav_sim.report.history import History
 from uav_sim.report.pages import write_page
-from uav_sim.report.player import player
 from uav_sim.report.results import Results
+from uav_sim.report.run_figures import time_plots
+from uav_sim.views.colours import CAUTION, COLOURS, DANGER, INTRUDER
+from uav_sim.views.scenery import Prisms, scenery
+
+_STRAIGHT_M = 0.005  # a sample this near the line between its neighbours adds nothing
+_MODULES = {"three": "three.module.min.js", "orbit": "OrbitControls.js"}
 
 
 class ReplayPage:
+    """An episode's results, tracks and events, from which its HTML page is written."""
+
     def __init__(
         self, playback: Playback, listeners: Sequence[Callable[[Step], None]] = ()
     ) -> None:
-        """Go through the episode. The listeners hear each step too."""
+        """Replay the whole episode, and call each listener at every step."""
         self._playback, self._history, self._events = playback, History(playback.fleet), Events()
         for step in playback:
             self._history.add(playback.fleet.present_rows())
@@ -27,6 +45,7 @@ class ReplayPage:
         self.results = Results(playback, self._history)
 
     def write(self, path: Path, template: str, title: str, **values: Any) -> None:
+        """Write the page from `replay.html`, or from a template that extends it with `values`."""
         fleet = self._playback.fleet
         write_page(
             path,
@@ -36,7 +55,77 @@ class ReplayPage:
             seed=self._playback.episode.seed,
             credit=fleet.mission.city.credit,
             results=self.results,
-            player=player(fleet, self._history, self.tracks, self._events.finish()),
+            player=_player(fleet, self._history, self.tracks, self._events.finish()),
             event_counts=self._events.counts,
             **values,
         )
+
+
+def _player(
+    fleet: Fleet, history: History, tracks: list[Floats], events: list[Event]
+) -> dict[str, Any]:
+    """Return the values of the template `player.html`."""
+    mission, episode, layers = fleet.mission, fleet.episodes[0], scenery(fleet, fleet.all_zones)
+    figure = time_plots(fleet, history, tracks)
+    plots, axes = data_uri(figure), figure.axes[0]  # drawing it settles where its axes lie
+    scene = {
+        "layers": [{"colour": p.colour, "opacity": p.opacity, "prisms": _rings(p)} for p in layers],
+        "flights": [
+            {"id": flight.id, "track": _flat(_thinned(track))}
+            for flight, track in zip(episode.flights, tracks, strict=True)
+        ]
+        + [
+            {"id": f"{own.id} (intruder)", "track": _flat(np.array(own.track)), "ink": INTRUDER}
+            for own in episode.intruders
+        ],
+        "routes": [
+            {"uav": key[1], "points": _flat(whole_path_m(episode, key, route))}
+            for key, route in sorted(fleet.routes.routes.items())
+        ],
+        "times": _flat(np.array(history.times_s)),
+        "separations": _flat(np.array(history.separations_m)),
+        "limits": mission.settings.separation.model_dump(),
+        "colours": {"uavs": COLOURS, "soft": CAUTION, "hard": DANGER},
+        "plot": {"x": axes.get_position().intervalx.tolist(), "t": np.array(axes.get_xlim())},
+    }
+    packed = gzip.compress(orjson.dumps(scene, option=orjson.OPT_SERIALIZE_NUMPY), 6, mtime=0)
+    return {
+        "scene": base64.b64encode(packed).decode(),
+        "modules": _modules(),
+        "plots": plots,
+        "layers": [layer for layer in layers if len(layer.polygons_m)],
+        "flights": episode.flights,
+        "name_of": fleet.name_of,
+        "events": sorted([*events, *change_events(fleet)], key=lambda event: event.worst_step),
+        "settings": mission.settings,
+    }
+
+
+@cache
+def _modules() -> dict[str, str]:
+    files = {name: Path(__file__).parent / "three" / file for name, file in _MODULES.items()}
+    return {
+        name: "data:text/javascript;base64," + base64.b64encode(file.read_bytes()).decode()
+        for name, file in files.items()
+    }
+
+
+def _flat(values: Floats) -> Floats:
+    return np.ascontiguousarray(values.round(2)).ravel()
+
+
+def _rings(prisms: Prisms) -> list[list[Any]]:
+    """Return each prism as its base, its top, its shell and its holes."""
+    rings, owners = shapely.get_rings(prisms.polygons_m, return_index=True)
+    corners_m, ring_of = shapely.get_coordinates(rings, return_index=True)
+    listed = np.column_stack([prisms.bases_m, prisms.tops_m]).tolist()
+    cuts = np.flatnonzero(np.diff(ring_of)) + 1
+    for owner, ring_m in zip(owners, np.split(corners_m, cuts), strict=False):
+        listed[owner].append(_flat(ring_m[:-1]))
+    return listed
+
+
+def _thinned(track: Floats) -> Floats:
+    is_kept = np.ones(len(track), bool)
+    is_kept[1:-1] = np.abs(np.diff(track, 2, axis=0)).max(axis=1) > 2 * _STRAIGHT_M
+    return track[is_kept]

@@ -1,4 +1,4 @@
-"""A run's verdict: result.json, flights.csv and the terminal's summary."""
+"""A run's results: result.json, flights.csv and the terminal's summary."""
 
 import math
 from collections import Counter
@@ -10,8 +10,8 @@ from uav_core.mission.routes import Code
 from uav_core.scenario.clock import clock_text
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import NEVER, Fault, Hold
-from uav_sim.analysis.cancellations import cancelled_on_request
 from uav_sim.analysis.playback import Playback
+from uav_sim.analysis.totals import cancelled_on_request
 from uav_sim.bridge.faults import CAUSES
 from uav_sim.report.history import ESTIMATE_RANGE_M, History
 from uav_sim.report.pages import PAGE_FILE
@@ -20,20 +20,21 @@ _UNFINISHED = "unfinished"
 _MOST_FAILURES_LISTED = 10
 
 
-def rounded(value: float | None, digits: int = 2) -> float | None:
+def _rounded(value: float | None, digits: int = 2) -> float | None:
     return None if value is None or not math.isfinite(value) else round(float(value), digits)
 
 
 class Results:
+    """The outcome of each flight and of the whole episode, once its playback has ended."""
+
     def __init__(self, playback: Playback, history: History) -> None:
         self._playback, self._spec = playback, playback.fleet.mission.spec
         self._history = history
         self._is_called_off = cancelled_on_request(playback.fleet)
         self.flights = [self._flight(row) for row in range(len(playback.episode.flights))]
         self.outcomes = Counter(flight["outcome"] for flight in self.flights)
-        self.is_success = self.outcomes["arrived"] + int(self._is_called_off.sum()) == len(
-            self.flights
-        )
+        settled = self.outcomes["arrived"] + int(self._is_called_off.sum())
+        self.is_success = settled == len(self.flights)
 
     def _seconds(self, steps: int) -> float | None:
         return None if steps == NEVER else round(int(steps) * self._spec.settings.world.step_s, 6)
@@ -54,53 +55,43 @@ class Results:
             "ended": ended_s,
             "arrive_by": deadline_s,
         }
+        clock = self._spec.clock_start
+        delay_steps = NEVER if departed_s is None else uav["departed_step"] - uav["depart_step"]
+        is_late = deadline_s is not None and (has_failed or known_s > deadline_s)
+        is_near_estimate, planned_m = estimate_m < ESTIMATE_RANGE_M, None
+        if route and route.code == Code.OK:
+            planned_m = route.length_m + flight.start.column_m + flight.goal.column_m
         return {
             "id": flight.id,
             "outcome": outcome,
             "from": flight.start.vertiport,
             "to": flight.goal.vertiport,
             "aircraft": flight.aircraft,
-            **self._on_clock(times_s),
+            **{n: None if t is None else clock_text(clock, t) for n, t in times_s.items() if clock},
             **{f"{name}_s": time_s for name, time_s in times_s.items()},
             "flight_s": flight_s,
-            "delay_s": None
-            if departed_s is None
-            else self._seconds(uav["departed_step"] - uav["depart_step"]),
-            "late": deadline_s is not None
-            and not self._is_called_off[row]
-            and (has_failed or known_s > deadline_s),
+            "delay_s": self._seconds(delay_steps),
+            "late": is_late and not self._is_called_off[row],
             "overlong": (flight_s or 0.0) > (flight.max_flight_s or math.inf),
-            "distance_m": rounded(total["distance_m"], 1),
-            "planned_m": rounded(route.length_m + flight.start.column_m + flight.goal.column_m, 1)
-            if route and route.code == Code.OK
-            else None,
+            "distance_m": _rounded(total["distance_m"], 1),
+            "planned_m": _rounded(planned_m, 1),
             **{
                 f"delay_{cause.name.lower()}_s": self._seconds(total["held_steps"][cause])
                 for cause in Hold
                 if cause != Hold.NONE
             },
             "shielded_s": self._seconds(total["shielded_steps"]),
-            "level_m": rounded(flight.level_m),
+            "level_m": _rounded(flight.level_m),
             "new_routes": int(uav["route_revision"]),
-            "nearest_estimated_m": rounded(estimate_m, 1)
-            if estimate_m < ESTIMATE_RANGE_M
-            else None,
+            "nearest_estimated_m": _rounded(estimate_m, 1) if is_near_estimate else None,
             "cancelled_on_request": bool(self._is_called_off[row]),
-            "unmapped_m": rounded(self._history.unmapped_m[row], 1),
+            "unmapped_m": _rounded(self._history.unmapped_m[row], 1),
         }
 
     def _first_route(self, row: int) -> Any:
-        """A flight that was added has no revision 0."""
+        """Return a flight's first route, if any. One that was added has no revision 0."""
         routes, number = self._playback.fleet.routes.routes, self._playback.episode.number
         return routes.get((number, row, 0)) or routes.get((number, row, 1))
-
-    def _on_clock(self, times_s: dict[str, float | None]) -> dict[str, str | None]:
-        start = self._spec.clock_start
-        return {
-            name: None if time_s is None else clock_text(start, time_s)
-            for name, time_s in times_s.items()
-            if start
-        }
 
     def table(self) -> list[dict[str, Any]]:
         """Return the rows of flights.csv: ours, then the user's own columns."""
@@ -131,13 +122,14 @@ class Results:
             "building_collisions": self.outcomes["building_collision"],
             "intruder_collisions": self.outcomes["intruder_collision"],
             "airspace_violations": self.outcomes["left_airspace"] + self.outcomes["entered_no_fly"],
-            "min_separation_m": rounded(totals.least_separations_m[0], 4),
-            "min_intruder_m": rounded(totals.least_to_intruders_m[0], 4),
-            "unmapped_m": rounded(self._history.unmapped_m.sum(), 1),
+            "min_separation_m": _rounded(totals.least_separations_m[0], 4),
+            "min_intruder_m": _rounded(totals.least_to_intruders_m[0], 4),
+            "unmapped_m": _rounded(self._history.unmapped_m.sum(), 1),
             "flights": self.flights,
         }
 
     def headline(self) -> list[str]:
+        """Return a few sentences on arrivals, collisions and separation."""
         result, count = self.document(), len(self.flights)
         kilometres = sum(flight["distance_m"] for flight in self.flights) / 1000
         lines = [
@@ -166,6 +158,7 @@ class Results:
         return (["The run was cut short."] if result["cut_short"] else []) + lines
 
     def summary(self, folder: Path) -> str:
+        """Return the terminal's text: the headline, the failed flights and the report's path."""
         faults = self._playback.fleet.uavs["fault"]
         failures = [
             f"  {flight['id']!r}: {flight['outcome'].replace('_', ' ')} at {flight['ended_s']:g} s"

@@ -1,5 +1,7 @@
 """The pictures of one run."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -28,17 +30,14 @@ _MARKS = {
 
 def _draw_lines(axes: Axes, lines: list[Floats], owners: list[int], **style: object) -> None:
     is_crowded = len(lines) > _MOST_VECTOR_TRACKS
-    collection = LineCollection(
-        lines,
-        colors=[colour(owner) for owner in owners],
-        linewidths=0.7 if is_crowded else 1.6,
-        rasterized=is_crowded,
-    )
+    colours, width = [colour(owner) for owner in owners], 0.7 if is_crowded else 1.6
+    collection = LineCollection(lines, colors=colours, linewidths=width, rasterized=is_crowded)
     collection.set(**style)
     axes.add_collection(collection)
 
 
 def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
+    """Return a map of the planned routes and flown tracks, over buildings and zones."""
     mission, flights, uavs = fleet.mission, fleet.episodes[0].flights, fleet.uavs
     figure = new_figure(10, 8.5)
     axes = figure.subplots()
@@ -54,17 +53,11 @@ def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
     _draw_lines(axes, planned, [key[1] for key in routes], linestyle="--", linewidth=0.6)
     _draw_lines(axes, [track[:, 1:3] for track in tracks], list(range(len(tracks))))
 
+    dotted: dict[str, Any] = {"color": INTRUDER, "lw": 1.6, "ls": ":"}
     for intruder in fleet.episodes[0].intruders:
-        axes.plot(
-            *np.transpose(intruder.track)[1:3],
-            color=INTRUDER,
-            lw=1.6,
-            ls=":",
-            scalex=False,
-            scaley=False,
-        )
+        axes.plot(*np.transpose(intruder.track)[1:3], scalex=False, scaley=False, **dotted)
     if fleet.episodes[0].intruders:
-        entries.append(Line2D([], [], color=INTRUDER, lw=1.6, ls=":", label="intruder"))
+        entries.append(Line2D([], [], label="intruder", **dotted))
 
     ports = {p.vertiport: p.point_m for f in flights for p in (f.start, f.goal) if p.vertiport}
     has_failed = (uavs["phase"] != Phase.ARRIVED.value) & (uavs["ended_step"] != NEVER)
@@ -96,6 +89,7 @@ def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
 
 
 def time_plots(fleet: Fleet, history: History, tracks: list[Floats]) -> Figure:
+    """Return plots of the least separation and of each UAV's height, over time."""
     figure, settings = new_figure(14, 3.4), fleet.mission.settings
     above, below = figure.subplots(2, sharex=True, height_ratios=(3, 2))
     draw_separation(above, history.times_s, history.separations_m, color=colour(0), lw=1.2)

@@ -1,17 +1,25 @@
-"""Result files. In CSV, users' text stays text when a spreadsheet opens it."""
+"""CSV and JSON result files. In CSV, users' text stays text when a spreadsheet opens it."""
 
 import csv
 import io
 import json
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+
+from uav_core.arrays import Floats, Records
+from uav_core.fleet.model import Fleet
 from uav_core.support.disk import Writing, write_file
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_HEADER = "t,uav,x,y,z,vx,vy,vz,lat,lon\n"
+_ROW = "%s,%s" + ",%.4f" * 6 + ",%.9f,%.9f\n"
+_BLOCK_STEPS = 200
 
 
 def as_text(value: Any) -> Any:
@@ -29,11 +37,12 @@ class _NamedFile(io.FileIO):
 
 
 def open_table(path: Path) -> TextIO:
+    """Open a CSV file to write, such that the error of a full disk names it."""
     return io.TextIOWrapper(io.BufferedWriter(_NamedFile(path, "w")), "utf-8", newline="")
 
 
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    """Write rows that all have the same keys."""
+    """Write rows that all have the same keys as a CSV file, with those keys as its header."""
     with open_table(path) as file:
         writer = csv.writer(file)
         for index, row in enumerate(rows):
@@ -43,5 +52,42 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
 
 
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    """Write a document as indented UTF-8 JSON, which must hold no NaN."""
     text = json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
     write_file(path, f"{text}\n".encode())
+
+
+class TrajectoryWriter:
+    """Writes trajectories.csv or intruders.csv in blocks, so a long run needs little memory."""
+
+    def __init__(self, file: TextIO, fleet: Fleet) -> None:
+        self._file, self._fleet = file, fleet
+        self._id_of = cache(lambda number: _as_cell(fleet.name_of(number)))
+        self._labels: list[tuple[float, str]] = []
+        self._states: list[Floats] = []
+        file.write(_HEADER)
+
+    def add(self, uavs: Records) -> None:
+        """Add a row for each of these UAV or intruder records, at the fleet's present time."""
+        time_s = round(self._fleet.time_s, 6)
+        self._labels += [(time_s, self._id_of(number)) for number in uavs["uav"].tolist()]
+        self._states.append(np.hstack([uavs["position_m"], uavs["velocity_mps"]]))
+        if len(self._states) >= _BLOCK_STEPS:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write the rows that are buffered."""
+        if self._labels:
+            states = np.vstack(self._states)
+            lat_lon = self._fleet.mission.city.frame.to_globe(states[:, :2])[:, ::-1]
+            numbers = np.hstack([states.round(4) + 0.0, lat_lon]).tolist()  # + 0.0 drops "-0"
+            self._file.writelines(
+                _ROW % (*label, *row) for label, row in zip(self._labels, numbers, strict=True)
+            )
+        self._labels, self._states = [], []
+
+
+def _as_cell(text: str) -> str:
+    cell = io.StringIO()
+    csv.writer(cell).writerow([as_text(text)])
+    return cell.getvalue().removesuffix("\r\n")

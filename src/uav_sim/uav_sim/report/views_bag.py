@@ -16,12 +16,15 @@ VIEWS_FOLDER = "views"
 
 
 class ViewsWriter(TopicWriter):
+    """Writes the clock, markers, transforms and odometry of a replayed fleet into a bag."""
+
     def __init__(self, path: Path, fleet: Fleet) -> None:
         super().__init__(path)
         self._fleet, self._viewer = fleet, Viewer(fleet)
         self._ros_names = fleet.episodes[0].ros_names()
 
     def add(self, step: Step) -> None:
+        """Write the messages of the fleet's present step."""
         fleet, time_s = self._fleet, self._fleet.time_s
         conflicts = step.conflicts.rows if step.conflicts else np.empty(0, CONFLICT)
         self.write(topics.CLOCK, cdr.encode(topics.CLOCK, clock=cdr.stamp(time_s)), time_s)
@@ -29,6 +32,5 @@ class ViewsWriter(TopicWriter):
             self.write(topic, data, time_s)
         for row in fleet.present_rows() if len(fleet.uavs) <= topics.MOST_PATH_TOPICS else ():
             name = self._ros_names[row]
-            self.write(
-                topics.ODOMETRY.of(name), encode_odometry(fleet.uavs[row], name, time_s), time_s
-            )
+            odometry = encode_odometry(fleet.uavs[row], name, time_s)
+            self.write(topics.ODOMETRY.of(name), odometry, time_s)

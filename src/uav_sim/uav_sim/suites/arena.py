@@ -52,6 +52,7 @@ _MOST_DRAWS = 10_000
 
 
 def empty_arena(settings: Settings, title: str) -> Mission:
+    """Return a mission over a flat square of `SIDE_M`, with no discs and no flights."""
     if not settings.airspace.is_flat:
         raise InputError("the arena is flat: airspace.floor_m and airspace.ceiling_m must be equal")
     spec = MissionSpec(settings=settings, bounds_m=(0.0, 0.0, SIDE_M, SIDE_M), title=title)
@@ -59,7 +60,7 @@ def empty_arena(settings: Settings, title: str) -> Mission:
 
 
 def with_discs(arena: Mission, rng: Generator, count: int = DISCS) -> Mission:
-    """Place the discs anywhere inside the arena. They may overlap."""
+    """Return the arena with round obstacles at random places. They may overlap."""
     radii_m = rng.uniform(*_RADII_M, count)
     centres_m = rng.uniform(radii_m, SIDE_M - radii_m, (2, count)).T
     discs = [circle(c, r) for c, r in zip(shapely.points(centres_m), radii_m, strict=True)]

@@ -14,45 +14,39 @@ from uav_sim.suites.trips import TaskArea, Trip
 PAPER_MAX_STEPS = 4000
 SCHEDULE = "schedule"
 
+Draw = Callable[[TaskArea, Generator], list[Trip]]  # draws the trips of one episode
+
 
 @dataclass(frozen=True)
 class Family:
-    """A kind of task. Cases of one family fly the very same episodes."""
+    """A kind of task, with the function that draws it. Its cases fly the very same episodes."""
 
     name: str
-    draw: Callable[[TaskArea, Generator], list[Trip]] | None  # None for a scenario's own flights
-    size: int
+    draw: Draw | None  # None for a scenario's own flights
+    size: int  # flights in an episode
     pictured: int  # how many of its first UAVs an overlay shows
     # Gives each episode obstacles of its own, so that no two fly side by side.
     build: Callable[[Mission, Generator], Mission] | None = None
     # A small draw that shows whether a city has a place, where a whole one takes minutes.
-    probe: Callable[[TaskArea, Generator], list[Trip]] | None = None
+    probe: Draw | None = None
 
 
 @dataclass(frozen=True)
 class Case:
+    """One row of a suite: a family of tasks, a number of episodes, and changed settings."""
+
     name: str
     family: Family
     episodes: int
     changes: Mapping[str, float] = field(default_factory=dict)  # to the settings
 
 
-def _random_trips(count: int, area: TaskArea, rng: Generator) -> list[Trip]:
-    return area.filled(rng, [], count)
-
-
-_SINGLE = Family("single", partial(_random_trips, 1), 1, 1)
-_NOMINAL = Family("nominal", partial(_random_trips, stress.FLEET), stress.FLEET, 1)
+_SINGLE = Family("single", partial(TaskArea.random_trips, count=1), 1, 1)
+_NOMINAL = Family("nominal", partial(TaskArea.random_trips, count=stress.FLEET), stress.FLEET, 1)
 _SPEEDS_MPS = (10, 15, 20)
 
 
-def _own_family(
-    name: str,
-    draw: Callable[[TaskArea, Generator], list[Trip]],
-    size: int,
-    pictured: int,
-    count: int,
-) -> Case:
+def _own_family(name: str, draw: Draw, size: int, pictured: int, count: int) -> Case:
     return Case(name, Family(name, draw, size, pictured), count)
 
 

@@ -1,4 +1,4 @@
-"""From the name of a suite or scenario, and a city, to what an evaluation flies."""
+"""Resolving the name of a suite or scenario into a base mission and its cases."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,10 +23,12 @@ _ASTANA_MARGIN_M = 100.0
 
 
 def is_in_a_city(name: str) -> bool:
+    """Tell whether a name is that of a suite whose tasks are drawn in a city."""
     return name in SUITES and name != SCHEDULE
 
 
 def default_controller(name: str) -> str:
+    """Return the controller that flies a suite or scenario if the user names none."""
     return "apf-maddpg" if name == SCHEDULE else DEFAULT_CONTROLLER
 
 
@@ -47,17 +49,15 @@ def choose(
     overrides: Overrides,
     preset: str | None = None,
 ) -> tuple[Mission, list[Case]]:
-    overrides = replace(
-        overrides, defaults={**SUITE_SETTINGS.get(name, {}), **PRESETS.get(preset, {})}
-    )
+    """Return the base mission of a suite or scenario file, and the named cases, or else all."""
+    defaults = {**SUITE_SETTINGS.get(name, {}), **PRESETS.get(preset, {})}
+    overrides, cases = replace(overrides, defaults=defaults), SUITES.get(name, [])
     if name == SCHEDULE:
         if city or preset:
             raise InputError(f"{name} has its own arenas, so --city and --preset cannot be used")
         mission = arena.empty_arena(overrides.settings(), name)
-        cases = SUITES[name]
     elif name in SUITES:
         mission = suite_mission(city or DEFAULT_CITY, overrides.settings(), name, preset)
-        cases = SUITES[name]
     elif not Path(name).suffix and not Path(name).is_file():
         raise InputError(
             f"'{name}' is neither a scenario file nor one of the suites {', '.join(SUITES)}."

@@ -30,7 +30,7 @@ def _straight_trips(area: TaskArea, lines_m: list[tuple[Floats, Floats]]) -> lis
 
 
 def ring(count: int, area: TaskArea, rng: Generator) -> list[Trip]:
-    """UAVs on a circle each fly to the opposite point, as low as the buildings allow."""
+    """Draw UAVs on a circle that each fly to the opposite point, as low as buildings allow."""
 
     def draw() -> list[Trip] | None:
         centre_m, first = area.spot(rng), rng.uniform(0, math.tau)
@@ -45,7 +45,7 @@ def ring(count: int, area: TaskArea, rng: Generator) -> list[Trip]:
 
 
 def canyon(area: TaskArea, rng: Generator) -> list[Trip]:
-    """Two files of four swap ends, along the middle of a gap."""
+    """Draw two lines of four UAVs that swap ends, along the middle of a gap between buildings."""
     places_m = CANYON_LEAD_M + _CANYON_SPACING_M * np.arange(_CANYON_FILE)
     gaps = (area.gaps[index] for index in rng.permutation(len(area.gaps)))
 
@@ -66,7 +66,7 @@ def canyon(area: TaskArea, rng: Generator) -> list[Trip]:
 
 
 def dense(area: TaskArea, rng: Generator) -> list[Trip]:
-    """200 UAVs fly between random points of a 400 m square, among its buildings."""
+    """Draw 200 UAVs that fly between random points of a 400 m square, among its buildings."""
     half_m = np.array([_DENSE_SIDE_M / 2, _DENSE_SIDE_M / 2, 0.0])
     apart_m = 1.5 * area.mission.settings.separation.hard_m
     trips: list[Trip] = []

@@ -34,6 +34,8 @@ _THROUGH_M = 20.0  # a gap must be open this far each way
 
 
 class Gap(NamedTuple):
+    """A place between two walls: its middle in metres and a unit vector, (3,), map frame."""
+
     middle_m: Floats
     direction: Floats  # along it
 
@@ -49,7 +51,7 @@ def is_in_gap(space: Space, point: Vec, direction: Vec) -> bool:
 
 
 def find_gaps(space: Space, heights_m: tuple[float, float], clearance_m: float) -> list[Gap]:
-    """Look straight out from the middle of every wall, at a height in the given range."""
+    """Return the gaps that lie straight out from the walls' middles, at heights in a range."""
     shares = np.random.default_rng(0).random(obstacle_counts(space)[1])
     return [Gap(*gap) for gap in _gaps(space, heights_m, clearance_m, shares)]
 

@@ -34,7 +34,7 @@ def _aimed(area: TaskArea, trip: Trip, step: int, direction: Floats, rng: Genera
 
 
 def in_open_air(area: TaskArea, rng: Generator) -> list[Trip]:
-    """It comes from any side, and from above or below, at any point of the flight."""
+    """Draw a trip in open air, whose intruder may come from any side, at any point of it."""
 
     def draw() -> Trip | None:
         start_m = area.spot(rng)
@@ -51,8 +51,8 @@ def in_open_air(area: TaskArea, rng: Generator) -> list[Trip]:
 
 
 def in_canyon(area: TaskArea, rng: Generator) -> list[Trip]:
-    """It comes head-on along a canyon, and meets the UAV between the walls."""
-    trip = canyon(area, rng)[3]  # the last of a file, which has the longest run-up
+    """Draw a trip along a street canyon, whose intruder meets it head-on between the walls."""
+    trip = canyon(area, rng)[3]  # the last of a line, which has the longest run-up
     start_m, goal_m = np.array([trip.flight.start.point_m, trip.flight.goal.point_m])
     backwards = (start_m - goal_m) / np.linalg.norm(start_m - goal_m)
     middle_m = goal_m + CANYON_LEAD_M * backwards

@@ -25,7 +25,7 @@ _CROSSING_RAD = (math.radians(45), math.radians(135))
 
 
 def head_on(area: TaskArea, rng: Generator) -> list[Trip]:
-    """Two UAVs fly one trip in opposite directions, and meet in a gap."""
+    """Draw five trips, of which two share a route in opposite directions and meet in a gap."""
     for shrink in _shrinking(bool(area.gaps)):
         gap = area.gaps[rng.integers(len(area.gaps))]
         bearing = math.atan2(gap.direction[1], gap.direction[0]) + math.pi * rng.integers(2)
@@ -38,12 +38,12 @@ def head_on(area: TaskArea, rng: Generator) -> list[Trip]:
         for step in rng.permutation(steps)[:20]:
             meeting = _Meeting(area, out, back, step)
             if meeting.is_loss and meeting.angle_rad >= _OPPOSED_RAD and meeting.is_in_gap():
-                return area.filled(rng, meeting.trips, FLEET)
+                return area.random_trips(rng, FLEET, meeting.trips)
     raise NoPlaceError("a gap at most 30 m wide between buildings, which two routes share")
 
 
 def crossing(area: TaskArea, rng: Generator) -> list[Trip]:
-    """A second UAV's route cuts a random trip at 45 to 135 degrees."""
+    """Draw five trips, of which two meet as their routes cross at 45 to 135 degrees."""
     for attempt, shrink in enumerate(_shrinking(True)):
         if attempt % 8 == 0:
             first = area.random_trip(rng)
@@ -58,7 +58,7 @@ def crossing(area: TaskArea, rng: Generator) -> list[Trip]:
         if second and len(second.alone_m) > 2 * _SETTLED_STEPS:
             meeting = _Meeting(area, first, second, _nearest_step(first, second))
             if meeting.is_loss and _CROSSING_RAD[0] <= meeting.angle_rad <= _CROSSING_RAD[1]:
-                return area.filled(rng, meeting.trips, FLEET)
+                return area.random_trips(rng, FLEET, meeting.trips)
     raise NoPlaceError("two routes that cross")
 
 

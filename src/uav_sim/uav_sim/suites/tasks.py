@@ -1,12 +1,14 @@
-"""A case's episodes. Each depends on the split, the seed and its own number alone."""
+"""Drawing a case's episodes. Each depends on the split, the seed and its own number alone."""
 
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from uav_core.arrays import Ints
+from uav_core.controller import Controller
 from uav_core.mission.flights import Episode
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Route, RouteKey
@@ -16,6 +18,8 @@ from uav_core.support import interrupts
 from uav_core.support.errors import InputError
 from uav_planner.planner import Planner
 from uav_planner.requests import first_routes
+from uav_sim.analysis.totals import Totals
+from uav_sim.engine.direct import DirectEngine, Watcher
 from uav_sim.engine.slots import with_slots
 from uav_sim.engine.solo import fly_alone, in_calm
 from uav_sim.suites.catalogue import Case
@@ -26,10 +30,21 @@ SPLITS = ("test", "validation", "training")
 
 @dataclass(frozen=True)
 class Tasks:
+    """A batch of episodes that are ready to fly, with their routes planned."""
+
     mission: Mission  # with the episodes
     routes: dict[RouteKey, Route]
     alone_steps: Ints  # for each flight in turn, how long it takes with the sky to itself
     planner: Planner
+
+    def but(self, **changes: Any) -> "Tasks":
+        """Return the same tasks with these fields of the mission's spec changed."""
+        return replace(self, mission=self.mission.but(**changes))
+
+    def fly(self, controller: Controller | None = None, watch: Watcher | None = None) -> Totals:
+        """Fly all episodes on the direct engine, by default with the mission's controller."""
+        engine = DirectEngine(self.mission, self.planner, controller)
+        return engine.fly(self.mission.spec.episodes, self.routes, watch)
 
 
 class TaskSource:
@@ -55,7 +70,7 @@ class TaskSource:
         self.draw(replace(case, family=family), [0])
 
     def draw(self, case: Case, numbers: Sequence[int]) -> Tasks:
-        """Return one of `batches`."""
+        """Return these episodes as one batch. Use `batches` if they may have to fly apart."""
         mission, planner = self._base, self.planner
         family_key = zlib.crc32(case.family.name.encode())
         rngs = [np.random.default_rng([family_key, number, *self._key]) for number in numbers]
@@ -76,14 +91,10 @@ class TaskSource:
                 for uav, trip in enumerate(trips)
             )
             intruders = tuple(intruder for trip in trips for intruder in trip.intruders)
-            own = (
-                Episode(flights=(), intruders=intruders)
-                if case.family.draw
-                else mission.spec.episodes[0]
-            )
-            episodes.append(
-                own.model_copy(update={"number": number, "seed": seed, "flights": flights})
-            )
+            drawn = Episode(flights=(), intruders=intruders)
+            own = drawn if case.family.draw else mission.spec.episodes[0]
+            update = {"number": number, "seed": seed, "flights": flights}
+            episodes.append(own.model_copy(update=update))
             routes |= {(number, uav, 0): trip.route for uav, trip in enumerate(trips)}
             alone_steps += [len(trip.alone_m) - 1 for trip in trips]
         mission = mission.but(episodes=tuple(episodes), title=f"{mission.spec.title}-{case.name}")

@@ -1,7 +1,6 @@
 """A city's rush hour: many flights between vertiports on the ground and on roofs."""
 
 import math
-from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -19,18 +18,17 @@ _TRIES = 20_000
 
 
 class _Network:
-    def __init__(self, area: TaskArea, rng: Generator) -> None:
+    """Vertiports at random places of a city, and the trips between them."""
+
+    def __init__(self, area: TaskArea, rng: Generator, count: int) -> None:
         self._area, self._rng = area, rng
         # Places must also fit under the disturbance, which only the planner's mission knows.
         self._mission = area.planner.mission
         self.ports: list[Place] = []
         self._points_m = np.empty((0, 2))
-
-    def add_port(self) -> Place:
-        port = first_found(self._port, _TRIES, "room for its vertiports")
-        self.ports.append(port)
-        self._points_m = np.vstack([self._points_m, port.point_m[:2]])
-        return port
+        for _ in range(max(count, 3)):
+            self.ports.append(first_found(self._port, _TRIES, "room for its vertiports"))
+            self._points_m = np.vstack([self._points_m, self.ports[-1].point_m[:2]])
 
     def _port(self) -> Place | None:
         x, y, _ = self._area.spot(self._rng).tolist()
@@ -44,8 +42,14 @@ class _Network:
             return None
         return port if self._area.is_free(np.array(port.top_m)) else None
 
-    def link(self, start: Place, goals: list[Place], trip_m: tuple[float, float]) -> Trip | None:
+    def link(self, trip_m: tuple[float, float], start: Place | None = None) -> Trip:
+        """Draw a trip whose length is in a range, from `start` or else from a random vertiport."""
+        return first_found(lambda: self._link(trip_m, start), 100, "routes between its vertiports")
+
+    def _link(self, trip_m: tuple[float, float], start: Place | None) -> Trip | None:
         """Plan a trip to a goal in range. In a smaller city, take one of the furthest quarter."""
+        start = start or self.ports[self._rng.integers(len(self.ports))]
+        goals = [port for port in self.ports if port is not start]
         distances_m = np.array([math.dist(start.point_m, goal.point_m) for goal in goals])
         shortest_m = min(trip_m[0], float(np.quantile(distances_m, 0.75, method="lower")))
         fitting = np.flatnonzero((shortest_m <= distances_m) & (distances_m <= trip_m[1]))
@@ -56,31 +60,21 @@ class _Network:
 
 
 def hour(area: TaskArea, rng: Generator, share: float = 1.0) -> list[Trip]:
-    """Flights leave at random times of an hour, along random links between the vertiports."""
-    network = _Network(area, rng)
-    ports = [network.add_port() for _ in range(max(round(share * _HOUR_PORTS), 3))]
+    """Draw flights that leave at random times of an hour, on random links between vertiports.
 
-    def draw() -> Trip | None:
-        start = ports[rng.integers(len(ports))]
-        return network.link(start, [port for port in ports if port is not start], _HOUR_TRIP_M)
-
-    links = [
-        first_found(draw, 100, "routes between its vertiports")
-        for _ in range(math.ceil(share * _HOUR_LINKS))
-    ]
+    `share` scales the numbers of flights, links and vertiports.
+    """
+    network = _Network(area, rng, round(share * _HOUR_PORTS))
+    links = [network.link(_HOUR_TRIP_M) for _ in range(math.ceil(share * _HOUR_LINKS))]
     times_s = np.sort(rng.uniform(0, 3600, math.ceil(share * HOUR_FLIGHTS)).round(1)).tolist()
     return [links[rng.integers(len(links))].delayed(time_s) for time_s in times_s]
 
 
 def wave(area: TaskArea, rng: Generator, share: float = 1.0) -> list[Trip]:
-    """Flights leave within half a minute, each from a vertiport of its own to another's."""
-    network, count = _Network(area, rng), max(round(share * WAVE_FLIGHTS), 3)
-    ports = [network.add_port() for _ in range(count)]
-    trips: list[Trip] = []
-    for start in ports:
-        goals = [port for port in ports if port is not start]
-        trip = first_found(
-            partial(network.link, start, goals, _WAVE_TRIP_M), 100, "routes between its vertiports"
-        )
-        trips.append(trip.delayed(round(rng.uniform(0, _WAVE_S), 1)))
-    return trips
+    """Draw flights that leave within half a minute, each from a vertiport of its own.
+
+    `share` scales the number of flights.
+    """
+    network = _Network(area, rng, round(share * WAVE_FLIGHTS))
+    trips = (network.link(_WAVE_TRIP_M, start) for start in network.ports)
+    return [trip.delayed(round(rng.uniform(0, _WAVE_S), 1)) for trip in trips]

@@ -22,7 +22,7 @@ from uav_planner.planner import Planner
 from uav_sim.engine.solo import fly_alone
 from uav_sim.suites.gaps import Gap, find_gaps
 
-Drawn = TypeVar("Drawn")
+Found = TypeVar("Found")
 
 TRIP_M = (500.0, 1500.0)
 _NEAR_BUILDINGS_M = 150.0
@@ -35,16 +35,20 @@ class NoPlaceError(InputError):
 
 @dataclass(frozen=True)
 class Trip:
+    """A flight with its planned route, and the track that it flies with no other traffic."""
+
     flight: Flight
     route: Route
-    alone_m: Floats  # its position at each step when it flies alone
+    alone_m: Floats  # (steps, 3), its position at each step when it flies alone
     intruders: tuple[Intruder, ...] = ()  # that are aimed at it
 
     def delayed(self, depart_s: float) -> "Trip":
+        """Return the same trip, departing at this time."""
         return replace(self, flight=self.flight.model_copy(update={"depart_s": depart_s}))
 
 
-def first_found(draw: Callable[[], Drawn | None], tries: int, wanted: str) -> Drawn:
+def first_found(draw: Callable[[], Found | None], tries: int, wanted: str) -> Found:
+    """Return the first draw that is not None. If all tries fail, raise NoPlaceError(wanted)."""
     for _ in range(tries):
         if (found := draw()) is not None:
             return found
@@ -52,11 +56,15 @@ def first_found(draw: Callable[[], Drawn | None], tries: int, wanted: str) -> Dr
 
 
 def heading(bearing: float) -> Floats:
+    """Return the level unit vector, (3,), at an angle in radians anticlockwise from east."""
     return np.array([math.cos(bearing), math.sin(bearing), 0.0])
 
 
 class TaskArea:
-    """What task generators know of a city."""
+    """A city's airspace, with ways to draw points and plan trips in it.
+
+    Points are (3,), in metres, in the map frame.
+    """
 
     def __init__(self, mission: Mission, planner: Planner) -> None:
         self.mission, self.space, self.planner = mission, mission.space, planner
@@ -71,6 +79,7 @@ class TaskArea:
 
     @cached_property
     def gaps(self) -> list[Gap]:
+        """The narrow gaps between buildings, at the heights at which tasks fly."""
         return find_gaps(self.space, self.heights_m, self.clearance_m)
 
     def spot(self, rng: Generator) -> Floats:
@@ -80,6 +89,7 @@ class TaskArea:
         return np.array([*(centre_m + offset_m), rng.uniform(*self.heights_m)])
 
     def is_free(self, point_m: Floats) -> bool:
+        """Tell whether a point is in the airspace, and has the planner's clearance around it."""
         point = as_vec(point_m)
         is_inside = in_airspace(self.space, point, 0.0)
         return is_inside and room_m(self.space, point, self.clearance_m) >= self.clearance_m
@@ -90,6 +100,7 @@ class TaskArea:
         return is_clear_line and self.is_free(start_m) and self.is_free(goal_m)
 
     def trip(self, start_m: Floats, goal_m: Floats) -> Trip | None:
+        """Plan a trip between two points in the air, or return None if there is no path."""
         flight = Flight(
             id="",
             start=Place(point_m=moved_inside(self.planner.mission, as_vec(start_m))),
@@ -99,13 +110,14 @@ class TaskArea:
         return self.planned(flight)
 
     def planned(self, flight: Flight) -> Trip | None:
-        """Plan a trip. There is none from or to a point that is walled in."""
+        """Plan a flight's route and fly it alone. Return None if either end is walled in."""
         route = self.planner.route(flight.start.top_m, flight.goal.top_m)
         if route.code == Code.NO_PATH:
             return None
         return Trip(flight, route, fly_alone(self.mission, flight, route))
 
     def is_apart(self, start_m: Floats, trips: Sequence[Trip], apart_m: float) -> bool:
+        """Tell whether a start is at least `apart_m` from the starts of all these trips."""
         start = as_vec(start_m)
         return all(math.dist(start, trip.flight.start.point_m) >= apart_m for trip in trips)
 
@@ -129,8 +141,9 @@ class TaskArea:
 
         return first_found(draw, _MOST_DRAWS, "a trip of 500 to 1,500 m with a building across it")
 
-    def filled(self, rng: Generator, trips: list[Trip], count: int) -> list[Trip]:
-        """Add random trips until there are `count`."""
+    def random_trips(self, rng: Generator, count: int, first: Sequence[Trip] = ()) -> list[Trip]:
+        """Return `count` trips: those in `first`, then random ones."""
+        trips = list(first)
         while len(trips) < count:
             trips.append(self.random_trip(rng, trips))
         return trips

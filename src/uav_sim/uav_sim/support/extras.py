@@ -1,4 +1,4 @@
-"""Naming an optional part that is not installed."""
+"""The message for an optional extra that is not installed."""
 
 import importlib.util
 import shlex
@@ -8,7 +8,7 @@ _CPU_TORCH = "torch --index-url https://download.pytorch.org/whl/cpu"
 
 
 def missing_extra(extra: str, *modules: str) -> str:
-    """Return what to tell a user who lacks any of an extra's modules, or nothing."""
+    """Return advice on installing an extra if any of its modules is missing, or else ""."""
     if not (missing := [name for name in modules if not importlib.util.find_spec(name)]):
         return ""
     install = shlex.join([sys.executable, "-m", "pip", "install"])

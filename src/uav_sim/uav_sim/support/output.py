@@ -1,6 +1,7 @@
 """Output folders and files that never overwrite earlier results."""
 
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def check_free(out: Path | None) -> None:
 
 
 def new_folder(out: Path | None, title: str) -> Path:
-    """Take the given folder, or a new one under runs/."""
+    """Create and return the output folder: `out`, or else a dated one under runs/."""
     if out is None:
         return _dated_folder(f"{time.strftime('%Y-%m-%d_%H%M%S')}_{title}")
     check_free(out)
@@ -38,16 +39,13 @@ def new_folder(out: Path | None, title: str) -> Path:
 
 
 def _dated_folder(name: str) -> Path:
+    folders = (RUNS / (name if n == 1 else f"{name}_{n}") for n in count(1))
     with naming(RUNS):
         RUNS.mkdir(exist_ok=True)
-        for attempt in count(1):
-            folder = RUNS / (name if attempt == 1 else f"{name}_{attempt}")
-            try:
-                folder.mkdir()
-            except FileExistsError:
-                continue
-            break
-    return folder
+        while True:
+            with suppress(FileExistsError):
+                (folder := next(folders)).mkdir()
+                return folder
 
 
 def write_settings(folder: Path, settings: Settings, seed: int) -> None:

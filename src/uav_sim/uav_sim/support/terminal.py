@@ -28,6 +28,7 @@ class _Stream(io.FileIO):
 
 
 def make_streams_tolerant() -> None:
+    """Replace stdout and stderr by streams that survive a closed pipe and any character."""
     sys.stdout = _tolerant(sys.stdout, "standard output")
     sys.stderr = _tolerant(sys.stderr, "standard error")
 

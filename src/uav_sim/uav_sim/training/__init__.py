@@ -1,1 +1,1 @@
-"""What a learner is handed: demonstrations, flights and a validator."""
+"""Running trainings: their tasks, experience, validation, seeds and reports."""

@@ -31,7 +31,9 @@ _ALGORITHM_SETTINGS: dict[str, dict[str, float]] = {
 }
 
 
-class Plan(Model):
+class TrainingPlan(Model):
+    """A training's algorithm, seed, data, budget and settings, as kept in training.json."""
+
     format_version: Literal[1] = 1
     software_version: str = __version__
     algorithm: str
@@ -46,26 +48,31 @@ class Plan(Model):
 
     @property
     def features(self) -> FeatureSet:
+        """The optional features that the residual policy observes."""
         training = self.settings.training
         return FeatureSet(training.wall_features, training.claim_features, self.algorithm == "bc")
 
     @property
     def budget(self) -> tuple[float, float]:
-        """The most updates and seconds."""
+        """The most updates and the most seconds to train for; either may be infinite."""
         return self.steps or math.inf, 60 * (self.minutes or math.inf)
 
     def save(self, folder: Path) -> None:
+        """Write the plan into a training's folder."""
         replace_file(folder / PLAN_FILE, self.model_dump_json(indent=1).encode())
 
 
-def new_plan(options: Namespace) -> Plan:
-    """A small budget shortens the first stages, so that it reaches the last."""
+def new_plan(options: Namespace) -> TrainingPlan:
+    """Return the plan that the command line asks for.
+
+    A small budget shortens the first stages, so that the training reaches the last.
+    """
     updates = options.steps or _UPDATES_PER_MINUTE * (options.minutes or math.inf)
     usual = Settings().flat()
     return _plan(options, {name: int(min(usual[name], updates / 4)) for name in _STAGES})
 
 
-def _plan(options: Namespace, stages: dict[str, float]) -> Plan:
+def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
     if options.algorithm not in RECIPES:
         defaults = stages | _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
         cities = options.city or BUNDLED
@@ -75,7 +82,7 @@ def _plan(options: Namespace, stages: dict[str, float]) -> Plan:
         )
     else:
         defaults, cities = arena.SETTINGS | MARL_PRESETS.get(options.preset, {}), []
-    return Plan(
+    return TrainingPlan(
         algorithm=options.algorithm,
         preset=options.preset,
         seed=options.seed or 0,
@@ -90,11 +97,11 @@ def _plan(options: Namespace, stages: dict[str, float]) -> Plan:
     )
 
 
-def resumed_plan(options: Namespace, folder: Path) -> Plan:
+def resumed_plan(options: Namespace, folder: Path) -> TrainingPlan:
     """Return the folder's plan. The command may repeat any of it, and change only the budget."""
     try:
         with naming(folder / PLAN_FILE):
-            plan = Plan.model_validate_json((folder / PLAN_FILE).read_bytes())
+            plan = TrainingPlan.model_validate_json((folder / PLAN_FILE).read_bytes())
     except ValidationError as error:
         raise InputError(f"{folder / PLAN_FILE}: it is damaged, or of another format") from error
     asked = _plan(options, {name: plan.settings.flat()[name] for name in _STAGES})

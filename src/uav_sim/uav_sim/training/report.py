@@ -12,7 +12,7 @@ from uav_sim.analysis.statistics import METRICS, shown
 from uav_sim.report.figures import data_uri, new_figure
 from uav_sim.report.pages import PAGE_FILE, write_page
 from uav_sim.report.tables import write_json
-from uav_sim.training.plan import Plan
+from uav_sim.training.plan import TrainingPlan
 from uav_sim.views.colours import colour
 
 Figures = dict[str, float]  # their names end in a metric's, after a slash
@@ -56,9 +56,18 @@ def _curves(training: Training, titles: Titles, teacher: Figures) -> Figure:
 
 
 def write_training(
-    folder: Path, plan: Plan, training: Training, titles: Titles, teacher: Figures, **more: object
+    folder: Path,
+    plan: TrainingPlan,
+    training: Training,
+    titles: Titles,
+    teacher: Figures,
+    **more: object,
 ) -> None:
-    """`teacher` is empty for a learner that has none. `more` goes into result.json."""
+    """Write a training's report and result.json, and print its summary.
+
+    `titles` names the figures to show. `teacher` holds the teacher's figures, and is empty for a
+    learner that has none. `more` goes into result.json.
+    """
     columns = {f"Update {training.best['updates']:,}": training.best, "Teacher": teacher}
     columns = {heading: figures for heading, figures in columns.items() if figures}
     rows = _rows(titles, list(columns.values()))
@@ -90,4 +99,5 @@ def write_training(
 
 
 def print_places(folder: Path) -> None:
+    """Print the paths of a training's policy and report."""
     print(f"Policy: {folder / POLICY_FILE}\nReport: {folder / PAGE_FILE}")

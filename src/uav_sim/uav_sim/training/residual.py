@@ -1,4 +1,4 @@
-"""Preparing a training from its plan, and running it in its folder."""
+"""Training the residual policy by TD3, DDPG or behaviour cloning."""
 
 import math
 import shutil
@@ -19,13 +19,11 @@ from uav_residual_policy.learning.pipeline import ResidualLearner
 from uav_residual_policy.transitions import TRANSITION
 from uav_sim.analysis.statistics import METRICS
 from uav_sim.suites.choosing import suite_mission
-from uav_sim.training.demonstrations import find_bags, read_transitions, record_teacher
-from uav_sim.training.mixes import Mix
-from uav_sim.training.plan import Plan
+from uav_sim.training.experience import find_bags, fly_round, read_transitions, record_teacher
+from uav_sim.training.plan import TrainingPlan
 from uav_sim.training.report import write_training
-from uav_sim.training.rounds import fly_round
-from uav_sim.training.task_pool import TaskPool
-from uav_sim.training.validation import Validation
+from uav_sim.training.task_pool import TaskMix, TaskPool
+from uav_sim.training.validation import validate
 
 _RECORDED_FILE = f"transitions{SUFFIX}"
 _OWN_BAGS = "demonstrations"
@@ -41,19 +39,19 @@ _TITLES = {
 
 
 class Inputs(NamedTuple):
-    """All that a training reads from the user's files. It is the same for every seed."""
+    """A mission for each city, and the transitions of the user's bags. All seeds share them."""
 
     bases: list[Mission]
     recorded: Records | None
 
 
-def read_inputs(plan: Plan, folder: Path | None) -> Inputs:
-    """Check all that the user gave, and write nothing. `folder` is that of a training to resume."""
+def read_inputs(plan: TrainingPlan, folder: Path | None) -> Inputs:
+    """Read and check the plan's cities and bags. `folder` is that of a training to resume."""
     bases = [
         suite_mission(city, plan.settings, Path(city).stem, plan.preset) for city in plan.cities
     ]
     for base in bases:
-        Mix(base, plan.seed, "training")  # it refuses a city that has no place for the tasks
+        TaskMix(base, plan.seed, "training")  # it refuses a city that has no place for the tasks
     if plan.bags and folder and (folder / _RECORDED_FILE).exists():
         return Inputs(bases, _kept(folder))
     return Inputs(bases, _read(plan, plan.bags) if plan.bags else None)
@@ -63,14 +61,16 @@ def _kept(folder: Path) -> Records:
     return load_state(folder / _RECORDED_FILE)["recorded"].view(TRANSITION)
 
 
-def _read(plan: Plan, places: list[Path]) -> Records:
+def _read(plan: TrainingPlan, places: list[Path]) -> Records:
     bags = find_bags(places)
     print(f"Reading {len(bags)} bag{'s' * (len(bags) > 1)}", flush=True)
     return read_transitions(bags, plan.settings, plan.features)
 
 
-class Run:
-    def __init__(self, plan: Plan, inputs: Inputs) -> None:
+class ResidualRun:
+    """One seed's training of the residual policy, with its pool of tasks."""
+
+    def __init__(self, plan: TrainingPlan, inputs: Inputs) -> None:
         self._plan, self._recorded = plan, inputs.recorded
         self._pool = TaskPool(inputs.bases, plan.seed)
 
@@ -88,7 +88,7 @@ class Run:
         return recorded
 
     def train(self, folder: Path, leg_s: float = math.inf) -> bool:
-        """Train for at most so long, and tell whether the training is over."""
+        """Train in a folder for at most `leg_s`. If the budget is spent, report and return True."""
         with self._pool.on_all_cores():
             plan, recorded = self._plan, self._demonstrations(folder)
             environment = None if plan.offline else partial(fly_round, self._pool, plan.features)
@@ -97,12 +97,11 @@ class Run:
             )
             device = learner.device.type.upper()
             print(f"Learning from {len(recorded):,} transitions, on the {device}", flush=True)
-            validation = Validation(self._pool)
-            training = Training(learner, lambda own: validation.figures(Actor(own)), folder)
+            training = Training(learner, lambda own: validate(self._pool, Actor(own)), folder)
             budget = Budget(*plan.budget, leg_s)
             if not training.run(budget, plan.settings.training.validation_updates):
                 return False
-            teacher = validation.figures(load_controller("teacher"))
+            teacher = validate(self._pool, load_controller("teacher"))
         titles = {name: title for name, title in _TITLES.items() if name in teacher}
         write_training(folder, plan, training, titles, teacher)
         return True

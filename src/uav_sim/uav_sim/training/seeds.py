@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,33 +19,36 @@ from uav_learning.training.loop import CHECKPOINT_FILE, POLICY_FILE
 from uav_marl.algorithms import RECIPES
 from uav_sim.report.pages import PAGE_FILE
 from uav_sim.report.tables import write_json
-from uav_sim.training.marl import FleetRun
-from uav_sim.training.plan import Plan
-from uav_sim.training.residual import Inputs, Run
-from uav_sim.workers.base import Workers
-from uav_sim.workers.cores import Cores
+from uav_sim.training.marl import MarlRun
+from uav_sim.training.plan import TrainingPlan
+from uav_sim.training.residual import Inputs, ResidualRun
+from uav_sim.workers.base import Cluster
+from uav_sim.workers.cores import on_cores
 from uav_sim.workers.transfer import Files, read_files, write_files
 
 LEG_S = 600.0  # on a cluster, a checkpoint comes home after so long
 
 
 class Trainer:
-    """What a worker keeps from one job to the next."""
+    """Runs any algorithm's plan on a worker, and keeps its drawn tasks from one job to the next."""
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
-        self._last: tuple[Plan, Run] | None = None  # it holds its drawn tasks
+        self._last: tuple[TrainingPlan, ResidualRun] | None = None  # it holds its drawn tasks
 
-    def train(self, plan: Plan, folder: Path, leg_s: float = math.inf) -> bool:
+    def train(self, plan: TrainingPlan, folder: Path, leg_s: float = math.inf) -> bool:
+        """Train in a folder for at most `leg_s`, and tell whether the training is over."""
         if plan.algorithm in RECIPES:
-            return FleetRun(plan).train(folder, leg_s)
+            return MarlRun(plan).train(folder, leg_s)
         if not self._last or self._last[0] != plan:
-            self._last = (plan, Run(plan, self._inputs))
+            self._last = (plan, ResidualRun(plan, self._inputs))
         return self._last[1].train(folder, leg_s)
 
 
 class _Leg(NamedTuple):
-    plan: Plan
+    """A stretch of one seed's training on a cluster, with the files of its folder so far."""
+
+    plan: TrainingPlan
     files: Files
     duration_s: float
 
@@ -73,7 +77,7 @@ class _NoTerminal(io.TextIOBase):
         return self._errors.write(text)
 
 
-def _train_here(trainer: Trainer, job: tuple[Path, Plan]) -> None:
+def _train_here(trainer: Trainer, job: tuple[Path, TrainingPlan]) -> None:
     folder, plan = job
     with _shown_briefly(plan.seed):
         trainer.train(plan, folder)
@@ -87,7 +91,7 @@ def _shown_briefly(seed: int) -> Iterator[list[str]]:
 
 
 def _train_leg(trainer: Trainer, leg: _Leg) -> tuple[bool, Files, list[str]]:
-    """Return whether the training is over, the files that changed, and what it has to say."""
+    """Train one leg. Return whether the training is over, the changed files and progress lines."""
     with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
         write_files(Path(scratch), leg.files)
         with _shown_briefly(leg.plan.seed) as lines:
@@ -96,31 +100,29 @@ def _train_leg(trainer: Trainer, leg: _Leg) -> tuple[bool, Files, list[str]]:
     return is_over, {name: new for name, new in files if new != leg.files.get(name)}, lines
 
 
-def _is_checkpoint(file: tuple[str, bytes]) -> bool:
-    return file[0] == CHECKPOINT_FILE
-
-
-def train_seeds(plans: Mapping[Path, Plan], inputs: Inputs, cluster: Workers | None) -> None:
-    """Train each plan into its folder."""
-    with interrupts.deferred(), (cluster or Cores(len(plans))).holding(Trainer(inputs)) as running:
+def train_seeds(
+    plans: Mapping[Path, TrainingPlan], inputs: Inputs, cluster: Cluster | None
+) -> None:
+    """Train each plan into its folder, on a cluster or else on this machine's cores."""
+    start = cluster or partial(on_cores, len(plans))
+    with interrupts.deferred(), start(Trainer(inputs)) as pool:
         if not cluster:
-            list(running.results(_train_here, plans.items()))
+            list(pool.results(_train_here, plans.items()))
             return
         going_on = {plan.seed: folder for folder, plan in plans.items()}
         while going_on:
             legs = (_Leg(plans[own], read_files(own), LEG_S) for own in list(going_on.values()))
-            for leg, (is_over, files, lines) in running.results(_train_leg, legs):
+            for leg, (is_over, files, lines) in pool.results(_train_leg, legs):
                 # The checkpoint goes last, so that a kill never leaves it ahead of the policy.
-                write_files(
-                    going_on[leg.plan.seed], dict(sorted(files.items(), key=_is_checkpoint))
-                )
+                names = sorted(files, key=lambda name: name == CHECKPOINT_FILE)
+                write_files(going_on[leg.plan.seed], {name: files[name] for name in names})
                 for line in lines:
                     print(line, flush=True)
                 if is_over:
                     del going_on[leg.plan.seed]
 
 
-def keep_the_best(folder: Path, plans: Mapping[Path, Plan]) -> None:
+def keep_the_best(folder: Path, plans: Mapping[Path, TrainingPlan]) -> None:
     """Copy the policy with the best validation score up into the folder of all seeds."""
     best = {own: json.loads((own / "result.json").read_bytes())["best"] for own in plans}
     chosen = max(plans, key=lambda own: best[own]["score"])

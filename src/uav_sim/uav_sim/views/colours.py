@@ -7,4 +7,5 @@ INTRUDER = "#111111"
 
 
 def colour(index: int) -> str:
+    """Return the colour of the UAV or series with this index, as "#RRGGBB"."""
     return COLOURS[index % len(COLOURS)]

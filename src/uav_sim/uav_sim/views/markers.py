@@ -24,7 +24,7 @@ _MOST_NAMED = 50
 
 
 class Viewer:
-    """Follows a fleet of one episode. The city and the routes are given only when they change."""
+    """Turns a fleet of one episode into marker and transform messages."""
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet, self._ros_names = fleet, fleet.episodes[0].ros_names()
@@ -34,6 +34,7 @@ class Viewer:
     def messages(
         self, conflicts: Records, is_wanted: Callable[[Topic], bool]
     ) -> Iterator[tuple[Topic, bytes]]:
+        """Yield each wanted topic with its CDR bytes; the city and routes only on a change."""
         fleet = self._fleet
         if len(self._ros_names) < len(fleet.uavs):
             self._ros_names = fleet.episodes[0].ros_names()
@@ -44,9 +45,8 @@ class Viewer:
             self._shown_routes = len(fleet.routes.routes)
             yield self._array(topics.ROUTE_MARKERS, [self._routes()])
         if is_wanted(topics.FLEET_MARKERS):
-            yield self._array(
-                topics.FLEET_MARKERS, [*self._uavs(), *self._lost(), self._conflicts(conflicts)]
-            )
+            markers = [*self._uavs(), *self._lost(), self._conflicts(conflicts)]
+            yield self._array(topics.FLEET_MARKERS, markers)
         if is_wanted(topics.TRANSFORMS):
             uavs = fleet.uavs[fleet.present_rows()]
             yield topics.TRANSFORMS, encode_transforms(uavs, self._ros_names, fleet.time_s)
@@ -93,13 +93,10 @@ class Viewer:
 
     def _conflicts(self, conflicts: Records) -> Any:
         fleet = self._fleet
-        pairs = conflicts[
-            (conflicts["other"] != NOBODY) & (conflicts["kind"] <= ConflictKind.COLLISION)
-        ]
-        numbers = np.column_stack([pairs["uav"], pairs["other"]]).ravel()
-        rows = np.where(
-            numbers >= FIRST_INTRUDER, numbers - FIRST_INTRUDER + len(fleet.uavs), numbers
-        )
+        is_pair = (conflicts["other"] != NOBODY) & (conflicts["kind"] <= ConflictKind.COLLISION)
+        pairs = conflicts[is_pair]
+        rows = np.column_stack([pairs["uav"], pairs["other"]]).ravel()
+        rows[rows >= FIRST_INTRUDER] -= FIRST_INTRUDER - len(fleet.uavs)  # they follow the UAVs
         ends_m = np.vstack([fleet.uavs["position_m"], fleet.intruders.records["position_m"]])[rows]
         inks = [
             DANGER if kind >= ConflictKind.HARD else CAUTION for kind in pairs["kind"].repeat(2)

@@ -15,6 +15,8 @@ _AROUND_M = 1000.0
 
 
 class Prisms(NamedTuple):
+    """One layer of a 3D view: polygons in the map frame, each extruded from a base to a top."""
+
     name: str
     colour: str
     opacity: float

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 
 from uav_core.support.errors import InputError
 from uav_sim.support.extras import missing_extra
-from uav_sim.workers.base import Workers
+from uav_sim.workers.base import Cluster
 
 
 @contextmanager
-def cluster_if_asked(workers: int | None, scheduler: str | None) -> Iterator[Workers | None]:
+def cluster_if_asked(workers: int | None, scheduler: str | None) -> Iterator[Cluster | None]:
+    """Start a local cluster or join a scheduler's. Yield None if neither is asked for."""
     if workers is None and scheduler is None:
         yield None
         return
@@ -17,7 +18,7 @@ def cluster_if_asked(workers: int | None, scheduler: str | None) -> Iterator[Wor
         raise InputError("give a number of workers, or a scheduler's address, but not both")
     if problem := missing_extra("cluster", "distributed", "cryptography"):
         raise InputError(problem)
-    from uav_sim.workers.cluster import joined
+    from uav_sim.workers.cluster import connected_cluster
 
-    with joined(workers, scheduler) as cluster:
+    with connected_cluster(workers, scheduler) as cluster:
         yield cluster

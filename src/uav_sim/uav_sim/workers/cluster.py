@@ -6,9 +6,10 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import dask
@@ -17,7 +18,7 @@ import distributed
 from uav_core.support import interrupts
 from uav_core.support.errors import InputError
 from uav_sim.workers import remote
-from uav_sim.workers.base import POLL_S, Job, Result, WorkerPool, streamed
+from uav_sim.workers.base import POLL_S, Cluster, FuturePool, WorkerPool
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_S = 10
@@ -29,39 +30,23 @@ _DASK_SETTINGS = {
 }
 
 
-class Cluster:
-    def __init__(self, client: Any) -> None:
-        self._client = client
+@contextmanager
+def _dask_pool(client: Any, shared: Any) -> Iterator[WorkerPool]:
+    def submit(work: Any, job: Any) -> Any:
+        parts = remote.code_digest(), key, held, pickle.dumps((work, job))
+        return client.submit(remote.run_job, *parts, key=f"uav-{secrets.token_hex(8)}")
 
-    @contextmanager
-    def holding(self, shared: Any) -> Iterator[WorkerPool]:
-        try:
-            yield _DaskPool(self._client, shared)
-        except distributed.KilledWorker as error:
-            raise InputError(
-                "one job outlived several workers, which perhaps lack memory. --resume carries on."
-            ) from error
-        except (CancelledError, distributed.comm.CommClosedError) as error:
-            raise InputError("the cluster's scheduler is gone. --resume carries on.") from error
-
-
-class _DaskPool:
-    def __init__(self, client: Any, shared: Any) -> None:
-        self._client, self._key = client, secrets.token_hex(8)
+    key = secrets.token_hex(8)
+    try:
         # As a task's result, and not scattered, it outlives the workers that hold it.
-        self._shared = client.submit(bytes, pickle.dumps(shared), key=f"shared-{self._key}")
-
-    def results(
-        self, work: Callable[[Any, Job], Result], jobs: Iterable[Job]
-    ) -> Iterator[tuple[Job, Result]]:
-        def submit(job: Job) -> Any:
-            parts = remote.code_digest(), self._key, self._shared, pickle.dumps((work, job))
-            return self._client.submit(remote.run_job, *parts, key=f"uav-{secrets.token_hex(8)}")
-
-        return streamed(jobs, submit, self._room, _finished)
-
-    def _room(self) -> int:
-        return 2 * len(self._client.nthreads()) + _SPARE_JOBS
+        held = client.submit(bytes, pickle.dumps(shared), key=f"shared-{key}")
+        yield FuturePool(submit, lambda: 2 * len(client.nthreads()) + _SPARE_JOBS, _finished)
+    except distributed.KilledWorker as error:
+        raise InputError(
+            "one job outlived several workers, which perhaps lack memory. --resume carries on."
+        ) from error
+    except (CancelledError, distributed.comm.CommClosedError) as error:
+        raise InputError("the cluster's scheduler is gone. --resume carries on.") from error
 
 
 def _finished(futures: list[Any]) -> list[Any]:
@@ -100,7 +85,7 @@ def _check(client: Any, address: str) -> None:
 
 
 @contextmanager
-def joined(workers: int | None, address: str | None) -> Iterator[Cluster]:
+def connected_cluster(workers: int | None, address: str | None) -> Iterator[Cluster]:
     """Join the scheduler at an address, or else start one with so many workers."""
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_DASK_SETTINGS))
@@ -119,4 +104,4 @@ def joined(workers: int | None, address: str | None) -> Iterator[Cluster]:
         stack.enter_context(client)
         if not workers:
             _check(client, str(address))
-        yield Cluster(client)
+        yield partial(_dask_pool, client)

@@ -7,46 +7,42 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from uav_core.support import interrupts
 from uav_core.support.cores import keep_to_one_core, usable_cores
 from uav_core.support.errors import InputError
-from uav_sim.workers.base import POLL_S, Job, Result, WorkerPool, streamed
+from uav_sim.workers.base import POLL_S, FuturePool, Job, Result, WorkerPool
 
 _adopted: list[Any] = []
 
 
-class Cores:
-    def __init__(self, most: int) -> None:
-        self._count = min(usable_cores(), most)
-
-    @contextmanager
-    def holding(self, shared: Any) -> Iterator[WorkerPool]:
-        if self._count <= 1:
-            yield _Alone(shared)
-            return
-        others, context = (
-            set(multiprocessing.active_children()),
-            multiprocessing.get_context("fork"),
-        )
-        with ProcessPoolExecutor(self._count, context, _adopt, (shared,)) as pool:
-            pool.submit(int).result()  # fork now, before the caller starts any thread
-            try:
-                yield _Forks(pool, self._count)
-            except BrokenProcessPool as error:
-                for worker in set(multiprocessing.active_children()) - others:
-                    worker.kill()  # the dead one may hold a lock that they wait for
-                raise InputError(
-                    "a worker was killed, perhaps for lack of memory. --resume carries on."
-                ) from error
-            finally:
-                for worker in set(multiprocessing.active_children()) - others:
-                    worker.terminate()  # it stops at its next step, and closes its files
-                pool.shutdown(cancel_futures=True)
+@contextmanager
+def on_cores(most: int, shared: Any) -> Iterator[WorkerPool]:
+    """Fork up to `most` workers that hold `shared`. With one core, work in this process."""
+    count = min(usable_cores(), most)
+    if count <= 1:
+        yield _InProcess(shared)
+        return
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _adopt, (shared,)) as pool:
+        pool.submit(int).result()  # fork now, before the caller starts any thread
+        try:
+            yield FuturePool(partial(pool.submit, _work), lambda: 2 * count, _finished)
+        except BrokenProcessPool as error:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()  # the dead one may hold a lock that they wait for
+            raise InputError(
+                "a worker was killed, perhaps for lack of memory. --resume carries on."
+            ) from error
+        finally:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()  # it stops at its next step, and closes its files
+            pool.shutdown(cancel_futures=True)
 
 
-class _Alone:
+class _InProcess:
     def __init__(self, shared: Any) -> None:
         self._shared = shared
 
@@ -54,21 +50,6 @@ class _Alone:
         self, work: Callable[[Any, Job], Result], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
         return ((job, work(self._shared, job)) for job in jobs)
-
-
-class _Forks:
-    def __init__(self, pool: ProcessPoolExecutor, count: int) -> None:
-        self._pool, self._count = pool, count
-
-    def results(
-        self, work: Callable[[Any, Job], Result], jobs: Iterable[Job]
-    ) -> Iterator[tuple[Job, Result]]:
-        return streamed(
-            jobs,
-            lambda job: self._pool.submit(_work, work, job),
-            lambda: 2 * self._count,
-            _finished,
-        )
 
 
 def _finished(futures: list[Future[Any]]) -> set[Future[Any]]:
@@ -88,6 +69,6 @@ def _end_with_parent() -> None:
         os._exit(interrupts.EXIT_STATUS)
 
 
-def _work(work: Callable[[Any, Job], Result], job: Job) -> Result:
+def _work(work: Callable[[Any, Any], Any], job: Any) -> Any:
     interrupts.check()
     return work(_adopted[-1], job)

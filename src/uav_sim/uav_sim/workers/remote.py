@@ -1,4 +1,4 @@
-"""A job's life on a Dask worker. The scheduler imports this too, so it is kept light."""
+"""Running a job on a Dask worker. The scheduler imports this too, so it is kept light."""
 
 import hashlib
 import importlib.util
@@ -20,7 +20,7 @@ _held: dict[str, Any] = {}
 
 @cache
 def code_digest() -> str:
-    """Name this release's sources and shipped weights, wherever they are installed."""
+    """Return a SHA-256 of the suite's sources and shipped weights, wherever they are installed."""
     digest = hashlib.sha256()
     for spec in map(importlib.util.find_spec, PACKAGES):
         folder = Path(spec.origin if spec and spec.origin else "").resolve().parent
@@ -30,6 +30,7 @@ def code_digest() -> str:
 
 
 def run_job(digest: str, key: str, shared: bytes, task: bytes) -> Any:
+    """Run a pickled pair of work and job. The shared object is unpickled once for each `key`."""
     if digest != code_digest():
         raise InputError("a worker of the cluster has another version of the suite than this one")
     with _ONE_AT_A_TIME:
@@ -43,5 +44,5 @@ def run_job(digest: str, key: str, shared: bytes, task: bytes) -> Any:
 
 
 def dask_setup(worker: Any) -> None:
-    """Preloaded into our own workers. Ctrl-C reaches them too, but it is ours to end them."""
+    """Make a worker that we started ignore Ctrl-C, since the main process ends it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -14,11 +14,13 @@ Files = dict[str, bytes]  # by their path below a folder
 
 
 def read_files(folder: Path) -> Files:
+    """Return the content of every file below a folder."""
     files = (file for file in sorted(folder.rglob("*")) if file.is_file())
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def write_files(folder: Path, files: Files) -> None:
+    """Write files below a folder, each atomically. Refuse a path that leads outside it."""
     for name, content in files.items():
         if not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise InputError(f"a worker sent the file {name}, which lies outside {folder}")
@@ -45,7 +47,10 @@ def users_modules(controller: Controller) -> list[ModuleType]:
 
 
 def pickled_controller(name: str, controller: Controller) -> bytes:
-    """It travels as it is once made, with the user's code, so the files that it read do too."""
+    """Pickle a controller as it was constructed, together with the user's own modules.
+
+    Whatever it has read from files thus travels with it.
+    """
     import cloudpickle
 
     modules = set(users_modules(controller))

@@ -1,15 +1,18 @@
-"""Bags as the training set: recording the teacher, and reading anybody's recordings."""
+"""The residual policy's transitions: recorded from the teacher, read from bags, or flown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from tqdm import tqdm
 
 from uav_core.arrays import Records
 from uav_core.bag.files import bags_at
 from uav_core.bag.reader import Bag, explained
+from uav_core.controller import Controller
 from uav_core.settings import Settings
 from uav_core.support import interrupts
 from uav_core.support.cores import usable_cores
@@ -22,29 +25,27 @@ from uav_sim.engine.recording import record
 from uav_sim.suites.tasks import Tasks
 from uav_sim.training.task_pool import FlightJob, TaskPool, TaskSet
 from uav_sim.workers.base import in_order
-from uav_sim.workers.cores import Cores
+from uav_sim.workers.cores import on_cores
+
+_PATIENCE = 1.5  # a round waits for stragglers up to so many times its longest flight alone
+_PARTS = 2  # a fixed number, so that a seed repeats on any number of cores
 
 
 def record_teacher(pool: TaskPool, seed: int, folder: Path) -> None:
     """Write a bag for each city, with the shield off and, if training uses it, on."""
     training, rng = pool.settings.training, np.random.default_rng(seed)
-    shields = (False, True) if training.shielded_share else (False,)
-    kinds = list(product(map(TaskSet, pool.cities), shields))
+    kinds = list(product(map(TaskSet, pool.cities), pool.shields))
     shares = np.array_split(range(training.demonstrations), len(kinds))
-    flight_jobs = [
-        FlightJob(
-            task_set,
-            pool.mix(task_set).random(len(share), rng),
-            (shield, folder / f"teacher-{number}"),
-        )
-        for number, ((task_set, shield), share) in enumerate(zip(kinds, shares, strict=True))
-        if len(share)
-    ]
-    pool.fly(_record, flight_jobs)
+    jobs = []
+    for number, ((task_set, shield), share) in enumerate(zip(kinds, shares, strict=True)):
+        if len(share):
+            picks = pool.mix(task_set).random(len(share), rng)
+            fly = partial(_record, shield, folder / f"teacher-{number}")
+            jobs.append(FlightJob(task_set, picks, fly))
+    pool.fly(jobs)
 
 
-def _record(tasks: Tasks, orders: tuple[bool, Path]) -> None:
-    shield, folder = orders
+def _record(shield: bool, folder: Path, tasks: Tasks) -> None:
     folder.mkdir(parents=True)
     mission = tasks.mission.but(controller="teacher", shield=shield)
     record(mission, folder, domain_id=0, routes=tasks.routes)
@@ -65,13 +66,16 @@ def find_bags(places: Sequence[Path]) -> list[Path]:
 
 
 def read_transitions(paths: Sequence[Path], settings: Settings, features: FeatureSet) -> Records:
-    """Work out observations and rewards anew. Past the replay's size, keep an even sample."""
+    """Return the bags' TRANSITION records, with observations and rewards computed anew.
+
+    If there are more than the replay buffer holds, an even sample is kept.
+    """
     store, rng = Replay(settings.training.replay, TRANSITION), np.random.default_rng(0)
-    with Cores(len(paths)).holding((settings, features)) as running:
+    with on_cores(len(paths), (settings, features)) as pool:
         # A few at a time, since those that finish early wait in memory for their turn.
         groups = [paths[n : n + usable_cores()] for n in range(0, len(paths), usable_cores())]
         for group in tqdm(groups, leave=False, disable=None):
-            for transitions in chain(*in_order(running, _read, group)):
+            for transitions in chain(*in_order(pool, _read, group)):
                 store.add_evenly(transitions, rng)
     if not len(store.held):
         raise InputError("the bags hold no conflict to learn from; record the stress suite")
@@ -85,6 +89,7 @@ def _read(shared: tuple[Settings, FeatureSet], path: Path) -> list[Records]:
 
 
 def bag_transitions(path: Path, settings: Settings, features: FeatureSet) -> Iterator[Records]:
+    """Yield the TRANSITION records of each episode of a bag, under these settings' reward."""
     bag = Bag(path)
     # The flight is the bag's; how it is judged is this training's.
     judging = {"reward": settings.reward, "training": settings.training}
@@ -104,3 +109,34 @@ def _episode_transitions(playback: Playback, features: FeatureSet) -> Records:
             collector.add()
             last_step = step.state.step
     return collector.finish()
+
+
+def fly_round(
+    pool: TaskPool,
+    features: FeatureSet,
+    controller_of: Callable[[Generator], Controller],
+    rng: Generator,
+) -> Records:
+    """Fly a random batch of training tasks in one city, and return its TRANSITION records.
+
+    `controller_of` makes the exploring controller for a part of the batch, from its generator.
+    """
+    training, city = pool.settings.training, int(rng.integers(len(pool.cities)))
+    task_set = TaskSet(city, is_flat=bool(rng.random() < training.flat_share))
+    picks = pool.mix(task_set).random(training.round_episodes, rng)
+    shield = bool(rng.random() < training.shielded_share)
+    jobs = []
+    for part, own_rng in enumerate(rng.spawn(min(_PARTS, len(picks)))):
+        fly = partial(_collect, controller_of(own_rng), shield, features)
+        jobs.append(FlightJob(task_set, picks[part::_PARTS], fly))
+    return np.concatenate(pool.fly(jobs))
+
+
+def _collect(controller: Controller, shield: bool, features: FeatureSet, tasks: Tasks) -> Records:
+    settings = tasks.mission.settings
+    max_steps = min(round(_PATIENCE * tasks.alone_steps.max()), settings.world.max_steps)
+    tasks = tasks.but(shield=shield, settings=settings.changed({"world.max_steps": max_steps}))
+    # The fleet exists only once the engine flies.
+    collector_of = cache(lambda fleet: Collector(fleet, features))
+    totals = tasks.fly(controller, lambda world: collector_of(world.fleet).add())
+    return collector_of(totals.fleet).finish()
