@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from uav_core.support import interrupts
@@ -29,7 +28,7 @@ def on_cores(most: int, shared: Any) -> Iterator[WorkerPool]:
     with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _adopt, (shared,)) as pool:
         pool.submit(int).result()  # fork now, before the caller starts any thread
         try:
-            yield FuturePool(partial(pool.submit, _work), lambda: 2 * count, _finished)
+            yield FuturePool(lambda *task: pool.submit(_work, *task), lambda: 2 * count, _finished)
         except BrokenProcessPool as error:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()  # the dead one may hold a lock that they wait for
@@ -69,6 +68,6 @@ def _end_with_parent() -> None:
         os._exit(interrupts.EXIT_STATUS)
 
 
-def _work(work: Callable[[Any, Any], Any], job: Any) -> Any:
+def _work(work: Callable[[Any, Job], Result], job: Job) -> Result:
     interrupts.check()
     return work(_adopted[-1], job)
