@@ -64,7 +64,7 @@ def test_a_seed_repeats_on_any_cores_and_through_a_kill_and_a_ctrl_c(tmp_path):
     assert signalled(signal.SIGKILL, 150, again, log) == -signal.SIGKILL
     assert signalled(signal.SIGINT, 250, [*again, "--resume"], log) == 130
     assert "Traceback" not in log.read_text()
-    assert load_state(broken / "checkpoint.safetensors").values["updates"] == 250
+    assert load_state(broken / "checkpoint.safetensors")["updates"] == 250
     refused = uav("train", "td3", "--out", broken, "--resume", "--seed", 5)
     assert (refused.returncode, "other seed" in refused.stderr) == (2, True)
     assert uav("train", "td3", "--out", broken, "--resume").returncode == 0
