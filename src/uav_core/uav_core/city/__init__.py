@@ -1,1 +1,1 @@
-"""Cities: their file format, and importing them from maps."""
+"""Cities as extruded building footprints: their file format, and importing them from maps."""

@@ -13,7 +13,7 @@ BUNDLED = (DEFAULT_CITY, "downtown")
 
 
 def load_city(name: str, folder: Path = Path()) -> City:
-    """Return a bundled city, or import the map file at this path, taken from `folder`."""
+    """Return a bundled city by name, or import a map file whose path is relative to `folder`."""
     if name in BUNDLED:
         return _bundled(name)
     path = folder / Path(name).expanduser()

@@ -1,4 +1,4 @@
-"""A generated high-rise city, for the canyons that Astana lacks."""
+"""A procedurally generated high-rise city, for the urban canyons that Astana lacks."""
 
 import math
 import random
@@ -12,7 +12,6 @@ from shapely import affinity
 
 from uav_core.city.frame import Frame
 from uav_core.city.model import City
-from uav_core.city.outlines import stored_outlines
 
 _BLOCKS = 15
 _BLOCK_M = (70.0, 100.0)
@@ -38,15 +37,9 @@ def generate_downtown() -> City:
             centred = affinity.translate(lot, -middle_m[0], -middle_m[1])
             lots.append(affinity.rotate(centred, _TURN_DEGREES, origin=(0, 0)))
             heights_m.append(round(typical_m * (0.45 + 1.3 * chance.random() ** 1.5)))
-    frame = Frame(0.0, 0.0)
-    return City(
-        frame=frame,
-        ids=[str(number) for number in range(1, len(lots) + 1)],
-        outlines=stored_outlines(frame.shapes_to_globe(lots))[0],
-        heights_m=np.array(heights_m, float),
-        min_heights_m=np.zeros(len(lots)),
-        height_sources=["height"] * len(lots),
-    )
+    ids = [str(number) for number in range(1, len(lots) + 1)]
+    tops_m = np.array(heights_m, float)
+    return City.from_outlines_m(Frame(0.0, 0.0), ids, lots, tops_m, np.zeros_like(tops_m))
 
 
 def _spans_m(chance: random.Random) -> Iterator[tuple[float, float]]:

@@ -1,4 +1,4 @@
-"""Cautious heights for buildings that have none.
+"""Conservative height estimates for buildings that have no height or levels in the map.
 
 Too low an estimate is a crash that nobody sees. Too high a one only closes some airspace.
 """
@@ -29,8 +29,11 @@ _ENOUGH_LOW = 10
 def estimate_heights_m(
     centres_m: Floats, areas_m2: Floats, types: Records, heights_m: Floats
 ) -> Floats:
-    """Return `heights_m` with an estimate in place of each NaN."""
-    filled_m = _by_likeness_m(centres_m, areas_m2, types, heights_m, _NEIGHBOURS)
+    """Return the (n,) `heights_m` with each NaN estimated from similar buildings nearby.
+
+    `centres_m` is (n, 2) in the map frame, and `types` has each building's `building` tag.
+    """
+    filled_m = _from_similar_m(centres_m, areas_m2, types, heights_m, _NEIGHBOURS)
     # The towers next door say nothing of a house. Some mappers call a block of flats one, though.
     is_low = np.isin(types, _LOW_TYPES) & (areas_m2 < _LARGEST_LOW_M2)
     is_doubtful = is_low & np.isnan(heights_m)
@@ -38,15 +41,18 @@ def estimate_heights_m(
         is_doubtful &= filled_m > _FOOTPRINT_HEIGHTS_M[-1]
     if is_doubtful.any():
         traits = centres_m[is_low], areas_m2[is_low], types[is_low]
-        by_houses_m = _by_likeness_m(*traits, heights_m[is_low], _ENOUGH_LOW)
+        by_houses_m = _from_similar_m(*traits, heights_m[is_low], _ENOUGH_LOW)
         filled_m[is_doubtful] = np.minimum(filled_m[is_doubtful], by_houses_m[is_doubtful[is_low]])
     return filled_m
 
 
-def _by_likeness_m(
+def _from_similar_m(
     centres_m: Floats, areas_m2: Floats, types: Records, heights_m: Floats, enough: int
 ) -> Floats:
-    """With fewer than `enough` known heights, an estimate goes by the footprint too."""
+    """Fill each NaN with the second tallest of the most similar buildings, plus headroom.
+
+    With fewer than `enough` known heights, the footprint's area sets a least height too.
+    """
     known, missing = np.flatnonzero(~np.isnan(heights_m)), np.flatnonzero(np.isnan(heights_m))
     estimates_m = np.where(np.isin(types[missing], _SPIRED_TYPES), _SPIRED_HEIGHT_M, 0.0)
     if len(known) < enough:
@@ -58,7 +64,7 @@ def _by_likeness_m(
         tree = KDTree(traits[known])
         for first in range(0, len(missing), _BLOCK):
             block = slice(first, first + _BLOCK)
-            alike = _most_alike(tree, known, missing[block], traits, type_codes)
+            alike = _most_similar(tree, known, missing[block], traits, type_codes)
             second_tallest_m = np.sort(heights_m[alike], axis=1)[:, -2]
             estimates_m[block] = np.maximum(estimates_m[block], second_tallest_m + _HEADROOM_M)
     filled_m = heights_m.copy()
@@ -66,7 +72,7 @@ def _by_likeness_m(
     return filled_m
 
 
-def _most_alike(tree: KDTree, known: Ints, missing: Ints, traits: Floats, types: Ints) -> Ints:
+def _most_similar(tree: KDTree, known: Ints, missing: Ints, traits: Floats, types: Ints) -> Ints:
     """Return, for each missing building, the known ones most like it in place, size and type."""
     candidates = known[tree.query(traits[missing], k=min(_CANDIDATES, len(known)))[1]]
     gaps = np.abs(traits[candidates] - traits[missing, None])

@@ -1,4 +1,4 @@
-"""Keeping flights over mapped ground of any shape: a box around it, and prisms in the rest."""
+"""The geofence that keeps flights over mapped ground: a box, and walls over its unmapped parts."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -18,11 +18,14 @@ _SIDES_M = (10.0, 1000.0)  # the least and the most that a piece is cut to
 
 
 class Fence(NamedTuple):
+    """A bounding box, and the polygons to block inside it, in metres in the map frame."""
+
     bounds_m: Bounds
     outlines_m: Records  # of the unmapped ground within the bounds
 
 
 def fence_around(ground_m: Any) -> Fence:
+    """Return the geofence of the mapped ground, a shapely area in metres in the map frame."""
     west, south, east, north = ground_m.bounds
     for inset_m in _INSETS_M:
         bounds_m = (west + inset_m, south + inset_m, east - inset_m, north - inset_m)

@@ -11,11 +11,15 @@ from pyproj import Proj
 from uav_core.arrays import Floats
 
 FRAME_ID = "map"
+METRES_PER_DEGREE = 111_320.0  # of latitude, and of longitude at the equator
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A transverse Mercator projection. Distances are true to 0.01% within 90 km of the origin."""
+    """The map frame: a transverse Mercator projection about an origin in WGS 84 degrees.
+
+    Distances are true to 0.01% within 90 km of the origin.
+    """
 
     lat: float
     lon: float
@@ -34,7 +38,9 @@ class Frame:
         return np.column_stack(self._projection(east_m, north_m, inverse=True)).reshape(-1, 2)
 
     def shapes_to_map(self, shapes: Any) -> Any:
+        """Project shapely geometries from longitude and latitude to metres east and north."""
         return shapely.transform(shapes, self.to_map)
 
     def shapes_to_globe(self, shapes: Any) -> Any:
+        """Project shapely geometries from metres east and north to longitude and latitude."""
         return shapely.transform(shapes, self.to_globe)

@@ -1,4 +1,4 @@
-"""Reading GeoJSON as people and programs really write it."""
+"""Tolerant parsing of GeoJSON and line-delimited GeoJSON, for maps and no-fly zones."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 import shapely
 
-from uav_core.city.sources.features import to_wgs84
+from uav_core.city.sources.features import check_degrees, to_wgs84
 from uav_core.city.survey import plain_tags
 from uav_core.support import limits
 from uav_core.support.errors import InputError
@@ -21,13 +21,14 @@ _TWO_DOCUMENTS = re.compile(r"[\s\x1e]*\{[^\n]*\}[ \t\r]*\n[\s\x1e]*\{")
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    """Read a JSON file within the size limits. A bare list becomes a FeatureCollection."""
     text = read_text(path, limits.JSON_BYTES)
     limits.refuse_over(text.count('"Feature"'), limits.BUILDINGS, "features", path)
     return _parse(text, path)
 
 
 def parse_json_lines(text: str, path: Path) -> list[dict[str, Any]]:
-    """Return the one document of a text, or one for each line if that is how it is written."""
+    """Parse a text as one JSON document, or as one on each line if it is written so."""
     limits.refuse_over(text.count('"Feature"'), limits.BUILDINGS, "features", path)
     if not _TWO_DOCUMENTS.match(text):
         return [_parse(text, path)]
@@ -63,26 +64,9 @@ def read_features(document: dict[str, Any], path: Path) -> tuple[Any, list[dict[
         except BROKEN_GEOJSON as error:
             raise InputError(f"{path}, feature {index + 1}: it is broken: {error}") from error
     if crs := document.get("crs"):
-        shapes = to_wgs84(shapes, _crs_name(crs), str(path))
+        return to_wgs84(shapes, _crs_name(crs), str(path)), all_tags
     check_degrees(shapes, str(path))
     return shapes, all_tags
-
-
-def check_degrees(shapes: Any, name: str) -> None:
-    corners, owners = shapely.get_coordinates(shapes, return_index=True)
-    strays = np.flatnonzero(~(np.abs(corners) <= (180, 90)).all(axis=1))
-    if len(strays):
-        x, y = corners[strays[0]]
-        is_swapped = abs(x) <= 90 and abs(y) <= 180
-        advice = (
-            "Longitude comes first."
-            if is_swapped
-            else "State the file's coordinate system, or for a map give --crs."
-        )
-        raise InputError(
-            f"{name}, feature {owners[strays[0]] + 1}: ({x:g}, {y:g}) is not a longitude and "
-            f"a latitude. {advice}"
-        )
 
 
 def _crs_name(crs: Any) -> Any:

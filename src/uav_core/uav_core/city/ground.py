@@ -1,4 +1,4 @@
-"""The ground that a map covers, and what becomes of the buildings that a crop removes.
+"""The area that a map covers, and the simplified surroundings that a crop leaves around it.
 
 All shapes here are in degrees, with longitudes that do not jump at the antimeridian.
 """
@@ -11,10 +11,12 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Floats, Records
+from uav_core.city.frame import METRES_PER_DEGREE
 from uav_core.city.model import City
+from uav_core.city.outlines import GLOBE, unwrapped_area, valid_area
+from uav_core.city.survey import Survey, is_only_a_structure
 
 BLOCK = "block"  # the kind of a prism that stands for several distant buildings
-METRES_PER_DEGREE = 111_320.0
 
 _HANDFUL = 10  # so few buildings were drawn or picked, not cut out of a town
 _FILLED_SHARE = 0.85  # a round extract fills 79% of its box
@@ -24,8 +26,23 @@ _EXACT_M = 250.0
 _REMEMBERED_M = 150_000.0  # past the largest margin
 
 
-def implied_ground(outlines: Records, is_structure: Records) -> Any:
-    """Return the ground that a file covers if it does not say.
+def mapped_ground(survey: Survey, outlines: Records, crop: Any, near_lon: float) -> Any:
+    """Return the area whose buildings are all known: stated or inferred, and cut to `crop`.
+
+    `outlines` are the survey's, with longitudes unwrapped to lie near `near_lon`.
+    """
+    if survey.ground is None:
+        is_structure = np.array([is_only_a_structure(own.tags) for own in survey.footprints])
+        ground = _inferred_ground(outlines, is_structure)
+    elif survey.ground.equals(GLOBE):
+        return crop or GLOBE
+    else:
+        ground = unwrapped_area(survey.ground, near_lon)
+    return ground if crop is None else valid_area(ground.intersection(crop))
+
+
+def _inferred_ground(outlines: Records, is_structure: Records) -> Any:
+    """Infer the area that a file covers from its buildings, for a file that states none.
 
     An extract holds the buildings that touch its box, each whole, so they stick out of the box
     among others that are missing. The smallest box that touches them all lies within it.
@@ -51,7 +68,7 @@ def _is_stray(outlines: Records) -> Records:
 
 
 def surroundings_of(removed: City, crop: Any) -> City:
-    """Return what a crop removed: exact nearby, and in ever larger blocks further out."""
+    """Return the buildings that a crop removed: exact nearby, in ever larger blocks beyond."""
     scale_m = METRES_PER_DEGREE * np.array([math.cos(math.radians(removed.frame.lat)), 1.0])
     boxes_m = shapely.bounds(removed.outlines).reshape(-1, 2, 2) * scale_m
     low_m, high_m = np.reshape(crop.bounds, (2, 2)) * scale_m

@@ -1,4 +1,7 @@
-"""Heights as mappers write them. Where a value can be read two ways, the higher one wins."""
+"""Reading a building's height from its tags: `height`, `building:levels`, `min_height` and such.
+
+`mapped_height` is the entry point. Where a value can be read two ways, the higher one wins.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -50,12 +53,14 @@ _LONGEST_VALUE = 500
 
 
 class MappedHeight(NamedTuple):
+    """A building's top and underside in metres above the ground, and where the top came from."""
+
     height_m: float | None  # None where it has to be estimated
     min_height_m: float
     source: str
 
 
-def _items(text: str) -> list[re.Match[str]]:
+def _amounts(text: str) -> list[re.Match[str]]:
     """Split a list or range into amounts. Return none if any part is free text."""
     text = text.lstrip("~≈<>= ").rstrip("+")
     if text.startswith("-") and not re.search("[;,]", text):
@@ -73,7 +78,10 @@ def _plain(text: str) -> str:
 
 @lru_cache(maxsize=4096)  # a city repeats few values many times
 def parse_length_m(text: str, pick: Callable[[list[float]], float] = max) -> float | None:
-    """Read a length, or pick from a list or range of them. Return None if it is no height."""
+    """Parse a length tag, such as "12", "40 ft" or "10-15", to metres; None if it is no height.
+
+    `pick` chooses among the values of a list or range.
+    """
     text = _plain(text)
     # "1,250" is a thousand and more wherever a building can be so tall.
     return _length_m(_THOUSANDS.sub(r"\1\2\3", text), pick) or _length_m(text, pick)
@@ -83,7 +91,7 @@ def _length_m(text: str, pick: Callable[[list[float]], float]) -> float | None:
     text = _DECIMAL_COMMA.sub(r"\1.\2", text)
     text = _FEET_AND_INCHES.sub(lambda m: f"{float(m[1]) + float(m[2]) / 12:f} ft", text)
     lengths_m, unit = [], "m"
-    for amount in reversed(_items(text)):
+    for amount in reversed(_amounts(text)):
         unit = amount[2] or unit  # "30-40 ft" is in feet throughout
         if unit not in _UNITS_M:
             return None
@@ -93,8 +101,11 @@ def _length_m(text: str, pick: Callable[[list[float]], float]) -> float | None:
 
 @lru_cache(maxsize=256)
 def parse_levels(text: str, pick: Callable[[list[float]], float] = max) -> float | None:
-    """Read a number of levels. A comma lists them; zero is mostly misused, so it counts as none."""
-    levels = [float(amount[1]) for amount in _items(_plain(text))]
+    """Parse a tag for a number of storeys, or return None. `pick` chooses from a list or range.
+
+    A comma lists values. Zero is mostly misused, so it counts as none.
+    """
+    levels = [float(amount[1]) for amount in _amounts(_plain(text))]
     return pick(levels) if levels and 0 < pick(levels) <= MOST_LEVELS else None
 
 
@@ -109,6 +120,7 @@ def _highest(
 
 
 def tagged_height_m(tags: Mapping[str, str]) -> float | None:
+    """Read a building's height tag in metres: the highest of `HEIGHT_KEYS`, or None."""
     height_m = _highest(tags, parse_length_m, *HEIGHT_KEYS)
     if "height:hub" in tags and (hub_m := parse_length_m(tags["height:hub"])):
         # A wind turbine reaches to its rotor's tip. Rotors are seldom wider than 1.5 hubs.
@@ -122,10 +134,12 @@ def _levels(tags: Mapping[str, str]) -> float | None:
 
 
 def has_height(tags: Mapping[str, str]) -> bool:
+    """Tell whether the tags give a height in any way: measured, by levels, or as a guess."""
     return mapped_height(tags).height_m is not None
 
 
 def height_from_levels_m(tags: Mapping[str, str]) -> float | None:
+    """Return the height in metres that the levels and roof tags imply, or None with no levels."""
     levels = _levels(tags)
     if levels is None:
         return None
@@ -144,6 +158,10 @@ def _min_height_m(tags: Mapping[str, str]) -> float:
 
 
 def mapped_height(tags: Mapping[str, str]) -> MappedHeight:
+    """Read a building's top and underside from all of its tags.
+
+    The height tag comes first, unless the number of levels contradicts it.
+    """
     height_m, source = tagged_height_m(tags), "height"
     if height_m is None or height_m < (_levels(tags) or 0.0) * LOWEST_LEVEL_M:
         height_m, source = height_from_levels_m(tags), "levels"

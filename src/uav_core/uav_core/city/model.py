@@ -1,4 +1,4 @@
-"""A city, and the GeoJSON file that stores it."""
+"""The `City` class, and the GeoJSON file format that stores it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,11 +12,10 @@ import shapely
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.city.fence import Fence, fence_around
 from uav_core.city.frame import Frame
-from uav_core.city.longitudes import GLOBE, unwrapped_area
+from uav_core.city.outlines import GLOBE, stored_outlines, unwrapped_area
 
 FORMAT_VERSION = 2  # version 1 had no ground, surroundings or kinds
 HEADER = "uav_city"  # a foreign member, which GIS programs pass over
-DECIMALS = 7  # about 1 cm, as in OpenStreetMap
 OSM_CREDIT = "© OpenStreetMap contributors, ODbL"
 BUILDING = "building"
 
@@ -25,7 +24,11 @@ _LONGEST_EDGE_DEGREES = 0.005  # a straight line in degrees is a curve on the ma
 
 @dataclass(frozen=True, eq=False)
 class City:
-    """Buildings as prisms. Metres always derive from the stored degrees, so a copy is exact."""
+    """Buildings as prisms: footprints extruded between two heights above flat ground.
+
+    Each list and array has an entry for each prism. Metres always derive from the stored degrees,
+    so a saved copy is exact.
+    """
 
     frame: Frame
     ids: list[str]
@@ -43,20 +46,32 @@ class City:
 
     @classmethod
     def open_air(cls, frame: Frame) -> "City":
+        """Return a city with no buildings."""
         return cls(frame, [], np.empty(0, object), np.empty(0), np.empty(0), [])
+
+    @classmethod
+    def from_outlines_m(
+        cls, frame: Frame, ids: list[str], outlines_m: Any, heights_m: Floats, min_heights_m: Floats
+    ) -> "City":
+        """Return a made-up city, from shapely outlines in metres in the map frame."""
+        outlines = stored_outlines(frame.shapes_to_globe(outlines_m))[0]
+        return cls(frame, ids, outlines, heights_m, min_heights_m, ["height"] * len(ids))
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def kind(self, index: int) -> str:
+        """Return what the prism at this index is: "building", "mast", "chimney" and so on."""
         return self.kinds.get(self.ids[index], BUILDING)
 
     @cached_property
     def outlines_m(self) -> Records:
+        """The (n,) shapely footprints, in metres in the map frame."""
         return np.asarray(self.frame.shapes_to_map(self.outlines))
 
     @cached_property
     def is_estimated(self) -> Records:
+        """An (n,) mask of the prisms whose height is an estimate."""
         return np.array([source == "estimated" for source in self.height_sources], bool)
 
     @cached_property
@@ -69,7 +84,7 @@ class City:
 
     @cached_property
     def fence(self) -> Fence:
-        """What keeps flights over `ground_m`."""
+        """The geofence that keeps flights over `ground_m`."""
         return fence_around(self.ground_m)
 
     def only(self, chosen: Ints) -> "City":
@@ -96,7 +111,7 @@ class City:
         )
 
     def reaching(self, area_m: Any) -> "City":
-        """Return the city with those of its surroundings put back that touch an area."""
+        """Return the city plus the prisms of `surroundings` that touch an area in the map frame."""
         if not self.surroundings:
             return self
         is_met = shapely.intersects(self.surroundings.outlines_m, area_m)
@@ -105,11 +120,12 @@ class City:
 
     @cached_property
     def geojson(self) -> bytes:
-        """The city file, with a building on each line."""
+        """The content of the city file: GeoJSON with a building on each line."""
         origin = {"lat": self.frame.lat, "lon": self.frame.lon}
         header: dict[str, Any] = {"version": 1, "origin": origin, "credit": self.credit}
         if self.ground is not None:
-            header |= {"version": FORMAT_VERSION, "ground": _geometry(self.ground)}
+            ground = orjson.loads(shapely.to_geojson(self.ground))
+            header |= {"version": FORMAT_VERSION, "ground": ground}
         if self.surroundings:
             header["surroundings"] = orjson.Fragment(self.surroundings._features())
         features = orjson.Fragment(self._features())
@@ -125,18 +141,16 @@ class City:
         }
         if self.ground is not None:
             columns["kind"] = [self.kinds.get(name, BUILDING) for name in self.ids]
-        lines = [
-            b'{"type":"Feature","properties":%s,"geometry":%s}'
-            % (orjson.dumps(dict(zip(columns, values, strict=True))), _compact(geometry))
-            for geometry, *values in zip(
-                shapely.to_geojson(self.outlines), *columns.values(), strict=True
-            )
-        ]
+        lines = []
+        for outline, *row in zip(shapely.to_geojson(self.outlines), *columns.values(), strict=True):
+            feature = {"type": "Feature", "properties": dict(zip(columns, row, strict=True))}
+            # Parsing GEOS's text again gives each number its shortest exact form.
+            lines.append(orjson.dumps(feature | {"geometry": orjson.loads(outline)}))
         return b"[\n" + b",\n".join(lines) + b"\n]"
 
     @classmethod
     def from_geojson(cls, text: bytes) -> "City":
-        """Read what `geojson` wrote. Files from users go through the importer instead."""
+        """Read a city file that `geojson` wrote. Users' files go through the importer instead."""
         document = orjson.loads(text)
         header = document[HEADER]
         frame, ground = Frame(**header["origin"]), header.get("ground")
@@ -149,6 +163,8 @@ class City:
 
     @classmethod
     def from_features(cls, frame: Frame, features: list[dict[str, Any]]) -> "City":
+        """Build a city from the GeoJSON features of a city file, ignoring its header."""
+
         def column(name: str) -> list[Any]:
             return [feature["properties"][name] for feature in features]
 
@@ -163,12 +179,3 @@ class City:
             height_sources=column("height_source"),
             kinds={name: kind for name, kind in kinds if kind != BUILDING},
         )
-
-
-def _geometry(shape: Any) -> Any:
-    return orjson.loads(shapely.to_geojson(shape))
-
-
-def _compact(geometry: str) -> bytes:
-    """Rewrite GEOS's numbers in their shortest exact form."""
-    return orjson.dumps(orjson.loads(geometry))

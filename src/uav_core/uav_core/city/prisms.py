@@ -1,4 +1,4 @@
-"""From outlines and their tags to prisms: every height, whether mapped or estimated."""
+"""Extruding footprints to prisms, with the heights that their tags give or else estimates."""
 
 import numpy as np
 import shapely
@@ -7,7 +7,7 @@ from uav_core.arrays import Floats, Records
 from uav_core.city.frame import Frame
 from uav_core.city.heights import LEVEL_M, TALLEST_M, mapped_height
 from uav_core.city.model import BUILDING, City
-from uav_core.city.structures import structure_of
+from uav_core.city.structures import Structure, structure_of
 from uav_core.city.survey import Footprint, Survey, is_building, is_only_a_structure, is_part
 
 _PART, _STRUCTURE = "part", "structure"
@@ -21,12 +21,19 @@ def prisms_of(survey: Survey, outlines: Records, frame: Frame) -> City:
     heights_m = np.array([own.height_m for own in mapped], float)
     min_heights_m = np.array([own.min_height_m for own in mapped])
     if (is_missing := np.isnan(heights_m)).any():
-        estimates_m = with_estimates_m(
-            footprints, building_traits(footprints, outlines, frame), heights_m
-        )
+        traits = building_traits(footprints, outlines, frame)
+        estimates_m = with_estimates_m(footprints, traits, heights_m)
         heights_m[is_missing] = np.maximum(estimates_m, min_heights_m + LEVEL_M)[is_missing]
-    kinds = [_kind(footprint, is_stored=survey.frame is not None) for footprint in footprints]
-    _raise_rooftop_structures(footprints, outlines, heights_m)
+    structures = {
+        index: structure
+        for index, footprint in enumerate(footprints)
+        if (structure := structure_of(footprint.tags)) and not is_building(footprint.tags)
+    }
+    if structures:
+        _raise_rooftop_structures(structures, footprints, outlines, heights_m)
+    kinds = [(footprints[index].id, structure.kind) for index, structure in structures.items()]
+    if survey.frame:  # a city file states the kinds
+        kinds = [(own.id, own.tags.get("kind", BUILDING)) for own in footprints]
     return City(
         frame=frame,
         ids=[footprint.id for footprint in footprints],
@@ -35,21 +42,14 @@ def prisms_of(survey: Survey, outlines: Records, frame: Frame) -> City:
         min_heights_m=np.floor(np.round(min_heights_m * 100, 6)) / 100,
         height_sources=[own.source for own in mapped],
         credit=survey.credit,
-        kinds={own.id: k for own, k in zip(footprints, kinds, strict=True) if k != BUILDING},
+        kinds={name: kind for name, kind in kinds if kind != BUILDING},
     )
-
-
-def _kind(footprint: Footprint, is_stored: bool) -> str:
-    if is_stored:
-        return footprint.tags.get("kind", BUILDING)
-    structure = structure_of(footprint.tags)
-    return structure.kind if structure and not is_building(footprint.tags) else BUILDING
 
 
 def building_traits(
     footprints: list[Footprint], outlines: Records, frame: Frame
 ) -> tuple[Floats, Floats, Records]:
-    """Return what an estimate goes by: centres in metres, areas in square metres, and types."""
+    """Return the inputs of a height estimate: (n, 2) centres in m, areas in m², and types."""
     # Far from the origin, where only cropped buildings lie, the projection has no value.
     outlines_m = shapely.transform(
         outlines, lambda degrees: np.nan_to_num(frame.to_map(degrees), posinf=1e8, neginf=-1e8)
@@ -88,20 +88,13 @@ def with_estimates_m(
 
 
 def _raise_rooftop_structures(
-    footprints: list[Footprint], outlines: Records, heights_m: Floats
+    structures: dict[int, Structure], footprints: list[Footprint], outlines: Records, tops_m: Floats
 ) -> None:
-    """The height of a mast on a roof is mostly its own, so the roof's is added."""
-    structures = {
-        index: structure
-        for index, footprint in enumerate(footprints)
-        if (structure := structure_of(footprint.tags)) and not is_building(footprint.tags)
-    }
-    if not structures:
-        return
+    """Add the roof's height to that of a mast on it, which is mostly mapped with only its own."""
     tree = shapely.STRtree(outlines)
     for index, structure in structures.items():
         tags, under = footprints[index].tags, tree.query(outlines[index].centroid, "intersects")
-        roof_m = max((heights_m[own] for own in under if own not in structures), default=0.0)
-        is_hidden = structure.kind in ("mast", "chimney") and heights_m[index] < roof_m
+        roof_m = max((tops_m[own] for own in under if own not in structures), default=0.0)
+        is_hidden = structure.kind in ("mast", "chimney") and tops_m[index] < roof_m
         if is_hidden or tags.get("location") in _ON_A_ROOF:
-            heights_m[index] += roof_m
+            tops_m[index] += roof_m

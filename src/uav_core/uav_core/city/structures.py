@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import shapely
 import shapely.affinity
 
-from uav_core.city.ground import METRES_PER_DEGREE
+from uav_core.city.frame import METRES_PER_DEGREE
 from uav_core.city.heights import parse_length_m, tagged_height_m
-from uav_core.city.longitudes import wrapped
+from uav_core.city.outlines import wrapped
 
 
 class Structure(NamedTuple):
+    """A kind of structure, with the size to assume where the map gives none."""
+
     kind: str
     height_m: float  # where the map gives none
     radius_m: float  # where it is mapped as a point
@@ -68,6 +70,7 @@ _DISC_EDGES = 16
 
 
 def structure_of(tags: Mapping[str, str]) -> Structure | None:
+    """Return the kind of structure that OSM tags describe, or None if they describe none."""
     if tags.keys().isdisjoint(KEYS):
         return None
     for key, by_value in BY_TAG.items():
@@ -82,8 +85,8 @@ def structure_of(tags: Mapping[str, str]) -> Structure | None:
     return None
 
 
-def standing_area(shape: Any, tags: Mapping[str, str]) -> Any:
-    """Return the ground that a structure closes, given its point, line or outline in degrees."""
+def structure_area(shape: Any, tags: Mapping[str, str]) -> Any:
+    """Return a structure's footprint in degrees, from its mapped point, line or outline."""
     structure = structure_of(tags) or _OTHER
     if shapely.get_dimensions(shape) == 2 and any(tags.get(k) in _WALLS for k in WITH_A_HEIGHT):
         shape = shape.boundary  # a town's wall does not fill the town

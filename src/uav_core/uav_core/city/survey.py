@@ -1,4 +1,4 @@
-"""What a source hands to the importer: outlines with their tags, as they were mapped."""
+"""A map as it was read, before import: footprints with tags, and what those tags mean."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ UNDERGROUND = "underground"
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user says about a file, through the options of `uav city import`."""
+    """The user's options for reading a map file, as given to `uav city import`."""
 
     height_column: str | None = None
     height_unit: str | None = None  # "m" or "ft"
@@ -46,6 +46,8 @@ class Reading:
 
 
 class Footprint(NamedTuple):
+    """A building or structure as it was mapped: its outline and its OSM-style tags."""
+
     id: str
     shape: Any  # shapely, in longitude and latitude; it may be invalid or collapsed
     tags: dict[str, str]
@@ -54,6 +56,8 @@ class Footprint(NamedTuple):
 
 @dataclass
 class Survey:
+    """The obstacles that were read from one map source, with what else the source states."""
+
     name: str  # of the source, for messages
     footprints: list[Footprint] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
@@ -65,28 +69,28 @@ class Survey:
     notes: list[str] = field(default_factory=list)  # for the user
 
     def add(self, footprint: Footprint) -> None:
-        """Take a building or structure, or count why it is no obstacle."""
+        """Add a building or structure, unless it is underground."""
         tags = footprint.tags
         if is_underground(tags):
             self.skipped[UNDERGROUND] += 1
             return
         if structures.structure_of(tags):
-            footprint = footprint._replace(shape=structures.standing_area(footprint.shape, tags))
+            footprint = footprint._replace(shape=structures.structure_area(footprint.shape, tags))
         self.footprints.append(footprint)
         limits.refuse_over(len(self.footprints), limits.BUILDINGS, "buildings", self.name)
 
     def add_point(self, name: str, point: Any, tags: dict[str, str]) -> None:
-        """Take what is mapped with no outline, if anything says how much room it takes."""
+        """Add an obstacle that is mapped as a point, if its tags give its kind or its height."""
         if structures.structure_of(tags):
             self.add(Footprint(name, point, tags))
         elif has_height(tags):
-            self.add(Footprint(name, structures.standing_area(point, tags), tags))
+            self.add(Footprint(name, structures.structure_area(point, tags), tags))
         else:
             self.skipped[ONLY_A_POINT] += int(shapely.get_num_geometries(point))
 
 
 def plain_tags(properties: Mapping[Any, Any]) -> dict[str, str]:
-    """Return the properties that have a value, as text under lower-case keys."""
+    """Turn a feature's properties into tags: text under lower-case keys, without blanks."""
     pairs = (
         (str(key).strip().lower(), str(value).strip())
         for key, value in properties.items()
@@ -96,27 +100,35 @@ def plain_tags(properties: Mapping[Any, Any]) -> dict[str, str]:
 
 
 def has_building_key(tags: Mapping[str, str]) -> bool:
+    """Tell whether there is a `building` or `building:part` tag, even one that says "no"."""
     return any(key in tags for key in ("building", *_PART_KEYS))
 
 
 def is_part(tags: Mapping[str, str]) -> bool:
+    """Tell whether the tags mark a `building:part` that is not also a whole building."""
     return tags.get("building", "no") == "no" and any(tags.get(k, "no") != "no" for k in _PART_KEYS)
 
 
 def is_building(tags: Mapping[str, str]) -> bool:
+    """Tell whether the tags mark a building or a part of one."""
     return tags.get("building", "no") != "no" or is_part(tags)
 
 
 def is_obstacle(tags: Mapping[str, str]) -> bool:
+    """Tell whether the tags mark a building, a part of one, or a structure such as a mast."""
     return is_building(tags) or structures.structure_of(tags) is not None
 
 
 def is_only_a_structure(tags: Mapping[str, str]) -> bool:
+    """Tell whether the tags mark a structure, such as a mast, that is not also a building."""
     return structures.structure_of(tags) is not None and not is_building(tags)
 
 
 def is_underground(tags: Mapping[str, str]) -> bool:
-    """A negative `layer` is not enough: it also marks a house below a bridge."""
+    """Tell whether the tags put a building wholly below the ground.
+
+    A negative `layer` is not enough: it also marks a house below a bridge.
+    """
     if tags.keys().isdisjoint(_DEPTH_KEYS):
         return False
     if tags.get("location") in ("underground", "underwater"):

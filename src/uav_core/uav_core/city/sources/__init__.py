@@ -1,1 +1,1 @@
-"""Readers that turn one kind of map file or service into outlines with tags."""
+"""A reader for each map format and service. Each returns a `Survey` of footprints with tags."""

@@ -1,4 +1,4 @@
-"""CityJSON, whole or as a sequence of features. Each object becomes the prism around it."""
+"""Reading CityJSON, whole or as a sequence. Each 3D object becomes the prism around it."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,10 +7,9 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Floats
-from uav_core.city.geojson import BROKEN_GEOJSON, check_degrees
+from uav_core.city.geojson import BROKEN_GEOJSON
 from uav_core.city.heights import parse_length_m
-from uav_core.city.sources.features import add_features, to_wgs84, vertical_unit_m
-from uav_core.city.sources.solids import plan_view
+from uav_core.city.sources.features import add_features, plan_view, to_wgs84, vertical_unit_m
 from uav_core.city.survey import NOT_A_BUILDING, Reading, Survey, plain_tags
 from uav_core.support.errors import InputError
 
@@ -19,7 +18,7 @@ _INDOORS = ("Room", "Furniture", "Storey", "Unit")
 
 
 def read_cityjson(documents: Sequence[dict[str, Any]], name: str, reading: Reading) -> Survey:
-    """The first document holds the coordinate system and the transform of all."""
+    """Read parsed CityJSON documents. The first holds the CRS and the transform of all."""
     survey, shapes, all_tags = Survey(name), [], []
     try:
         crs = reading.crs or documents[0].get("metadata", {}).get("referenceSystem")
@@ -40,10 +39,7 @@ def read_cityjson(documents: Sequence[dict[str, Any]], name: str, reading: Readi
                 all_tags.append(tags)
     except BROKEN_GEOJSON as error:
         raise InputError(f"{name}: broken CityJSON: {error!r}") from error
-    degrees = to_wgs84(np.array(shapes, object), crs, name)
-    check_degrees(degrees, name)
-    add_features(survey, degrees, all_tags, reading)
-    return survey
+    return add_features(survey, to_wgs84(np.array(shapes, object), crs, name), all_tags, reading)
 
 
 def _prisms(
@@ -61,15 +57,13 @@ def _prisms(
     bases_m: dict[str, float] = {}
     for key, (low_m, high_m) in spans_m.items():
         if high_m > low_m:
-            bases_m[_root(key, objects)] = min(low_m, bases_m.get(_root(key, objects), np.inf))
+            bases_m[_top_parent(key, objects)] = min(
+                low_m, bases_m.get(_top_parent(key, objects), np.inf)
+            )
     for key, own in faces.items():
-        root, is_flat = _root(key, objects), key not in spans_m or np.ptp(spans_m[key]) == 0
-        if (
-            key == root
-            and objects[key].get("children")
-            and (root in bases_m or not own)
-            and is_flat
-        ):
+        root, is_flat = _top_parent(key, objects), key not in spans_m or np.ptp(spans_m[key]) == 0
+        has_parts = key == root and objects[key].get("children")
+        if has_parts and is_flat and (root in bases_m or not own):
             continue  # its parts describe it
         tags = plain_tags({**(objects[key].get("attributes") or {}), "id": key})
         drawn_m = spans_m[key][1] - bases_m[root] if own and root in bases_m else 0.0
@@ -78,7 +72,7 @@ def _prisms(
         yield (plan_view(np.array(own, object)) if own else None), tags
 
 
-def _root(key: str, objects: dict[str, Any]) -> str:
+def _top_parent(key: str, objects: dict[str, Any]) -> str:
     for _ in objects:  # a broken file may have a loop
         parent = next(iter(objects[key].get("parents") or []), None)
         if parent not in objects or objects[parent]["type"] == "CityObjectGroup":
@@ -94,11 +88,8 @@ def _span_m(faces: list[Any]) -> tuple[float, float]:
 
 def _faces(city_object: dict[str, Any], vertices: Floats) -> Iterator[Any]:
     """Yield an object's faces. Where it has solids, its flat footprint is left out."""
-    geometries = [
-        geometry
-        for geometry in city_object.get("geometry") or []
-        if geometry["type"].endswith(("Surface", "Solid"))
-    ]
+    drawn = city_object.get("geometry") or []
+    geometries = [own for own in drawn if own["type"].endswith(("Surface", "Solid"))]
     solids = [geometry for geometry in geometries if float(geometry["lod"]) >= 1]
     for geometry in solids or geometries:
         for shell, *holes in _surfaces(geometry["boundaries"]):

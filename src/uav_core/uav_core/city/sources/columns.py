@@ -1,4 +1,4 @@
-"""Heights in columns with names of their own: using the user's choice, or asking for one."""
+"""Heights in attribute columns with unknown names: --height-column and its related options."""
 
 import re
 import statistics
@@ -37,15 +37,15 @@ _TALLEST_FT = 3000.0
 _MOST_LISTED = 20
 
 
-def apply_choice(all_tags: Sequence[Tags], reading: Reading, name: str) -> None:
-    """Put the chosen columns' values, in metres, under the keys that the importer reads."""
+def apply_options(all_tags: Sequence[Tags], reading: Reading, name: str) -> None:
+    """Apply the height and levels options in place: standard keys, with values in metres."""
     if not all_tags:
         return
     unit = reading.height_unit
     if reading.height_column and reading.height_column.lower() != NO_COLUMN:
-        column = _existing(reading.height_column, "--height-column", all_tags, name)
+        column = _column_key(reading.height_column, "--height-column", all_tags, name)
         unit = unit or ("ft" if _IN_FEET.search(column) else None)
-        _move(all_tags, column, heights.HEIGHT_KEYS, "height")
+        _rename_column(all_tags, column, heights.HEIGHT_KEYS, "height")
         highest = max(_number(tags.get("height", "")) or 0.0 for tags in all_tags)
         if not unit and heights.TALLEST_M < highest <= _TALLEST_FT:
             raise InputError(
@@ -53,8 +53,8 @@ def apply_choice(all_tags: Sequence[Tags], reading: Reading, name: str) -> None:
                 "metres. Give --height-unit ft, or --height-unit m to estimate such heights."
             )
     if reading.levels_column:
-        column = _existing(reading.levels_column, "--levels-column", all_tags, name)
-        _move(all_tags, column, heights.LEVELS_KEYS, "building:levels")
+        column = _column_key(reading.levels_column, "--levels-column", all_tags, name)
+        _rename_column(all_tags, column, heights.LEVELS_KEYS, "building:levels")
     if unit == "ft":
         for tags in all_tags:
             for key in tags.keys() & heights.UNITLESS_KEYS:
@@ -65,23 +65,23 @@ def apply_choice(all_tags: Sequence[Tags], reading: Reading, name: str) -> None:
 
 
 def with_choice(survey: Survey, reading: Reading) -> Survey:
-    """Apply the choice to OpenStreetMap's own files, whose tags serve as columns."""
-    apply_choice([footprint.tags for footprint in survey.footprints], reading, survey.name)
+    """Return a survey of OSM data with the height and levels options applied to its tags."""
+    apply_options([footprint.tags for footprint in survey.footprints], reading, survey.name)
     return survey
 
 
-def _existing(column: str, option: str, all_tags: Sequence[Tags], name: str) -> str:
+def _column_key(column: str, option: str, all_tags: Sequence[Tags], name: str) -> str:
     key = column.strip().lower()
     if not any(key in tags for tags in all_tags):
         known = dict.fromkeys(key for tags in all_tags for key in tags)
         raise InputError(
             f"{name}: {option} {column}: no feature has a value in such a column. "
-            f"The columns are: {listed(known) or 'none'}."
+            f"The columns are: {quoted(known) or 'none'}."
         )
     return key
 
 
-def _move(all_tags: Sequence[Tags], column: str, rivals: Sequence[str], key: str) -> None:
+def _rename_column(all_tags: Sequence[Tags], column: str, rivals: Sequence[str], key: str) -> None:
     for tags in all_tags:
         if column in tags:
             value = tags.pop(column)
@@ -90,8 +90,8 @@ def _move(all_tags: Sequence[Tags], column: str, rivals: Sequence[str], key: str
             tags[key] = value
 
 
-def check_none_missed(all_tags: Sequence[Tags], reading: Reading, survey: Survey) -> None:
-    """Refuse buildings that would get a guess, though a column seems to hold their heights."""
+def check_unread_heights(all_tags: Sequence[Tags], reading: Reading, survey: Survey) -> None:
+    """Refuse a map whose heights would be estimated, though a column seems to hold them."""
     known = {*heights.HEIGHT_KEYS, *heights.LEVELS_KEYS, *heights.UNITLESS_KEYS, "roof_levels"}
     keys = {key for key in set().union(*all_tags) - known if not _OF_ANOTHER_THING.search(key)}
     if survey.credit == OSM_CREDIT:
@@ -110,11 +110,13 @@ def check_none_missed(all_tags: Sequence[Tags], reading: Reading, survey: Survey
         of_height = [key for key, values in columns.items() if _look_measured(values)]
     ways = []
     if of_height:
-        ways.append(f"--height-column {_typed(of_height)}, with --height-unit ft if they are feet")
+        ways.append(
+            f"--height-column {_as_option(of_height)}, with --height-unit ft if they are feet"
+        )
     if of_levels and not reading.levels_column:
-        ways.append(f"--levels-column {_typed(of_levels)}")
+        ways.append(f"--levels-column {_as_option(of_levels)}")
     if ways:
-        found = listed(dict.fromkeys(of_height + of_levels))
+        found = quoted(dict.fromkeys(of_height + of_levels))
         raise InputError(
             f"{survey.name}: its heights seem to stand in a column that is not a known one: "
             f"{found}. Import it with `uav city import` and {'; or '.join(ways)}. "
@@ -122,7 +124,7 @@ def check_none_missed(all_tags: Sequence[Tags], reading: Reading, survey: Survey
         )
     if has_none and columns:
         survey.notes.append(
-            f"No heights were found. If one of {listed(columns)} holds them, "
+            f"No heights were found. If one of {quoted(columns)} holds them, "
             "give --height-column or --levels-column."
         )
 
@@ -149,10 +151,11 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _typed(columns: list[str]) -> str:
+def _as_option(columns: list[str]) -> str:
     return columns[0] if len(columns) == 1 and columns[0].isidentifier() else "NAME"
 
 
-def listed(names: Iterable[str]) -> str:
-    quoted = [f"'{name}'" for name in names]
-    return ", ".join(quoted[:_MOST_LISTED]) + (" and more" if quoted[_MOST_LISTED:] else "")
+def quoted(names: Iterable[str]) -> str:
+    """List names in quotes for a message, cut short if there are many."""
+    texts = [f"'{name}'" for name in names]
+    return ", ".join(texts[:_MOST_LISTED]) + (" and more" if texts[_MOST_LISTED:] else "")

@@ -1,4 +1,4 @@
-"""Places from Nominatim, and buildings from Overpass."""
+"""Downloading from OpenStreetMap: a place's boundary from Nominatim, buildings from Overpass."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -11,10 +11,9 @@ import shapely
 from uav_core.city import structures
 from uav_core.city.geojson import BROKEN_GEOJSON
 from uav_core.city.importer import central_frame, check_extent
-from uav_core.city.longitudes import unwrapped_area, wrapped
-from uav_core.city.outlines import valid_area
+from uav_core.city.outlines import unwrapped_area, valid_area, wrapped
 from uav_core.city.sources.overpass import check_complete, read_overpass
-from uav_core.city.sources.service import TIMEOUT_S, ask
+from uav_core.city.sources.service import TIMEOUT_S, request_json
 from uav_core.city.survey import BUILDING_KEYS, Survey
 from uav_core.support import limits
 from uav_core.support.errors import InputError
@@ -28,7 +27,10 @@ _MOST_CORNERS = 500
 
 
 def download_place(place: str, box: Any = None, tell: Callable[[str], None] = print) -> Survey:
-    """Download the best match that is an area. `tell` hears which that is."""
+    """Download the buildings of a named place: the best match that is an area.
+
+    `box`, in degrees, crops it. `tell` gets the lines that say which match was taken.
+    """
     name = f"place '{place}'"
     matches = _matches(place, name)
     areas = [match for match in matches if match[1].area]
@@ -59,22 +61,22 @@ def _matches(place: str, name: str) -> list[tuple[str, Any]]:
 
     url = os.environ.get("UAV_NOMINATIM_URL", _NOMINATIM_URL).rstrip("/") + "/search"
     fields = {"format": "json", "polygon_geojson": 1, "dedupe": 0, "limit": _MATCHES, "q": place}
-    found = ask("GET", url, fields, name, check)
+    found = request_json("GET", url, fields, name, check)
     try:
-        return [
-            (
-                match.get("display_name", place),
-                valid_area(shapely.geometry.shape(match["geojson"]))
-                if "geojson" in match
-                else shapely.Polygon(),
-            )
-            for match in sorted(found, key=lambda match: -float(match.get("importance") or 0))
-        ]
+        ranked = sorted(found, key=lambda match: -float(match.get("importance") or 0))
+        return [(match.get("display_name", place), _area_of(match)) for match in ranked]
     except BROKEN_GEOJSON as error:
         raise InputError(f"{name}: {url} did not answer with places") from error
 
 
+def _area_of(match: dict[str, Any]) -> Any:
+    if "geojson" not in match:
+        return shapely.Polygon()
+    return valid_area(shapely.geometry.shape(match["geojson"]))
+
+
 def download_area(area: Any, name: str) -> Survey:
+    """Download the buildings and structures in an area in degrees. `name` is for messages."""
     area = wrapped([area])[0]
     outlines = _query_outlines(area)
     geod = pyproj.Geod(ellps="WGS84")
@@ -92,7 +94,7 @@ def download_area(area: Any, name: str) -> Survey:
             raise InputError(f"{name}: OpenStreetMap has no buildings there")
 
     url = os.environ.get("UAV_OVERPASS_URL", _OVERPASS_URL).rstrip("/") + "/interpreter"
-    answer = ask("POST", url, {"data": _query(outlines)}, name, check)
+    answer = request_json("POST", url, {"data": _query(outlines)}, name, check)
     return replace(read_overpass(answer, name), ground=area)
 
 

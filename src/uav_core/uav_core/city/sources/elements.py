@@ -1,4 +1,4 @@
-"""Outlines from OpenStreetMap's nodes, ways and relations.
+"""Assembling footprints from OpenStreetMap's nodes, ways and multipolygon relations.
 
 Ready-made assemblers drop a building that is invalid, or cut by the extract's edge. To a UAV it
 is still there, so this one keeps whatever part of it is known.
@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import shapely
 
-from uav_core.city.longitudes import unwrapped, wrapped
 from uav_core.city.model import OSM_CREDIT
-from uav_core.city.outlines import valid_area
+from uav_core.city.outlines import unwrapped, valid_area, wrapped
 from uav_core.city.survey import NO_OUTLINE, Footprint, Survey, is_building, is_obstacle
 
 LonLat = tuple[float, float]
@@ -20,23 +19,30 @@ _RING_ROLES = ("outer", "inner", "outline", "")
 
 
 class Way(NamedTuple):
+    """An OSM way: a line or ring of nodes, with tags."""
+
     tags: dict[str, str]
     nodes: list[int | LonLat | None]  # ids, or positions where the source gives them in place
 
 
 class Relation(NamedTuple):
+    """An OSM relation: ways that together outline one building, with tags."""
+
     tags: dict[str, str]
     members: list[tuple[int, str]]  # way id and role
 
 
 @dataclass
-class Elements:
+class OsmElements:
+    """The OSM nodes, ways and relations that a reader collected, each by its id."""
+
     nodes: dict[int, LonLat] = field(default_factory=dict)
     ways: dict[int, Way] = field(default_factory=dict)
     relations: dict[int, Relation] = field(default_factory=dict)
     points: dict[int, tuple[LonLat, dict[str, str]]] = field(default_factory=dict)  # obstacles
 
     def survey(self, name: str) -> Survey:
+        """Assemble the footprint of each obstacle. `name` names the source in messages."""
         survey = Survey(name, credit=OSM_CREDIT)
         tables: dict[str, Mapping[int, Way | Relation]]
         tables = {"way": self.ways, "relation": self.relations}
@@ -80,10 +86,12 @@ class Elements:
                 shells.append(corners)
         if not shells:
             return None, True
-        rings = _joined(shells)
+        rings = _joined_rings(shells)
         if len(rings) == 1 and not holes:
             return _polygon(rings[0]), is_cut or not _is_closed(rings[0])
-        return _nested(rings, _joined(holes)), is_cut or not all(map(_is_closed, rings))
+        return _area_of_rings(rings, _joined_rings(holes)), is_cut or not all(
+            map(_is_closed, rings)
+        )
 
 
 def _is_a_line(way: Way) -> bool:
@@ -101,7 +109,7 @@ def _polygon(corners: list[LonLat]) -> Any:
     return shapely.polygons(shapely.linearrings(corners))
 
 
-def _joined(lines: list[list[LonLat]]) -> list[list[LonLat]]:
+def _joined_rings(lines: list[list[LonLat]]) -> list[list[LonLat]]:
     """Join the lines that share an end into rings, as far as they go."""
     rings = [line for line in lines if line and _is_closed(line)]
     loose = [line for line in lines if line and not _is_closed(line)]
@@ -111,7 +119,7 @@ def _joined(lines: list[list[LonLat]]) -> list[list[LonLat]]:
     return rings + [list(line.coords) for line in shapely.get_parts(merged)]
 
 
-def _nested(shells: list[list[LonLat]], holes: list[list[LonLat]]) -> Any:
+def _area_of_rings(shells: list[list[LonLat]], holes: list[list[LonLat]]) -> Any:
     """Lay rings down from the largest, so that a house within a courtyard stays."""
     near_lon = shells[0][0][0]
 

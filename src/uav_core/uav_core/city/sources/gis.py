@@ -1,4 +1,4 @@
-"""GeoPackage, Shapefile, FlatGeobuf and KML, in any stated coordinate system, through pyogrio."""
+"""Reading GeoPackage, Shapefile, FlatGeobuf and KML, in any stated CRS, through pyogrio."""
 
 import re
 import warnings
@@ -11,11 +11,9 @@ import numpy as np
 import pyogrio
 import shapely
 
-from uav_core.city.geojson import check_degrees
 from uav_core.city.heights import HEIGHT_KEYS, LEVELS_KEYS, TALLEST_M
-from uav_core.city.sources.columns import Tags, apply_choice, listed
-from uav_core.city.sources.features import add_obstacles, to_wgs84, vertical_unit_m
-from uav_core.city.sources.solids import has_walls, plan_view
+from uav_core.city.sources.columns import Tags, apply_options, quoted
+from uav_core.city.sources.features import add_obstacles, plan_view, to_wgs84, vertical_unit_m
 from uav_core.city.survey import Reading, Survey, has_building_key, plain_tags
 from uav_core.support import limits
 from uav_core.support.errors import InputError
@@ -24,6 +22,7 @@ from uav_core.support.files import check_size
 # GDAL goes by content, and some of its formats fetch other files or addresses.
 _SIGNATURES = {".gpkg": b"SQLite format 3", ".shp": b"\x00\x00\x27\x0a", ".fgb": b"fgb"}
 _OTHER_TAG = re.compile(r'"([^"]+)"=>"((?:[^"\\]|\\.)*)"')
+_STRUCTURE_COLUMNS = {"man_made", "other_tags"}
 _KML_STYLE = ("tessellate", "extrude", "visibility", "draworder")
 
 
@@ -37,12 +36,9 @@ class _Layer(NamedTuple):
         return {key.lower(): "" for key in self.info["fields"]}
 
     @property
-    def is_marked(self) -> bool:
-        """Whether it says that it holds buildings or structures."""
-        has_tags = has_building_key(self.columns) or self.columns.keys() & {
-            "man_made",
-            "other_tags",
-        }
+    def holds_buildings(self) -> bool:
+        """Whether its name or columns say that it holds buildings or structures."""
+        has_tags = has_building_key(self.columns) or self.columns.keys() & _STRUCTURE_COLUMNS
         return bool(has_tags) or "build" in self.name.lower()
 
 
@@ -51,7 +47,7 @@ def read_gis(paths: Sequence[Path], name: str, reading: Reading) -> Survey:
     survey = Survey(name)
     try:
         layers = [layer for path in paths for layer in _layers(path)]
-        chosen = _chosen(layers, reading, name)
+        chosen = _building_layers(layers, reading, name)
         count = sum(layer.info["features"] for layer in chosen)
         limits.refuse_over(count, limits.BUILDINGS, "features", name)
         read = [_read_layer(layer, reading) for layer in chosen]
@@ -60,7 +56,7 @@ def read_gis(paths: Sequence[Path], name: str, reading: Reading) -> Survey:
     for layer in layers:
         if not any(layer is own for own in chosen):
             survey.skipped[f"in the layer '{layer.name}'"] += layer.info["features"]
-    apply_choice([tags for _, all_tags in read for tags in all_tags], reading, name)
+    apply_options([tags for _, all_tags in read for tags in all_tags], reading, name)
     for shapes, all_tags in read:  # one by one: a layer's tags say nothing of another's polygons
         add_obstacles(survey, shapes, all_tags, reading)
     return survey
@@ -68,7 +64,7 @@ def read_gis(paths: Sequence[Path], name: str, reading: Reading) -> Survey:
 
 def _layers(path: Path) -> list[_Layer]:
     check_size(path, limits.CITY_BYTES)
-    if not _is_as_named(path):
+    if not _matches_suffix(path):
         raise InputError(f"{path}: its content is not that of a {path.suffix} file")
     with warnings.catch_warnings(action="ignore"):  # of measures on shapes, which it drops
         return [
@@ -78,7 +74,7 @@ def _layers(path: Path) -> list[_Layer]:
         ]
 
 
-def _is_as_named(path: Path) -> bool:
+def _matches_suffix(path: Path) -> bool:
     with path.open("rb") as file:
         if path.suffix.lower() in _SIGNATURES:
             return file.read(16).startswith(_SIGNATURES[path.suffix.lower()])
@@ -89,13 +85,13 @@ def _is_as_named(path: Path) -> bool:
     return root.tag.rpartition("}")[2] == "kml"
 
 
-def _chosen(layers: list[_Layer], reading: Reading, name: str) -> list[_Layer]:
+def _building_layers(layers: list[_Layer], reading: Reading, name: str) -> list[_Layer]:
     """Return the layers that hold the buildings. Refuse where that would be a guess."""
-    names = listed(layer.name for layer in layers)
+    names = quoted(layer.name for layer in layers)
     if reading.layers:
         wanted = {own.casefold() for own in reading.layers}
         if missing := wanted - {layer.name.casefold() for layer in layers}:
-            raise InputError(f"{name}: it has no layer {listed(missing)}. It has {names}.")
+            raise InputError(f"{name}: it has no layer {quoted(missing)}. It has {names}.")
         return [layer for layer in layers if layer.name.casefold() in wanted]
     if all(layer.path.suffix.lower() == ".kml" for layer in layers):
         return layers  # they are only its folders
@@ -104,17 +100,17 @@ def _chosen(layers: list[_Layer], reading: Reading, name: str) -> list[_Layer]:
         for layer in layers
         if layer.info["features"] and not re.search("Point|Line", layer.info["geometry_type"])
     ]
-    unmarked = [layer for layer in areas if not layer.is_marked]
+    others = [layer for layer in areas if not layer.holds_buildings]
     if len(areas) == 1:
-        return [layer for layer in layers if layer.is_marked] + unmarked
+        return [layer for layer in layers if layer.holds_buildings] + others
     height_keys = {*HEIGHT_KEYS, *LEVELS_KEYS, (reading.height_column or "").lower()}
-    has_heights = any(layer.columns.keys() & height_keys for layer in unmarked)
-    if areas and (has_heights or len(unmarked) == len(areas)):
+    has_heights = any(layer.columns.keys() & height_keys for layer in others)
+    if areas and (has_heights or len(others) == len(areas)):
         raise InputError(
             f"{name}: it has the layers {names}. Say which hold the buildings: import it with "
             "`uav city import` and --layer NAME, once for each."
         )
-    return [layer for layer in layers if layer.is_marked] or layers
+    return [layer for layer in layers if layer.holds_buildings] or layers
 
 
 def _read_layer(layer: _Layer, reading: Reading) -> tuple[Any, list[Tags]]:
@@ -149,9 +145,7 @@ def _read_layer(layer: _Layer, reading: Reading) -> tuple[Any, list[Tags]]:
     unit_m = vertical_unit_m(crs, str(path))
     for row in drawn:
         shapes[row] = _flattened(shapes[row], all_tags[row], unit_m, is_kml)
-    shapes = to_wgs84(shapes, crs, str(path))
-    check_degrees(shapes, str(path))
-    return shapes, all_tags
+    return to_wgs84(shapes, crs, str(path)), all_tags
 
 
 def _flattened(shape: Any, tags: Tags, unit_m: float, is_kml: bool) -> Any:
@@ -159,14 +153,15 @@ def _flattened(shape: Any, tags: Tags, unit_m: float, is_kml: bool) -> Any:
     corners = shapely.get_coordinates(shape, include_z=True)
     if not len(corners):
         return shape
-    is_solid, is_absolute = has_walls(corners), tags.get("altitudemode") == "absolute"
+    # Corners one above another tell a solid from an outline that is draped over a slope.
+    is_solid = len(np.unique(corners[:, :2], axis=0)) < len(np.unique(corners, axis=0))
+    is_absolute = tags.get("altitudemode") == "absolute"
     top_m, base_m = corners[:, 2].max() * unit_m, corners[:, 2].min() * unit_m
     if is_solid and (is_absolute or not is_kml):
         tags.setdefault("height_m", f"{top_m - base_m:f}")
     elif is_kml and not is_absolute and top_m > 0:
         tags.setdefault("height_m", f"{top_m:f}")
-    elif (
-        is_kml and top_m > 0
-    ):  # above the sea, so too high by the ground's height, which is unknown
+    elif is_kml and top_m > 0:
+        # It counts from the sea, so it is too high by the ground's height, which is unknown.
         tags.setdefault("est_height", f"{min(top_m, TALLEST_M):f}")
     return plan_view(shape) if is_solid else shape

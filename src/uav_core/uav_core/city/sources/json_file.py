@@ -1,4 +1,4 @@
-"""JSON files: GeoJSON, whole or in lines, our own city files, CityJSON and Overpass answers."""
+"""Reading maps in JSON: GeoJSON, whole or in lines, city files, CityJSON and Overpass answers."""
 
 from pathlib import Path
 from typing import Any
@@ -7,9 +7,8 @@ import shapely
 
 from uav_core.city.frame import Frame
 from uav_core.city.geojson import BROKEN_GEOJSON, parse_json_lines, read_features
-from uav_core.city.longitudes import GLOBE
 from uav_core.city.model import FORMAT_VERSION, HEADER, City
-from uav_core.city.outlines import valid_area
+from uav_core.city.outlines import GLOBE, valid_area
 from uav_core.city.sources.cityjson import read_cityjson
 from uav_core.city.sources.columns import with_choice
 from uav_core.city.sources.features import add_features
@@ -19,6 +18,7 @@ from uav_core.support.errors import InputError
 
 
 def read_json_text(text: str, path: Path, reading: Reading) -> Survey:
+    """Read the text of a JSON map, whose content tells which format it is in."""
     documents = parse_json_lines(text, path)
     first = documents[0]
     if first.get("type") == "CityJSON":
@@ -28,10 +28,9 @@ def read_json_text(text: str, path: Path, reading: Reading) -> Survey:
         first = {"features": [{"geometry": f} if "coordinates" in f else f for f in features]}
     elif "elements" in first:
         return with_choice(read_overpass(first, str(path)), reading)
-    survey = Survey(str(path))
-    add_features(
-        survey, *read_features(first | ({"crs": reading.crs} if reading.crs else {}), path), reading
-    )
+    if reading.crs:
+        first["crs"] = reading.crs
+    survey = add_features(Survey(str(path)), *read_features(first, path), reading)
     if HEADER in first:
         _read_header(first[HEADER], survey)
     return survey

@@ -1,4 +1,4 @@
-"""OSM XML and PBF files, plain or compressed, through pyosmium."""
+"""Reading OSM XML and PBF files, plain or compressed, through pyosmium."""
 
 import struct
 import tempfile
@@ -7,28 +7,33 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import ParseError, iterparse
 
 import osmium
+import shapely
 from osmium.filter import IdFilter, KeyFilter
 
-from uav_core.city.sources.elements import Elements, Relation, Way
-from uav_core.city.sources.osm_bounds import stated_ground
+from uav_core.city.frame import METRES_PER_DEGREE
+from uav_core.city.outlines import wrapped
+from uav_core.city.sources.elements import OsmElements, Relation, Way
 from uav_core.city.survey import OBSTACLE_KEYS, Survey, is_obstacle
 from uav_core.support import limits
 from uav_core.support.errors import InputError
-from uav_core.support.files import check_size
+from uav_core.support.files import check_size, open_unpacked
 
 _FORMATS = {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2", ".osm": "osm", ".xml": "osm"}
+_BROKEN_OSM = (RuntimeError, ValueError, LookupError, ParseError, osmium.InvalidLocationError)
+_WIDEST_DEGREES = limits.EXTENT_M / METRES_PER_DEGREE  # a wider box is that of a parent file
 _WKB_HEAD_BYTES = 9
 _LARGEST_ID = 2**34  # the memory of a filter grows with its largest id
 
 
 def read_osm(path: Path) -> Survey:
+    """Read the buildings and structures of an OSM file, and the area that it says it covers."""
     check_size(path, limits.CITY_BYTES)
     # Given as it is, a name such as "http:..." would make libosmium download it.
     file = osmium.io.File(str(path.resolve()), _FORMATS[path.suffix.lower()])
-    elements = Elements()
+    elements = OsmElements()
     try:
         with tempfile.TemporaryDirectory() as scratch:
             if path.suffix.lower() != ".pbf":
@@ -37,14 +42,8 @@ def read_osm(path: Path) -> Survey:
             _read_points_and_relations(file, elements)
             if broken := _read_whole_ways(file, elements, path):
                 _read_broken_ways(file, elements, broken)
-        ground = stated_ground(path)
-    except (
-        RuntimeError,
-        ValueError,
-        LookupError,
-        ParseError,
-        osmium.InvalidLocationError,
-    ) as error:
+        ground = _declared_ground(path)
+    except _BROKEN_OSM as error:
         raise InputError(f"{path}: not a whole OpenStreetMap file: {error}") from error
     return replace(elements.survey(str(path)), ground=ground)
 
@@ -57,7 +56,7 @@ def _as_pbf(file: osmium.io.File, folder: Path) -> osmium.io.File:
     return osmium.io.File(str(folder / "map.pbf"))
 
 
-def _read_points_and_relations(file: osmium.io.File, elements: Elements) -> None:
+def _read_points_and_relations(file: osmium.io.File, elements: OsmElements) -> None:
     tagged = osmium.FileProcessor(file, osmium.osm.NODE | osmium.osm.RELATION)
     for item in tagged.with_filter(KeyFilter(*OBSTACLE_KEYS)):
         if not is_obstacle(tags := dict(item.tags)):
@@ -76,8 +75,8 @@ def _ways(file: osmium.io.File, *handlers: Any) -> Iterator[osmium.osm.Way]:
     yield from (way for way in processor if isinstance(way, osmium.osm.Way))
 
 
-def _read_whole_ways(file: osmium.io.File, elements: Elements, path: Path) -> set[int]:
-    """Let libosmium look up the corners. Return the ways that lack some."""
+def _read_whole_ways(file: osmium.io.File, elements: OsmElements, path: Path) -> set[int]:
+    """Read the ways whose corners libosmium can look up, and return the ids of the others."""
     members = {way for relation in elements.relations.values() for way, _ in relation.members}
     table = osmium.index.create_map("sparse_mem_array")
     locations, factory, broken = osmium.NodeLocationsForWays(table), osmium.geom.WKBFactory(), set()
@@ -98,8 +97,8 @@ def _read_whole_ways(file: osmium.io.File, elements: Elements, path: Path) -> se
     return broken
 
 
-def _read_broken_ways(file: osmium.io.File, elements: Elements, broken: set[int]) -> None:
-    """They may be cut, hold their corners in place, or have an editor's negative ids."""
+def _read_broken_ways(file: osmium.io.File, elements: OsmElements, broken: set[int]) -> None:
+    """Read ways that are cut, hold their corners in place, or have an editor's negative ids."""
     for way in _ways(file):
         if way.id in broken:
             nodes = [(n.lon, n.lat) if n.location.valid() else n.ref for n in way.nodes]
@@ -108,3 +107,36 @@ def _read_broken_ways(file: osmium.io.File, elements: Elements, broken: set[int]
     for node in osmium.FileProcessor(file, osmium.osm.NODE):
         if node.id in needed and isinstance(node, osmium.osm.Node) and node.location.valid():
             elements.nodes[node.id] = (node.lon, node.lat)
+
+
+def _declared_ground(path: Path) -> Any:
+    """Return the area that the file's header declares, or None if none can be trusted."""
+    boxes = []
+    read_bounds = _pbf_bounds if path.suffix.lower() == ".pbf" else _xml_bounds
+    for west, south, east, north in read_bounds(path):
+        width = (east - west) % 360
+        if 0 < width < _WIDEST_DEGREES and 0 < north - south < _WIDEST_DEGREES:
+            boxes.append(shapely.box(west, south, west + width, north))
+    return shapely.union_all(wrapped(boxes)) if boxes else None
+
+
+def _pbf_bounds(path: Path) -> Iterator[list[float]]:
+    with osmium.io.Reader(osmium.io.File(str(path.resolve()), "pbf"), osmium.osm.NOTHING) as reader:
+        header = reader.header()
+    box = header.box()
+    # A region's extract, which has a feed of updates, ends at a border somewhere inside its box.
+    if box.valid() and not header.get("osmosis_replication_base_url"):
+        yield [box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat]
+
+
+def _xml_bounds(path: Path) -> Iterator[list[float]]:
+    """Yield each box. An editor writes one for each download; pyosmium gives only the first."""
+    with open_unpacked(path) as file:
+        for _, element in iterparse(file, events=["start"]):
+            if element.tag == "bounds":
+                yield [float(element.attrib[k]) for k in ("minlon", "minlat", "maxlon", "maxlat")]
+            elif element.tag == "bound":  # from older versions of Osmosis
+                south, west, north, east = map(float, element.attrib["box"].split(","))
+                yield [west, south, east, north]
+            elif element.tag in ("node", "way", "relation"):
+                return

@@ -1,8 +1,8 @@
-"""Overpass JSON, with nodes listed apart (`out body`) or in place (`out geom`)."""
+"""Reading Overpass JSON, with nodes listed apart (`out body`) or in place (`out geom`)."""
 
 from typing import Any
 
-from uav_core.city.sources.elements import Elements, LonLat, Relation, Way
+from uav_core.city.sources.elements import LonLat, OsmElements, Relation, Way
 from uav_core.city.survey import Survey, is_obstacle, plain_tags
 from uav_core.support.errors import InputError
 
@@ -17,8 +17,9 @@ def check_complete(answer: dict[str, Any], name: str) -> None:
 
 
 def read_overpass(answer: dict[str, Any], name: str) -> Survey:
+    """Read the buildings and structures of a parsed Overpass answer."""
     check_complete(answer, name)
-    elements = Elements()
+    elements = OsmElements()
     try:
         for element in answer["elements"]:
             _add(elements, element)
@@ -31,7 +32,7 @@ def _position(point: dict[str, Any] | None) -> LonLat | None:
     return (float(point["lon"]), float(point["lat"])) if point and "lon" in point else None
 
 
-def _add(elements: Elements, element: dict[str, Any]) -> None:
+def _add(elements: OsmElements, element: dict[str, Any]) -> None:
     tags, number = plain_tags(element.get("tags", {})), int(element["id"])
     if element["type"] == "node":
         if position := _position(element):
@@ -47,7 +48,7 @@ def _add(elements: Elements, element: dict[str, Any]) -> None:
             _add_way(elements, way["ref"], {}, way)
 
 
-def _add_way(elements: Elements, number: int, tags: dict[str, str], way: dict[str, Any]) -> None:
+def _add_way(elements: OsmElements, number: int, tags: dict[str, str], way: dict[str, Any]) -> None:
     """Merge with any earlier mention: a way may be listed again without its tags or nodes."""
     earlier = elements.ways.get(number, Way({}, []))
     nodes = [_position(point) for point in way.get("geometry", [])] or way.get("nodes", [])

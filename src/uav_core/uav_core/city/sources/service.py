@@ -1,4 +1,4 @@
-"""Asking a map service for JSON, with a cache whose answers expire."""
+"""HTTP requests to a map service for JSON, with a disk cache whose entries expire."""
 
 import hashlib
 import time
@@ -23,10 +23,13 @@ CACHE_S = 24 * 3600
 _BUSY = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 
 
-def ask(
+def request_json(
     method: str, url: str, fields: dict[str, Any], name: str, check: Callable[[Any], None]
 ) -> Any:
-    """Return the answer. `check` raises for a bad one, which is then not remembered."""
+    """Return a service's parsed answer, from the cache if it is fresh there.
+
+    `check` raises for a bad answer, which is then not cached. `name` begins each message.
+    """
     folder = platformdirs.user_cache_path("uav") / "downloads"
     file = folder / f"{hashlib.sha256(orjson.dumps([url, fields])).hexdigest()}.json"
     with suppress(OSError, orjson.JSONDecodeError):

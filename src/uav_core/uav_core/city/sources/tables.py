@@ -1,4 +1,4 @@
-"""Tables with a column of shapes: GeoParquet, and CSV with well-known text."""
+"""Reading tables with a geometry column: GeoParquet, and CSV with well-known text (WKT)."""
 
 import csv
 import io
@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from uav_core.city.geojson import check_degrees
-from uav_core.city.sources.features import add_features, to_wgs84
+from uav_core.city.sources.features import add_features, check_degrees, to_wgs84
 from uav_core.city.survey import Reading, Survey, plain_tags
 from uav_core.support import limits
 from uav_core.support.errors import InputError
@@ -21,6 +20,7 @@ _SAMPLE_ROWS = 100
 
 
 def read_parquet(path: Path, reading: Reading) -> Survey:
+    """Read the buildings of a GeoParquet file, such as Overture's."""
     import geopandas
     import pyarrow.parquet
 
@@ -36,20 +36,19 @@ def read_parquet(path: Path, reading: Reading) -> Survey:
     if not (crs := reading.crs or table.crs):
         raise InputError(f"{path}: it states no coordinate system. Give --crs, as in EPSG:25832.")
     shapes = to_wgs84(table.geometry.to_numpy(), crs, str(path))
-    check_degrees(shapes, str(path))
     columns = {name: table[name].tolist() for name in table if table[name].dtype != "geometry"}
     all_tags = [
         plain_tags({k: c[row] for k, c in columns.items() if np.isscalar(c[row])})
         for row in range(len(table))
     ]
-    survey = Survey(str(path))
-    add_features(survey, shapes, all_tags, reading)
+    survey = add_features(Survey(str(path)), shapes, all_tags, reading)
     if "sources" in columns and "has_parts" in columns:
         survey.credit = "© OpenStreetMap contributors, Overture Maps Foundation, ODbL"
     return survey
 
 
 def read_csv(text: str, path: Path, reading: Reading) -> Survey:
+    """Read the buildings of a CSV text with a WKT column. The header row is optional."""
     rows = _rows(text, path)
     column = _shape_column(rows, path)
     has_titles = not _WKT.match(rows[0][column])
@@ -69,11 +68,11 @@ def read_csv(text: str, path: Path, reading: Reading) -> Survey:
             if shapes[index] is None:
                 raise InputError(f"{where}: '{cell[:40]}' is not a whole shape in well-known text")
         all_tags.append(plain_tags(dict(zip(titles, row, strict=True)) | {titles[column]: None}))
-    shapes = to_wgs84(shapes, crs, str(path)) if crs else shapes
-    check_degrees(shapes, str(path))
-    survey = Survey(str(path))
-    add_features(survey, shapes, all_tags, reading)
-    return survey
+    if crs:
+        shapes = to_wgs84(shapes, crs, str(path))
+    else:
+        check_degrees(shapes, str(path))
+    return add_features(Survey(str(path)), shapes, all_tags, reading)
 
 
 def _rows(text: str, path: Path) -> list[list[str]]:

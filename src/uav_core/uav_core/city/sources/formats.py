@@ -1,10 +1,10 @@
-"""Choosing the reader for a map file. Each reader's libraries load only when needed."""
+"""Choosing the reader for a map file by its suffix. A reader's libraries load only when needed."""
 
 import tempfile
 import zipfile
 from pathlib import Path
 
-from uav_core.city.sources.columns import listed, with_choice
+from uav_core.city.sources.columns import quoted, with_choice
 from uav_core.city.survey import Reading, Survey
 from uav_core.support import limits
 from uav_core.support.errors import InputError
@@ -19,6 +19,7 @@ _PARQUET = (".parquet", ".geoparquet")
 
 
 def read_map(path: Path, reading: Reading) -> Survey:
+    """Read a map file, which may be compressed or zipped, with the reader for its format."""
     suffix = path.suffix.lower()
     inner = path.with_suffix("").suffix.lower() if suffix in _PACKED else suffix
     if suffix in (".zip", ".kmz"):
@@ -85,6 +86,6 @@ def _read_members(files: list[Path], archive: Path, reading: Reading) -> Survey:
         return read_gis(layered, str(archive), reading)
     maps = of_kind(*_TEXT, *_PARQUET, *_PACKED, ".osm", ".pbf")
     if len(maps) != 1:
-        held = f"several maps, {listed(file.name for file in maps)}" if maps else "no known map"
+        held = f"several maps, {quoted(file.name for file in maps)}" if maps else "no known map"
         raise InputError(f"{archive}: it holds {held}. Unpack it, and import one file.")
     return read_map(maps[0], reading)
