@@ -1,4 +1,4 @@
-"""Checking data against a model, with every problem worded for the user."""
+"""Validating data against a pydantic model, with each error reworded for the user."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar, get_args
@@ -14,12 +14,14 @@ FORMS = ("~list", "~mapping", "~text")  # the tags of a value that has several f
 
 
 class Fault(NamedTuple):
+    """One validation error: the path to the bad value, and the message for the user."""
+
     keys: Keys  # of the bad value, within the data
     message: str
 
 
 def checked(model: type[Checked], data: Any, where: Callable[[Keys], str]) -> Checked:
-    """Return the data as a model. `where` names the place that a value came from."""
+    """Return the data as a model, or raise InputError. `where` names a value's file and line."""
     value, faults = validated(model, data, where)
     if value is None:
         raise InputError(*(fault.message for fault in faults))
@@ -34,7 +36,7 @@ def validated(
         return model.model_validate(data), []
     except ValidationError as error:
         return None, [
-            Fault(_keys(problem), _worded(model, problem, where, within))
+            Fault(_keys(problem), _message(model, problem, where, within))
             for problem in error.errors()
         ]
 
@@ -43,13 +45,13 @@ def _keys(problem: Any) -> Keys:
     return tuple(key for key in problem["loc"] if key not in FORMS)
 
 
-def _worded(
+def _message(
     model: type[BaseModel], problem: Any, where: Callable[[Keys], str], within: Keys
 ) -> str:
     keys = within + _keys(problem)
     name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
     if problem["type"] == "extra_forbidden":
-        advice = suggest(str(keys[-1]), _siblings(model, _keys(problem)))
+        advice = suggest(str(keys[-1]), _allowed_keys(model, _keys(problem)))
         return f"{where(keys)}: unknown key '{name}'.{advice}"
     if problem["type"] == "missing":
         return f"{where(keys)}: '{name}' is missing"
@@ -60,7 +62,7 @@ def _worded(
     return f"{where(keys)}: {name}{typed}: {cause}" if name else f"{where(keys)}: {cause}"
 
 
-def _siblings(model: type[BaseModel], keys: Keys) -> list[str]:
+def _allowed_keys(model: type[BaseModel], keys: Keys) -> list[str]:
     """Return the keys that are allowed in the place of the last of `keys`."""
     models = [model]
     for key in keys[:-1]:

@@ -1,4 +1,4 @@
-"""Times as people type them: seconds, or a clock time with or without a date."""
+"""Parsing clock times and dates, and converting them to seconds from the start of a run."""
 
 import re
 from collections.abc import Sequence
@@ -27,6 +27,8 @@ Days = tuple[date | None, date | None]  # a date read day-first and month-first,
 
 @dataclass(frozen=True)
 class ClockTime:
+    """A parsed time of day, with its date and time zone if they were given."""
+
     seconds: float  # since midnight; timetables write 24:10 for ten past the next one
     days: Days | None = None
     zone: timezone | None = None
@@ -50,6 +52,7 @@ def parse_clock(text: str) -> ClockTime:
 
 
 def is_clock(text: str) -> bool:
+    """Tell whether a text is a clock time, with or without a date."""
     try:
         parse_clock(text)
     except ValueError:
@@ -63,7 +66,7 @@ def has_date(text: str) -> bool:
 
 
 def without_midnight(text: str) -> str:
-    """Spreadsheets and databases write a bare date with the time 00:00."""
+    """Strip a final 00:00, which spreadsheets and databases add to a bare date."""
     return _MIDNIGHT.sub("", text)
 
 
@@ -120,7 +123,7 @@ class Clock:
         if len({time.zone is None for time in departures}) > 1:
             raise ValueError("some departures name a time zone and some do not")
         self._zone = next((time.zone for time in times if time.zone), None)
-        self._day_of, self._is_dated = _settled_days({time.days for time in times if time.days})
+        self._day_of, self._is_dated = _resolve_dates({time.days for time in times if time.days})
         if len(set(self._day_of.values())) > 1 and not all(time.days for time in departures):
             raise ValueError("the times span several days, so give every departure a date")
         self._default_day = min(self._day_of.values(), default=date(2000, 1, 1))
@@ -139,12 +142,14 @@ class Clock:
         return midnight + timedelta(days=is_next_day, seconds=time.seconds)
 
     def seconds(self, time: ClockTime) -> float:
+        """Return the seconds from the first departure to this time."""
         return (self._moment(time) - self._start).total_seconds()
 
     def deadline_seconds(self, deadline: ClockTime, depart_s: float) -> float:
-        """Take a deadline with no date as the first such time from its departure on.
+        """Return a deadline in seconds of the run, for a flight that leaves at `depart_s`.
 
-        Raise ValueError if it lies nearer before the departure than after it.
+        One with no date is the first such time from the departure on. Raise ValueError if it lies
+        nearer before the departure than after it.
         """
         if deadline.days:
             return self.seconds(deadline)
@@ -155,13 +160,14 @@ class Clock:
         is_earlier = deadline.seconds < leaves_s or (is_after_midnight and deadline.seconds < DAY_S)
         if is_earlier and allowed_s > DAY_S / 2:
             raise ValueError(
-                f"is due at {_shown(deadline.seconds)}, before it leaves at {_shown(leaves_s)}. "
-                f"Correct one of the two, or write {_shown(deadline.seconds + DAY_S)} for the "
-                "next day"
+                f"is due at {_format_hm(deadline.seconds)}, before it leaves at "
+                f"{_format_hm(leaves_s)}. Correct one of the two, or write "
+                f"{_format_hm(deadline.seconds + DAY_S)} for the next day"
             )
         return depart_s + allowed_s
 
     def iso_start(self) -> str:
+        """Return the first departure in ISO 8601, with its date only if that is known for sure."""
         return (self._start if self._is_dated else self._start.timetz()).isoformat()
 
 
@@ -199,19 +205,23 @@ def _start_of_night_s(times_s: Sequence[float]) -> float:
     if could_pass_midnight or could_pass_noon:
         hours, when = (12, "the afternoon") if could_pass_noon else (24, "the next day")
         raise ValueError(
-            f"the departure at {_shown(early_s)} follows one at {_shown(late_s)}, and could be "
-            f"earlier or later than it. Write {_shown(early_s + hours * _HOUR_S)} for {when}, "
-            "add a column 'date', or sort the flights by time"
+            f"the departure at {_format_hm(early_s)} follows one at {_format_hm(late_s)}, and "
+            f"could be earlier or later than it. Write {_format_hm(early_s + hours * _HOUR_S)} "
+            f"for {when}, add a column 'date', or sort the flights by time"
         )
     return 0.0
 
 
-def _shown(seconds: float) -> str:
-    minutes, second = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}" + (f":{second:02}" if second else "")
+def format_hms(seconds: int) -> str:
+    """Write seconds since midnight as 8:30:00. The hours count on past 24."""
+    return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
 
 
-def _settled_days(dates: set[Days]) -> tuple[dict[Days, date], bool]:
+def _format_hm(seconds: float) -> str:
+    return format_hms(round(seconds)).removesuffix(":00")
+
+
+def _resolve_dates(dates: set[Days]) -> tuple[dict[Days, date], bool]:
     """Read all dates in the one order that fits them all, and tell whether that order is sure."""
     readings = [{days: day for days in dates if (day := days[order])} for order in (0, 1)]
     whole = [reading for reading in readings if len(reading) == len(dates)]
@@ -224,7 +234,7 @@ def _settled_days(dates: set[Days]) -> tuple[dict[Days, date], bool]:
 
 
 def clock_text(iso_start: str, seconds: float) -> str:
-    """Show a time of the run on the clock that `Clock.iso_start` describes."""
+    """Format seconds of the run as a clock time, given the start from `Clock.iso_start`."""
     is_dated = "T" in iso_start
     start = datetime.fromisoformat(iso_start if is_dated else f"2000-01-01T{iso_start}")
     moment = start + timedelta(seconds=seconds + 0.5)

@@ -1,4 +1,4 @@
-"""Noticing latitudes and longitudes that were typed as a list, which is in metres.
+"""Detecting latitudes and longitudes that were typed as a bare [x, y] list, which means metres.
 
 Read as metres, a whole city's degrees lie within a hand's width, so a zone bans nothing and a
 flight has arrived before it leaves. There are two signs. Read as degrees, the numbers point at
@@ -9,13 +9,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from uav_core.city.frame import Frame
+from uav_core.city.frame import METRES_PER_DEGREE, Frame
 from uav_core.mission.model import Mission
-from uav_core.scenario.entries import Request
-from uav_core.scenario.schema import ScenarioFile
-from uav_core.scenario.sheets import folded
-from uav_core.scenario.spots import listed_shapes
-from uav_core.scenario.yaml_file import Keys, YamlFile
+from uav_core.scenario.entries import Scenario
+from uav_core.scenario.sheets import match_key
+from uav_core.scenario.yaml_file import Keys
 from uav_core.settings import Settings
 from uav_core.support.errors import InputError
 
@@ -24,13 +22,14 @@ Pair = tuple[float, float]
 SMALLEST_SHAPE_M = 0.1  # for UAVs of the default size; it shrinks with theirs
 SMALLEST_FLIGHT_M = 0.5
 
-_DEGREE_M = 111_320.0
 _AROUND_AIRSPACE_M = 5000.0
 _WIDEST_DEGREES = 2.0  # of one shape or track
 _SAME_CITY_DEGREES = 0.5
 
 
 class DegreeCheck:
+    """Refuses positions in metres that look like degrees. Call `note_size` before `check`."""
+
     def __init__(self, settings: Settings, mission: Mission | None) -> None:
         """With no mission, as when the city cannot be read, only sizes can tell."""
         frame = mission.city.frame if mission else None
@@ -40,14 +39,13 @@ class DegreeCheck:
         self._suspects: dict[Pair, Pair] = {}  # one in each square of a degree
 
     def note_size(self, spots: Iterable[Any], smallest_m: float) -> None:
-        """Take note of a shape's corners or a flight's ends. Do so for all before any `check`.
+        """Record a shape's corners or a flight's ends if they span less than `smallest_m`.
 
-        If they are too close together to be metres, all lists near them count as degrees.
+        They are then too close together to be metres, so all lists near them count as degrees.
         """
-        pairs = _listed(spots)
-        if len(pairs) < 2 or not all(
-            _could_be_degrees(p) and _is_off_null_island(p) for p in pairs
-        ):
+        pairs = _bare_pairs(spots)
+        could_be_places = all(_could_be_degrees(p) and _is_off_null_island(p) for p in pairs)
+        if len(pairs) < 2 or not could_be_places:
             return
         decimals = min(_decimals(axis) for axis in zip(*pairs, strict=True))
         limit_m = smallest_m * self._scale * {0: 0, 1: 0, 2: 1 / 3}.get(decimals, 1)
@@ -55,9 +53,9 @@ class DegreeCheck:
             self._suspects[_square(pairs[0])] = pairs[0]
 
     def check(self, spots: Iterable[Any], what: str, radius_m: float = 0.0) -> None:
-        """Refuse places that are degrees. `spots` may hold places of any form."""
+        """Raise InputError if a bare list among `spots` looks like degrees. Other forms pass."""
         lists = [spot for spot in spots if isinstance(spot, list | tuple)]
-        pairs = _listed(lists)
+        pairs = _bare_pairs(lists)
         lat_first = self.lat_first(pairs, radius_m)
         for spot, pair in zip(lists, pairs, strict=True):
             order = self.lat_first([pair], radius_m) if lat_first is None else lat_first
@@ -71,7 +69,10 @@ class DegreeCheck:
                 )
 
     def lat_first(self, pairs: Sequence[Pair], radius_m: float = 0.0) -> bool | None:
-        """Tell in which order these, read as degrees, lie at the airspace. None if in neither."""
+        """Return True if the pairs lie at the airspace as (lat, lon), False as (lon, lat).
+
+        Return None if they do in neither order.
+        """
         if not (self._frame and pairs and all(map(_could_be_degrees, pairs))):
             return None
         if (span := _span(pairs)) > _WIDEST_DEGREES:
@@ -83,7 +84,7 @@ class DegreeCheck:
         return None
 
     def is_suspect(self, pair: Pair) -> bool:
-        """Tell whether a pair lies, in either order, by those that `note_size` found."""
+        """Tell whether a pair lies, in either order, near one that `note_size` recorded."""
         if not self._suspects or not _decimals(pair):
             return False
         return any(
@@ -97,51 +98,41 @@ class DegreeCheck:
     def _reaches_airspace(
         self, frame: Frame, lats: Sequence[float], lons: Sequence[float], radius_m: float
     ) -> bool:
-        across_m = _DEGREE_M * math.cos(math.radians(frame.lat))
+        across_m = METRES_PER_DEGREE * math.cos(math.radians(frame.lat))
         xs_m = [math.remainder(lon - frame.lon, 360) * across_m for lon in lons]
-        ys_m = [(lat - frame.lat) * _DEGREE_M for lat in lats]
+        ys_m = [(lat - frame.lat) * METRES_PER_DEGREE for lat in lats]
         west, south, east, north = self._bounds_m
         gap_m = max(west - max(xs_m), min(xs_m) - east, south - max(ys_m), min(ys_m) - north)
         return gap_m <= _AROUND_AIRSPACE_M + radius_m
 
 
-def degree_check_of(
-    scenario: ScenarioFile,
-    settings: Settings,
-    mission: Mission | None,
-    requests: list[Request],
-) -> DegreeCheck:
+def degree_check_of(scenario: Scenario, settings: Settings, mission: Mission | None) -> DegreeCheck:
     """Return a check that has noted the size of each of a scenario's flights and shapes."""
     degrees = DegreeCheck(settings, mission)
-    vertiports = {folded(name): spot for name, spot in scenario.vertiports.items()}
-    for request in requests:
+    vertiports = {match_key(name): spot for name, spot in scenario.entries.vertiports.items()}
+    for request in scenario.requests:
         ends = (request.entry.start, request.entry.goal)
-        spots = [vertiports.get(folded(end)) if isinstance(end, str) else end for end in ends]
+        spots = [vertiports.get(match_key(end)) if isinstance(end, str) else end for end in ends]
         degrees.note_size(spots, min(SMALLEST_FLIGHT_M, settings.world.arrival_m))
-    for _, shape in listed_shapes(scenario):
-        degrees.note_size(shape.spots, SMALLEST_SHAPE_M)
-    for intruder in scenario.intruders:
-        if not isinstance(intruder, str):
-            degrees.note_size(intruder.waypoints, SMALLEST_SHAPE_M)
+    for corners in [shape.spots for shape in scenario.shapes().values()] + scenario.routes():
+        degrees.note_size(corners, SMALLEST_SHAPE_M)
     return degrees
 
 
-def shapes_in_degrees(
-    scenario: ScenarioFile, file: YamlFile, degrees: DegreeCheck
-) -> dict[Keys, str]:
+def shapes_in_degrees(scenario: Scenario, degrees: DegreeCheck) -> dict[Keys, str]:
     """Return the problem of each zone and obstacle that is in degrees, by its keys."""
     problems = {}
-    for keys, shape in listed_shapes(scenario):
+    for keys, shape in scenario.shapes().items():
         kind = "obstacle" if keys[0] == "obstacles" else "zone"
         what = f"{kind} '{shape.name}'" if shape.name else f"the {kind}"
         try:
-            degrees.check(shape.spots, f"{file.where(keys)}: {what}", shape.radius_m or 0.0)
+            degrees.check(shape.spots, f"{scenario.where(*keys)}: {what}", shape.radius_m or 0.0)
         except InputError as error:
             problems[keys] = str(error)
     return problems
 
 
-def _listed(spots: Iterable[Any]) -> list[Pair]:
+def _bare_pairs(spots: Iterable[Any]) -> list[Pair]:
     return [(spot[0], spot[1]) for spot in spots if isinstance(spot, list | tuple)]
 
 

@@ -1,11 +1,15 @@
-"""A scenario's entries, checked one by one, so that a bad one does not hide the next problem."""
+"""Validating a scenario's entries one by one, so that a bad one does not hide the next problem."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from uav_core.city.catalogue import DEFAULT_CITY
 from uav_core.scenario.checking import validated
 from uav_core.scenario.overrides import suggest_setting
-from uav_core.scenario.schema import FlightEntry, ScenarioFile
+from uav_core.scenario.schema import OPEN_AIR, FlightEntry, ScenarioFile, Shape, Spot
 from uav_core.scenario.time_numbers import as_clock_times
 from uav_core.scenario.yaml_file import Keys, YamlFile
 from uav_core.settings import Settings
@@ -16,7 +20,7 @@ _STAND_INS = {"id": "?", "start": "?", "goal": "?"}  # for required values that 
 
 
 class Request(NamedTuple):
-    """A flight as the user wrote it."""
+    """A flight as the user wrote it, before its places and times become metres and seconds."""
 
     entry: FlightEntry
     where: str
@@ -24,15 +28,69 @@ class Request(NamedTuple):
     unread: frozenset[str]  # fields whose problem is already listed; their values mean nothing
 
 
-class SoundScenario(NamedTuple):
-    """What is left of a scenario without its bad entries."""
+@dataclass
+class Scenario:
+    """A scenario while it is being loaded: its valid entries, and the problems found so far."""
 
     entries: ScenarioFile
-    file: YamlFile  # it knows the lines of the entries that are left
+    file: YamlFile  # it knows the lines of the valid entries
     left_out: dict[Keys, Any]  # the bad entries, as they were written
+    problems: list[str]
+    requests: list[Request] = field(default_factory=list)  # listed, or from the timetable
+
+    def where(self, *keys: str | int) -> str:
+        """Return the file and line of an entry, to begin a message with."""
+        return self.file.where(keys)
+
+    def path_of(self, name: str) -> Path:
+        """Return the path of a file that the scenario names, which is relative to its folder."""
+        return self.file.path.parent / name
+
+    @property
+    def flights_path(self) -> Path:
+        """The file that holds the flights: a timetable, or the scenario itself."""
+        flights = self.entries.flights
+        return self.path_of(flights) if isinstance(flights, str) else self.file.path
+
+    @property
+    def city_name(self) -> str:
+        """The city to fly in. By default, a scenario with obstacles of its own has none."""
+        return self.entries.city or (OPEN_AIR if self.file.data.get("obstacles") else DEFAULT_CITY)
+
+    @property
+    def vertiports(self) -> dict[str, Spot | None]:
+        """Each vertiport's position by its name; None where the position is not valid."""
+        bad = (str(keys[1]) for keys in self.left_out if keys[0] == "vertiports" and keys[1:])
+        return self.entries.vertiports | dict.fromkeys(bad)
+
+    def shapes(self) -> dict[Keys, Shape]:
+        """Return the obstacles and zones that are written in the scenario itself, by their keys."""
+        entries: dict[Keys, object] = {
+            **{("obstacles", n): shape for n, shape in enumerate(self.entries.obstacles)},
+            **{("no_fly", n): zone for n, zone in enumerate(self.entries.no_fly)},
+            **{("changes", n): change.close for n, change in enumerate(self.entries.changes)},
+        }
+        return {keys: shape for keys, shape in entries.items() if isinstance(shape, Shape)}
+
+    def routes(self) -> list[list[Spot]]:
+        """Return the waypoints of each scripted intruder."""
+        return [entry.waypoints for entry in self.entries.intruders if not isinstance(entry, str)]
+
+    def flown_spots(self) -> list[Spot]:
+        """Return the vertiports, and all other positions where a flight starts or ends."""
+        ends = [end for own in self.requests for end in (own.entry.start, own.entry.goal)]
+        ends += [change.goal for change in self.entries.changes if change.goal]
+        return [*self.entries.vertiports.values(), *(e for e in ends if not isinstance(e, str))]
+
+    def all_spots(self) -> list[Spot]:
+        """Return every position that is written in the scenario or its timetable."""
+        fixed = [shape.spots for keys, shape in self.shapes().items() if keys[0] != "changes"]
+        closing = [change.close.spots for change in self.entries.changes if change.close]
+        return list(chain(self.flown_spots(), *fixed, *self.routes(), *closing))
 
 
-def read_entries(file: YamlFile, problems: list[str]) -> SoundScenario:
+def read_entries(file: YamlFile, problems: list[str]) -> Scenario:
+    """Validate a scenario file's entries. The bad ones are left out, and added to `problems`."""
     known = [*ScenarioFile.model_fields, *Settings.model_fields]
     problems += [
         f"{file.where((key,))}: unknown key '{key}'.{suggest(key, known) or suggest_setting(key)}"
@@ -47,7 +105,7 @@ def read_entries(file: YamlFile, problems: list[str]) -> SoundScenario:
     scenario, faults = validated(ScenarioFile, data, file.where)
     problems += [fault.message for fault in faults]
     if scenario:
-        return SoundScenario(scenario, file, {})
+        return Scenario(scenario, file, {}, problems)
 
     left_out: dict[Keys, Any] = {}
     lines, bad = dict(file.lines), {fault.keys[:2] for fault in faults}
@@ -63,14 +121,14 @@ def read_entries(file: YamlFile, problems: list[str]) -> SoundScenario:
             data[key] = [value[n] for n in kept]
             lines |= {(key, new): file.line_of((key, old)) for new, old in enumerate(kept)}
     scenario = ScenarioFile.model_validate(data)
-    return SoundScenario(scenario, YamlFile(file.path, file.data, lines), left_out)
+    return Scenario(scenario, replace(file, lines=lines), left_out, problems)
 
 
 def listed_flights(flights: list[Any], file: YamlFile, problems: list[str]) -> list[Request]:
-    """Return a request for each flight that stands in the scenario itself."""
+    """Return a request for each flight that is listed in the scenario file itself."""
     limits.refuse_over(len(flights), limits.FLIGHTS, "flights", file.path)
     try:
-        flights = _with_clock_times(flights)
+        _rewrite_clock_times(flights)
     except ValueError as error:
         problems.append(f"{file.where(('flights',))}: {error} and name the key depart_s")
     return [
@@ -79,14 +137,13 @@ def listed_flights(flights: list[Any], file: YamlFile, problems: list[str]) -> l
     ]
 
 
-def _with_clock_times(flights: list[Any]) -> list[Any]:
-    """Under `depart`, which names no unit, a number may be a clock time, as in a timetable."""
+def _rewrite_clock_times(flights: list[Any]) -> None:
+    """Rewrite in place the numbers under `depart` that are clock times, as in a timetable."""
     timed = [f for f in flights if isinstance(f, dict) and isinstance(f.get("depart"), str)]
     cells = [(flight, key) for flight in timed for key in ("depart", "arrive_by") if key in flight]
     texts = as_clock_times([str(flight[key]) for flight, key in cells])
     for flight, key in cells:
         flight[key] = texts.get(str(flight[key]), flight[key])
-    return flights
 
 
 def flight_request(
@@ -96,12 +153,12 @@ def flight_request(
     problems: list[str],
     unread: frozenset[str] = frozenset(),
 ) -> Request:
-    """Check a flight's values. Those that are sound are kept, so that they can be checked further.
+    """Validate one flight's values. The valid ones are kept, so that later checks can use them.
 
     `unread` names the fields whose problem the caller has listed already.
     """
     if unread:
-        given = _without(given, unread)
+        given = _with_stand_ins(given, unread)
     entry, faults = validated(FlightEntry, given, where, within)
     if not entry:
         problems += [fault.message for fault in faults]
@@ -110,10 +167,10 @@ def flight_request(
             given, unread = {}, frozenset(FlightEntry.model_fields)
         if unread - FlightEntry.model_fields.keys():  # `depart`, or perhaps a misspelling of it
             unread |= {"depart", "depart_s"}
-        entry = FlightEntry.model_validate(_without(given, unread))
+        entry = FlightEntry.model_validate(_with_stand_ins(given, unread))
     return Request(entry, where(within), {}, unread)
 
 
-def _without(given: dict[str, Any], unread: frozenset[str]) -> dict[str, Any]:
+def _with_stand_ins(given: dict[str, Any], unread: frozenset[str]) -> dict[str, Any]:
     sound = {key: value for key, value in given.items() if key not in unread}
     return sound | {key: value for key, value in _STAND_INS.items() if key in unread}

@@ -1,59 +1,62 @@
-"""From flights as users write them to flights in metres and seconds."""
+"""Resolving the flights and scripted changes that users write into metres and seconds."""
 
-from uav_core.mission.flights import Flight, Place
+from uav_core.mission.flights import Change, Flight, Place
 from uav_core.mission.model import Mission
 from uav_core.mission.places import PlaceError
 from uav_core.scenario.clock import Clock, ClockTime
 from uav_core.scenario.degrees import DegreeCheck
-from uav_core.scenario.entries import Request
-from uav_core.scenario.schema import Geo
-from uav_core.scenario.sheets import folded
+from uav_core.scenario.entries import Scenario
+from uav_core.scenario.schema import End, Spot
+from uav_core.scenario.shapes import zones_of
+from uav_core.scenario.sheets import match_key
 from uav_core.scenario.spots import locate_spot
 from uav_core.settings.flight import FlightOptions
 from uav_core.support import limits
 from uav_core.support.errors import InputError, collecting, suggest
+from uav_core.vehicle.margins import steps_in
 
 
 class FlightResolver:
-    """Collects every problem in `problems`, so that the user sees them all at once."""
+    """Looks up vertiports, checks starts and goals, and converts clock times.
 
-    def __init__(self, mission: Mission | None, degrees: DegreeCheck, problems: list[str]) -> None:
+    What is wrong goes to the scenario's `problems`, so that the user sees it all at once.
+    """
+
+    def __init__(self, scenario: Scenario, mission: Mission | None, degrees: DegreeCheck) -> None:
         """With no mission, as when the city cannot be read, all but the places is checked."""
-        self.mission, self._degrees, self.problems = mission, degrees, problems
+        self._scenario, self._mission, self._degrees = scenario, mission, degrees
+        self._problems = scenario.problems
         self._vertiports: dict[str, Place | None] = {}
         self._spellings: dict[str, list[str]] = {}
         self._advice: dict[str, str] = {}  # by unknown vertiport; finding it is slow
         self.clock: Clock | None = None
+        for name, spot in scenario.vertiports.items():
+            what = f"{scenario.where('vertiports', name)}: vertiport '{name}'"
+            self._vertiports[name] = self._place(spot, what, name) if spot else None
+            self._spellings.setdefault(match_key(name), []).append(name)
 
-    def add_vertiport(self, name: str, spot: list[float] | Geo | None, where: str) -> None:
-        """The spot is None if it could not be read."""
-        self._vertiports[name] = (
-            self._place(spot, f"{where}: vertiport '{name}'", name) if spot else None
-        )
-        self._spellings.setdefault(folded(name), []).append(name)
-
-    def resolve(self, requests: list[Request], source: object) -> dict[int, Flight]:
-        """Return the sound flights, by their row."""
-        has_times = self._set_clock(requests, source)
+    def flights(self) -> dict[int, Flight]:
+        """Return the valid flights by their row, and set `clock` if they use clock times."""
+        has_times = self._set_clock()
         flights = {}
         first_use: dict[str, str] = {}
-        for row, request in enumerate(requests):
+        for row, request in enumerate(self._scenario.requests):
             entry, where, extra, unread = request
             what = f"{where}: the flight" if "id" in unread else f"{where}: flight '{entry.id}'"
             if "id" not in unread:
                 if entry.id in first_use:
-                    self.problems.append(f"{what} repeats the id of {first_use[entry.id]}")
+                    self._problems.append(f"{what} repeats the id of {first_use[entry.id]}")
                 first_use.setdefault(entry.id, where.rsplit(", ", 1)[-1])
-            start = None if "start" in unread else self.end(entry.start, f"{what}: its start")
-            goal = None if "goal" in unread else self.end(entry.goal, f"{what}: its goal")
+            start = None if "start" in unread else self._end(entry.start, f"{what}: its start")
+            goal = None if "goal" in unread else self._end(entry.goal, f"{what}: its goal")
             times = None
             if has_times and "depart_s" not in unread:
-                with collecting(self.problems):
+                with collecting(self._problems):
                     times = self._times_s(entry.depart_s, entry.arrive_by, what)
-            if self.mission and start and goal and times:
+            if self._mission and start and goal and times:
                 options = {name: getattr(entry, name) for name in FlightOptions.model_fields}
                 if not entry.max_speed_mps:
-                    options["max_speed_mps"] = self.mission.settings.vehicle.max_speed_mps
+                    options["max_speed_mps"] = self._mission.settings.vehicle.max_speed_mps
                 flights[row] = Flight(
                     id=entry.id,
                     start=start,
@@ -66,15 +69,46 @@ class FlightResolver:
                 )
         return flights
 
-    def _set_clock(self, requests: list[Request], source: object) -> bool:
-        """Return False if the clock times do not make one timetable."""
-        entries = [request.entry for request in requests]
+    def changes(self, closed: set[str], step_s: float) -> tuple[Change, ...]:
+        """Return the valid scripted changes, in order of time.
+
+        `closed` has the names of the no-fly zones at the start, and is updated as they change.
+        """
+        scenario, problems, changes = self._scenario, self._problems, []
+        rows = {r.entry.id: row for row, r in enumerate(scenario.requests) if "id" not in r.unread}
+        for index, entry in sorted(enumerate(scenario.entries.changes), key=lambda e: e[1].at_s):
+            where, step = scenario.where("changes", index), steps_in(entry.at_s, step_s)
+            name = entry.flight or entry.cancel or ""
+            goal = None if entry.goal is None else self._end(entry.goal, f"{where}: the new goal")
+            if entry.close:
+                closed.add(entry.close.name)
+                with collecting(problems):
+                    zones = zones_of(entry.close, self._mission, where) if self._mission else ()
+                    changes.append(Change(step=step, kind="close", zones=zones))
+            elif entry.open in closed:
+                closed.remove(entry.open)
+                changes.append(Change(step=step, kind="open", name=entry.open))
+            elif entry.open:
+                advice = suggest(entry.open, closed)
+                problems.append(f"{where}: no zone '{entry.open}' is closed then.{advice}")
+            elif name not in rows:
+                if rows:  # otherwise the flights could not be read
+                    problems.append(f"{where}: there is no flight '{name}'.{suggest(name, rows)}")
+            elif entry.cancel:
+                changes.append(Change(step=step, kind="cancel", uav=rows[name]))
+            elif goal:
+                changes.append(Change(step=step, kind="goal", uav=rows[name], goal=goal))
+        return tuple(changes)
+
+    def _set_clock(self) -> bool:
+        """Set `clock` from the departures. Return False if they do not make one timetable."""
+        entries = [request.entry for request in self._scenario.requests]
         departures = [e.depart_s for e in entries if isinstance(e.depart_s, ClockTime)]
         deadlines = [e.arrive_by for e in entries if isinstance(e.arrive_by, ClockTime)]
         try:
             self.clock = Clock(departures, deadlines) if departures else None
         except ValueError as error:
-            self.problems.append(f"{source}: {error}")
+            self._problems.append(f"{self._scenario.flights_path}: {error}")
             return False
         return True
 
@@ -95,24 +129,24 @@ class FlightResolver:
         except ValueError as error:
             raise InputError(f"{what} {error}") from error
 
-    def end(self, end: list[float] | Geo | str, what: str) -> Place | None:
+    def _end(self, end: End, what: str) -> Place | None:
         if not isinstance(end, str):
             return self._place(end, what, "")
-        names = [end] if end in self._vertiports else self._spellings.get(folded(end), [])
+        names = [end] if end in self._vertiports else self._spellings.get(match_key(end), [])
         if len(names) == 1:
             return self._vertiports[names[0]]
         if end not in self._advice:
             self._advice[end] = suggest(end, self._vertiports)
         advice = self._advice[end] or " List it under 'vertiports' in the scenario."
-        self.problems.append(f"{what} is the unknown vertiport '{end}'.{advice}")
+        self._problems.append(f"{what} is the unknown vertiport '{end}'.{advice}")
         return None
 
-    def _place(self, spot: list[float] | Geo, what: str, vertiport: str) -> Place | None:
+    def _place(self, spot: Spot, what: str, vertiport: str) -> Place | None:
         try:
             self._degrees.check([spot], what)
-            return locate_spot(self.mission, spot, vertiport) if self.mission else None
+            return locate_spot(self._mission, spot, vertiport) if self._mission else None
         except PlaceError as error:
-            self.problems.append(f"{what} {error}")
+            self._problems.append(f"{what} {error}")
         except InputError as error:
-            self.problems.extend(error.problems)
+            self._problems.extend(error.problems)
         return None

@@ -13,7 +13,7 @@ from enum import Enum, auto
 from itertools import islice
 
 from uav_core.scenario.clock import is_clock, is_date
-from uav_core.scenario.sheets import column_name
+from uav_core.scenario.sheets import Table, column_name
 from uav_core.scenario.time_numbers import is_number, is_spreadsheet_date
 from uav_core.settings.flight import FlightOptions
 
@@ -23,7 +23,7 @@ AMOUNTS = ("start_alt_m", "goal_alt_m", "depart", "arrive_by", *FlightOptions.mo
 COLUMNS = ("id", "from", "to", "aircraft", "date", *DEGREES, *AMOUNTS)
 
 
-def _set(words: str) -> frozenset[str]:
+def _words(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
@@ -34,28 +34,28 @@ _ALIASES = {
     "max_speed_m_s": "max_speed_mps",
 }
 # These count only where the table lacks the column itself: beside it, they are the user's own.
-_OTHER_IDS = _set("flight flight_id flight_no flight_nr flight_number callsign")
-_OTHER_ENDS = {"start": _set("start from origin"), "goal": _set("goal to destination dest end")}
+_OTHER_IDS = _words("flight flight_id flight_no flight_nr flight_number callsign")
+_OTHER_ENDS = {"start": _words("start from origin"), "goal": _words("goal to destination dest end")}
 _OTHER_AXES = {"lat": "lat", "latitude": "lat"}
 _OTHER_AXES |= dict.fromkeys(["lon", "lng", "long", "longitude"], "lon")
 _OTHER_AXES |= dict.fromkeys(["alt", "alt_m", "altitude", "altitude_m"], "alt_m")
 
 # The words of headings for times.
-_SECONDS = _set("s sec secs seconds")
-_UNIVERSAL, _LOCAL = _set("utc gmt z zulu"), _set("local lt")
-_ANY_TIME = _set("time datetime timestamp scheduled sched schedule uhrzeit zeit t")
-_DATE = _set("date day datum tag fecha jour dof weekday")
-_FILLERS = _set("planned estimated expected requested earliest latest target of at by and")
-_FILLERS |= _set("hh mm ss hhmm 24h") | _SECONDS | _UNIVERSAL | _LOCAL | _ANY_TIME | _DATE
-_DEPARTURE = _set(
+_SECONDS = _words("s sec secs seconds")
+_UNIVERSAL, _LOCAL = _words("utc gmt z zulu"), _words("local lt")
+_ANY_TIME = _words("time datetime timestamp scheduled sched schedule uhrzeit zeit t")
+_DATE = _words("date day datum tag fecha jour dof weekday")
+_FILLERS = _words("planned estimated expected requested earliest latest target of at by and")
+_FILLERS |= _words("hh mm ss hhmm 24h") | _SECONDS | _UNIVERSAL | _LOCAL | _ANY_TIME | _DATE
+_DEPARTURE = _words(
     "depart departs departure departing dep etd std eobt etot takeoff liftoff launch leave leaves "
     "abflug abflugzeit abfahrt salida partenza"
 )
-_PERHAPS_DEPARTURE = _set("start when slot dispatch pickup offset delay")
-_DEADLINE = _set("arrive deadline due deliver")
-_ARRIVAL = _set("arrives arrival arr eta sta ankunft ankunftszeit llegada arrivee")
-_OF_THE_FLIGHT = _set("flight service operating delivery flug flugdatum flugtag") | _DEPARTURE
-_OF_OTHER_THINGS = _set("duration created updated modified ordered booked expires expiry before")
+_PERHAPS_DEPARTURE = _words("start when slot dispatch pickup offset delay")
+_DEADLINE = _words("arrive deadline due deliver")
+_ARRIVAL = _words("arrives arrival arr eta sta ankunft ankunftszeit llegada arrivee")
+_OF_THE_FLIGHT = _words("flight service operating delivery flug flugdatum flugtag") | _DEPARTURE
+_OF_OTHER_THINGS = _words("duration created updated modified ordered booked expires expiry before")
 _SAMPLE_CELLS = 50
 
 
@@ -67,16 +67,16 @@ class _Content(Enum):
     NOTHING = auto()
 
 
-def known_name(title: str) -> str:
-    """Return the column that a heading names in the manual's own words, or nothing."""
+def standard_name(title: str) -> str:
+    """Return the documented column name that a heading spells, or "" if it spells none."""
     name = column_name(title)
     name = _ALIASES.get(name, name)
     return name if name in COLUMNS else ""
 
 
 def header_rank(cells: Sequence[str]) -> int:
-    """Return 2 for a header in the manual's words, 1 for one in other usual words, or else 0."""
-    names = [known_name(cell) for cell in cells]
+    """Score a row as a header: 2 with the documented names, 1 with usual synonyms, or else 0."""
+    names = [standard_name(cell) for cell in cells]
     if len(set(names) - {""}) > 2:
         return 2
     _name_ids_and_ends(cells, names)
@@ -121,15 +121,18 @@ def _content(cell: str) -> _Content:
 
 
 class Headings:
-    """`names` has each column's known name, or nothing for the user's own."""
+    """The meaning of a timetable's columns.
 
-    def __init__(
-        self, titles: Sequence[str], cells: Sequence[Sequence[str]], where: str, problems: list[str]
-    ) -> None:
-        """`cells` has the cells of each column. What is wrong is added to `problems`."""
-        self.titles, self.names = titles, [known_name(title) for title in titles]
-        self._where, self._problems = where, problems
-        self._columns = [_Column(n, title, cells[n]) for n, title in enumerate(titles)]
+    `titles` has the headings as written. `names` has each column's standard name, or "" for one of
+    the user's own.
+    """
+
+    def __init__(self, table: Table, problems: list[str]) -> None:
+        """What is wrong with the header is added to `problems`."""
+        self.titles = titles = table.header.cells
+        self.names = [standard_name(title) for title in titles]
+        self._where, self._problems = table.where(table.header), problems
+        self._columns = [_Column(n, title, table.columns[n]) for n, title in enumerate(titles)]
         for column in self._columns:  # an empty one must not hide the column that has the times
             if self.names[column.index] == "depart" and column.content == _Content.NOTHING:
                 self.names[column.index] = "unused"
@@ -146,26 +149,27 @@ class Headings:
             self._refuse("the column 'id' is missing. Add it, with a name for each flight")
 
     def says_seconds(self, name: str) -> bool:
+        """Tell whether the heading of the column with this standard name says it is in seconds."""
         column = self._named(name)
         return bool(column and column.words & _SECONDS)
 
     @property
     def expects_clock(self) -> bool:
-        """Under a heading such as ETD, a bare number is not taken for seconds."""
+        """Whether departures have a heading such as ETD, under which a number is a clock time."""
         column = self._named("depart")
-        return bool(column and not known_name(self.titles[column.index]))
+        return bool(column and not standard_name(self.titles[column.index]))
 
     def _named(self, name: str) -> _Column | None:
         return self._columns[self.names.index(name)] if name in self.names else None
 
     @property
-    def _own(self) -> list[_Column]:
+    def _unrecognised(self) -> list[_Column]:
         return [column for column in self._columns if not self.names[column.index]]
 
     def _refuse(self, cause: str) -> None:
         self._problems.append(f"{self._where}: {cause}")
 
-    def _take(self, name: str, candidates: list[_Column]) -> None:
+    def _assign(self, name: str, candidates: list[_Column]) -> None:
         if len(candidates) > 1:
             labels = " and ".join(column.label for column in candidates)
             self._refuse(f"the columns {labels} could each be '{name}'. Give one that name")
@@ -175,7 +179,7 @@ class Headings:
     def _find_departures(self) -> None:
         if "depart" in self.names:
             return
-        timed = [column for column in self._own if column.holds_times]
+        timed = [column for column in self._unrecognised if column.holds_times]
         sure = [column for column in timed if column.subject in _DEPARTURE]
         likely = [
             column
@@ -187,10 +191,10 @@ class Headings:
         ]
         date = self._named("date")
         dated = [date] if date and date.content == _Content.CLOCK else []
-        self._take("depart", sure or likely or dated)
+        self._assign("depart", sure or likely or dated)
 
     def _refuse_unread_departures(self) -> None:
-        for column in self._own if "depart" not in self.names else ():
+        for column in self._unrecognised if "depart" not in self.names else ():
             is_bare_time = not column.subject and column.words & _ANY_TIME
             is_named = column.words & _DEPARTURE or column.subject in _PERHAPS_DEPARTURE
             is_timed = column.holds_times or (
@@ -207,12 +211,12 @@ class Headings:
     def _find_deadlines(self) -> None:
         if "arrive_by" in self.names:
             return
-        timed, depart = [c for c in self._own if c.holds_times], self._named("depart")
+        timed, depart = [c for c in self._unrecognised if c.holds_times], self._named("depart")
         firm = [c for c in timed if c.subject in _DEADLINE]
         # An arrival as a bare number could as well be the flight's length.
         is_on_clock = depart and depart.content == _Content.CLOCK
         arrivals = [c for c in timed if c.subject in _ARRIVAL and c.content == _Content.CLOCK]
-        self._take("arrive_by", firm or (arrivals if is_on_clock else []))
+        self._assign("arrive_by", firm or (arrivals if is_on_clock else []))
         for column in timed if "arrive_by" not in self.names else ():
             if column.words & {"arrive", "deadline"}:
                 self._refuse(
@@ -221,11 +225,11 @@ class Headings:
                 )
 
     def _find_dates(self) -> None:
-        """Only dates that differ matter, and only beside departures that have none."""
+        """Find the column of dates. It matters only if they differ, and departures have none."""
         depart = self._named("depart")
         if "date" in self.names or (depart and any(map(_has_own_date, depart.cells))):
             return
-        differing = [c for c in self._own if len(set(c.cells) - {""}) > 1]
+        differing = [c for c in self._unrecognised if len(set(c.cells) - {""}) > 1]
         named = [
             column
             for column in differing
@@ -233,7 +237,7 @@ class Headings:
             and (column.words & _DATE or (column.subject and column.content == _Content.DATE))
         ]
         # A weekday beside a date adds nothing.
-        self._take("date", [c for c in named if c.content == _Content.DATE] or named)
+        self._assign("date", [c for c in named if c.content == _Content.DATE] or named)
         for column in differing if depart and not named else ():
             is_explained = column.words & (_OF_OTHER_THINGS | _DATE | _DEADLINE)
             if column.content == _Content.DATE and not is_explained:
@@ -243,8 +247,8 @@ class Headings:
                 )
 
     def _refuse_misspellings(self) -> None:
-        """Taken for a column of the user's own, a misspelt one would be ignored in silence."""
-        for column in self._own:
+        """Refuse a near miss of a standard name, which would otherwise be ignored in silence."""
+        for column in self._unrecognised:
             absent = [name for name in COLUMNS if name not in self.names]
             name = column_name(self.titles[column.index])
             if meant := difflib.get_close_matches(name, absent, 1, 0.8):

@@ -1,11 +1,11 @@
 """Checking that each aircraft can be where its next flight starts."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from uav_core.mission.flights import Change, Flight, Place
 from uav_core.mission.places import as_metres
-from uav_core.scenario.entries import Request
+from uav_core.scenario.entries import Scenario
 from uav_core.settings import Settings
 from uav_core.vehicle.margins import steps_in
 
@@ -15,29 +15,18 @@ _DRIVEN_MPS, _LOADING_S = 10.0, 1800.0
 
 
 def leg_problems(
-    requests: list[Request],
-    flights: dict[int, Flight],
-    changes: tuple[Change, ...],
-    settings: Settings,
-) -> list[str]:
-    """Judge only the aircraft whose flights are all known: a missing one may close the gap."""
-    if any("aircraft" in request.unread for request in requests):
-        return []
-    unknown = {request.entry.aircraft for row, request in enumerate(requests) if row not in flights}
-    known = {row: flight for row, flight in flights.items() if flight.aircraft not in unknown}
-    return [
-        f"{requests[row].where}: flight '{flights[row].id}' {cause}"
-        for row, cause in _impossible_legs(known, changes, settings)
-    ]
+    scenario: Scenario, flights: dict[int, Flight], changes: Sequence[Change], settings: Settings
+) -> Iterator[str]:
+    """Yield a problem for each flight whose aircraft cannot get to its start in time.
 
-
-def _impossible_legs(
-    flights: Mapping[int, Flight], changes: Sequence[Change], settings: Settings
-) -> Iterator[tuple[int, str]]:
-    """Yield the row and the cause for each flight that its aircraft cannot get to in time.
-
-    `flights` are by their row, and hold either all flights of an aircraft or none.
+    `flights` has the valid ones of the scenario, by their row. An aircraft with a flight that is
+    not valid is not judged, as that flight may close the gap.
     """
+    requests = scenario.requests
+    if any("aircraft" in request.unread for request in requests):
+        return
+    unknown = {request.entry.aircraft for row, request in enumerate(requests) if row not in flights}
+    flights = {row: flight for row, flight in flights.items() if flight.aircraft not in unknown}
     step_s = settings.world.step_s
     new_goals = {change.uav: change.goal for change in changes if change.goal}
     cancelled = {change.uav for change in changes if change.kind == "cancel"}
@@ -49,13 +38,12 @@ def _impossible_legs(
             gap_m = math.dist(place.point_m, flight.start.point_m)
             is_there = gap_m <= settings.world.arrival_m or row in cancelled
             if not is_there and leaves_s < landed_s + _transfer_s(gap_m):
-                cause = (
-                    f"starts {gap_m:,.0f} m from {_named(place)}, where its aircraft "
-                    f"'{flight.aircraft}' ends flight '{before.id}', with no time to be taken "
-                    "there. Start it where that one ends, add a flight between the two, or give "
-                    "it another aircraft"
+                yield (
+                    f"{requests[row].where}: flight '{flight.id}' starts {gap_m:,.0f} m from "
+                    f"{_named(place)}, where its aircraft '{flight.aircraft}' ends flight "
+                    f"'{before.id}', with no time to be taken there. Start it where that one ends, "
+                    "add a flight between the two, or give it another aircraft"
                 )
-                yield row, cause
             leaves_s = max(leaves_s, landed_s)
         if flight.aircraft:
             goal = new_goals.get(row, flight.goal)

@@ -1,28 +1,28 @@
-"""From a scenario file to a mission, with every flight checked before any flies."""
+"""Loading a scenario file into a mission, with every flight checked before any flies."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import shapely
 
-from uav_core.city.catalogue import DEFAULT_CITY, load_city
+from uav_core.city.catalogue import load_city
 from uav_core.city.frame import Frame
 from uav_core.city.model import City
 from uav_core.mission.flights import Episode, Intruder
 from uav_core.mission.model import Mission, bounds_around, empty_mission
-from uav_core.scenario.changes import read_changes
 from uav_core.scenario.degrees import degree_check_of, shapes_in_degrees
-from uav_core.scenario.entries import Request, SoundScenario, listed_flights, read_entries
+from uav_core.scenario.entries import Scenario, listed_flights, read_entries
 from uav_core.scenario.flights import FlightResolver
 from uav_core.scenario.legs import leg_problems
 from uav_core.scenario.overrides import Overrides
-from uav_core.scenario.schema import OPEN_AIR, Geo, ScenarioFile, Shape, Spot
+from uav_core.scenario.schema import OPEN_AIR, Geo, Shape, Spot
 from uav_core.scenario.shapes import read_zones, with_obstacles
-from uav_core.scenario.spots import all_spots, flown_spots, spot_m
+from uav_core.scenario.spots import spot_m
 from uav_core.scenario.timetable import read_timetable
 from uav_core.scenario.tracks import read_intruders
-from uav_core.scenario.yaml_file import YamlFile, read_yaml
+from uav_core.scenario.yaml_file import read_yaml
 from uav_core.settings import Settings
 from uav_core.settings.flight import OPEN_MARGIN_M
 from uav_core.support import limits
@@ -35,12 +35,16 @@ _NO_OVERRIDES = Overrides()
 def load_scenario(
     path: Path, overrides: Overrides = _NO_OVERRIDES, seed: int | None = None
 ) -> Mission:
-    """Raise one InputError that lists all problems of the scenario, its files and its settings."""
+    """Load a scenario YAML file, with the city, timetable and zones it names, as a mission.
+
+    `overrides` go over the file's settings, and `seed` over its seed. Raise one InputError that
+    lists all problems of the scenario, its files and its settings.
+    """
     problems: list[str] = []
     file = mission = None
     with collecting(problems):
         file = read_yaml(path, problems)
-        mission = _load(read_entries(file, problems), overrides, seed, problems)
+        mission = _load(read_entries(file, problems), overrides, seed)
     if file is None:
         overrides.sound_settings(None, problems)
     raise_if_any(problems)
@@ -48,56 +52,41 @@ def load_scenario(
     return mission
 
 
-def _load(
-    sound: SoundScenario, overrides: Overrides, seed: int | None, problems: list[str]
-) -> Mission | None:
-    """Go on past every problem, with whatever is sound, so that the next is found too."""
-    scenario, file, left_out = sound
-    settings = _settings_of(scenario, file, overrides, problems)
-    vertiports = scenario.vertiports | {
-        str(keys[1]): None for keys in left_out if keys[0] == "vertiports" and keys[1:]
-    }
-    source = file.path.parent / scenario.flights if isinstance(scenario.flights, str) else file.path
-    requests: list[Request] = []
+def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission | None:
+    """Build the mission. Go on past each problem with whatever is valid, to find the next too."""
+    entries, problems = scenario.entries, scenario.problems
+    settings = _settings_of(scenario, overrides)
     with collecting(problems):
-        if not isinstance(scenario.flights, str):
-            requests = listed_flights(scenario.flights, file, problems)
-        elif scenario.flights:
-            requests = read_timetable(source, vertiports, problems)
+        if not isinstance(entries.flights, str):
+            scenario.requests = listed_flights(entries.flights, scenario.file, problems)
+        elif entries.flights:
+            scenario.requests = read_timetable(scenario.flights_path, scenario.vertiports, problems)
 
     mission = None
-    if not left_out.keys() & {("city",), ("origin",)}:
+    if not scenario.left_out.keys() & {("city",), ("origin",)}:
         with collecting(problems):
-            mission = _setting_of(scenario, file, settings, requests, problems)
-    degrees = degree_check_of(scenario, settings, mission, requests)
-    in_degrees = shapes_in_degrees(scenario, file, degrees)
+            mission = _empty_mission_of(scenario, settings)
+    degrees = degree_check_of(scenario, settings, mission)
+    in_degrees = shapes_in_degrees(scenario, degrees)
     problems += in_degrees.values()
     if mission:
-        zones = {
-            n: zone for n, zone in enumerate(scenario.no_fly) if ("no_fly", n) not in in_degrees
-        }
         with collecting(problems):
-            mission = mission.but(zones=read_zones(zones, file, mission, problems))
-    # Either of these leaves no place that could be checked.
-    unplaced = [*_untied_to_globe(scenario, file, requests), *_no_room_to_fly(settings, file)]
+            mission = mission.but(zones=read_zones(scenario, mission, in_degrees))
+    unplaced = list(_placing_problems(scenario, settings))
     problems += unplaced
-    resolver = FlightResolver(None if unplaced else mission, degrees, problems)
-    for name, spot in vertiports.items():
-        resolver.add_vertiport(name, spot, file.where(("vertiports", name)))
-    flights = resolver.resolve(requests, source)
+
+    resolver = FlightResolver(scenario, None if unplaced else mission, degrees)
+    flights = resolver.flights()
     intruders: tuple[Intruder, ...] = ()
     if mission:
         with collecting(problems):
-            frame = mission.city.frame
-            intruders = read_intruders(scenario.intruders, file, frame, degrees, problems)
-    rows = {r.entry.id: row for row, r in enumerate(requests) if "id" not in r.unread}
-    closed = _closed_zones(sound, mission, has_problems=bool(problems))
-    changes = read_changes(scenario.changes, file, settings.world.step_s, rows, closed, resolver)
-    problems += leg_problems(requests, flights, changes, settings)
+            intruders = read_intruders(scenario, mission.city.frame, degrees)
+    changes = resolver.changes(_closed_zones(scenario, mission), settings.world.step_s)
+    problems += leg_problems(scenario, flights, changes, settings)
     if problems or not mission:
         return None
     episode = Episode(
-        seed=scenario.seed if seed is None else seed,
+        seed=entries.seed if seed is None else seed,
         flights=tuple(flights.values()),
         intruders=intruders,
         changes=changes,
@@ -106,47 +95,39 @@ def _load(
     return mission.but(episodes=(episode,), clock_start=clock_start)
 
 
-def _settings_of(
-    scenario: ScenarioFile, file: YamlFile, overrides: Overrides, problems: list[str]
-) -> Settings:
-    is_planned = (
-        isinstance(scenario.flights, str)
-        if scenario.plan_departures is None
-        else scenario.plan_departures
-    )
+def _settings_of(scenario: Scenario, overrides: Overrides) -> Settings:
+    is_planned = scenario.entries.plan_departures
+    if is_planned is None:
+        is_planned = isinstance(scenario.entries.flights, str)
     defaults = {**overrides.defaults, "departures.enabled": is_planned}
-    return replace(overrides, defaults=defaults).sound_settings(file, problems)
+    return replace(overrides, defaults=defaults).sound_settings(scenario.file, scenario.problems)
 
 
-def _city_name(scenario: ScenarioFile, file: YamlFile) -> str:
-    return scenario.city or (OPEN_AIR if file.data.get("obstacles") else DEFAULT_CITY)
-
-
-def _setting_of(
-    scenario: ScenarioFile,
-    file: YamlFile,
-    settings: Settings,
-    requests: list[Request],
-    problems: list[str],
-) -> Mission:
-    """Return the mission's city and airspace, with no zones or flights yet."""
-    spots, name = flown_spots(scenario, requests), _city_name(scenario, file)
-    if scenario.origin and name != OPEN_AIR:
-        problems.append(f"{file.where(('origin',))}: a city has an origin of its own")
+def _city_of(scenario: Scenario) -> City:
+    origin = scenario.entries.origin
+    if scenario.city_name == OPEN_AIR:
+        on_globe = (spot for spot in scenario.all_spots() if isinstance(spot, Geo))
+        origin = origin or next(on_globe, Geo(lat=0, lon=0))
+        return City.open_air(Frame(origin.lat, origin.lon))
+    if origin:
+        scenario.problems.append(f"{scenario.where('origin')}: a city has an origin of its own")
     try:
-        city = (
-            _open_air(scenario, requests) if name == OPEN_AIR else load_city(name, file.path.parent)
-        )
+        return load_city(scenario.city_name, scenario.file.path.parent)
     except InputError as error:
-        raise InputError(f"{file.where(('city',))}: {error}") from error
-    city = with_obstacles(city, scenario.obstacles, file, problems)
+        raise InputError(f"{scenario.where('city')}: {error}") from error
+
+
+def _empty_mission_of(scenario: Scenario, settings: Settings) -> Mission:
+    """Return the mission's city and airspace, with no zones or flights yet."""
+    city = with_obstacles(_city_of(scenario), scenario)
+    spots, path = scenario.flown_spots(), scenario.file.path
     if city.is_of_format_1 and settings.airspace.margin_m is None and _leaves_map(city, spots):
         settings = settings.changed({"airspace.margin_m": OPEN_MARGIN_M})  # that format's default
-    mission = empty_mission(city, settings, title=file.path.stem)
+    mission = empty_mission(city, settings, title=path.stem)
     bounds_m = mission.spec.bounds_m
-    if name == OPEN_AIR and spots:  # with no map to end at, the airspace holds every flight
+    if scenario.city_name == OPEN_AIR and spots:  # with no map, the airspace holds every flight
         points_m = np.array([spot_m(spot, city.frame) for spot in spots])
-        limits.refuse_over(np.abs(points_m).max(), limits.EXTENT_M, "m from the origin", file.path)
+        limits.refuse_over(np.abs(points_m).max(), limits.EXTENT_M, "m from the origin", path)
         bounds_m = bounds_around([*city.outlines_m, shapely.multipoints(points_m)], settings)
     return mission.but(bounds_m=bounds_m)
 
@@ -156,38 +137,28 @@ def _leaves_map(city: City, spots: list[Spot]) -> bool:
     return not shapely.intersects_xy(city.ground_m, points_m).all()
 
 
-def _open_air(scenario: ScenarioFile, requests: list[Request]) -> City:
-    on_globe = (spot for spot in all_spots(scenario, requests) if isinstance(spot, Geo))
-    origin = scenario.origin or next(on_globe, Geo(lat=0, lon=0))
-    return City.open_air(Frame(origin.lat, origin.lon))
-
-
-def _untied_to_globe(scenario: ScenarioFile, file: YamlFile, requests: list[Request]) -> list[str]:
-    if "origin" in file.data or _city_name(scenario, file) != OPEN_AIR:
-        return []
-    forms = {isinstance(spot, Geo) for spot in all_spots(scenario, requests)}
-    has_degrees = True in forms or any(isinstance(zone, str) for zone in scenario.no_fly)
-    problem = (
-        f"{file.where(('city',))}: with no city, nothing ties the places in metres to those in "
-        "latitude and longitude. Name a city, or add origin: {lat: ..., lon: ...}"
-    )
-    return [problem] if has_degrees and False in forms else []
-
-
-def _no_room_to_fly(settings: Settings, file: YamlFile) -> list[str]:
+def _placing_problems(scenario: Scenario, settings: Settings) -> Iterator[str]:
+    """Yield the problems that make it pointless to check any start or goal."""
+    if scenario.city_name == OPEN_AIR and "origin" not in scenario.file.data:
+        are_degrees = [isinstance(spot, Geo) for spot in scenario.all_spots()]
+        has_geojson = any(isinstance(zone, str) for zone in scenario.entries.no_fly)
+        if (any(are_degrees) or has_geojson) and not all(are_degrees):
+            yield (
+                f"{scenario.where('city')}: with no city, nothing ties the places in metres to "
+                "those in latitude and longitude. Name a city, or add origin: {lat: ..., lon: ...}"
+            )
     try:
         onboard_settings(settings)
-    except InputError as error:
-        return [f"{file.where(('disturbance',))}: {error}"]
-    return []
+    except InputError as error:  # the safety margins leave no room to fly
+        yield f"{scenario.where('disturbance')}: {error}"
 
 
-def _closed_zones(sound: SoundScenario, mission: Mission | None, has_problems: bool) -> set[str]:
-    """Return the zones that a change may open. One that could not be read is not missed twice."""
+def _closed_zones(scenario: Scenario, mission: Mission | None) -> set[str]:
+    """Return the zones that a change may open. Bad ones count, so as not to be reported twice."""
     names = {zone.name for zone in mission.spec.zones} if mission else set()
-    if has_problems:
-        names |= {shape.name for shape in sound.entries.no_fly if isinstance(shape, Shape)}
-        entries = (entry for entry in sound.left_out.values() if isinstance(entry, dict))
+    if scenario.problems:
+        names |= {shape.name for shape in scenario.entries.no_fly if isinstance(shape, Shape)}
+        entries = (entry for entry in scenario.left_out.values() if isinstance(entry, dict))
         zones = (entry.get("close", entry) for entry in entries)
         names |= {str(zone.get("name")) for zone in zones if isinstance(zone, dict)}
     return names

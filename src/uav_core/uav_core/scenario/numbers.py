@@ -1,4 +1,4 @@
-"""Numbers in a table, whichever locale saved it."""
+"""Parsing numbers in a table, with the decimal and thousands separators of any locale."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """Return the marks that these cells use in ways that can only be decimal."""
+    """Return the separators, "." or ",", that these cells use in ways that can only be decimal."""
     return {
         match[1]
         for cell in cells
@@ -36,5 +36,5 @@ def plain_number(cell: str, marks: set[str], unit: str = "") -> str:
 
 
 def plain_degrees(cell: str) -> str:
-    """Rewrite a latitude or longitude. Neither reaches a thousand, so any mark is a decimal one."""
+    """Rewrite a latitude or longitude with a decimal point. It never has a thousands mark."""
     return plain_number(cell.replace(",", ".").removesuffix("°").strip(), {"."})

@@ -1,4 +1,4 @@
-"""Settings from their sources: the defaults, then a scenario, then --config, then --set."""
+"""Merging settings in order of precedence: defaults, then a scenario, --config and --set."""
 
 import difflib
 from collections.abc import Callable, Mapping, Sequence
@@ -14,23 +14,26 @@ from uav_core.support.errors import InputError, collecting, raise_if_any, sugges
 
 @dataclass(frozen=True)
 class Overrides:
+    """Settings from outside a scenario: a --config file, --set assignments, and a preset."""
+
     config: Path | None = None
     assignments: Sequence[str] = ()  # each KEY=VALUE
     defaults: Mapping[str, Any] = field(default_factory=dict)  # a preset's, by dotted name
 
     @classmethod
     def of(cls, values: Mapping[str, Any] | None) -> "Overrides":
-        """Take values by their dotted names, as --set does."""
+        """Build overrides from values by dotted name, such as "vehicle.max_speed_mps"."""
         return cls(assignments=[f"{name}={value}" for name, value in (values or {}).items()])
 
     def settings(self) -> Settings:
+        """Return the default settings with these overrides, or raise InputError."""
         problems: list[str] = []
         settings = self.sound_settings(None, problems)
         raise_if_any(problems)
         return settings
 
     def sound_settings(self, scenario: YamlFile | None, problems: list[str]) -> Settings:
-        """Add what is wrong to `problems`, and leave those settings at their defaults."""
+        """Return the merged settings. Bad ones stay at their defaults, and go to `problems`."""
         sections: dict[str, dict[str, Any]] = {}
         sources: dict[Keys, str] = {}
 
@@ -59,7 +62,7 @@ class Overrides:
                     put(section, values, config.where)
         for assignment in self.assignments:
             with collecting(problems):
-                section, key, value = _split(assignment)
+                section, key, value = _parse_assignment(assignment)
                 put(section, {key: value}, lambda _, typed=assignment: f"--set {typed}")
         whole = str(scenario.path) if scenario else "settings"
         return _without_faults(sections, lambda keys: sources.get(keys[:2], whole), problems)
@@ -82,7 +85,7 @@ def _without_faults(
 
 
 def suggest_setting(name: str) -> str:
-    """Return a question that offers the setting meant by a name, whose section may be wrong."""
+    """Return " Did you mean ...?" for a misspelt or misplaced setting's name, or else ""."""
     section, _, key = name.rpartition(".")
     known = [other.split(".") for other in Settings().flat()]
     in_section = [p for p in known if suggest(section, p[:1]) and suggest(key, p[1:])]
@@ -93,7 +96,7 @@ def suggest_setting(name: str) -> str:
     return f" Did you mean '{best[0]}'?" if best else ""
 
 
-def _split(assignment: str) -> tuple[str, str, str]:
+def _parse_assignment(assignment: str) -> tuple[str, str, str]:
     name, equals, value = (part.strip() for part in assignment.partition("="))
     known = Settings().flat()
     if name not in known:

@@ -1,4 +1,4 @@
-"""What a scenario file may hold, besides the sections of settings."""
+"""The schema of a scenario file, besides its sections of settings, as pydantic models."""
 
 from typing import Annotated, Any, Self
 
@@ -56,11 +56,14 @@ def _of_length(*lengths: int) -> BeforeValidator:
 
 Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
 Height = Annotated[float, Field(ge=0, le=1e5)]
+Seconds = Annotated[float, Field(ge=0, le=limits.DURATION_S)]
 Moment = Annotated[float | ClockTime, PlainValidator(_moment)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class Geo(Model):
+    """A position in WGS 84 degrees, with an optional height in metres above the ground."""
+
     lat: float
     lon: float
     alt_m: Metres | None = None
@@ -74,19 +77,23 @@ class Geo(Model):
         return self
 
 
-Spot = Annotated[
-    Annotated[list[Metres], _of_length(3, 2), Tag(_LIST)] | Annotated[Geo, Tag(_MAPPING)],
-    _either("[x, y] or {lat: ..., lon: ...}"),
-]
-End = Annotated[
-    Annotated[list[Metres], _of_length(3), Tag(_LIST)]
-    | Annotated[Geo, Tag(_MAPPING)]
-    | Annotated[str, Tag(_TEXT)],
+_Xy = Annotated[list[Metres], _of_length(3, 2), Tag(_LIST)]  # z may be left out
+_Xyz = Annotated[list[Metres], _of_length(3), Tag(_LIST)]
+_LatLon = Annotated[Geo, Tag(_MAPPING)]
+_Text = Annotated[str, Tag(_TEXT)]
+
+# A position as users write it: metres east, north and up in the map frame, or degrees.
+Spot = Annotated[_Xy | _LatLon, _either("[x, y] or {lat: ..., lon: ...}")]
+Point = Annotated[_Xyz | _LatLon, _either("[x, y, z] or {lat: ..., lon: ..., alt_m: ...}")]
+End = Annotated[  # a flight's start or goal
+    _Xyz | _LatLon | _Text,
     _either("[x, y, z], {lat: ..., lon: ..., alt_m: ...} or a vertiport's name"),
 ]
 
 
 class FlightEntry(FlightOptions):
+    """One flight, from a scenario's list or a timetable's row."""
+
     id: Name
     start: End
     goal: End
@@ -96,7 +103,7 @@ class FlightEntry(FlightOptions):
 
 
 class Shape(Model):
-    """A circle or a polygon on the map."""
+    """A circle or a polygon on the map, in metres or in degrees."""
 
     name: str = ""
     center: Spot | None = Field(None, validation_alias=AliasChoices("center", "centre"))
@@ -112,11 +119,13 @@ class Shape(Model):
 
     @property
     def spots(self) -> list[Spot]:
-        """The corners, or the centre."""
+        """The polygon's corners, or the circle's centre alone."""
         return self.polygon or [self.center or []]
 
 
 class ZoneLimits(Model):
+    """The heights between which a no-fly zone applies, in metres above the ground."""
+
     floor_m: Height = 0
     ceiling_m: Height = 1e5
 
@@ -128,10 +137,12 @@ class ZoneLimits(Model):
 
 
 class ZoneEntry(Shape, ZoneLimits):
-    pass
+    """A no-fly zone: a circle or polygon between two heights."""
 
 
 class ObstacleEntry(Shape):
+    """An obstacle: a circle or polygon extruded between two heights, in metres above the ground."""
+
     height_m: Height
     min_height_m: Height = 0
 
@@ -142,14 +153,9 @@ class ObstacleEntry(Shape):
         return self
 
 
-Point = Annotated[
-    Annotated[list[Metres], _of_length(3), Tag(_LIST)] | Annotated[Geo, Tag(_MAPPING)],
-    _either("[x, y, z] or {lat: ..., lon: ..., alt_m: ...}"),
-]
-Seconds = Annotated[float, Field(ge=0, le=limits.DURATION_S)]
-
-
 class IntruderEntry(Model):
+    """A non-cooperative aircraft that flies through waypoints at a constant speed."""
+
     id: Name
     waypoints: list[Point] = Field(min_length=2)
     speed_mps: float = Field(ge=0.01, le=FASTEST_INTRUDER_MPS)
@@ -157,6 +163,8 @@ class IntruderEntry(Model):
 
 
 class ChangeEntry(Model):
+    """A scripted event at `at_s`: a new goal, a cancelled flight, or a zone closing or opening."""
+
     at_s: Seconds
     flight: Name | None = None
     goal: End | None = None
@@ -172,29 +180,31 @@ class ChangeEntry(Model):
         return self
 
 
+_ZoneOrFile = Annotated[
+    Annotated[ZoneEntry, Tag(_MAPPING)] | _Text, _either("a circle, a polygon or a GeoJSON file")
+]
+_FlightsOrFile = Annotated[  # each flight is checked alone, as a timetable's rows are
+    Annotated[list[Any], Tag(_LIST)] | _Text,
+    _either("a list of flights, or the name of a timetable"),
+]
+_IntruderOrFile = Annotated[
+    Annotated[IntruderEntry, Tag(_MAPPING)] | _Text,
+    _either("an intruder with waypoints, or a file of tracks"),
+]
+
+
 class ScenarioFile(Model):
+    """The top-level keys of a scenario file."""
+
     version: int = FORMAT_VERSION
     city: str | None = None
     origin: Geo | None = None  # of open air
     seed: int = Field(0, ge=0, le=limits.SEED)
     obstacles: list[ObstacleEntry] = Field([])
-    no_fly: list[
-        Annotated[
-            Annotated[ZoneEntry, Tag(_MAPPING)] | Annotated[str, Tag(_TEXT)],
-            _either("a circle, a polygon or a GeoJSON file"),
-        ]
-    ] = Field([])
+    no_fly: list[_ZoneOrFile] = Field([])
     vertiports: dict[Name, Spot] = Field({})
-    flights: Annotated[  # each is checked alone, as a timetable's rows are
-        Annotated[list[Any], Tag(_LIST)] | Annotated[str, Tag(_TEXT)],
-        _either("a list of flights, or the name of a timetable"),
-    ] = Field([])
-    intruders: list[
-        Annotated[
-            Annotated[IntruderEntry, Tag(_MAPPING)] | Annotated[str, Tag(_TEXT)],
-            _either("an intruder with waypoints, or a file of tracks"),
-        ]
-    ] = Field([])
+    flights: _FlightsOrFile = Field([])
+    intruders: list[_IntruderOrFile] = Field([])
     changes: list[ChangeEntry] = Field([], max_length=limits.CHANGES)
     plan_departures: bool | None = None  # by default, only with a timetable
 

@@ -1,8 +1,7 @@
 """No-fly zones and inline obstacles, from circles, polygons and GeoJSON."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +9,17 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Floats
-from uav_core.city.fence import Bounds
 from uav_core.city.frame import Frame
 from uav_core.city.geojson import read_features, read_json
 from uav_core.city.model import City
-from uav_core.city.outlines import stored_outlines, valid_area
+from uav_core.city.outlines import valid_area
 from uav_core.mission.flights import Zone
 from uav_core.mission.model import Mission
 from uav_core.scenario.checking import checked
-from uav_core.scenario.schema import Geo, ObstacleEntry, Shape, ZoneEntry, ZoneLimits
+from uav_core.scenario.entries import Scenario
+from uav_core.scenario.schema import Geo, Shape, ZoneEntry, ZoneLimits
 from uav_core.scenario.spots import spot_m
-from uav_core.scenario.yaml_file import YamlFile
+from uav_core.scenario.yaml_file import Keys
 from uav_core.support import limits
 from uav_core.support.errors import InputError, collecting
 
@@ -31,7 +30,7 @@ _LONGEST_EDGE_DEGREES = 0.01  # a straight line in degrees is a curve on the map
 
 
 def circle(centre_m: Any, radius_m: float) -> Any:
-    """Return a polygon that holds the whole circle, and little more."""
+    """Return a polygon that just encloses the circle about a shapely point, in metres."""
     half_angle = math.acos(radius_m / (radius_m + _CIRCLE_EXCESS_M))
     quarter_edges = min(max(math.ceil(math.pi / 4 / half_angle), 8), 128)
     return centre_m.buffer(radius_m / math.cos(math.pi / 4 / quarter_edges), quarter_edges)
@@ -49,77 +48,66 @@ def _outline_m(shape: Shape, frame: Frame, where: str) -> Any:
     return outline_m
 
 
-def with_obstacles(
-    city: City, entries: list[ObstacleEntry], file: YamlFile, problems: list[str]
-) -> City:
-    """Return the city with a scenario's sound obstacles as further buildings."""
-    obstacles, names, outlines_m = [], [], []
-    for index, entry in enumerate(entries):
-        with collecting(problems):
-            where = file.where(("obstacles", index))
+def with_obstacles(city: City, scenario: Scenario) -> City:
+    """Return the city with a scenario's valid obstacles as further buildings."""
+    obstacles = []
+    for index, entry in enumerate(scenario.entries.obstacles):
+        with collecting(scenario.problems):
+            where = scenario.where("obstacles", index)
             outline_m = _outline_m(entry, city.frame, where)
             reach_m = np.abs(outline_m.bounds).max()
             limits.refuse_over(reach_m, limits.EXTENT_M, "m to an obstacle", where)
-            obstacles.append(entry)
-            names.append(entry.name or f"obstacle {index + 1}")
-            outlines_m.append(outline_m)
+            name = entry.name or f"obstacle {index + 1}"
+            obstacles.append((name, outline_m, entry.height_m, entry.min_height_m))
     if not obstacles:
         return city
-    heights_m, min_heights_m = np.array([(o.height_m, o.min_height_m) for o in obstacles]).T
-    return with_prisms(city, names, outlines_m, heights_m, min_heights_m)
+    names, outlines_m, heights_m, min_heights_m = map(list, zip(*obstacles, strict=True))
+    return with_prisms(city, names, outlines_m, np.array(heights_m), np.array(min_heights_m))
 
 
 def with_prisms(
     city: City, names: list[str], outlines_m: list[Any], heights_m: Floats, min_heights_m: Floats
 ) -> City:
-    outlines = stored_outlines(city.frame.shapes_to_globe(outlines_m))[0]
-    return replace(
-        city,
-        ids=[*city.ids, *names],
-        outlines=np.concatenate([city.outlines, outlines]),
-        heights_m=np.append(city.heights_m, heights_m),
-        min_heights_m=np.append(city.min_heights_m, min_heights_m),
-        height_sources=[*city.height_sources, *["height"] * len(names)],
-    )
+    """Return the city with further buildings, from shapely outlines in metres in the map frame."""
+    return city.plus(City.from_outlines_m(city.frame, names, outlines_m, heights_m, min_heights_m))
 
 
-def read_zones(
-    entries: Mapping[int, ZoneEntry | str], file: YamlFile, mission: Mission, problems: list[str]
-) -> tuple[Zone, ...]:
-    """Return the sound zones that reach into the airspace, cut to it. `entries` are by index."""
-    reader = _ZoneReader(mission.city.frame, mission.spec.bounds_m)
-    for index, entry in entries.items():
-        where = file.where(("no_fly", index))
-        with collecting(problems):
+def read_zones(scenario: Scenario, mission: Mission, refused: Container[Keys]) -> tuple[Zone, ...]:
+    """Return the valid no-fly zones, cut to the airspace. Entries in `refused` are skipped."""
+    reader = _ZoneReader(mission)
+    for index, entry in enumerate(scenario.entries.no_fly):
+        if ("no_fly", index) in refused:
+            continue
+        where = scenario.where("no_fly", index)
+        with collecting(scenario.problems):
             if isinstance(entry, str):
-                reader.add_file(file.path.parent / entry, problems)
+                reader.add_file(scenario.path_of(entry), scenario.problems)
             else:
                 reader.add_entry(entry, where)
         limits.refuse_over(len(reader.zones), limits.ZONES, "no-fly zones", where)
     boxes_km2 = sum(zone.outline.envelope.area for zone in reader.zones) / 1e6
-    limits.refuse_over(boxes_km2, limits.ZONE_KM2, "km² of no-fly zones", file.path)
+    limits.refuse_over(boxes_km2, limits.ZONE_KM2, "km² of no-fly zones", scenario.file.path)
     return tuple(reader.zones)
 
 
 def zones_of(entry: ZoneEntry, mission: Mission, where: str) -> tuple[Zone, ...]:
-    """Return the parts of a zone that closes in flight."""
-    reader = _ZoneReader(mission.city.frame, mission.spec.bounds_m)
+    """Return a zone that closes in flight as polygons cut to the airspace, or raise InputError."""
+    reader = _ZoneReader(mission)
     reader.add_entry(entry, where)
-    if not entry.name or not reader.zones:
-        cause = (
-            "lies outside the airspace" if entry.name else "needs a name, by which it can be opened"
-        )
-        raise InputError(f"{where}: the zone {cause}")
+    if not entry.name:
+        raise InputError(f"{where}: the zone needs a name, by which it can be opened")
+    if not reader.zones:
+        raise InputError(f"{where}: the zone lies outside the airspace")
     return tuple(reader.zones)
 
 
 class _ZoneReader:
-    def __init__(self, frame: Frame, bounds_m: Bounds) -> None:
+    def __init__(self, mission: Mission) -> None:
         self.zones: list[Zone] = []
-        self._frame = frame
+        self._frame, bounds_m = mission.city.frame, mission.spec.bounds_m
         self._area_m = shapely.box(*bounds_m).buffer(_ZONE_OVERHANG_M, join_style="mitre")
         # A national file reaches further than the projection holds, so it is cut in degrees first.
-        self._region = frame.shapes_to_globe(self._area_m.buffer(_REGION_M)).envelope
+        self._region = self._frame.shapes_to_globe(self._area_m.buffer(_REGION_M)).envelope
 
     def add_entry(self, entry: ZoneEntry, where: str) -> None:
         degrees = shapely.MultiPoint([(s.lon, s.lat) for s in entry.spots if isinstance(s, Geo)])
@@ -164,6 +152,5 @@ class _ZoneReader:
         for part in shapely.get_parts(valid_area(outline_m).intersection(self._area_m)):
             if part.area > 0:
                 rings = tuple(tuple(ring.coords) for ring in (part.exterior, *part.interiors))
-                self.zones.append(
-                    Zone(name=name, rings_m=rings, floor_m=floor_m, ceiling_m=ceiling_m)
-                )
+                zone = Zone(name=name, rings_m=rings, floor_m=floor_m, ceiling_m=ceiling_m)
+                self.zones.append(zone)

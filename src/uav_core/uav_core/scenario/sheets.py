@@ -1,4 +1,4 @@
-"""A table in a CSV or xlsx file: its header, and its rows as text."""
+"""Reading a table from a CSV or xlsx file: finding its header, and its rows as text."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -14,6 +14,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from uav_core.scenario.clock import format_hms
+from uav_core.scenario.numbers import decimal_marks
 from uav_core.support import limits
 from uav_core.support.errors import InputError
 from uav_core.support.files import check_size, read_text
@@ -26,6 +28,8 @@ _QUOTE_ADVICE = 'Close it, or delete it. Inside quotes, a quote is written twice
 
 
 class Row(NamedTuple):
+    """A table's row: its number from 1, as a spreadsheet shows it, and its cells as text."""
+
     number: int
     cells: list[str]
     is_unclosed: bool = False  # a quote in it is never closed
@@ -41,24 +45,28 @@ class _Sheet(NamedTuple):
 
 @dataclass
 class Table:
+    """A table's header and the rows below it, without the empty ones."""
+
     path: Path
     delimiter: str  # empty for a worksheet
     above: list[Row]  # titles and notes
     header: Row
     rows: list[Row]
 
-    @property
-    def usual_decimal_mark(self) -> str:
-        return "," if self.delimiter == ";" else "."
+    def decimal_marks(self, cells: Iterable[str]) -> set[str]:
+        """Return the decimal marks that these cells use, or else the delimiter's usual one."""
+        return decimal_marks(cells) or {"," if self.delimiter == ";" else "."}
 
     @cached_property
     def columns(self) -> list[list[str]]:
+        """The cells of each column below the header; short rows are padded with ""."""
         return [
             [row.cells[index] if index < len(row.cells) else "" for row in self.rows]
             for index in range(len(self.header.cells))
         ]
 
     def where(self, row: Row) -> str:
+        """Return the file and number of a row, to begin a message with."""
         return f"{self.path}, row {row.number}"
 
     def fault_of(self, row: Row) -> str:
@@ -99,18 +107,19 @@ class Table:
 
 
 def column_name(title: str) -> str:
+    """Normalise a heading to snake case: "Goal Alt (m)" becomes "goal_alt_m"."""
     return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
 
 
-def folded(name: str) -> str:
-    """Return a name without what typing varies: case, spaces, and the ways to compose a letter."""
+def match_key(name: str) -> str:
+    """Normalise a name's case, spaces and Unicode form, so that variants of it compare equal."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def read_table(
     path: Path, header_rank: Callable[[Sequence[str]], int], most_rows: int, what: str
 ) -> Table | None:
-    """Return the table under the first row of the highest rank, or None if all rank 0.
+    """Read the table under the row that `header_rank` scores highest; None if all score 0.
 
     `what` names the rows, for messages.
     """
@@ -162,14 +171,13 @@ def _csv_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
         for number, row in enumerate(reader, start=1):
             is_unclosed = first < len(lines) < reader.line_num
             if is_unclosed or "".join(row).strip():
-                cells = [_unforced(cell.strip()) for cell in row]
-                yield Row(number, cells, is_unclosed)
+                yield Row(number, [_csv_text(cell.strip()) for cell in row], is_unclosed)
             first = reader.line_num
     except csv.Error:  # a cell has passed csv's limit on size, as only an open quote makes one do
         yield Row(number + 1, [], is_unclosed=True)
 
 
-def _unforced(text: str) -> str:
+def _csv_text(text: str) -> str:
     return match[1] if (match := _FORCED_TEXT.fullmatch(text)) else text
 
 
@@ -217,8 +225,7 @@ def _cell_text(cell: Any) -> str:
     if isinstance(value, datetime) and value.year <= 1904:  # a time past 24:00, on day zero
         value = value.time()
     if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        return format_hms(round(value.total_seconds()))
     if isinstance(value, datetime) and "h" not in cell.number_format.lower():
         return str(value).removesuffix(" 00:00:00")
     if type(value) in (int, float) and value == int(value):

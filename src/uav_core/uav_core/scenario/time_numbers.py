@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
-from uav_core.scenario.clock import DAY_S, is_clock
+from uav_core.scenario.clock import DAY_S, format_hms, is_clock, without_midnight
 
 _NUMBER = re.compile(r"\d{1,12}(?:[.,](\d{1,30}))?", re.ASCII)
 _DOTTED = re.compile(r"([01]?\d|2[0-4])[.,]([0-5]\d)")
@@ -18,22 +18,26 @@ _EARLIEST_USUAL_HOUR = 5  # a table whose numbers all lie below this counts seco
 
 
 def is_number(cell: str) -> bool:
+    """Tell whether a cell is a plain unsigned number, with a decimal point or comma."""
     return bool(_NUMBER.fullmatch(cell))
 
 
 def is_spreadsheet_date(cell: str) -> bool:
+    """Tell whether a cell could be a spreadsheet's serial number for a date from 2000 to 2069."""
     return is_number(cell) and _SPREADSHEET_DAYS[0] <= _value(cell) < _SPREADSHEET_DAYS[1]
 
 
-def spreadsheet_date(cell: str) -> str:
-    """Write the day of a spreadsheet's date number as 2026-05-31."""
-    return (_SPREADSHEET_EPOCH + timedelta(days=int(_value(cell)))).date().isoformat()
+def plain_date(cell: str) -> str:
+    """Rewrite a spreadsheet's date number, or 20260531, as 2026-05-31. Drop a time of 00:00."""
+    if is_spreadsheet_date(cell):
+        return (_SPREADSHEET_EPOCH + timedelta(days=int(_value(cell)))).date().isoformat()
+    return re.sub(r"^(20\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", without_midnight(cell))
 
 
 def as_clock_times(
     cells: Collection[str], *, dates: int = 0, expects_clock: bool = False
 ) -> dict[str, str]:
-    """Return the clock time of each cell that is a number, or nothing if they count seconds.
+    """Map each cell that is a number to its clock time, or return {} if they count seconds.
 
     `dates` is how many different dates stand beside the cells, and `expects_clock` tells whether
     their heading suggests a clock. Raise ValueError if they could be either.
@@ -53,7 +57,7 @@ def as_clock_times(
         is_doubtful = decimals > 0
     elif max(values) < 2 and decimals > 2:
         if is_surely_clock or dates or _are_whole_seconds_of_a_day(values, decimals):
-            return {cell: _clock_text(_seconds(cell, decimals)) for cell in numbers}
+            return {cell: format_hms(_seconds(cell, decimals)) for cell in numbers}
         is_doubtful = False
     elif all(map(_DOTTED.fullmatch, numbers)) and (is_padded or max(values) >= 1):
         is_dated = dates and min(values) > 0 and not any("," in cell for cell in numbers)
@@ -105,7 +109,3 @@ def _seconds(cell: str, decimals: int) -> int:
 
 def _date_and_time(cell: str, decimals: int) -> str:
     return (_SPREADSHEET_EPOCH + timedelta(seconds=_seconds(cell, decimals))).isoformat(" ")
-
-
-def _clock_text(seconds: int) -> str:
-    return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"

@@ -1,22 +1,16 @@
-"""Timetables: a table of flights under a header row, in CSV or xlsx."""
+"""Reading a timetable: a table of flights under a header row, in CSV or xlsx."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from uav_core.scenario.clock import has_date, without_midnight
+from uav_core.scenario.clock import has_date
 from uav_core.scenario.entries import Request, flight_request
-from uav_core.scenario.headings import AMOUNTS, DEGREES, ENDS, Headings, header_rank, known_name
-from uav_core.scenario.numbers import decimal_marks, plain_degrees, plain_number
+from uav_core.scenario.headings import AMOUNTS, DEGREES, ENDS, Headings, header_rank, standard_name
+from uav_core.scenario.numbers import plain_degrees, plain_number
 from uav_core.scenario.schema import FlightEntry
-from uav_core.scenario.sheets import Row, Table, folded, read_table
-from uav_core.scenario.time_numbers import (
-    as_clock_times,
-    is_number,
-    is_spreadsheet_date,
-    spreadsheet_date,
-)
+from uav_core.scenario.sheets import Row, Table, match_key, read_table
+from uav_core.scenario.time_numbers import as_clock_times, is_number, plain_date
 from uav_core.support import limits
 from uav_core.support.errors import InputError
 
@@ -28,48 +22,43 @@ _DEPARTURE = {"depart", "depart_s"}
 
 
 def read_timetable(path: Path, vertiports: Collection[str], problems: list[str]) -> list[Request]:
-    """Return a request for each row, and add what is wrong to `problems`."""
+    """Return a flight request for each row of a timetable, and add what is wrong to `problems`."""
     table = read_table(path, header_rank, limits.FLIGHTS, "flights")
     if not table:
         raise InputError(
             f"{path}: no header row. A timetable needs the columns id, from and to; or id, "
             "start_lat, start_lon, goal_lat and goal_lon."
         )
-    return _Reader(table, vertiports, problems).requests()
+    reader = _Reader(table, vertiports, problems)
+    problems += table.lost_rows(reader.is_flight)
+    return [reader.request(row) for row in table.rows]
 
 
 class _Reader:
     def __init__(self, table: Table, vertiports: Collection[str], problems: list[str]) -> None:
         self._table, self._problems = table, problems
-        self._vertiports = {folded(name) for name in vertiports}
-        self._headings = Headings(
-            table.header.cells, table.columns, table.where(table.header), problems
-        )
+        self._vertiports = {match_key(name) for name in vertiports}
+        self._headings = Headings(table, problems)
         self._names = self._headings.names
-        self._marks = decimal_marks(self._cells(*DEGREES, *AMOUNTS)) or {table.usual_decimal_mark}
+        self._marks = table.decimal_marks(self._cells(*DEGREES, *AMOUNTS))
         self._unread = set() if "id" in self._names else {"id"}  # in every row
-        self._dates = {cell: _plain_date(cell) for cell in set(self._cells("date"))}
+        self._dates = {cell: plain_date(cell) for cell in set(self._cells("date"))}
         self._clock_times = self._numbers_on_the_clock()
         self._copied = [  # the user's own columns, and times under the user's own headings
             (index, title)
             for index, (title, name) in enumerate(zip(table.header.cells, self._names, strict=True))
-            if title and (name == "date" or (name in ("", *_TIMES) and not known_name(title)))
+            if title and (name == "date" or (name in ("", *_TIMES) and not standard_name(title)))
         ]
-
-    def requests(self) -> list[Request]:
-        table = self._table
-        self._problems += table.lost_rows(self._is_flight)
-        return [self._request(row) for row in table.rows]
 
     def _cells(self, *names: str) -> list[str]:
         columns = zip(self._names, self._table.columns, strict=True)
         return [cell for name, cells in columns if name in names for cell in cells if cell]
 
-    def _is_flight(self, cells: list[str]) -> bool:
+    def is_flight(self, cells: list[str]) -> bool:
         """Tell whether cells that are not read as a row have both ends of a flight."""
         row = dict(zip(self._names, cells, strict=False))
         return all(
-            folded(row.get(vertiport, "")) in self._vertiports
+            match_key(row.get(vertiport, "")) in self._vertiports
             or is_number(row.get(f"{end}_lat", "").lstrip("+-"))
             for end, vertiport in ENDS.items()
         )
@@ -99,7 +88,8 @@ class _Reader:
             self._unread |= {*_DEPARTURE, "arrive_by"}
             return {}
 
-    def _request(self, row: Row) -> Request:
+    def request(self, row: Row) -> Request:
+        """Return the flight that a row asks for, with the user's own columns copied."""
         where, problems = self._table.where(row), self._problems
         if cause := self._table.fault_of(row):
             problems.append(f"{where}: {cause}")
@@ -140,9 +130,3 @@ class _Reader:
         also = ", not both" if point else ""
         self._problems.append(f"{where}: give '{ENDS[end]}', or {end}_lat and {end}_lon{also}")
         return None
-
-
-def _plain_date(cell: str) -> str:
-    if is_spreadsheet_date(cell):
-        return spreadsheet_date(cell)
-    return re.sub(r"^(20\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", without_midnight(cell))

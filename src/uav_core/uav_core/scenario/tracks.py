@@ -14,11 +14,11 @@ from uav_core.arrays import Floats
 from uav_core.city.frame import Frame
 from uav_core.mission.flights import Intruder
 from uav_core.scenario.degrees import DegreeCheck
-from uav_core.scenario.numbers import decimal_marks, plain_degrees, plain_number
+from uav_core.scenario.entries import Scenario
+from uav_core.scenario.numbers import plain_degrees, plain_number
 from uav_core.scenario.schema import FASTEST_INTRUDER_MPS, Geo, IntruderEntry
 from uav_core.scenario.sheets import column_name, read_table
 from uav_core.scenario.spots import spot_m
-from uav_core.scenario.yaml_file import YamlFile
 from uav_core.support import limits
 from uav_core.support.errors import InputError, collecting
 
@@ -29,19 +29,15 @@ _LONG_NAMES |= {"altitude": "z", "altitude_m": "z"}
 _LAYOUTS = (("t", "lon", "lat", "z"), ("t", "x", "y", "z"))
 
 
-def read_intruders(
-    entries: list[IntruderEntry | str],
-    file: YamlFile,
-    frame: Frame,
-    degrees: DegreeCheck,
-    problems: list[str],
-) -> tuple[Intruder, ...]:
+def read_intruders(scenario: Scenario, frame: Frame, degrees: DegreeCheck) -> tuple[Intruder, ...]:
+    """Return a scenario's valid intruders, with tracks of (t, x, y, z) in s and map-frame m."""
     intruders: list[Intruder] = []
-    for index, entry in enumerate(entries):
-        where = file.where(("intruders", index))
+    problems = scenario.problems
+    for index, entry in enumerate(scenario.entries.intruders):
+        where = scenario.where("intruders", index)
         with collecting(problems):
             if isinstance(entry, str):
-                intruders += _replayed(file.path.parent / entry, frame, degrees, problems)
+                intruders += _read_tracks(scenario.path_of(entry), frame, degrees, problems)
             else:
                 degrees.check(entry.waypoints, f"{where}: intruder {entry.id!r}")
                 intruders.append(_scripted(entry, frame, where))
@@ -51,13 +47,12 @@ def read_intruders(
     return tuple(intruders)
 
 
-def _checked(name: str, track: np.ndarray, where: object) -> Intruder:
+def _intruder(name: str, track: Floats, where: object) -> Intruder:
+    what = f"{where}: intruder {name!r}"
     if not (np.abs(track[:, 1:]) <= limits.EXTENT_M).all():
-        raise InputError(
-            f"{where}: intruder {name!r} is far from the city. Are lat and lon swapped?"
-        )
+        raise InputError(f"{what} is far from the city. Are lat and lon swapped?")
     if len(track) < 2:
-        raise InputError(f"{where}: intruder {name!r} needs at least two different points")
+        raise InputError(f"{what} needs at least two different points")
     return Intruder(id=name, track=tuple(map(tuple, track.tolist())))
 
 
@@ -65,12 +60,12 @@ def _scripted(entry: IntruderEntry, frame: Frame, where: str) -> Intruder:
     heights_m = [spot.alt_m if isinstance(spot, Geo) else spot[2] for spot in entry.waypoints]
     if None in heights_m:
         raise InputError(f"{where}: each waypoint of intruder '{entry.id}' needs alt_m")
-    points_m = np.column_stack(
-        [[spot_m(spot, frame) for spot in entry.waypoints], np.array(heights_m)]
-    )
+    east_north_m = [spot_m(spot, frame) for spot in entry.waypoints]
+    points_m = np.column_stack([east_north_m, np.array(heights_m)])
     legs_m = np.linalg.norm(np.diff(points_m, axis=0), axis=1)
     times_s = entry.depart_s + np.cumsum([0.0, *legs_m]) / entry.speed_mps
-    return _checked(entry.id, np.column_stack([times_s, points_m])[np.r_[True, legs_m != 0]], where)
+    has_moved = np.r_[True, legs_m != 0]
+    return _intruder(entry.id, np.column_stack([times_s, points_m])[has_moved], where)
 
 
 def _names(titles: Sequence[str]) -> list[str]:
@@ -84,7 +79,7 @@ def _layout(titles: Sequence[str]) -> tuple[str, ...]:
     return next((own for own in _LAYOUTS if all(names.count(n) == 1 for n in ("id", *own))), ())
 
 
-def _replayed(
+def _read_tracks(
     path: Path, frame: Frame, degrees: DegreeCheck, problems: list[str]
 ) -> list[Intruder]:
     table = read_table(
@@ -96,8 +91,7 @@ def _replayed(
             "or t, id, lat, lon and alt_m"
         )
     names, layout = _names(table.header.cells), _layout(table.header.cells)
-    marks = decimal_marks(cell for row in table.rows for cell in row.cells)
-    marks = marks or {table.usual_decimal_mark}
+    marks = table.decimal_marks(cell for row in table.rows for cell in row.cells)
 
     def sample(cells: list[str]) -> list[float]:
         row = dict(zip(names, cells, strict=False))
@@ -129,14 +123,14 @@ def _replayed(
                 track[:, 1:3] = frame.to_map(track[:, 1:3])
             else:
                 _refuse_degrees(track, degrees, f"{path}: intruder {name!r}")
-            intruder = _checked(name, track, path)
+            intruder = _intruder(name, track, path)
             _check_times(track, f"{path}: intruder {name!r}")
             intruders.append(intruder)
     return intruders
 
 
 def _refuse_degrees(track: Floats, degrees: DegreeCheck, what: str) -> None:
-    """Judge the track as a whole: a long one in metres may well pass any one point."""
+    """Refuse a track whose x and y are degrees. Any one point could be a coincidence."""
     corners = [(x, y) for x, y in (track[:, 1:3].min(axis=0), track[:, 1:3].max(axis=0))]
     if degrees.lat_first(corners) is not None or all(map(degrees.is_suspect, corners)):
         raise InputError(

@@ -20,6 +20,8 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 @dataclass
 class YamlFile:
+    """A parsed YAML mapping with every scalar as text, and the line of each value by its keys."""
+
     path: Path
     data: dict[str, Any] = field(default_factory=dict)
     lines: dict[Keys, int] = field(default_factory=dict)
@@ -31,12 +33,13 @@ class YamlFile:
         return self.lines[keys] if keys else 0
 
     def where(self, keys: Keys) -> str:
+        """Return the file and line of a value, to begin a message with."""
         line = self.line_of(keys)
         return f"{self.path}, line {line}" if line else str(self.path)
 
 
 def read_yaml(path: Path, problems: list[str]) -> YamlFile:
-    """Raise InputError if the file cannot be read at all, and add lesser faults to `problems`."""
+    """Read a YAML file. Raise InputError if it is unreadable; add lesser faults to `problems`."""
     text, file = read_text(path, limits.SCENARIO_BYTES), YamlFile(path)
     try:
         _check_size(text, path)
