@@ -7,7 +7,7 @@ from support import DISTURBANCE, box, fly, mission_of, outcomes
 from uav_core.fleet.perception import Perception
 from uav_core.mission.flights import Episode
 from uav_core.support.errors import InputError
-from uav_core.vehicle.records import ConflictKind, Shield
+from uav_core.vehicle.records import ConflictKind, ShieldReason
 from uav_planner.planner import Planner
 from uav_sim.engine.solo import in_calm
 from uav_sim.suites.trips import TaskArea
@@ -105,7 +105,7 @@ def test_past_a_bound_uavs_slow_or_stop_and_the_monitor_says_why(tmp_path, actua
         assert (flown_m > 300, max(kinds, default=0) <= ConflictKind.SOFT) == (True, True)
     else:
         assert (flown_m < 200, kind in kinds) == (True, True)
-    assert (Shield.UNHEARD in reasons) == (kind == ConflictKind.UNHEARD)
+    assert (ShieldReason.UNHEARD in reasons) == (kind == ConflictKind.UNHEARD)
     assert set(outcomes(totals)) == {"timed_out"}
 
 

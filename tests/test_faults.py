@@ -7,11 +7,11 @@ import pytest
 from benchmarks.faults import NEVER_S, Fault, Schedule, drawn_schedule, problem_with
 from support import needs_ros
 from uav_core.messages.topics import HEARTBEAT_S
-from uav_sim.ros.heartbeats import MONITOR, Member, Watchdog
+from uav_sim.ros.heartbeats import MONITOR, NodeId, Watchdog
 
 pytestmark = pytest.mark.slow
 
-POLICY = Member("policy")
+POLICY = NodeId("policy")
 CLOCK_S = count(0, HEARTBEAT_S)
 
 
@@ -63,11 +63,11 @@ def test_a_node_is_lost_after_the_deadline_and_given_up_much_later():
     watchdog = Watchdog(deadline_s=2)
     watchdog.hear(POLICY, process=1)
     assert call_for(watchdog, 2) == []
-    assert (call_for(watchdog, 118), watchdog.hopeless()) == ([POLICY], {})
+    assert (call_for(watchdog, 118), watchdog.unrecoverable()) == ([POLICY], {})
     call_for(watchdog, 1)
-    assert watchdog.hopeless() == {POLICY: "has been silent for 120 s"}
+    assert watchdog.unrecoverable() == {POLICY: "has been silent for 120 s"}
     assert watchdog.hear(POLICY, process=2)
-    assert (watchdog.lost, watchdog.hopeless()) == ([], {})
+    assert (watchdog.lost, watchdog.unrecoverable()) == ([], {})
 
 
 def test_a_node_that_keeps_crashing_at_one_step_is_given_up():
@@ -75,10 +75,10 @@ def test_a_node_that_keeps_crashing_at_one_step_is_given_up():
     for process in range(30):
         watchdog.hear(POLICY, process)
         watchdog.note_step()
-    assert not watchdog.hopeless()
+    assert not watchdog.unrecoverable()
     for process in range(10):
         watchdog.hear(POLICY, process)
-    assert watchdog.hopeless() == {POLICY: "has started 10 times within one step"}
+    assert watchdog.unrecoverable() == {POLICY: "has started 10 times within one step"}
 
 
 def test_a_node_that_was_never_heard_can_be_missed():

@@ -9,7 +9,7 @@ import pytest
 from ros_support import Processes, client
 from support import DISTURBANCE, fly, needs_ros, result_of, write_scenario
 from uav_core.bag.reader import Bag
-from uav_core.vehicle.records import Shield
+from uav_core.vehicle.records import ShieldReason
 from uav_sim import api
 
 pytestmark = [pytest.mark.slow, needs_ros]
@@ -108,7 +108,7 @@ def test_requests_and_the_loss_of_each_kind_of_node_harm_no_flight(tmp_path, dom
     braked = {"trackers_1": [], "policy": []}
     for state, command, _ in Bag(tmp_path / "r").steps():
         if len(state.lost_nodes) == 1 and state.lost_nodes[0] in braked and command:
-            own = command.rows["uav"][command.rows["shield"] == Shield.NO_ACTION]
+            own = command.rows["uav"][command.rows["shield"] == ShieldReason.NO_ACTION]
             braked[state.lost_nodes[0]].append(set(own.tolist()))
     assert braked["trackers_1"].count({1}) >= 5
     assert sum(own >= {0, 1} for own in braked["policy"]) >= 5

@@ -46,16 +46,16 @@ def crowd():
     return seen_at(drawn.mission, 40, routes=drawn.routes)
 
 
-def random_actor(is_whole=False):
+def random_actor(replaces_tracker=False):
     torch.manual_seed(0)
-    network = ActorNetwork(TrainingSettings(neighbour_width=24, trunk_width=40), is_whole)
-    about = {"observation_version": layout.VERSION, **FeatureSet(always=is_whole)._asdict()}
+    network = ActorNetwork(TrainingSettings(neighbour_width=24, trunk_width=40), replaces_tracker)
+    about = {"observation_version": layout.VERSION, **FeatureSet(always=replaces_tracker)._asdict()}
     return network, Weights(KIND, {n: t.numpy() for n, t in network.state_dict().items()}, about)
 
 
-@pytest.mark.parametrize("is_whole", [False, True])
-def test_inference_equals_torch(crowd, is_whole):
-    seen, (network, weights) = crowd[1], random_actor(is_whole)
+@pytest.mark.parametrize("replaces_tracker", [False, True])
+def test_inference_equals_torch(crowd, replaces_tracker):
+    seen, (network, weights) = crowd[1], random_actor(replaces_tracker)
     assert {0, 1, layout.MOST_THREATS} <= set(seen.counts)
     observed = {"own": seen.own, "threats": seen.threats, "count": seen.counts}
     expected = network(ObservationBatch.of(observed, torch.device("cpu")))[0].detach().numpy()

@@ -9,7 +9,7 @@ from support import DISTURBANCE, box, fly, mission_of, outcomes, tasks
 from uav_core.clearance import room_m
 from uav_core.numeric.vectors import as_vec
 from uav_core.vehicle.phases import IN_COLUMN
-from uav_core.vehicle.records import Hold, Shield
+from uav_core.vehicle.records import Hold, ShieldReason
 from uav_shield.hostile import HOSTILE
 
 UNHARMED = {"arrived", "timed_out"}
@@ -91,14 +91,18 @@ def test_an_action_changes_only_with_a_recorded_reason(busy):
     def watch(world):
         commands = world.fleet.commands[world.fleet.airborne_rows()]
         is_same = (commands["wanted_action"] == commands["executed_action"]).all(axis=1)
-        assert is_same[commands["shield"] == Shield.NONE].all()
-        is_for_uav = commands["shield"] == Shield.SEPARATION
+        assert is_same[commands["shield"] == ShieldReason.NONE].all()
+        is_for_uav = commands["shield"] == ShieldReason.SEPARATION
         assert ((commands["shield_neighbour"] >= 0) == is_for_uav).all()
         reasons.update(commands["shield"].tolist())
 
     for controller in HOSTILE:
         fly(busy, controller, watch=watch)
-    assert reasons == set(Shield) - {Shield.UNHEARD, Shield.TAKE_OFF, Shield.INTRUDER}
+    assert reasons == set(ShieldReason) - {
+        ShieldReason.UNHEARD,
+        ShieldReason.TAKE_OFF,
+        ShieldReason.INTRUDER,
+    }
 
 
 def test_a_safe_flight_is_not_touched(tmp_path):

@@ -52,7 +52,7 @@ class _Part(nn.Module):
 class _Actor(_Part):
     def __init__(self) -> None:
         super().__init__()
-        self.network = ActorNetwork(_SETTINGS, is_whole=False)
+        self.network = ActorNetwork(_SETTINGS, replaces_tracker=False)
 
     def forward(self, flat: Tensor) -> Any:
         return self.network(_seen(flat))[0]

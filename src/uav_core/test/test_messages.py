@@ -21,7 +21,7 @@ from uav_core.vehicle.records import (
     ConflictKind,
     Fault,
     Hold,
-    Shield,
+    ShieldReason,
     copy_tracker_memory,
 )
 
@@ -33,13 +33,13 @@ from uav_core.vehicle.records import (
         (topics.STATE, Hold),
         (topics.STATE, Alarm),
         (topics.STATE, Fault),
-        (topics.COMMAND, Shield),
+        (topics.COMMAND, ShieldReason),
         (topics.CONFLICTS, ConflictKind),
     ],
 )
 def test_constants_are_those_of_the_message_files(topic, enum):
     prefix, constants = (
-        f"{enum.__name__.removeprefix('Conflict').upper()}_",
+        f"{enum.__name__.removeprefix('Conflict').removesuffix('Reason').upper()}_",
         cdr.typestore().fielddefs[topic.type][0],
     )
     declared = {name: value for name, _, value in constants if name.startswith(prefix)}

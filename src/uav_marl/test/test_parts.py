@@ -46,7 +46,7 @@ class Networks(Learner):
         self.prepare("actor")
 
     def drift(self):
-        self.descend("actor", self.actor(torch.ones(1, device=self.device)).sum(), 0.1)
+        self.optimise("actor", self.actor(torch.ones(1, device=self.device)).sum(), 0.1)
         return self.actor.bias.item()
 
 

@@ -8,14 +8,14 @@ class Recipe(NamedTuple):
 
     is_central: bool = False  # its critic also reads the neighbours' observations and actions
     has_field: bool = False  # banded attraction and repulsion, instead of plain progress
-    is_guarded: bool = False  # prioritised replay, and rollback
+    has_per_and_rollback: bool = False  # prioritised replay, and rollback
     is_twin: bool = False  # two critics, a delayed actor, and smoothed target actions
     is_on_policy: bool = False  # PPO instead of a deterministic policy gradient
     has_barrier: bool = False  # a control barrier function filters its actions
 
 
 RECIPES = {
-    "apf-maddpg": Recipe(is_central=True, has_field=True, is_guarded=True),
+    "apf-maddpg": Recipe(is_central=True, has_field=True, has_per_and_rollback=True),
     "iddpg": Recipe(),
     "apf-iddpg": Recipe(has_field=True),
     "maddpg": Recipe(is_central=True),

@@ -30,11 +30,9 @@ class Traps:
         own, to_goal_m = self._watches[rows], np.linalg.norm(goals_m - batch.position_m, axis=1)
         is_new = (own["goal_m"] != goals_m).any(axis=1)
         gains = is_new | (to_goal_m < own["nearest_m"] - _HEADWAY_S * batch.max_speed_mps)
-        own["goal_m"], own["nearest_m"][gains], own["since_s"][gains] = (
-            goals_m,
-            to_goal_m[gains],
-            times_s[gains],
-        )
+        own["goal_m"] = goals_m
+        own["nearest_m"][gains] = to_goal_m[gains]
+        own["since_s"][gains] = times_s[gains]
         is_stalled = times_s - own["since_s"] > _PATIENCE * batch.mission.settings.tracker.stall_s
         own["is_trapped"] = (own["is_trapped"] & ~is_new) | is_stalled
         self._watches[rows] = own

@@ -16,7 +16,7 @@ from uav_core.numeric.vectors import as_vec
 from uav_core.settings import Settings
 from uav_planner.grid import make_grid
 from uav_planner.planner import Planner
-from uav_planner.search import Verdict
+from uav_planner.search import SearchResult
 
 DISTANCE_ONLY = {f"planner.{name}_weight": 0 for name in ("altitude", "turn", "proximity")} | {
     "planner.heuristic_weight": 1
@@ -59,7 +59,7 @@ def test_shortest_paths_are_as_long_as_those_of_dijkstra3d(seed):
         theirs_m = 5.0 * dijkstra3d.euclidean_distance_field(free, start)[tuple(goal)]
         ends_m = tuple(as_vec(cell * 5.0 + (0, 0, 12.5)) for cell in (start, goal))
         verdict, nodes_m = planner.search(1.0, ends_m, 10**6, (start[None], goal[None]))
-        ours_m = Route(Code.OK, "", nodes_m).length_m if verdict == Verdict.FOUND else np.inf
+        ours_m = Route(Code.OK, "", nodes_m).length_m if verdict == SearchResult.FOUND else np.inf
         assert ours_m == pytest.approx(theirs_m, rel=1e-5)
 
 

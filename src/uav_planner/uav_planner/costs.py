@@ -48,7 +48,7 @@ def move_cost(grid: Grid, last: int, move: int, room_m: float, weights: PlannerS
 
 
 @kernel
-def least_cost(gap_m: Vec, weights: PlannerSettings) -> float:
+def heuristic(gap_m: Vec, weights: PlannerSettings) -> float:
     """Return the A* heuristic: the cost of crossing a gap in open air, with free turns.
 
     It is the octile distance in 3D plus the altitude cost, where the paper has the Euclidean one.

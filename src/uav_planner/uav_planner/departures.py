@@ -12,7 +12,7 @@ from uav_core.mission.routes import Code, Route
 from uav_core.support import interrupts
 from uav_core.vehicle.columns import APPROACH_REACHES
 from uav_core.vehicle.motion import reach_m
-from uav_planner.levels import raised
+from uav_planner.levels import raised_route
 from uav_planner.reservations import Reservations
 
 FlyAlone = Callable[[Flight, Route], Floats]  # returns the position at each step
@@ -40,7 +40,7 @@ def plan_departures(
         for level in range(rules.levels + 1 if routes[row].code == Code.OK else 0):
             if least_s <= level * _LEVEL_COST_S:
                 break
-            if not (route := raised(mission, routes[row], level * radius_m)):
+            if not (route := raised_route(mission, routes[row], level * radius_m)):
                 continue
             track = _samples(mission, flight, fly_alone(flight, route), radius_m)
             wait_s = reservations.least_delay_s(

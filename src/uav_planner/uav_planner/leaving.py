@@ -11,7 +11,7 @@ from uav_core.mission.flights import Zone
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import Vec, as_vec
-from uav_planner.planner import Planner, distinct, found
+from uav_planner.planner import Planner, route_through, without_repeats
 
 _MOST_TRIED = 12
 
@@ -24,8 +24,8 @@ def leaving_route(
     The UAV may cross the zones that closed at or after `step`, and no others.
     """
     start_m, goal_m = ends_m
-    closed, left = planner.among(zones), [zone for zone in zones if zone.since_step >= step]
-    before = planner.among(tuple(zone for zone in zones if zone.since_step < step))
+    closed, left = planner.with_zones(zones), [zone for zone in zones if zone.since_step >= step]
+    before = planner.with_zones(tuple(zone for zone in zones if zone.since_step < step))
     if not left or _is_free(closed.mission, start_m):
         return closed.route(start_m, goal_m)
     best, tried = Route(Code.NO_PATH, "No way leads out of the zone."), 0
@@ -42,7 +42,7 @@ def leaving_route(
         return best
     # With no way on, it waits outside for the zone to open.
     onward = closed.route(as_vec(best.points_m[-1]), goal_m)
-    return found(distinct(np.vstack([best.points_m, onward.points_m])))
+    return route_through(without_repeats(np.vstack([best.points_m, onward.points_m])))
 
 
 def _clearance_m(mission: Mission) -> float:

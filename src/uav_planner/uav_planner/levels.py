@@ -8,12 +8,12 @@ from uav_core.clearance import ceiling_at_m, is_clear
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import as_vec
-from uav_planner.planner import found
+from uav_planner.planner import route_through
 
 _RAMP_CLIMB_SHARE = 0.8  # of the top climb rate, at top speed
 
 
-def raised(mission: Mission, route: Route, level_m: float) -> Route | None:
+def raised_route(mission: Mission, route: Route, level_m: float) -> Route | None:
     """Return a route raised by `level_m`, with a ramp at each end.
 
     Return None where it is too short for the ramps, or would be blocked or too high.
@@ -34,4 +34,4 @@ def raised(mission: Mission, route: Route, level_m: float) -> Route | None:
     points = list(map(as_vec, points_m))
     is_low_enough = all(point[2] <= ceiling_at_m(space, point) - margin_m for point in points)
     is_free = is_low_enough and all(is_clear(space, a, b, margin_m) for a, b in pairwise(points))
-    return found(points_m) if is_free else None
+    return route_through(points_m) if is_free else None

@@ -63,7 +63,7 @@ class PlannerNode(FleetNode):
     def _plan(self, request: Any, response: Any) -> Any:
         start, goal = request.start, request.goal
         zones = (self.fleet.mission if self.fleet else self.mission).spec.zones
-        route = self._planner.among(zones).plan(
+        route = self._planner.with_zones(zones).plan(
             (start.x, start.y, start.z), (goal.x, goal.y, goal.z)
         )
         path = encode_path(route.points_m, self.fleet.time_s if self.fleet else 0.0)

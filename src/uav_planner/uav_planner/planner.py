@@ -20,7 +20,7 @@ from uav_core.support.cores import usable_cores
 from uav_planner.costs import seeks_shortest
 from uav_planner.grid import Grid, enlarged, has_spare_tiles, make_grid
 from uav_planner.heap import ENTRY
-from uav_planner.search import Verdict, search, traced_path, visible_cells
+from uav_planner.search import SearchResult, search, traced_path, visible_cells
 from uav_planner.smoothing import smoothed
 from uav_planner.successors import open_room_m
 
@@ -57,21 +57,23 @@ class Planner:
         self._comfort_m = self._clearance_m(1.0) + self._settings.proximity_m
         self._grids: dict[float, Grid] = {}
         self._heap = np.empty(1 << 18, ENTRY)
-        self._among: dict[tuple[Zone, ...], Planner] = {}
+        self._with_zones: dict[tuple[Zone, ...], Planner] = {}
 
     @property
     def mission(self) -> Mission:
         """The onboard mission that it plans in, which has the margins for disturbances."""
         return self._mission
 
-    def among(self, zones: tuple[Zone, ...]) -> "Planner":
+    def with_zones(self, zones: tuple[Zone, ...]) -> "Planner":
         """Return a planner for the same city with other zones."""
         if zones is self._mission.spec.zones or zones == self._mission.spec.zones:
             return self
-        if zones not in self._among:
-            self._among = dict(list(self._among.items())[-1:])  # a grid each, so few are kept
-            self._among[zones] = Planner(self._mission.but(zones=zones))
-        return self._among[zones]
+        if zones not in self._with_zones:
+            self._with_zones = dict(
+                list(self._with_zones.items())[-1:]
+            )  # a grid each, so few are kept
+            self._with_zones[zones] = Planner(self._mission.but(zones=zones))
+        return self._with_zones[zones]
 
     def plan(self, start_m: Vec, goal_m: Vec) -> Route:
         """Check a start and a goal, and return the route between them, columns included."""
@@ -86,23 +88,25 @@ class Planner:
                 code = Code.OUTSIDE_AIRSPACE if isinstance(error, OutsideError) else blocked
                 return Route(code, f"The {name} {error}.")
         route = self.route(places[0].top_m, places[1].top_m)
-        return found(route.with_columns(*places)) if route.code == Code.OK else route
+        return route_through(route.with_columns(*places)) if route.code == Code.OK else route
 
     def route(self, start_m: Vec, goal_m: Vec) -> Route:
         """Return the route between two free points in the airspace, or why there is none."""
         if is_clear(self._space, start_m, goal_m, self._clearance_m(1.0)):
-            return found(np.array([start_m, goal_m]))
+            return route_through(np.array([start_m, goal_m]))
         for scale, first_m, last_m in self._attempts(start_m, goal_m):
             verdict, nodes_m = self._search_both_ways(scale, first_m, last_m)
-            if verdict == Verdict.AT_LIMIT:
+            if verdict == SearchResult.AT_LIMIT:
                 return _SEARCH_LIMIT
-            if verdict == Verdict.FOUND:
+            if verdict == SearchResult.FOUND:
                 grid = self._grids[scale]
-                points_m = distinct(np.array([start_m, first_m, *nodes_m, last_m, goal_m]))
-                return found(smoothed(self._space, points_m, grid.clearance_m, self._comfort_m))
+                points_m = without_repeats(np.array([start_m, first_m, *nodes_m, last_m, goal_m]))
+                return route_through(
+                    smoothed(self._space, points_m, grid.clearance_m, self._comfort_m)
+                )
         margin_m = self._mission.settings.shield.wall_margin_m
         if is_clear(self._space, start_m, goal_m, margin_m):  # both ends in one tight spot
-            return found(np.array([start_m, goal_m]))
+            return route_through(np.array([start_m, goal_m]))
         return _NO_MAPPED_PATH if self._mission.is_fenced else _NO_PATH
 
     def routes(self, ends_m: Sequence[tuple[Vec, Vec]]) -> list[Route]:
@@ -142,7 +146,9 @@ class Planner:
         margin_m = kept_margin_m(self._space, point_m, self._clearance_m(0.5))
         return lifted(self._mission, point_m, margin_m)
 
-    def _search_both_ways(self, scale: float, start_m: Vec, goal_m: Vec) -> tuple[Verdict, Floats]:
+    def _search_both_ways(
+        self, scale: float, start_m: Vec, goal_m: Vec
+    ) -> tuple[SearchResult, Floats]:
         """Search from each end in turn: a walled-in one is soon exhausted, the other never."""
         limit = self._settings.max_expansions
         tries = [(1, min(_FIRST_EXPANSIONS, limit))]
@@ -151,7 +157,7 @@ class Planner:
         for direction, expansions in tries:
             first_m, last_m = (start_m, goal_m)[::direction]
             verdict, nodes_m = self.search(scale, (first_m, last_m), expansions)
-            if verdict != Verdict.AT_LIMIT:
+            if verdict != SearchResult.AT_LIMIT:
                 break
         return verdict, nodes_m[::direction]
 
@@ -161,7 +167,7 @@ class Planner:
         ends_m: tuple[Vec, Vec],
         max_expansions: int,
         cells: tuple[Ints, Ints] | None = None,
-    ) -> tuple[Verdict, Floats]:
+    ) -> tuple[SearchResult, Floats]:
         """Run A* and return its nodes. By default it joins the cells that the ends can see."""
         grid = self._grid(scale)
         while True:
@@ -172,17 +178,17 @@ class Planner:
                     visible_cells(grid, self._space, goal_m),
                 )
                 if not len(cells[1]):
-                    return Verdict.EXHAUSTED, np.empty((0, 3))
+                    return SearchResult.EXHAUSTED, np.empty((0, 3))
                 verdict, last = search(
                     grid, self._space, self._heap, ends_m, cells, self._weights, max_expansions
                 )
             else:
-                verdict = Verdict.GRID_FULL
-            if verdict == Verdict.GRID_FULL:
+                verdict = SearchResult.GRID_FULL
+            if verdict == SearchResult.GRID_FULL:
                 grid = self._grids[scale] = enlarged(grid)
-            elif verdict == Verdict.HEAP_FULL:
+            elif verdict == SearchResult.HEAP_FULL:
                 self._heap = np.empty(4 * len(self._heap), ENTRY)
-            elif verdict == Verdict.FOUND:
+            elif verdict == SearchResult.FOUND:
                 return verdict, traced_path(grid, last)
             else:
                 return verdict, np.empty((0, 3))
@@ -201,13 +207,13 @@ class Planner:
         return max(scale * self._settings.clearance_m, 1.25 * margin_m)
 
 
-def distinct(points_m: Floats) -> Floats:
+def without_repeats(points_m: Floats) -> Floats:
     """Drop consecutive duplicates from (n, 3) points, but keep at least the two ends."""
     is_new = np.diff(points_m, axis=0, prepend=np.nan).any(axis=1)
     return points_m[is_new] if is_new.sum() > 1 else points_m[[0, -1]]
 
 
-def found(points_m: Floats) -> Route:
+def route_through(points_m: Floats) -> Route:
     """Return the successful route through (n, 3) waypoints."""
     length_m = Route(Code.OK, "", points_m).length_m
     return Route(Code.OK, f"Found a path of {length_m:.0f} m.", points_m)

@@ -8,7 +8,7 @@ from uav_core.mission.routes import Route, RouteKey, route_key
 from uav_core.numeric.vectors import Vec, as_vec
 from uav_core.vehicle.columns import goal_top
 from uav_planner.leaving import leaving_route
-from uav_planner.levels import raised
+from uav_planner.levels import raised_route
 from uav_planner.planner import Planner
 
 
@@ -30,7 +30,7 @@ def _ends_m(flight: Flight) -> tuple[Vec, Vec]:
 
 def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:
     """Return a route raised to its flight's planned level, or unchanged if it cannot be."""
-    return raised(planner.mission, route, flight.level_m) or route
+    return raised_route(planner.mission, route, flight.level_m) or route
 
 
 def answer_requests(planner: Planner, fleet: Fleet) -> bool:
@@ -46,5 +46,5 @@ def answer_requests(planner: Planner, fleet: Fleet) -> bool:
                     planner, zones, uav["leaving_step"], ends_m
                 )
             else:
-                fleet.routes.routes[key] = planner.among(zones).route(*ends_m)
+                fleet.routes.routes[key] = planner.with_zones(zones).route(*ends_m)
     return len(fleet.routes.routes) > known

@@ -10,7 +10,7 @@ from uav_core.clearance import is_clear, kept_margin_m
 from uav_core.numeric.kernels import allocating_kernel, kernel, threaded_kernel, unsigned
 from uav_core.numeric.vectors import Vec, dot, store, sub
 from uav_core.settings.flight import PlannerSettings
-from uav_planner.costs import MOVES, STAY, least_cost, move_cost, move_length_m, seeks_shortest
+from uav_planner.costs import MOVES, STAY, heuristic, move_cost, move_length_m, seeks_shortest
 from uav_planner.grid import (
     NO_COLUMN,
     Cell,
@@ -30,7 +30,7 @@ _NOWHERE = (0, 0, 0)
 _TIE_BREAK = 1.0 + 1e-9  # of equally good nodes, the one nearest to the goal goes first
 
 
-class Verdict(IntEnum):
+class SearchResult(IntEnum):
     """How an A* search ended. After GRID_FULL or HEAP_FULL, the caller makes room and retries."""
 
     FOUND = 0
@@ -78,7 +78,7 @@ def search(
     cells: tuple[Ints, Ints],
     weights: PlannerSettings,
     max_expansions: int,
-) -> tuple[Verdict, Cell]:
+) -> tuple[SearchResult, Cell]:
     """Run A* from any of `cells[0]` to any of `cells[1]`; return a verdict and the last cell.
 
     Nodes are expanded in order of their cost plus the heuristic (eq. 19). Unlike in the paper, the
@@ -91,16 +91,16 @@ def search(
         node = grid.nodes[node_of(grid, column_of(grid, space, cell[0], cell[1]), cell[2])]
         # Dear enough that the path takes to the grid at once, where nearness is paid for.
         cost = (
-            2.0 * weights.heuristic_weight * least_cost(sub(position_m(grid, cell), start), weights)
+            2.0 * weights.heuristic_weight * heuristic(sub(position_m(grid, cell), start), weights)
         )
         node.cost, node.search, node.move, node.is_closed = cost, stamp, STAY, False
         size = push(heap, size, cost + _estimate(grid, cell, goal, weights), cell)
     expansions = 0
     while size + height > 0:
         if not has_spare_tiles(grid):
-            return Verdict.GRID_FULL, _NOWHERE
+            return SearchResult.GRID_FULL, _NOWHERE
         if size + height + len(MOVES) > len(heap):
-            return Verdict.HEAP_FULL, _NOWHERE
+            return SearchResult.HEAP_FULL, _NOWHERE
         if height:
             cell, priority, height = unstack(heap, height)
         else:
@@ -108,12 +108,12 @@ def search(
         if _node_at(grid, cell).is_closed:
             continue
         if _is_target(grid, cell, goal, targets):
-            return Verdict.FOUND, cell
+            return SearchResult.FOUND, cell
         if expansions == max_expansions:
-            return Verdict.AT_LIMIT, _NOWHERE
+            return SearchResult.AT_LIMIT, _NOWHERE
         expansions += 1
         size, height = _expand(grid, space, heap, (size, height), cell, priority, goal, weights)
-    return Verdict.EXHAUSTED, _NOWHERE
+    return SearchResult.EXHAUSTED, _NOWHERE
 
 
 @kernel
@@ -131,7 +131,7 @@ def _next_stamp(grid: Grid) -> int:
 def _estimate(grid: Grid, cell: Cell, goal: Vec, weights: PlannerSettings) -> float:
     """Return the weighted heuristic from a cell to the goal."""
     weight = max(weights.heuristic_weight, _TIE_BREAK)
-    return weight * least_cost(sub(goal, position_m(grid, cell)), weights)
+    return weight * heuristic(sub(goal, position_m(grid, cell)), weights)
 
 
 @kernel

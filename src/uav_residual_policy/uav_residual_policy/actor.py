@@ -81,7 +81,7 @@ def _triple(values: Singles, first: int) -> Vec:
 
 
 @kernel
-def _fused_action(own: Record, push: Vec, head: Singles, is_whole: bool) -> Vec:
+def _fused_action(own: Record, push: Vec, head: Singles, replaces_tracker: bool) -> Vec:
     """Move the reference action towards the actor's own by the gate's share, in the map frame.
 
     The learned gate takes the place of the fixed scale beta of eq. 32.
@@ -91,7 +91,7 @@ def _fused_action(own: Record, push: Vec, head: Singles, is_whole: bool) -> Vec:
     lowest, highest = own.climb_limits[0], own.climb_limits[1]
     climb = lowest + (highest - lowest) * (math.tanh(z) + 1.0) / 2.0
     proposal = (math.tanh(x), math.tanh(y), climb)
-    share = 1.0 if is_whole else 1.0 / (1.0 + math.exp(-np.float64(head[3])))
+    share = 1.0 if replaces_tracker else 1.0 / (1.0 + math.exp(-np.float64(head[3])))
     return between(turned(_triple(own.reference_action, 0), heading), proposal, share)
 
 
@@ -101,7 +101,7 @@ def _forward(
     pushes: Singles,
     seen: Observations,
     named: Records,
-    is_whole: bool,
+    replaces_tracker: bool,
     scratch: Singles,
     actions: Floats,
 ) -> None:
@@ -112,4 +112,4 @@ def _forward(
             apply(pushes, scratch[FIRST_CODE + place], scratch[SPARE])
             push = add_scaled(push, _triple(threats[place], _MISS), -np.float64(scratch[SPARE, 0]))
             push = add_scaled(push, _triple(threats[place], _CLAIM), -np.float64(scratch[SPARE, 1]))
-        store(actions[index], _fused_action(named[index], push, scratch[OUTPUT], is_whole))
+        store(actions[index], _fused_action(named[index], push, scratch[OUTPUT], replaces_tracker))

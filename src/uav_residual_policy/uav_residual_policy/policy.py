@@ -13,7 +13,7 @@ from uav_core.fleet.perception import Perception
 from uav_core.mission.model import Mission
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import store, vec
-from uav_core.plugins.loader import check_fit, load_controller, pointing_at_the_user
+from uav_core.plugins.loader import check_fit, load_controller, user_code_errors
 from uav_core.support.errors import InputError
 from uav_shield.shield import shield
 
@@ -37,7 +37,7 @@ class Policy:
     def reset(self) -> None:
         """Call the controller's own `reset`, if it has one, before new episodes begin."""
         if reset := getattr(self._controller, "reset", None):
-            with pointing_at_the_user():
+            with user_code_errors():
                 reset()
 
     def decide(self, perception: Perception) -> None:
@@ -48,7 +48,7 @@ class Policy:
         try:
             answer, shape = self._controller.act(Batch(perception)), (len(perception.rows), 3)
         except Exception:
-            with pointing_at_the_user():  # entered only now, which spares every other step
+            with user_code_errors():  # entered only now, which spares every other step
                 raise
         self._durations_s.append(time.perf_counter() - began_s)
         try:

@@ -15,7 +15,7 @@ from uav_core.numeric.vectors import clamp, dot, norm, sub, unit, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import clipped, weakest_accel_mps2
 from uav_core.vehicle.phases import CRASHED, TERMINATED, has_ended, is_airborne
-from uav_core.vehicle.records import Shield
+from uav_core.vehicle.records import ShieldReason
 
 _SLOWEST_COURSE_MPS = 2.0
 
@@ -103,7 +103,9 @@ def _safety_reward(uav: Record, others: Ints, scene: Scene) -> float:
 
 @kernel
 def _shield_reward(command: Record, settings: Settings) -> float:
-    return -settings.reward.shield_rate * (command.shield != Shield.NONE) * settings.world.step_s
+    return (
+        -settings.reward.shield_rate * (command.shield != ShieldReason.NONE) * settings.world.step_s
+    )
 
 
 @kernel

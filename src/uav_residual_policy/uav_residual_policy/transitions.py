@@ -92,11 +92,9 @@ class Collector:
         fleet, state, drafts = self._fleet, self._open, self._drafts
         seen = observe(Perception(fleet, due), self._features)
         rows, observed = due[seen.indices], np.empty(len(seen.indices), STORED_OBSERVATION)
-        observed["own"], observed["threats"], observed["count"] = (
-            seen.own,
-            seen.threats,
-            seen.counts,
-        )
+        observed["own"] = seen.own
+        observed["threats"] = seen.threats
+        observed["count"] = seen.counts
         drafts["next_observation"][rows] = observed
         self._close(rows[state["is_open"][rows]])
         for row in np.setdiff1d(due[state["is_acting"][due]], rows, assume_unique=True):

@@ -12,7 +12,7 @@ import numpy as np
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Record, Records
 from uav_core.clearance import ceiling_at_m, floor_at_m, in_airspace, is_clear
-from uav_core.fleet.neighbours import offset_m
+from uav_core.fleet.neighbours import closest_approach
 from uav_core.numeric.geometry import closest_time
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import ZERO, Vec, add_scaled, clamp, dot, norm, scale, sub, vec
@@ -40,10 +40,8 @@ def threat_to(uav: Record, velocity_mps: Vec, intruders: Records, settings: Sett
     """Return an intruder that a UAV with this velocity would pass too closely, or NOBODY."""
     for index in range(uav.first_intruder, uav.end_intruder):
         intruder = intruders[index]
-        gap_m, drift_mps = offset_m(uav, intruder), sub(vec(intruder.velocity_mps), velocity_mps)
-        in_s = closest_time(gap_m, drift_mps, settings.evasion.horizon_s)
-        is_near = norm(add_scaled(gap_m, drift_mps, in_s)) < wanted_miss_m(settings)
-        if is_airborne(intruder) and is_near:
+        miss_m = closest_approach(uav, velocity_mps, intruder, settings.evasion.horizon_s)[0]
+        if is_airborne(intruder) and norm(miss_m) < wanted_miss_m(settings):
             return int(intruder.uav)
     return NOBODY
 

@@ -14,7 +14,7 @@ from uav_core.numeric.vectors import ZERO, Vec, add_scaled, distance, dot, norm,
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import kept_separation_m, later_reach_m, reach_m
 from uav_core.vehicle.phases import DUE
-from uav_core.vehicle.records import NOBODY, Shield
+from uav_core.vehicle.records import NOBODY, ShieldReason
 from uav_shield.separation import add_plane, own_side
 
 _ROUNDING_M = 1e-4  # well within what `kept_separation_m` adds
@@ -60,14 +60,14 @@ def fill_late_planes(
     broadcasts: Broadcasts,
     settings: Settings,
     planes: Records,
-) -> tuple[int, Shield, int]:
+) -> tuple[int, ShieldReason, int]:
     """Write a UAV's separating planes against the claims that it has heard, and count them.
 
     Also return why the UAV can only brake, and for which neighbour; or Shield.NONE and NOBODY.
     """
     log, oldest, flown_steps = broadcasts.log, broadcasts.oldest_steps, uav.step - uav.departed_step
     if flown_steps < oldest:
-        return 0, Shield.TAKE_OFF, NOBODY
+        return 0, ShieldReason.TAKE_OFF, NOBODY
     count, own_reach_m = 0, reach_m(norm(vec(uav.velocity_mps)), uav.limits, settings)
     ahead_s = _LOOKS_AHEAD * oldest * settings.world.step_s
     for pair in range(broadcasts.near.starts[index], broadcasts.near.starts[index + 1]):
@@ -77,20 +77,20 @@ def fill_late_planes(
         if not is_about or not _could_matter(uav, own_reach_m, row, age, broadcasts, settings):
             continue
         if age > oldest:
-            return 0, Shield.UNHEARD, int(other.uav)
+            return 0, ShieldReason.UNHEARD, int(other.uav)
         # One that was flying before may have moved without knowing of this one.
         if flown_steps < 2 * oldest and other.departed_step < uav.departed_step:
-            return 0, Shield.TAKE_OFF, NOBODY
+            return 0, ShieldReason.TAKE_OFF, NOBODY
         heard = log[row, (uav.step - age) % log.shape[1]]
         for step in range(max(heard.step - oldest, uav.departed_step), uav.step + 1):
             own = log[own_row, step % log.shape[1]]
             if own.step != step:  # this node has missed states
-                return 0, Shield.UNHEARD, int(other.uav)
+                return 0, ShieldReason.UNHEARD, int(other.uav)
             normal, limit_m = _roomiest_side(own, heard, uav.uav < other.uav, ahead_s, settings)
             if normal == ZERO or dot(normal, vec(uav.position_m)) > limit_m + _ROUNDING_M:
-                return 0, Shield.SEPARATION, int(other.uav)
+                return 0, ShieldReason.SEPARATION, int(other.uav)
             count += add_plane(uav, own_reach_m, normal, limit_m, other.uav, planes[count])
-    return count, Shield.NONE, NOBODY
+    return count, ShieldReason.NONE, NOBODY
 
 
 @kernel

@@ -25,7 +25,7 @@ from uav_core.vehicle.motion import (
     next_velocity,
     stopping_point,
 )
-from uav_core.vehicle.records import NOBODY, Shield
+from uav_core.vehicle.records import NOBODY, ShieldReason
 from uav_shield.evasion import evade
 from uav_shield.late_separation import Broadcasts, fill_late_planes
 from uav_shield.separation import PLANE, crossed_neighbour, crosses_a_plane, fill_planes
@@ -41,11 +41,9 @@ _EDGE_M = 1e-9  # rounding must not hold back a UAV that flies along the airspac
 
 def shield(perception: Perception, wanted: Floats) -> None:
     """Turn each UAV's wanted action into its executed one, and note why they differ."""
-    fleet, scene, oldest = (
-        perception.fleet,
-        perception.scene,
-        perception.fleet.mission.margins.oldest_steps,
-    )
+    fleet = perception.fleet
+    scene = perception.scene
+    oldest = perception.fleet.mission.margins.oldest_steps
     _begin(scene.uavs, scene.commands, scene.rows, wanted, scene.settings)
     if len(fleet.intruders):
         _evade_rows(scene, perception.intruders)
@@ -60,14 +58,14 @@ def shield(perception: Perception, wanted: Floats) -> None:
 
 
 @kernel
-def _replace(command: Record, action: Vec, reason: Shield, neighbour: int) -> None:
+def _replace(command: Record, action: Vec, reason: ShieldReason, neighbour: int) -> None:
     store(command.executed_action, action)
     command.shield, command.shield_neighbour = reason.value, neighbour
 
 
 @kernel
 def _brake(
-    uav: Record, command: Record, reason: Shield, neighbour: int, settings: Settings
+    uav: Record, command: Record, reason: ShieldReason, neighbour: int, settings: Settings
 ) -> None:
     _replace(
         command, braking_action(vec(uav.velocity_mps), uav.limits, settings), reason, neighbour
@@ -82,9 +80,9 @@ def _begin(
     for index, row in enumerate(rows):
         command, action = commands[unsigned(row)], vec(wanted[index])
         store(command.wanted_action, action)
-        _replace(command, action, Shield.NONE, NOBODY)
+        _replace(command, action, ShieldReason.NONE, NOBODY)
         if not is_finite(action):
-            _brake(uavs[row], command, Shield.NO_ACTION, NOBODY, settings)
+            _brake(uavs[row], command, ShieldReason.NO_ACTION, NOBODY, settings)
 
 
 @kernel
@@ -95,7 +93,7 @@ def _evade_rows(scene: Scene, intruders: Records) -> None:
         wanted = vec(command.executed_action)
         action, threat = evade(uav, wanted, intruders, as_met_by(space, uav), settings)
         if threat != NOBODY:
-            _replace(command, action, Shield.INTRUDER, threat)
+            _replace(command, action, ShieldReason.INTRUDER, threat)
 
 
 @kernel
@@ -108,10 +106,13 @@ def _filter_rows(
         store(tips_m[index], _tip(uavs[unsigned(row)], action, settings))
     for index, row in enumerate(rows):
         uav, command, tip = uavs[unsigned(row)], commands[unsigned(row)], vec(tips_m[index])
-        if command.shield != Shield.NO_ACTION:
+        if command.shield != ShieldReason.NO_ACTION:
             others = neighbours_of(near, index)
             crosses = crosses_a_plane(uavs, uav, others, tip, settings)
-            if crosses or _claim_hazard(uav, tip, as_met_by(space, uav), settings) != Shield.NONE:
+            if (
+                crosses
+                or _claim_hazard(uav, tip, as_met_by(space, uav), settings) != ShieldReason.NONE
+            ):
                 count = fill_planes(uavs, uav, others, settings, planes)
                 _filter(uav, command, planes[:count], space, settings, costs)
 
@@ -121,11 +122,11 @@ def _filter_late_rows(scene: Scene, broadcasts: Broadcasts, planes: Records, cos
     uavs, commands, rows, _, space, settings = scene
     for index, row in enumerate(rows):
         uav, command = uavs[row], commands[row]
-        if command.shield != Shield.NO_ACTION:
+        if command.shield != ShieldReason.NO_ACTION:
             count, reason, neighbour = fill_late_planes(
                 uav, row, index, broadcasts, settings, planes
             )
-            if reason == Shield.NONE:
+            if reason == ShieldReason.NONE:
                 _filter(uav, command, planes[:count], space, settings, costs)
             else:
                 _brake(uav, command, reason, neighbour, settings)
@@ -138,8 +139,10 @@ def _filter(
     action, space = vec(command.executed_action), as_met_by(space, uav)
     tip = _tip(uav, action, settings)
     neighbour = crossed_neighbour(tip, planes, len(planes))
-    reason = Shield.SEPARATION if neighbour != NOBODY else _claim_hazard(uav, tip, space, settings)
-    if reason != Shield.NONE:
+    reason = (
+        ShieldReason.SEPARATION if neighbour != NOBODY else _claim_hazard(uav, tip, space, settings)
+    )
+    if reason != ShieldReason.NONE:
         _replace(
             command, _nearest_safe(uav, action, planes, space, settings, costs), reason, neighbour
         )
@@ -155,21 +158,21 @@ def _tip(uav: Record, action: Vec, settings: Settings) -> Vec:
 
 
 @kernel
-def _claim_hazard(uav: Record, tip: Vec, space: Space, settings: Settings) -> Shield:
+def _claim_hazard(uav: Record, tip: Vec, space: Space, settings: Settings) -> ShieldReason:
     """Test the claim from the UAV to this tip against walls, zones and the airspace's limits."""
     position = vec(uav.position_m)
     if in_own_column(uav, position, _EDGE_M, settings) and in_own_column(uav, tip, 0.0, settings):
-        return Shield.NONE
+        return ShieldReason.NONE
     if not stays_in_airspace(space, position, tip, _EDGE_M):
-        return Shield.AIRSPACE
+        return ShieldReason.AIRSPACE
     if in_corridor(uav, position, tip, settings.shield.wall_margin_m):
-        return Shield.NONE
+        return ShieldReason.NONE
     # Tested from just ahead, so that a UAV which has stopped right on the margin can leave it.
     just_ahead = add(position, at_most(sub(tip, position), _JUST_AHEAD_M))
     prism = blocker(space, just_ahead, tip, settings.shield.wall_margin_m)
     if prism == NOTHING:
-        return Shield.NONE
-    return Shield.BUILDING if is_solid(space, prism) else Shield.NO_FLY
+        return ShieldReason.NONE
+    return ShieldReason.BUILDING if is_solid(space, prism) else ShieldReason.NO_FLY
 
 
 @kernel
@@ -185,10 +188,8 @@ def _nearest_safe(
     uav: Record, wanted: Vec, planes: Records, space: Space, settings: Settings, costs: Floats
 ) -> Vec:
     """Return the safe candidate nearest to the wanted action. Braking is always safe."""
-    wanted, brake = (
-        clipped(wanted, 1.0),
-        braking_action(vec(uav.velocity_mps), uav.limits, settings),
-    )
+    wanted = clipped(wanted, 1.0)
+    brake = braking_action(vec(uav.velocity_mps), uav.limits, settings)
     for index in range(_CANDIDATES):
         change = sub(_candidate(index, wanted, brake), wanted)
         costs[index] = dot(change, change)
@@ -202,5 +203,5 @@ def _nearest_safe(
         costs[best], action = np.inf, _candidate(best, wanted, brake)
         tip = _tip(uav, action, settings)
         is_apart = crossed_neighbour(tip, planes, len(planes)) == NOBODY
-        if is_apart and _claim_hazard(uav, tip, space, settings) == Shield.NONE:
+        if is_apart and _claim_hazard(uav, tip, space, settings) == ShieldReason.NONE:
             return action

@@ -166,4 +166,6 @@ def _flown(playback: Playback) -> Flown:
             part[name] = np.where(is_commanded[:, None], fleet.commands[name][rows], np.nan)
         parts.append(part)
     result = Results(playback, history).document()
-    return Flown(fleet.filed.but(episodes=(playback.episode,)), result, np.concatenate(parts))
+    return Flown(
+        fleet.initial_mission.but(episodes=(playback.episode,)), result, np.concatenate(parts)
+    )

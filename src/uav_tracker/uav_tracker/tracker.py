@@ -161,7 +161,7 @@ def _follow_route(
     aim_m = _aim_m(uav, command, stop_m, settings)
     aim, seen_m = point_at(uav, waypoints, aim_m), aim_m
     if own_blocker(uav, space, position, aim, tracker.sight_margin_m) != NOTHING:
-        seen_m = _visible_aim_m(uav, waypoints, progress_m, aim_m, space, settings)
+        seen_m = _visible_aim_m(uav, waypoints, (progress_m, aim_m), space, settings)
     # A new route from within the queue would end the queue's distance short of the column.
     is_lost = not is_queueing and (seen_m < 0.0 or deviation_m > tracker.replan_m)
     _note_if_lost(uav, command, is_lost, settings)
@@ -202,17 +202,12 @@ def _aim_m(uav: Record, command: Record, stop_m: float, settings: Settings) -> f
 
 @outlined_kernel
 def _visible_aim_m(
-    uav: Record,
-    waypoints: Floats,
-    progress_m: float,
-    aim_m: float,
-    space: Space,
-    settings: Settings,
+    uav: Record, waypoints: Floats, span_m: tuple[float, float], space: Space, settings: Settings
 ) -> float:
-    """Return the furthest point up to `aim_m` that a straight line reaches, or -1."""
+    """Return the furthest point of a span of the route that a straight line reaches, or -1."""
     position, margin_m = vec(uav.position_m), settings.tracker.sight_margin_m
-    on_path = point_at(uav, waypoints, progress_m)
-    for point in (position, on_path, point_at(uav, waypoints, aim_m)):
+    progress_m, aim_m = span_m
+    for point in (position, point_at(uav, waypoints, progress_m), point_at(uav, waypoints, aim_m)):
         margin_m = kept_margin_m(space, point, margin_m)
     for attempt in range(_SIGHT_TRIES):
         nearer_m = aim_m - (aim_m - progress_m) * attempt / (_SIGHT_TRIES - 1)

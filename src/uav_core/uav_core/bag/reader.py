@@ -34,7 +34,7 @@ class Step(NamedTuple):
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def bag_errors(path: Path) -> Iterator[None]:
     """Turn any failure to read a bag into a message that names it."""
     try:
         yield
@@ -52,7 +52,7 @@ class Bag:
         if not self.path.exists():
             raise InputError(f"{path}: No such file or directory")
         self._format_version: int | None = None  # the mission tells it
-        with explained(self.path):
+        with bag_errors(self.path):
             self._files = files_of_bag(self.path)
             first = next(self._messages(topics.MISSION), None)
             if first is None:
@@ -77,7 +77,7 @@ class Bag:
 
     def steps(self) -> Iterator[Step]:
         """Yield each recorded state, in order, with the messages that answered it."""
-        with explained(self.path):
+        with bag_errors(self.path):
             commands = _Follower(self._snapshots(topics.COMMAND))
             conflicts = _Follower(self._snapshots(topics.CONFLICTS))
             for state in self._snapshots(topics.STATE):

@@ -27,7 +27,7 @@ from uav_core.vehicle.records import (
     TRACKER_MEMORY,
     UAV,
     Hold,
-    Shield,
+    ShieldReason,
 )
 
 ANNOUNCING = -1  # the step before an episode's first
@@ -42,7 +42,7 @@ class Fleet:
     """
 
     def __init__(self, mission: Mission, episodes: Sequence[Episode]) -> None:
-        self.filed = mission
+        self.initial_mission = mission
         self.mission = mission  # with the zones that are closed now
         self.episodes = sorted(episodes, key=lambda episode: episode.number)
         self.changes: list[Change] = []  # those that have happened
@@ -177,7 +177,8 @@ class Fleet:
         commands, memory = self.commands, [str(field[0]) for field in TRACKER_MEMORY]
         commands[memory][rows] = self.uavs[memory][rows]
         commands["wanted_action"][rows] = commands["executed_action"][rows] = np.nan
-        commands["shield"][rows], commands["shield_neighbour"][rows] = Shield.NO_ACTION, NOBODY
+        commands["shield"][rows] = ShieldReason.NO_ACTION
+        commands["shield_neighbour"][rows] = NOBODY
         commands["wants_route"][rows] = False
 
     @property
@@ -194,7 +195,7 @@ class Fleet:
     def all_zones(self) -> list[Zone]:
         """The no-fly zones that are closed at any time of the first episode."""
         closing = (zone for change in self.episodes[0].changes for zone in change.zones)
-        return [*self.filed.spec.zones, *closing]
+        return [*self.initial_mission.spec.zones, *closing]
 
     def scene(self, rows: Ints) -> Scene:
         """Bundle the true state for a kernel that works on these rows."""

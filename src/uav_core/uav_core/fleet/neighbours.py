@@ -51,10 +51,8 @@ class _Index(NamedTuple):
 def find_neighbours(uavs: Records, seekers: Ints, others: Ints, range_m: float) -> Neighbours:
     """Find which `others` of its own episode are in range of each seeker. Both are sorted rows."""
     if _has_small_episodes(uavs, others):
-        starts, rows = (
-            np.empty(len(seekers) + 1, np.int64),
-            np.empty(2 * FEW * len(seekers) + 1, np.int64),
-        )
+        starts = np.empty(len(seekers) + 1, np.int64)
+        rows = np.empty(2 * FEW * len(seekers) + 1, np.int64)
         _try_every_pair(uavs, seekers, others, range_m, starts, rows)
         return Neighbours(starts, rows[: starts[-1]])
     return _hashed_neighbours(uavs, seekers, others, range_m)
@@ -190,10 +188,8 @@ def _enter(uavs: Records, seekers: Ints, seeker: int, entry: Record) -> None:
 @kernel
 def _bucket(uav: Record, range_m: float, east: int, north: int, buckets: int) -> int:
     """Hash the cell so many to the east and north of a UAV's own."""
-    cell_x, cell_y = (
-        math.floor(uav.position_m[0] / range_m),
-        math.floor(uav.position_m[1] / range_m),
-    )
+    cell_x = math.floor(uav.position_m[0] / range_m)
+    cell_y = math.floor(uav.position_m[1] / range_m)
     stride = int(_STRIDE * buckets) | 1
     return ((cell_x + east) * stride + cell_y + north) & (buckets - 1)
 
@@ -202,6 +198,19 @@ def _bucket(uav: Record, range_m: float, east: int, north: int, buckets: int) ->
 def offset_m(uav: Record, other: Record) -> Vec:
     """Return the vector from a UAV to another, in metres in the map frame (eq. 40)."""
     return sub(vec(other.position_m), vec(uav.position_m))
+
+
+@kernel
+def closest_approach(
+    uav: Record, velocity: Vec, other: Record, horizon_s: float
+) -> tuple[Vec, float]:
+    """Return the offset to another UAV where it comes nearest, and in how many seconds that is.
+
+    The UAV flies on at `velocity`, and the other as it does now.
+    """
+    gap_m, drift_mps = offset_m(uav, other), sub(vec(other.velocity_mps), velocity)
+    in_s = closest_time(gap_m, drift_mps, horizon_s)
+    return add_scaled(gap_m, drift_mps, in_s), in_s
 
 
 @kernel

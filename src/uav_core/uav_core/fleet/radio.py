@@ -4,7 +4,7 @@ import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
 from uav_core.numeric.kernels import kernel
-from uav_core.numeric.randomness import keyed_share
+from uav_core.numeric.randomness import keyed_uniform
 from uav_core.numeric.vectors import store, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.margins import Margins
@@ -54,6 +54,9 @@ def message_age(
     """
     loss, draw = settings.disturbance.message_loss * settings.actual.loss, _FIRST_LOSS_DRAW
     for age in range(margins.delay_steps, log.shape[1]):
-        if keyed_share(speaker.seed, speaker.uav, speaker.step - age, draw + listener.uav) >= loss:
+        if (
+            keyed_uniform(speaker.seed, speaker.uav, speaker.step - age, draw + listener.uav)
+            >= loss
+        ):
             return age
     return int(log.shape[1])

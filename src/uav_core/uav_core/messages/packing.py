@@ -5,7 +5,6 @@ The layouts follow from the .msg files, and the tests hold the bytes to those of
 """
 
 from collections.abc import Collection
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -158,28 +157,6 @@ def _unpack(data: Any, place: int, layout: Records, records: Records, rows: Ints
 
 def copy_fields(source: Records, target: Records) -> None:
     """Write each record of `source` into the row of `target` that its `uav` field names."""
-    if not _scatter(source, _spans(source.dtype, target.dtype), target):
+    if source["uav"].max(initial=0) >= len(target):
         raise IndexError("a message names a flight that the mission does not have")
-
-
-@cache
-def _spans(source: np.dtype[Any], target: np.dtype[Any]) -> Ints:
-    own: Any = source.fields
-    other: Any = target.fields
-    return np.array([(own[name][1], other[name][1], source[name].itemsize) for name in own])
-
-
-@allocating_kernel
-def _scatter(source: Records, spans: Ints, target: Records) -> bool:
-    own, other = _as_bytes(source), _as_bytes(target)
-    for index, record in enumerate(source):
-        if record.uav >= len(target):
-            return False
-        _copy_spans(own[index], spans, other[record.uav])
-    return True
-
-
-@kernel
-def _copy_spans(source: Records, spans: Ints, target: Records) -> None:
-    for span in range(len(spans)):
-        _copy(source, spans[span, 0], target, spans[span, 1], spans[span, 2])
+    target[list(source.dtype.names or ())][source["uav"]] = source

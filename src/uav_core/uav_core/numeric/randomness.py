@@ -19,7 +19,7 @@ def _mixed(state: np.uint64, key: int) -> np.uint64:
 
 
 @kernel
-def keyed_share(seed: int, uav: int, step: int, draw: int) -> float:
+def keyed_uniform(seed: int, uav: int, step: int, draw: int) -> float:
     """Return a uniform random number from 0 to 1 that depends on these four keys alone."""
     bits = _mixed(_mixed(_mixed(_mixed(np.uint64(0), seed), uav), step), draw)
     return float(bits >> np.uint64(11)) / 2.0**53
@@ -28,7 +28,7 @@ def keyed_share(seed: int, uav: int, step: int, draw: int) -> float:
 @kernel
 def uniform(uav: Record, draw: int, low: float, high: float) -> float:
     """Return a uniform random number from `low` to `high`, keyed by UAV, step and `draw`."""
-    return low + (high - low) * keyed_share(uav.seed, uav.uav, uav.step, draw)
+    return low + (high - low) * keyed_uniform(uav.seed, uav.uav, uav.step, draw)
 
 
 @kernel
@@ -37,7 +37,7 @@ def keyed_direction(seed: int, uav: int, step: int, draw: int, steepest: float) 
 
     It uses the keys `draw` and `draw + 1`.
     """
-    bearing = math.tau * keyed_share(seed, uav, step, draw)
-    rise = steepest * (2.0 * keyed_share(seed, uav, step, draw + 1) - 1.0)
+    bearing = math.tau * keyed_uniform(seed, uav, step, draw)
+    rise = steepest * (2.0 * keyed_uniform(seed, uav, step, draw + 1) - 1.0)
     run = math.sqrt(1.0 - rise * rise)
     return (run * math.cos(bearing), run * math.sin(bearing), rise)

@@ -17,7 +17,7 @@ from uav_core.controller import Controller
 from uav_core.mission.model import Mission
 from uav_core.plugins.weights import SUFFIX, read_weights
 from uav_core.support.errors import InputError, suggest
-from uav_core.support.files import naming
+from uav_core.support.files import file_errors
 
 DEFAULT_CONTROLLER = "ddpg"  # it measures best with the shield on
 _RULES = {
@@ -57,7 +57,7 @@ def check_fit(controller: Controller, name: str, mission: Mission) -> None:
     """Let a controller refuse a mission that it cannot fly."""
     if check := getattr(controller, "check", None):
         try:
-            with pointing_at_the_user():
+            with user_code_errors():
                 check(mission)
         except InputError as error:
             raise InputError(f"controller '{name}': {error}") from error
@@ -70,7 +70,7 @@ def from_any_folder(name: str) -> str:
 
 
 @contextmanager
-def pointing_at_the_user() -> Iterator[None]:
+def user_code_errors() -> Iterator[None]:
     """Turn an exception from a user's own code into a message that names its line."""
     try:
         yield
@@ -113,7 +113,7 @@ def _made(name: str, target: str, *arguments: object) -> Controller:
             f"{', '.join(BUILT_IN)}." + suggest(name, BUILT_IN)
         )
     try:
-        with pointing_at_the_user():
+        with user_code_errors():
             module = _file_module(Path(source)) if is_file else _named_module(source)
             make = getattr(module, class_name or _only_controller(module, name))
             controller: Controller = make(*arguments)
@@ -137,7 +137,7 @@ def _named_module(name: str) -> ModuleType:
 
 
 def _file_module(path: Path) -> ModuleType:
-    with naming(path):
+    with file_errors(path):
         changed_ns = path.stat().st_mtime_ns
     return _executed(path.absolute(), changed_ns)
 

@@ -13,7 +13,7 @@ import safetensors.numpy
 from uav_core.arrays import Records, Singles
 from uav_core.support import limits
 from uav_core.support.errors import InputError
-from uav_core.support.files import check_size, naming, replace_file
+from uav_core.support.files import check_size, file_errors, replace_file
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
@@ -51,7 +51,7 @@ def write_safetensors(path: Path, arrays: dict[str, Records], header: str, about
 def read_safetensors(path: Path, header: str, what: str) -> tuple[dict[str, Records], Any]:
     """Read the arrays and `about` that `write_safetensors` wrote. `what` names it in errors."""
     try:
-        with naming(path), safetensors.safe_open(path, "numpy") as file:
+        with file_errors(path), safetensors.safe_open(path, "numpy") as file:
             about = dict(json.loads((file.metadata() or {}).get(header, "{}")))
             return {name: file.get_tensor(name) for name in (file.keys() if about else ())}, about
     except (safetensors.SafetensorError, ValueError, TypeError) as error:

@@ -46,7 +46,7 @@ def load_scenario(
         file = read_yaml(path, problems)
         mission = _load(read_entries(file, problems), overrides, seed)
     if file is None:
-        overrides.sound_settings(None, problems)
+        overrides.valid_settings(None, problems)
     raise_if_any(problems)
     assert mission
     return mission
@@ -100,7 +100,7 @@ def _settings_of(scenario: Scenario, overrides: Overrides) -> Settings:
     if is_planned is None:
         is_planned = isinstance(scenario.entries.flights, str)
     defaults = {**overrides.defaults, "departures.enabled": is_planned}
-    return replace(overrides, defaults=defaults).sound_settings(scenario.file, scenario.problems)
+    return replace(overrides, defaults=defaults).valid_settings(scenario.file, scenario.problems)
 
 
 def _city_of(scenario: Scenario) -> City:

@@ -28,11 +28,11 @@ class Overrides:
     def settings(self) -> Settings:
         """Return the default settings with these overrides, or raise InputError."""
         problems: list[str] = []
-        settings = self.sound_settings(None, problems)
+        settings = self.valid_settings(None, problems)
         raise_if_any(problems)
         return settings
 
-    def sound_settings(self, scenario: YamlFile | None, problems: list[str]) -> Settings:
+    def valid_settings(self, scenario: YamlFile | None, problems: list[str]) -> Settings:
         """Return the merged settings. Bad ones stay at their defaults, and go to `problems`."""
         sections: dict[str, dict[str, Any]] = {}
         sources: dict[Keys, str] = {}

@@ -18,7 +18,7 @@ _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def file_errors(path: Path) -> Iterator[None]:
     """Turn a failure to read or write this file into an InputError that names it."""
     try:
         yield
@@ -33,7 +33,7 @@ def open_unpacked(path: Path) -> IO[bytes]:
 
 def check_size(path: Path, limit_bytes: int) -> None:
     """Refuse a file that is missing, or too large once unpacked."""
-    with naming(path):
+    with file_errors(path):
         size = path.stat().st_size
         if not path.is_file():
             raise InputError(f"{path}: not a file")
@@ -49,7 +49,7 @@ def check_size(path: Path, limit_bytes: int) -> None:
 def replace_file(path: Path, content: bytes) -> None:
     """Write a file so that a kill at any moment leaves either the old one or the new."""
     draft = path.with_name(f"{path.name}.draft")
-    with naming(path):
+    with file_errors(path):
         draft.write_bytes(content)
         draft.replace(path)
 
@@ -57,7 +57,7 @@ def replace_file(path: Path, content: bytes) -> None:
 def read_text(path: Path, limit_bytes: int) -> str:
     """Read a file of limited size as UTF-8, or as its byte order mark says; unpack if need be."""
     check_size(path, limit_bytes)
-    with naming(path), open_unpacked(path) as file:
+    with file_errors(path), open_unpacked(path) as file:
         try:
             return str(webencodings.decode(file.read(), "utf-8", errors="strict")[0])
         except UnicodeDecodeError as error:

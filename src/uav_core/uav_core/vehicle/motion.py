@@ -130,12 +130,18 @@ def planned_claim(uav: Record, onboard: Settings) -> tuple[Vec, Vec]:
 
 
 @kernel
+def spare_speed_mps(top_speed_mps: float, reserve_mps: float) -> float:
+    """Return what is left of a top speed once the autopilot has its reserve."""
+    return max(top_speed_mps - reserve_mps, 0.2 * top_speed_mps)
+
+
+@kernel
 def planned_top_speed_mps(uav: Record, reserve_mps: float) -> float:
     """Return the top speed of a UAV's plan: its own, less the autopilot's reserve.
 
     It is far lower during an alarm, while a disturbance exceeds its bound.
     """
-    speed_mps = max(uav.max_speed_mps - reserve_mps, 0.2 * uav.max_speed_mps)
+    speed_mps = spare_speed_mps(uav.max_speed_mps, reserve_mps)
     return speed_mps * (_ALARMED_SPEED_SHARE if uav.alarm else 1.0)
 
 

@@ -51,7 +51,7 @@ class Fault(IntEnum):
     NO_WAY = 9
 
 
-class Shield(IntEnum):
+class ShieldReason(IntEnum):
     """Why the shield replaced an action; NONE if it did not. See FleetCommand.msg."""
 
     NONE = 0

@@ -76,7 +76,7 @@ class Learner(nn.Module):
         self._tensors: Any = {name: [*own.parameters()] for name, own in self.named_children()}
         self.optimisers = {n: torch.optim.Adam(self._tensors[n], fused=True) for n in trained}
 
-    def descend(self, network: str, loss: Tensor, rate: float) -> float:
+    def optimise(self, network: str, loss: Tensor, rate: float) -> float:
         """Take one Adam step on a network, at the decayed rate, and return the loss.
 
         A loss that is not finite is returned without a step.
@@ -89,7 +89,7 @@ class Learner(nn.Module):
         return value
 
     @torch.no_grad()
-    def follow(self, follower: str, leader: str, rate: float) -> None:
+    def soft_update(self, follower: str, leader: str, rate: float) -> None:
         """Move a `target_copy` a share of the way to its network (Polyak averaging)."""
         torch._foreach_lerp_(self._tensors[follower], self._tensors[leader], rate)
 

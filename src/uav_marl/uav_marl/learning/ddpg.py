@@ -31,7 +31,9 @@ class Ddpg(FleetLearner):
         self.target_actor, self.target_critics = target_copy(self.actor), target_copy(self.critics)
         self.prepare("actor", "critics")
         self._replay = Replay(marl.replay, JOINT_STEP)
-        self._priorities = Priorities(marl.replay, marl.priority if recipe.is_guarded else 0.0)
+        self._priorities = Priorities(
+            marl.replay, marl.priority if recipe.has_per_and_rollback else 0.0
+        )
         self._rollback = Rollback(marl, self)
 
     def _update(self) -> dict[str, float]:
@@ -49,7 +51,7 @@ class Ddpg(FleetLearner):
         targets = self._targets(now, slots)
         errors = torch.stack([critic(now, flown, flown) for critic in self.critics]) - targets
         loss = (own_weights * errors.square()).mean(1).sum()
-        self.descend("critics", loss, settings.critic_rate)
+        self.optimise("critics", loss, settings.critic_rate)
         worst = spread_out(errors[0].detach().abs(), now, len(slots)).view(len(slots), -1).amax(1)
         self._priorities.update(slots, worst.cpu().numpy())
         if self._recipe.is_twin and self.updates % 2:
@@ -59,7 +61,7 @@ class Ddpg(FleetLearner):
     def _explore(self) -> None:
         steps, successes = self._fly_round(self._settings.exploration * self.cooling)
         self._priorities.add(self._replay.add_newest(steps), steps["leads_on"])
-        if self._recipe.is_guarded:
+        if self._recipe.has_per_and_rollback:
             self._rollback.judge(successes)
 
     @torch.no_grad()
@@ -80,9 +82,9 @@ class Ddpg(FleetLearner):
         """
         actions, saturation = self.actor(now)
         loss = SATURATION_WEIGHT * saturation - self.critics[0](now, actions, flown).mean()
-        self.descend("actor", loss, self._settings.actor_rate)
-        self.follow("target_actor", "actor", self._settings.target_rate)
-        self.follow("target_critics", "critics", self._settings.target_rate)
+        self.optimise("actor", loss, self._settings.actor_rate)
+        self.soft_update("target_actor", "actor", self._settings.target_rate)
+        self.soft_update("target_critics", "critics", self._settings.target_rate)
         return loss.item()
 
     def counts(self) -> dict[str, float]:

@@ -48,7 +48,7 @@ class FleetLearner(Learner):
         self.updates += 1
         # While it is young, the average forgets faster.
         rate = max(self._settings.averaging_rate, min(10 / self.updates, 1))
-        self.follow("averaged_actor", "actor", rate)
+        self.soft_update("averaged_actor", "actor", rate)
         return losses
 
     def _update(self) -> dict[str, float]:

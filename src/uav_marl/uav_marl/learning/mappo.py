@@ -48,9 +48,9 @@ class Mappo(FleetLearner):
         clipped = ratios.clamp(1 - settings.ppo_clip, 1 + settings.ppo_clip)
         gain = torch.minimum(ratios * advantages, clipped * advantages).mean()
         actor_loss = SATURATION_WEIGHT * saturation - gain
-        self.descend("policy", actor_loss, settings.ppo_rate)
+        self.optimise("policy", actor_loss, settings.ppo_rate)
         critic_loss = nn.functional.mse_loss(self.critic(joint), returns)
-        self.descend("critic", critic_loss, settings.critic_rate)
+        self.optimise("critic", critic_loss, settings.critic_rate)
         return {"critic": critic_loss.item(), "actor": actor_loss.item()}
 
     def _log_probabilities(self, joint: Joint) -> tuple[Tensor, Tensor]:

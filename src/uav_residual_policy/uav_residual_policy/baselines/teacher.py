@@ -7,9 +7,8 @@ import numpy as np
 
 from uav_core.arrays import Floats, Record
 from uav_core.controller import Batch
-from uav_core.fleet.neighbours import Neighbours, offset_m
+from uav_core.fleet.neighbours import Neighbours, closest_approach, offset_m
 from uav_core.fleet.scene import Scene
-from uav_core.numeric.geometry import closest_time
 from uav_core.numeric.kernels import kernel, unsigned
 from uav_core.numeric.vectors import (
     TINY,
@@ -94,8 +93,7 @@ def _sidestep(
     """Return the way out of another UAV's path, with a length from 0 to 1 for its urgency."""
     teacher = settings.teacher
     gap_m, closing_mps = offset_m(uav, other), sub(vec(other.velocity_mps), course_mps)
-    in_s = closest_time(gap_m, closing_mps, horizon_s)
-    away_m = scale(add_scaled(gap_m, closing_mps, in_s), -1.0)
+    away_m = scale(closest_approach(uav, course_mps, other, horizon_s)[0], -1.0)
     shortfall_m = settings.separation.hard_m + teacher.buffer_m - norm(away_m)
     if shortfall_m <= 0.0:
         return ZERO

@@ -69,11 +69,11 @@ class ObservationBatch(NamedTuple):
 
 
 class ActorNetwork(SetEncoder):
-    """The residual policy's actor. With `is_whole` it has no gate, and replaces the reference."""
+    """The residual policy's actor. With `replaces_tracker` it has no gate."""
 
-    def __init__(self, settings: TrainingSettings, is_whole: bool) -> None:
+    def __init__(self, settings: TrainingSettings, replaces_tracker: bool) -> None:
         super().__init__(ARCHITECTURE, settings, pushes=(settings.neighbour_width, len(PUSH_AXES)))
-        self.is_whole = is_whole
+        self.replaces_tracker = replaces_tracker
 
     def forward(self, seen: ObservationBatch) -> tuple[Tensor, Tensor]:
         """Return the (n, 3) fused actions in the map frame, and a loss against their saturating."""
@@ -85,7 +85,7 @@ class ActorNetwork(SetEncoder):
         level, climb = torch.split(drive.tanh(), [2, 1], 1)
         lowest, highest = seen.feature("climb_limits").chunk(2, 1)
         actions = torch.cat([level, torch.lerp(lowest, highest, (climb + 1) / 2)], 1)
-        if not self.is_whole:
+        if not self.replaces_tracker:
             reference = seen.turned(seen.feature("reference_action"))
             actions = torch.lerp(reference, actions, gate.sigmoid())
         saturation = (torch.cat([drive, gate / 2], 1).abs() - SATURATED).relu().square().mean()

@@ -24,10 +24,10 @@ class Td3(Learner):
 
     observation_version = VERSION
 
-    def __init__(self, settings: TrainingSettings, is_whole: bool, seed: int) -> None:
+    def __init__(self, settings: TrainingSettings, replaces_tracker: bool, seed: int) -> None:
         super().__init__(seed, settings.cooling_updates)
         self._settings = settings
-        self.actor = ActorNetwork(settings, is_whole)
+        self.actor = ActorNetwork(settings, replaces_tracker)
         self.critics = nn.ModuleList(SetEncoder(CRITIC, settings) for _ in range(settings.critics))
         self.target_actor, self.target_critics = target_copy(self.actor), target_copy(self.critics)
         self.averaged_actor = target_copy(self.actor)
@@ -35,9 +35,11 @@ class Td3(Learner):
 
     def clone(self, demonstrations: Records) -> dict[str, float]:
         """Move the actor towards the demonstrated actions, and return the loss."""
-        loss = self.descend("actor", self._cloning_loss(demonstrations), self._settings.critic_rate)
-        self.follow("target_actor", "actor", self._settings.target_rate)
-        self.follow("averaged_actor", "actor", self._settings.target_rate)
+        loss = self.optimise(
+            "actor", self._cloning_loss(demonstrations), self._settings.critic_rate
+        )
+        self.soft_update("target_actor", "actor", self._settings.target_rate)
+        self.soft_update("averaged_actor", "actor", self._settings.target_rate)
         return {"cloning": loss}
 
     @torch.no_grad()
@@ -54,14 +56,12 @@ class Td3(Learner):
 
     def update_critics(self, batch: Records) -> dict[str, float]:
         """Take a step on the critics' summed squared TD errors (eq. 38), and return that loss."""
-        seen, shielded = (
-            ObservationBatch.of(batch["observation"], self.device),
-            self._column(batch, "shielded"),
-        )
+        seen = ObservationBatch.of(batch["observation"], self.device)
+        shielded = self._column(batch, "shielded")
         self._last_states = seen, shielded
         values = critic_values(self.critics, seen, self._column(batch, "action"), shielded)
         loss = (values - self.td_target(batch)).square().mean(1).sum()
-        return {"critic": self.descend("critics", loss, self._settings.critic_rate)}
+        return {"critic": self.optimise("critics", loss, self._settings.critic_rate)}
 
     def update_actor(self, demonstrations: Records | None, weight: float) -> dict[str, float]:
         """Take a step on the actor's loss (eq. 39), move the targets, and return the loss.
@@ -75,10 +75,10 @@ class Td3(Learner):
         loss = SATURATION_WEIGHT * saturation - value
         if demonstrations is not None:
             loss = loss + weight * self._cloning_loss(demonstrations)
-        losses = {"actor": self.descend("actor", loss, settings.actor_rate)}
-        self.follow("target_actor", "actor", settings.target_rate)
-        self.follow("target_critics", "critics", settings.target_rate)
-        self.follow("averaged_actor", "actor", settings.averaging_rate)
+        losses = {"actor": self.optimise("actor", loss, settings.actor_rate)}
+        self.soft_update("target_actor", "actor", settings.target_rate)
+        self.soft_update("target_critics", "critics", settings.target_rate)
+        self.soft_update("averaged_actor", "actor", settings.averaging_rate)
         return losses
 
     def _cloning_loss(self, demonstrations: Records) -> Tensor:

@@ -29,10 +29,8 @@ _OFF_ROUTE = 0.5  # hard separations; after a dodge, the policy also flies the w
 
 def observe(perception: Perception, features: FeatureSet) -> Observations:
     """Observe the UAVs that the policy acts for. Their commands must hold the tracker's part."""
-    chosen, ranks = (
-        np.empty((len(perception.rows), 2 + MOST_THREATS), np.int64),
-        np.empty(MOST_THREATS),
-    )
+    chosen = np.empty((len(perception.rows), 2 + MOST_THREATS), np.int64)
+    ranks = np.empty(MOST_THREATS)
     chosen = chosen[
         : _choose(perception.scene, perception.neighbours, features.always, chosen, ranks)
     ]

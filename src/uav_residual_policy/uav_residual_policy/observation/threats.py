@@ -3,9 +3,9 @@
 import math
 
 from uav_core.arrays import Floats, Ints, Record
-from uav_core.fleet.neighbours import offset_m
+from uav_core.fleet.neighbours import closest_approach, offset_m
 from uav_core.fleet.scene import Scene
-from uav_core.numeric.geometry import closest_points, closest_time
+from uav_core.numeric.geometry import closest_points
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import (
     TINY,
@@ -61,9 +61,7 @@ def _approach(
     uav: Record, velocity_mps: Vec, other: Record, settings: Settings
 ) -> tuple[Vec, float]:
     """Return the offset to another UAV at the closest approach, and how soon that is."""
-    gap_m, relative_mps = offset_m(uav, other), sub(vec(other.velocity_mps), velocity_mps)
-    in_s = closest_time(gap_m, relative_mps, _HORIZON * unit_time_s(uav, settings))
-    return add_scaled(gap_m, relative_mps, in_s), in_s
+    return closest_approach(uav, velocity_mps, other, _HORIZON * unit_time_s(uav, settings))
 
 
 @kernel

@@ -18,7 +18,7 @@ from uav_core.numeric.vectors import distance, dot, is_finite, norm, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import clipped, previous_position
 from uav_core.vehicle.phases import Phase, was_flying
-from uav_core.vehicle.records import NEVER, NOBODY, Hold, Shield
+from uav_core.vehicle.records import NEVER, NOBODY, Hold, ShieldReason
 from uav_marl.field import paper_rewards, step_terms
 from uav_sim.world.outcomes import nearest_intruder_m
 
@@ -156,7 +156,7 @@ def _add_commands(commands: Records, rows: Ints, per_flight: Records) -> None:
         command, total = commands[row], per_flight[row]
         action = vec(command.executed_action)
         total.steps += 1
-        total.shielded_steps += command.shield != Shield.NONE
+        total.shielded_steps += command.shield != ShieldReason.NONE
         total.deviation_sum_m += command.deviation_m
         if is_finite(action):
             total.effort_sum += dot(clipped(action, 1.0), clipped(action, 1.0))

@@ -12,12 +12,12 @@ import shapely
 from uav_core.city.heights import CORRECTING_A_HEIGHT
 from uav_core.city.importer import Imported, import_city, read_survey
 from uav_core.city.model import BUILDING, City
-from uav_core.city.sources.columns import with_choice
+from uav_core.city.sources.columns import with_height_columns
 from uav_core.city.survey import Reading, Survey
 from uav_core.support import interrupts
 from uav_core.support.disk import write_file
 from uav_core.support.errors import InputError
-from uav_core.support.files import naming
+from uav_core.support.files import file_errors
 from uav_sim.report.maps import city_picture
 
 
@@ -32,11 +32,11 @@ def main(options: Namespace) -> int:
     survey = _survey(options, box)
     imported = import_city(survey, box, cuboids=options.cuboids)
     text, picture = imported.city.geojson, city_picture(imported.city)
-    with interrupts.deferred(), naming(out):
+    with interrupts.deferred(), file_errors(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         out.touch(exist_ok=False)  # another program may have taken the name meanwhile
         write_file(out, text)
-    with naming(picture_path := _unused_picture_path(out)):
+    with file_errors(picture_path := _unused_picture_path(out)):
         write_file(picture_path, picture)
     print(_summary(imported), *survey.notes, sep="\n")
     print(f"Wrote {out}, and {picture_path}, which shows the estimated heights.")
@@ -73,8 +73,10 @@ def _survey(options: Namespace, box: Any) -> Survey:
 
     print("Asking OpenStreetMap; a large area can take minutes.", flush=True)
     if options.place:
-        return with_choice(download_place(options.place, box, partial(print, flush=True)), reading)
-    return with_choice(download_area(box, "--bbox"), reading)
+        return with_height_columns(
+            download_place(options.place, box, partial(print, flush=True)), reading
+        )
+    return with_height_columns(download_area(box, "--bbox"), reading)
 
 
 def _unused_picture_path(out: Path) -> Path:

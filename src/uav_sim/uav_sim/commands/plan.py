@@ -17,7 +17,7 @@ def main(options: Namespace) -> int:
     """Print the path as text or JSON. Return 0 if there is one, and 1 if not."""
     problems: list[str] = []
     name = options.city or DEFAULT_CITY
-    settings = Overrides(options.config, options.set).sound_settings(None, problems)
+    settings = Overrides(options.config, options.set).valid_settings(None, problems)
     with collecting(problems):
         city = load_city(name)
         route = plan_between(empty_mission(city, settings), options.start, options.goal)

@@ -6,6 +6,7 @@ from uav_core.arrays import Floats
 from uav_core.mission.flights import Episode, Flight
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Route, RouteKey
+from uav_core.vehicle.motion import spare_speed_mps
 from uav_planner.departures import plan_departures
 from uav_planner.planner import Planner
 from uav_planner.requests import first_routes, on_its_level
@@ -37,7 +38,7 @@ def _planned(
     calm, reserve_mps = in_calm(mission.onboard), mission.margins.speed_mps
 
     def timed(flight: Flight, route: Route) -> Floats:
-        speed_mps = max(flight.max_speed_mps - reserve_mps, flight.max_speed_mps / 2)
+        speed_mps = spare_speed_mps(flight.max_speed_mps, reserve_mps)
         return fly_alone(calm, flight.model_copy(update={"max_speed_mps": speed_mps}), route)
 
     keys = [(episode.number, uav, 0) for uav in range(len(episode.flights))]

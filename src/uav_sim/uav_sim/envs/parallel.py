@@ -24,10 +24,8 @@ class FleetEnv(ParallelEnv[str, Singles, Singles]):
 
     def __init__(self, *, max_cycles: int | None = None, **options: Any) -> None:
         options.setdefault("max_episode_steps", max_cycles)
-        self._batch, self._rng = (
-            EpisodeBatch(others="reference", **options),
-            np.random.default_rng(),
-        )
+        self._batch = EpisodeBatch(others="reference", **options)
+        self._rng = np.random.default_rng()
         self.possible_agents = self._batch.ids
         self.agents: list[str] = []
         self._rows = {agent: row for row, agent in enumerate(self.possible_agents)}

@@ -23,10 +23,8 @@ class AvoidanceEnv(Env[Singles, Singles]):
 
     def __init__(self, **options: Any) -> None:
         self._batch = EpisodeBatch(**options)
-        self.observation_space, self.action_space = (
-            agents.observation_space(),
-            agents.action_space(),
-        )
+        self.observation_space = agents.observation_space()
+        self.action_space = agents.action_space()
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None

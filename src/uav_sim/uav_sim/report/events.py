@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from uav_core.bag.reader import Step
 from uav_core.fleet.model import Fleet
-from uav_core.vehicle.records import NOBODY, ConflictKind, Shield
+from uav_core.vehicle.records import NOBODY, ConflictKind, ShieldReason
 
 _CONFLICTS = {
     ConflictKind.PREDICTED: "predicted conflict",
@@ -32,13 +32,13 @@ _CHANGES = {
 }
 _NOTABLE = ConflictKind.SOFT + 0.5
 _SHIELDINGS = {
-    Shield.NO_ACTION: "shield: braked, for want of an action",
-    Shield.SEPARATION: "shield: kept the separation",
-    Shield.BUILDING: "shield: kept off a building",
-    Shield.NO_FLY: "shield: kept out of a no-fly zone",
-    Shield.AIRSPACE: "shield: kept inside the airspace",
-    Shield.UNHEARD: "shield: braked, for want of news of a neighbour",
-    Shield.INTRUDER: "shield: dodged an intruder",
+    ShieldReason.NO_ACTION: "shield: braked, for want of an action",
+    ShieldReason.SEPARATION: "shield: kept the separation",
+    ShieldReason.BUILDING: "shield: kept off a building",
+    ShieldReason.NO_FLY: "shield: kept out of a no-fly zone",
+    ShieldReason.AIRSPACE: "shield: kept inside the airspace",
+    ShieldReason.UNHEARD: "shield: braked, for want of news of a neighbour",
+    ShieldReason.INTRUDER: "shield: dodged an intruder",
 }
 _JOINED_WITHIN_STEPS = 10
 _MOST_KEPT = 2000
@@ -100,7 +100,7 @@ class Events:
                 event.distance_m, event.worst_step = distance_m, now
         if step.command:
             rows = step.command.rows
-            shielded = rows[(rows["shield"] > 0) & (rows["shield"] != Shield.TAKE_OFF)]
+            shielded = rows[(rows["shield"] > 0) & (rows["shield"] != ShieldReason.TAKE_OFF)]
             for uav, why, other in shielded[["uav", "shield", "shield_neighbour"]].tolist():
                 self._extend((why, uav, other), Event.at(now, _SHIELDINGS[why], uav, other))
         for key in [k for k, e in self._open.items() if now - e.last_step > _JOINED_WITHIN_STEPS]:

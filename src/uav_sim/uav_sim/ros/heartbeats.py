@@ -16,7 +16,7 @@ _HOPELESS_DEADLINES = 60
 _HOPELESS_RESTARTS = 10
 
 
-class Member(NamedTuple):
+class NodeId(NamedTuple):
     """A node that sends heartbeats."""
 
     role: str
@@ -27,13 +27,13 @@ class Member(NamedTuple):
         return f"{self.role}_{self.remainder}" if self.role == "trackers" else self.role
 
 
-MONITOR = Member("monitor")
+MONITOR = NodeId("monitor")
 
 
-def read_heartbeat(data: bytes) -> tuple[Member, int]:
+def read_heartbeat(data: bytes) -> tuple[NodeId, int]:
     """Return the node that sent a heartbeat, and the random number of its process."""
     beat = cdr.decode(topics.ALIVE, data)
-    return Member(beat.role, beat.index, beat.count), beat.process
+    return NodeId(beat.role, beat.index, beat.count), beat.process
 
 
 class Watchdog:
@@ -44,14 +44,14 @@ class Watchdog:
 
     def __init__(self, deadline_s: float) -> None:
         self._most_missed = deadline_s / topics.HEARTBEAT_S
-        self._missed: dict[Member, int] = {}
-        self._processes: dict[Member, int] = {}
-        self._restarts: Counter[Member] = Counter()  # since the last step
+        self._missed: dict[NodeId, int] = {}
+        self._processes: dict[NodeId, int] = {}
+        self._restarts: Counter[NodeId] = Counter()  # since the last step
         self._called_s = -math.inf
-        self.lost: list[Member] = []
+        self.lost: list[NodeId] = []
         self.has_seen_failure = False
 
-    def expect(self, member: Member) -> None:
+    def expect(self, member: NodeId) -> None:
         """Count a node's silence from now on, even if it has never been heard."""
         self._missed.setdefault(member, 0)
 
@@ -59,7 +59,7 @@ class Watchdog:
         """Return those of these nodes that have never sent a heartbeat."""
         return [name for name in names if name not in map(str, self._processes)]
 
-    def hear(self, member: Member, process: int) -> bool:
+    def hear(self, member: NodeId, process: int) -> bool:
         """Note a heartbeat, and tell whether that node has started again."""
         is_restarted = self._processes.get(member, process) != process
         self._missed[member], self._processes[member] = 0, process
@@ -68,7 +68,7 @@ class Watchdog:
         self.lost = [other for other in self.lost if other != member]
         return is_restarted
 
-    def call(self, now_s: float) -> list[Member]:
+    def call(self, now_s: float) -> list[NodeId]:
         """Count one heartbeat period of silence, and return the nodes that are newly lost.
 
         Call it once in each period.
@@ -90,7 +90,7 @@ class Watchdog:
         """Note that the run has made a step, which resets the counts of restarts."""
         self._restarts.clear()
 
-    def hopeless(self) -> dict[Member, str]:
+    def unrecoverable(self) -> dict[NodeId, str]:
         """Return the nodes that are not worth waiting for, each with the reason."""
         most_missed = _HOPELESS_DEADLINES * self._most_missed
         silent = {
@@ -104,7 +104,7 @@ class Watchdog:
             if restarts >= _HOPELESS_RESTARTS
         }
 
-    def misses(self, role: str) -> bool:
+    def has_lost(self, role: str) -> bool:
         """Tell whether a node of this role is lost."""
         return any(member.role == role for member in self.lost)
 

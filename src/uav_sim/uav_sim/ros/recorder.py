@@ -140,7 +140,7 @@ class RecorderNode(SuiteNode):
 
     def _awaits_monitor(self, state: StateHeader) -> bool:
         """Tell whether the conflicts of this state can still come."""
-        is_away = MONITOR in self._watchdog.lost or MONITOR in self._watchdog.hopeless()
+        is_away = MONITOR in self._watchdog.lost or MONITOR in self._watchdog.unrecoverable()
         return not (is_away or self._is_closing or state.step == ANNOUNCING)
 
     def close(self) -> None:

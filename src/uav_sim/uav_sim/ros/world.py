@@ -25,7 +25,7 @@ from uav_core.mission.model import Mission
 from uav_core.ros.node import SuiteNode
 from uav_core.support.errors import InputError
 from uav_sim.ros.domain import SECOND_WORLD, claim_domain, users_domain
-from uav_sim.ros.heartbeats import MONITOR, Member, Watchdog, read_heartbeat
+from uav_sim.ros.heartbeats import MONITOR, NodeId, Watchdog, read_heartbeat
 from uav_sim.ros.odometry import Odometry
 from uav_sim.ros.requests import Requests
 from uav_sim.world.world import World
@@ -142,12 +142,12 @@ class WorldNode(SuiteNode):
         for member in self._watchdog.call(time.monotonic()):
             self.get_logger().warning(f"The node {member} is silent; the flight goes on without it")
             self._repeat_routes()
-        for member, reason in self._watchdog.hopeless().items():
+        for member, reason in self._watchdog.unrecoverable().items():
             if self._is_needed(member) and not (self._is_paused or self._world.is_finished):
                 raise InputError(f"the node {member} {reason}, so the run ends here")
         self._advance_if_ready()
 
-    def _is_needed(self, member: Member) -> bool:
+    def _is_needed(self, member: NodeId) -> bool:
         """Tell whether any flight is held up without this node."""
         if member.role == "planner":
             return self._world.step == ANNOUNCING or bool(self._world.fleet.asking_rows())
@@ -200,11 +200,11 @@ class WorldNode(SuiteNode):
         if not watchdog.lost:
             return False
         is_newly_lost = watchdog.is_untracked(len(uavs)) & ~uavs["is_untracked"]
-        return watchdog.misses("policy") or bool(is_newly_lost.any())
+        return watchdog.has_lost("policy") or bool(is_newly_lost.any())
 
     def _awaited(self) -> str:
         """Name the nodes that the next step waits for, if any."""
-        is_starting, lost = self._world.step == ANNOUNCING, self._watchdog.misses
+        is_starting, lost = self._world.step == ANNOUNCING, self._watchdog.has_lost
         # A node that failed before its first heartbeat would never be missed.
         awaited = self.given["awaited"].split() if is_starting and self.is_own_process else ()
         if away := self._watchdog.unheard(awaited):

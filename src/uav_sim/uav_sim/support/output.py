@@ -11,7 +11,7 @@ from uav_core import __version__
 from uav_core.settings import Settings
 from uav_core.support.disk import write_file
 from uav_core.support.errors import InputError
-from uav_core.support.files import naming
+from uav_core.support.files import file_errors
 
 SETTINGS_FILE = "settings.yaml"
 RUNS = Path("runs")
@@ -22,7 +22,7 @@ def check_free(out: Path | None) -> None:
     """Refuse early, before any long work, a folder that `new_folder` would refuse."""
     if out is None:
         return
-    with naming(out):
+    with file_errors(out):
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(f"{out} already holds something. Choose another --out, or delete it.")
 
@@ -32,7 +32,7 @@ def new_folder(out: Path | None, title: str) -> Path:
     if out is None:
         return _dated_folder(f"{time.strftime('%Y-%m-%d_%H%M%S')}_{title}")
     check_free(out)
-    with naming(out):
+    with file_errors(out):
         out.mkdir(parents=True, exist_ok=True)
         (out / SETTINGS_FILE).touch(exist_ok=False)  # of two runs that race, only one gets here
     return out
@@ -40,7 +40,7 @@ def new_folder(out: Path | None, title: str) -> Path:
 
 def _dated_folder(name: str) -> Path:
     folders = (RUNS / (name if n == 1 else f"{name}_{n}") for n in count(1))
-    with naming(RUNS):
+    with file_errors(RUNS):
         RUNS.mkdir(exist_ok=True)
         while True:
             with suppress(FileExistsError):

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from uav_core.arrays import Records
 from uav_core.bag.files import bags_at
-from uav_core.bag.reader import Bag, explained
+from uav_core.bag.reader import Bag, bag_errors
 from uav_core.controller import Controller
 from uav_core.settings import Settings
 from uav_core.support import interrupts
@@ -57,7 +57,7 @@ def find_bags(places: Sequence[Path]) -> list[Path]:
     for place in places:
         if not place.exists():
             raise InputError(f"--bags {place}: No such file or directory")
-        with explained(place):
+        with bag_errors(place):
             found = bags_at(place)
         if not found:
             raise InputError(f"--bags {place}: it holds no rosbag (.mcap or .db3)")

@@ -12,7 +12,7 @@ from uav_core.city.catalogue import BUNDLED
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
 from uav_core.support.errors import InputError
-from uav_core.support.files import naming, replace_file
+from uav_core.support.files import file_errors, replace_file
 from uav_core.support.model import Model
 from uav_marl.algorithms import RECIPES
 from uav_residual_policy.observation.layout import FeatureSet
@@ -100,7 +100,7 @@ def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
 def resumed_plan(options: Namespace, folder: Path) -> TrainingPlan:
     """Return the folder's plan. The command may repeat any of it, and change only the budget."""
     try:
-        with naming(folder / PLAN_FILE):
+        with file_errors(folder / PLAN_FILE):
             plan = TrainingPlan.model_validate_json((folder / PLAN_FILE).read_bytes())
     except ValidationError as error:
         raise InputError(f"{folder / PLAN_FILE}: it is damaged, or of another format") from error

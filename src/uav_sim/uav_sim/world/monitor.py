@@ -6,15 +6,14 @@ from uav_core.arrays import Ints, Record, Records
 from uav_core.clearance import ROUNDING_M
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import (
+    closest_approach,
     least_distance_m,
     neighbours_along_step,
     neighbours_of,
-    offset_m,
 )
 from uav_core.fleet.perception import Perception
-from uav_core.numeric.geometry import closest_time
 from uav_core.numeric.kernels import allocating_kernel, kernel
-from uav_core.numeric.vectors import add_scaled, distance, norm, sub, vec
+from uav_core.numeric.vectors import distance, norm, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import Phase, is_airborne, was_flying
 from uav_core.vehicle.records import CONFLICT, NOBODY, Alarm, ConflictKind
@@ -135,8 +134,7 @@ def _pair_conflict(uav: Record, other: Record, settings: Settings) -> tuple[int,
         return ConflictKind.HARD.value, least_m, 0.0
     if least_m < separation.soft_m:
         return ConflictKind.SOFT.value, least_m, 0.0
-    gap_m, drift_mps = offset_m(uav, other), sub(vec(other.velocity_mps), vec(uav.velocity_mps))
-    in_s = closest_time(gap_m, drift_mps, separation.prediction_s)
-    miss_m = norm(add_scaled(gap_m, drift_mps, in_s))
+    gap_m, in_s = closest_approach(uav, vec(uav.velocity_mps), other, separation.prediction_s)
+    miss_m = norm(gap_m)
     is_coming = miss_m < separation.hard_m and is_airborne(uav) and is_airborne(other)
     return (ConflictKind.PREDICTED.value if is_coming else _NO_CONFLICT), miss_m, in_s

@@ -108,6 +108,6 @@ class ChangeRequests:
             raise InputError(f"the {name} {error}") from error
 
     def _check_way(self, start_m: Vec, goal: Place) -> None:
-        route = self._planner.among(self._fleet.mission.spec.zones).route(start_m, goal.top_m)
+        route = self._planner.with_zones(self._fleet.mission.spec.zones).route(start_m, goal.top_m)
         if route.code != Code.OK:
             raise InputError(route.message)

@@ -64,7 +64,7 @@ def apply_options(all_tags: Sequence[Tags], reading: Reading, name: str) -> None
                     tags[key] += " ft"
 
 
-def with_choice(survey: Survey, reading: Reading) -> Survey:
+def with_height_columns(survey: Survey, reading: Reading) -> Survey:
     """Return a survey of OSM data with the height and levels options applied to its tags."""
     apply_options([footprint.tags for footprint in survey.footprints], reading, survey.name)
     return survey

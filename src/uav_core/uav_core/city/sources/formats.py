@@ -4,11 +4,11 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from uav_core.city.sources.columns import quoted, with_choice
+from uav_core.city.sources.columns import quoted, with_height_columns
 from uav_core.city.survey import Reading, Survey
 from uav_core.support import limits
 from uav_core.support.errors import InputError
-from uav_core.support.files import check_size, naming, read_text
+from uav_core.support.files import check_size, file_errors, read_text
 
 _PACKED = (".gz", ".bz2")
 _JSON = (".geojson", ".json", ".geojsonl", ".geojsons", ".geojsonseq", ".jsonl", ".ndjson")
@@ -39,7 +39,7 @@ def read_map(path: Path, reading: Reading) -> Survey:
     if suffix in (*_OSM, *_PACKED):
         from uav_core.city.sources.osm import read_osm
 
-        return with_choice(read_osm(path), reading)
+        return with_height_columns(read_osm(path), reading)
     raise InputError(
         f"{path}: not a known kind of map. Use .osm, .osm.pbf, .geojson, .geojsonl, .json, .gpkg, "
         ".shp, .fgb, .parquet, .kml, .kmz or .csv, or a zip of one."
@@ -62,7 +62,7 @@ def _read_archive(path: Path, reading: Reading) -> Survey:
     check_size(path, limits.CITY_BYTES)
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            with naming(path), zipfile.ZipFile(path) as archive:
+            with file_errors(path), zipfile.ZipFile(path) as archive:
                 archive.extractall(scratch)
         except (RuntimeError, NotImplementedError) as error:  # a password, or a rare compression
             raise InputError(f"{path}: unpack it first: {error}") from error

@@ -10,7 +10,7 @@ from uav_core.city.geojson import BROKEN_GEOJSON, parse_json_lines, read_feature
 from uav_core.city.model import FORMAT_VERSION, HEADER, City
 from uav_core.city.outlines import GLOBE, valid_area
 from uav_core.city.sources.cityjson import read_cityjson
-from uav_core.city.sources.columns import with_choice
+from uav_core.city.sources.columns import with_height_columns
 from uav_core.city.sources.features import add_features
 from uav_core.city.sources.overpass import read_overpass
 from uav_core.city.survey import Reading, Survey
@@ -27,7 +27,7 @@ def read_json_text(text: str, path: Path, reading: Reading) -> Survey:
         features = [f for own in documents for f in own.get("features") or [own]]
         first = {"features": [{"geometry": f} if "coordinates" in f else f for f in features]}
     elif "elements" in first:
-        return with_choice(read_overpass(first, str(path)), reading)
+        return with_height_columns(read_overpass(first, str(path)), reading)
     if reading.crs:
         first["crs"] = reading.crs
     survey = add_features(Survey(str(path)), *read_features(first, path), reading)
