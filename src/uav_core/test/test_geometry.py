@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from uav_core.airspace.obstacles import ObstacleKind, Obstacles, build_space
+from uav_core.airspace.obstacles import ObstacleKind, Obstacles, above_ground_m, build_space
 from uav_core.clearance import is_clear, obstacles_near, room_m, wall_distance_m
 from uav_core.fleet.neighbours import find_neighbours
 from uav_core.numeric.geometry import closest_points
@@ -26,7 +26,7 @@ def random_prisms(rng, count=25):
     bases = np.where(rng.random(count) < 0.3, tops / 2, 0.0)
     outlines = np.array(outlines, object)
     space = build_space(
-        [Obstacles(ObstacleKind.BUILDING, outlines, bases, tops)],
+        [Obstacles(ObstacleKind.BUILDING, outlines, above_ground_m(bases), tops)],
         (-300.0, -300.0, 0.0),
         (300.0, 300.0, 120.0),
     )
@@ -76,7 +76,9 @@ def test_each_nearby_prism_is_found_once():
 
 def test_a_thin_wall_between_two_free_points_blocks():
     wall = np.array([shapely.box(10, -5, 10.01, 5)])
-    space = build_space([Obstacles(ObstacleKind.BUILDING, wall, 0, 30)], (-50.0,) * 3, (50.0,) * 3)
+    space = build_space(
+        [Obstacles(ObstacleKind.BUILDING, wall, -np.inf, 30)], (-50.0,) * 3, (50.0,) * 3
+    )
     assert not is_clear(space, (9.0, 0.0, 20.0), (11.0, 0.0, 20.0), 0.0)
     assert is_clear(space, (9.0, 0.0, 30.0), (11.0, 0.0, 30.0), 0.0)
     assert 10 <= wall_distance_m(space, (0.0, 0.0, 20.0), (1.0, 0.0, 0.0), 30.0) <= 10.1

@@ -10,7 +10,8 @@ by a margin is its outline grown by that margin, with the base lowered and the r
 
 import math
 
-from uav_core.airspace.obstacles import CELL_M, ObstacleKind, Space, find_prisms
+from uav_core.airspace.height_map import ground_z_m, height_range_m, next_kink
+from uav_core.airspace.obstacles import CELL_M, Datum, ObstacleKind, Space, find_prisms
 from uav_core.arrays import Ints, Record
 from uav_core.numeric.geometry import (
     crosses_eastward_ray,
@@ -31,15 +32,21 @@ def with_own_scratch(space: Space) -> Space:
 
 
 @inlined_kernel
+def before_step(space: Space, step: int) -> Space:
+    """Return the space without the zones that closed at or after a step; for 0, with all."""
+    low_m, high_m, ground, prisms, edges_m, starts, entries, found, _ = space
+    return Space(low_m, high_m, ground, prisms, edges_m, starts, entries, found, step)
+
+
+@inlined_kernel
 def as_met_by(space: Space, uav: Record) -> Space:
     """Return the space without the zones that closed around a UAV, and that it is leaving."""
-    low_m, high_m, prisms, edges_m, starts, entries, found, _ = space
-    return Space(low_m, high_m, prisms, edges_m, starts, entries, found, uav.leaving_step)
+    return before_step(space, uav.leaving_step)
 
 
 @kernel
 def bounds_m(space: Space) -> tuple[Vec, Vec]:
-    """Return the lowest south-western and the highest north-eastern corner of the airspace."""
+    """Return (west, south, floor) and (east, north, ceiling). Heights are above the ground."""
     return space.low_m, space.high_m
 
 
@@ -51,20 +58,56 @@ def extent_m(space: Space) -> Vec:
 
 @kernel
 def ground_at_m(space: Space, point: Vec) -> float:
-    """Return the z of the ground below a point. All ground is flat, and level with the origin."""
-    return 0.0
+    """Return the z of the ground above or below a point."""
+    return ground_z_m(space.ground, point)
+
+
+@kernel
+def has_terrain(space: Space) -> bool:
+    """Tell whether the ground has a shape. Otherwise it is flat, at z = 0."""
+    return space.ground.cell_m > 0.0
+
+
+@kernel
+def height_stretch(space: Space) -> float:
+    """Return the most by which a move of one metre can change the height above the ground."""
+    return space.ground.stretch
+
+
+@kernel
+def with_height(space: Space, point: Vec) -> Vec:
+    """Return a point with its height above the ground in the place of its z."""
+    return (point[0], point[1], point[2] - ground_at_m(space, point))
+
+
+@kernel
+def over_ground(space: Space, point: Vec) -> Vec:
+    """Undo `with_height`."""
+    return (point[0], point[1], point[2] + ground_at_m(space, point))
+
+
+@kernel
+def ground_bend(space: Space, a: Vec, b: Vec, share: float) -> float:
+    """Return the next share of the way from a to b at which the ground below bends, or 1."""
+    return next_kink(space.ground, a, b, share)
+
+
+@kernel
+def heights_along_m(space: Space, a: Vec, b: Vec) -> tuple[float, float]:
+    """Return the least and the greatest height above the ground along a segment."""
+    return height_range_m(space.ground, a, b)
 
 
 @kernel
 def floor_at_m(space: Space, point: Vec) -> float:
     """Return the lowest z of the airspace above or below a point."""
-    return space.low_m[2]
+    return ground_at_m(space, point) + space.low_m[2]
 
 
 @kernel
 def ceiling_at_m(space: Space, point: Vec) -> float:
     """Return the highest z of the airspace above or below a point."""
-    return space.high_m[2]
+    return ground_at_m(space, point) + space.high_m[2]
 
 
 @kernel
@@ -83,19 +126,25 @@ def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
 
     Obstacles are not considered.
     """
-    for axis in range(3):
+    for axis in range(2):
         if not space.low_m[axis] - tolerance_m <= point[axis] <= space.high_m[axis] + tolerance_m:
             return False
-    return True
+    floor_m, ceiling_m = floor_at_m(space, point), ceiling_at_m(space, point)
+    return floor_m - tolerance_m <= point[2] <= ceiling_m + tolerance_m
 
 
 @kernel
 def stays_in_airspace(space: Space, a: Vec, b: Vec, tolerance_m: float) -> bool:
-    """Tell whether the segment from a to b is inside the geofence, as it is if both ends are.
+    """Tell whether the segment from a to b is inside the geofence, over any ridge or valley.
 
     The start gets twice the tolerance, since it was the end of an earlier segment.
     """
-    return in_airspace(space, b, tolerance_m) and in_airspace(space, a, 2.0 * tolerance_m)
+    if not (in_airspace(space, b, tolerance_m) and in_airspace(space, a, 2.0 * tolerance_m)):
+        return False
+    if not has_terrain(space):
+        return True
+    least_m, most_m = heights_along_m(space, a, b)
+    return max(space.low_m[2] - least_m, most_m - space.high_m[2]) <= 2.0 * tolerance_m
 
 
 @inlined_kernel
@@ -116,19 +165,31 @@ def obstacle_counts(space: Space) -> tuple[int, int]:
 @kernel
 def is_solid(space: Space, prism: int) -> bool:
     """Tell whether an obstacle can be hit, like a building, or is only forbidden, like a zone."""
+    return has_roof(space, prism) or bool(space.prisms[prism].kind == ObstacleKind.STRUCTURE)
+
+
+@kernel
+def has_roof(space: Space, prism: int) -> bool:
+    """Tell whether a UAV can land on an obstacle."""
     return bool(space.prisms[prism].kind == ObstacleKind.BUILDING)
 
 
 @kernel
-def height_span_m(space: Space, prism: int) -> tuple[float, float]:
-    """Return the z of an obstacle's base and top. One on the ground has its base at -infinity."""
-    return space.prisms[prism].low_m[2], space.prisms[prism].high_m[2]
+def height_span_m(space: Space, prism: int, point: Vec) -> tuple[float, float]:
+    """Return the z of an obstacle's base and top at a point's x and y. A base may be -infinity."""
+    own = space.prisms[prism]
+    if own.is_level:
+        return own.low_m[2], own.high_m[2]
+    ground_m = ground_at_m(space, point)
+    rise_m = own.top_slope[0] * point[0] + own.top_slope[1] * point[1]
+    base_m = own.base_m + ground_m * (own.base_datum == Datum.GROUND)
+    return base_m, own.top_m + ground_m * (own.top_datum == Datum.GROUND) + rise_m
 
 
 @kernel
 def is_level_with(space: Space, prism: int, point: Vec, margin_m: float) -> bool:
     """Tell whether a point is between an obstacle's base and top, or within a margin of that."""
-    base_m, top_m = height_span_m(space, prism)
+    base_m, top_m = height_span_m(space, prism, point)
     return base_m - margin_m < point[2] < top_m + margin_m
 
 
@@ -164,7 +225,7 @@ def nearest_of_footprint(space: Space, prism: int, point: Vec) -> Vec:
 def nearest_of_obstacle(space: Space, prism: int, point: Vec) -> Vec:
     """Return the point of an obstacle that is nearest to a point."""
     x, y, _ = nearest_of_footprint(space, prism, point)
-    return (x, y, clamp(point[2], *height_span_m(space, prism)))
+    return (x, y, clamp(point[2], *height_span_m(space, prism, point)))
 
 
 @kernel
@@ -174,10 +235,9 @@ def footprint_distance_m(space: Space, prism: int, point: Vec) -> float:
 
 
 @kernel
-def prism_distance_m(space: Space, prism: int, horizontal_m: float, z_m: float) -> float:
-    """Return the distance to an obstacle, given the point's `footprint_distance_m` and its z."""
-    base_m, top_m = height_span_m(space, prism)
-    return max(horizontal_m, z_m - top_m, base_m - z_m)
+def prism_distance_m(horizontal_m: float, span_m: tuple[float, float], z_m: float) -> float:
+    """Return the distance to an obstacle, from its `footprint_distance_m` and `height_span_m`."""
+    return max(horizontal_m, z_m - span_m[1], span_m[0] - z_m)
 
 
 @outlined_kernel
@@ -188,8 +248,10 @@ def room_m(space: Space, point: Vec, at_most_m: float) -> float:
     """
     room = at_most_m
     for prism in obstacles_near(space, point, point, at_most_m):
-        horizontal_m = footprint_distance_m(space, prism, point)
-        room = min(room, prism_distance_m(space, prism, horizontal_m, point[2]))
+        span_m = height_span_m(space, prism, point)
+        if prism_distance_m(0.0, span_m, point[2]) < room:
+            horizontal_m = footprint_distance_m(space, prism, point)
+            room = min(room, prism_distance_m(horizontal_m, span_m, point[2]))
     return room
 
 
@@ -214,6 +276,8 @@ def _crossing_diagonal(box: Record, a: Vec, b: Vec) -> tuple[Vec, Vec]:
 def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
     """Tell whether the segment from a to b comes within a margin of one obstacle."""
     box = space.prisms[prism]
+    if not box.is_level:
+        return _touches_sloping(space, prism, a, b, margin_m)
     base, roof = box.low_m[2] - margin_m, box.high_m[2] + margin_m - ROUNDING_M
     low, high = (a, b) if a[2] <= b[2] else (b, a)
     if low[2] >= roof or high[2] <= base:
@@ -221,6 +285,42 @@ def _touches(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
     rise = high[2] - low[2]
     a = level(between(low, high, (base - low[2]) / rise) if low[2] < base else low)
     b = level(between(low, high, (roof - low[2]) / rise) if high[2] > roof else high)
+    return _touches_footprint(space, box, a, b, margin_m)
+
+
+@outlined_kernel
+def _touches_sloping(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
+    """As `_touches`. Between two bends of the ground, the obstacle's base and top are straight."""
+    share, start, before = 0.0, a, _depths_m(space, prism, a, margin_m)
+    while share < 1.0:
+        share = ground_bend(space, a, b, share)
+        end = between(a, b, share)
+        after, first, last = _depths_m(space, prism, end, margin_m), 0.0, 1.0
+        for side in range(2):
+            if before[side] <= 0.0 and after[side] <= 0.0:
+                last = -1.0
+            elif before[side] <= 0.0:
+                first = max(first, before[side] / (before[side] - after[side]))
+            elif after[side] <= 0.0:
+                last = min(last, before[side] / (before[side] - after[side]))
+        if first <= last:
+            c, d = level(between(start, end, first)), level(between(start, end, last))
+            if _touches_footprint(space, space.prisms[prism], c, d, margin_m):
+                return True
+        start, before = end, after
+    return False
+
+
+@kernel
+def _depths_m(space: Space, prism: int, point: Vec, margin_m: float) -> tuple[float, float]:
+    """Return how far a point is above an obstacle's lowered base, and below its raised top."""
+    base_m, top_m = height_span_m(space, prism, point)
+    return point[2] - base_m + margin_m, top_m + margin_m - ROUNDING_M - point[2]
+
+
+@kernel
+def _touches_footprint(space: Space, box: Record, a: Vec, b: Vec, margin_m: float) -> bool:
+    """Tell whether a segment at z = 0 comes within a margin of an obstacle's outline."""
     west, east = min(a[0], b[0]) - margin_m, max(a[0], b[0]) + margin_m
     south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
     aside_m2, inside = (margin_m + ROUNDING_M) * distance(a, b), False
@@ -272,6 +372,21 @@ def is_clear(space: Space, a: Vec, b: Vec, margin_m: float) -> bool:
     Inside the geofence and with no margin, this is the free space of eq. 4.
     """
     return blocker(space, a, b, margin_m) == NOTHING
+
+
+@kernel
+def is_clear_over_ground(space: Space, a: Vec, b: Vec, margin_m: float) -> bool:
+    """As `is_clear`, for a way that follows the terrain between two points `with_height`."""
+    if not has_terrain(space):
+        return is_clear(space, a, b, margin_m)
+    share, start = 0.0, over_ground(space, a)
+    while share < 1.0:
+        share = ground_bend(space, a, b, share)
+        end = over_ground(space, between(a, b, share))
+        if not is_clear(space, start, end, margin_m):
+            return False
+        start = end
+    return True
 
 
 @kernel

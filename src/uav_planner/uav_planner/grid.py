@@ -1,4 +1,7 @@
-"""The search grid. Tiles are made where a search first reaches, and measured column by column."""
+"""The search grid. Tiles are made where a search first reaches, and measured column by column.
+
+The grid follows the terrain: the third number of its points is a height above the ground.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,8 +13,11 @@ from uav_core.arrays import Records
 from uav_core.clearance import (
     bounds_m,
     footprint_distance_m,
+    ground_at_m,
+    height_span_m,
     in_airspace,
     obstacles_near,
+    over_ground,
     prism_distance_m,
 )
 from uav_core.numeric.kernels import kernel, outlined_kernel
@@ -27,7 +33,9 @@ NODE = np.dtype(
     [("cost", "f8"), ("room_m", "f4"), ("search", "u2"), ("move", "u1"), ("is_closed", "?")],
     align=True,
 )
-_COLUMN = np.dtype([("is_measured", "?"), ("is_linked", "?"), ("around", "i4", 9)], align=True)
+_COLUMN = np.dtype(
+    [("is_measured", "?"), ("is_linked", "?"), ("ground_m", "f4"), ("around", "i4", 9)], align=True
+)
 
 
 class Grid(NamedTuple):
@@ -116,6 +124,7 @@ def column_of(grid: Grid, space: Space, x: int, y: int) -> int:
     if not grid.columns[column].is_measured:
         _measure(grid, space, x, y, node_of(grid, column, 0))
         grid.columns[column].is_measured = True
+        grid.columns[column].ground_m = ground_at_m(space, position_m(grid, (x, y, 0)))
     return column
 
 
@@ -145,12 +154,14 @@ def link_column(grid: Grid, space: Space, x: int, y: int) -> None:
 def _measure(grid: Grid, space: Space, x: int, y: int, first_node: int) -> None:
     """Write how much room each node of a column has."""
     bottom, top = position_m(grid, (x, y, 0)), position_m(grid, (x, y, grid.shape[2] - 1))
+    bottom, top = over_ground(space, bottom), over_ground(space, top)
     is_inside = in_airspace(space, bottom, 0.0)
     for level in range(grid.shape[2]):
         grid.nodes[first_node + level].room_m = grid.comfort_m if is_inside else 0.0
     for prism in obstacles_near(space, bottom, top, grid.comfort_m):
         horizontal_m = footprint_distance_m(space, prism, bottom)
+        span_m = height_span_m(space, prism, bottom)
         for level in range(grid.shape[2]):
             node = grid.nodes[first_node + level]
             z_m = bottom[2] + level * grid.cell_m
-            node.room_m = min(node.room_m, prism_distance_m(space, prism, horizontal_m, z_m))
+            node.room_m = min(node.room_m, prism_distance_m(horizontal_m, span_m, z_m))

@@ -6,28 +6,28 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Floats
-from uav_core.clearance import in_airspace, room_m
+from uav_core.clearance import ground_at_m, in_airspace, room_m
 from uav_core.mission.flights import Zone
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import Vec, as_vec
-from uav_planner.planner import Planner, route_through, without_repeats
+from uav_planner.planner import Planner, RouteRequest, route_through, without_repeats
 
 _MOST_TRIED = 12
 
 
 def leaving_route(
-    planner: Planner, zones: tuple[Zone, ...], step: int, ends_m: tuple[Vec, Vec]
+    planner: Planner, zones: tuple[Zone, ...], step: int, request: RouteRequest
 ) -> Route:
     """Plan a route out of the no-fly zones that closed around a UAV, and on to its goal.
 
     The UAV may cross the zones that closed at or after `step`, and no others.
     """
-    start_m, goal_m = ends_m
+    start_m, goal_m, cruise_mps = request
     closed, left = planner.with_zones(zones), [zone for zone in zones if zone.since_step >= step]
     before = planner.with_zones(tuple(zone for zone in zones if zone.since_step < step))
     if not left or _is_free(closed.mission, start_m):
-        return closed.route(start_m, goal_m)
+        return closed.route(*request)
     best, tried = Route(Code.NO_PATH, "No way leads out of the zone."), 0
     for exit_m in map(as_vec, _exits_m(closed.mission, left, start_m)):
         if tried == _MOST_TRIED or (
@@ -41,7 +41,7 @@ def leaving_route(
     if best.code != Code.OK:
         return best
     # With no way on, it waits outside for the zone to open.
-    onward = closed.route(as_vec(best.points_m[-1]), goal_m)
+    onward = closed.route(as_vec(best.points_m[-1]), goal_m, cruise_mps)
     return route_through(without_repeats(np.vstack([best.points_m, onward.points_m])))
 
 
@@ -65,9 +65,12 @@ def _exits_m(mission: Mission, zones: list[Zone], start_m: Vec) -> Floats:
     around_m = np.vstack(
         [nearest_m, shapely.get_coordinates(shapely.segmentize(rims, clearance_m))]
     )
-    exits_m = [np.column_stack([around_m, np.full(len(around_m), start_m[2])])]
+    ground_m, sea_m = ground_at_m(mission.space, start_m), -(mission.city.origin_amsl_m or 0.0)
+    heights_m = mission.city.ground_z_m(around_m) + start_m[2] - ground_m
+    exits_m = [np.column_stack([around_m, heights_m])]
     for zone in zones:
-        for z_m in (zone.floor_m - clearance_m, zone.ceiling_m + clearance_m):
-            exits_m.append(np.array([[*start_m[:2], z_m]]))
+        below_m = zone.floor_m + (sea_m if zone.floor_is_amsl else ground_m) - clearance_m
+        above_m = zone.ceiling_m + (sea_m if zone.ceiling_is_amsl else ground_m) + clearance_m
+        exits_m.append(np.array([[*start_m[:2], below_m], [*start_m[:2], above_m]]))
     points_m = np.vstack(exits_m)
     return points_m[np.argsort(np.linalg.norm(points_m - start_m, axis=1), kind="stable")]

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from uav_core.clearance import ceiling_at_m, is_clear
+from uav_core.clearance import heights_along_m, is_clear
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import as_vec
@@ -32,6 +32,7 @@ def raised_route(mission: Mission, route: Route, level_m: float) -> Route | None
     )
     margin_m, space = settings.tracker.sight_margin_m, mission.space
     points = list(map(as_vec, points_m))
-    is_low_enough = all(point[2] <= ceiling_at_m(space, point) - margin_m for point in points)
+    highest_m = max(heights_along_m(space, a, b)[1] for a, b in pairwise(points))
+    is_low_enough = highest_m <= settings.airspace.ceiling_m - margin_m
     is_free = is_low_enough and all(is_clear(space, a, b, margin_m) for a, b in pairwise(points))
     return route_through(points_m) if is_free else None

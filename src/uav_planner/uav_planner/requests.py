@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from uav_core.fleet.model import Fleet
 from uav_core.mission.flights import Episode, Flight
 from uav_core.mission.routes import Route, RouteKey, route_key
-from uav_core.numeric.vectors import Vec, as_vec
-from uav_core.vehicle.columns import goal_top
+from uav_core.numeric.vectors import as_vec
+from uav_core.vehicle.columns import cruise_speed_mps, goal_top
 from uav_planner.leaving import leaving_route
 from uav_planner.levels import raised_route
-from uav_planner.planner import Planner
+from uav_planner.planner import Planner, RouteRequest
 
 
 def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey, Route]:
@@ -19,13 +19,14 @@ def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey
         added = {change.uav for change in episode.changes if change.flight}
         own = enumerate(episode.flights)
         flights |= {(episode.number, uav, 0): flight for uav, flight in own if uav not in added}
-    ends_m = list(dict.fromkeys(map(_ends_m, flights.values())))
+    ends_m = list(dict.fromkeys(map(request_for, flights.values())))
     by_ends = dict(zip(ends_m, planner.routes(ends_m), strict=True))
-    return {key: on_its_level(planner, f, by_ends[_ends_m(f)]) for key, f in flights.items()}
+    return {key: on_its_level(planner, f, by_ends[request_for(f)]) for key, f in flights.items()}
 
 
-def _ends_m(flight: Flight) -> tuple[Vec, Vec]:
-    return flight.start.top_m, flight.goal.top_m
+def request_for(flight: Flight) -> RouteRequest:
+    """Return what to ask the planner for a flight's first route."""
+    return RouteRequest.between(flight.start, flight.goal, flight.max_speed_mps)
 
 
 def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:
@@ -40,11 +41,11 @@ def answer_requests(planner: Planner, fleet: Fleet) -> bool:
         uav = fleet.uavs[row]
         key = route_key(uav, "asked_revision")
         if key not in fleet.routes.routes:
-            ends_m, zones = (as_vec(uav["replan_from_m"]), goal_top(uav)), fleet.mission.spec.zones
+            from_m, zones = as_vec(uav["replan_from_m"]), fleet.mission.spec.zones
+            request = RouteRequest(from_m, goal_top(uav), cruise_speed_mps(uav))
             if uav["leaving_step"]:
-                fleet.routes.routes[key] = leaving_route(
-                    planner, zones, uav["leaving_step"], ends_m
-                )
+                route = leaving_route(planner, zones, uav["leaving_step"], request)
             else:
-                fleet.routes.routes[key] = planner.with_zones(zones).route(*ends_m)
+                route = planner.with_zones(zones).route(*request)
+            fleet.routes.routes[key] = route
     return len(fleet.routes.routes) > known

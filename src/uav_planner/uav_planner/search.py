@@ -6,7 +6,7 @@ import numpy as np
 
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats, Ints, Record, Records
-from uav_core.clearance import is_clear, kept_margin_m
+from uav_core.clearance import has_terrain, is_clear_over_ground, kept_margin_m, over_ground
 from uav_core.numeric.kernels import allocating_kernel, kernel, threaded_kernel, unsigned
 from uav_core.numeric.vectors import Vec, dot, store, sub
 from uav_core.settings.flight import PlannerSettings
@@ -43,7 +43,7 @@ class SearchResult(IntEnum):
 @allocating_kernel
 def visible_cells(grid: Grid, space: Space, point: Vec) -> Ints:
     """Return the free cells around a point that a straight line from it reaches."""
-    margin_m = kept_margin_m(space, point, grid.clearance_m)
+    margin_m = kept_margin_m(space, over_ground(space, point), grid.clearance_m)
     offset = sub(point, grid.corner_m)
     x0, y0 = round(offset[0] / grid.cell_m), round(offset[1] / grid.cell_m)
     z0 = round(offset[2] / grid.cell_m)
@@ -53,7 +53,8 @@ def visible_cells(grid: Grid, space: Space, point: Vec) -> Ints:
             column = column_of(grid, space, x, y)
             for z in range(max(z0 - _LINK_CELLS, 0), min(z0 + _LINK_CELLS + 1, grid.shape[2])):
                 is_free = column != NO_COLUMN and _is_free(grid, node_of(grid, column, z))
-                if is_free and is_clear(space, point, position_m(grid, (x, y, z)), margin_m):
+                node_m = position_m(grid, (x, y, z))
+                if is_free and is_clear_over_ground(space, point, node_m, margin_m):
                     cells[count, 0], cells[count, 1], cells[count, 2] = x, y, z
                     count += 1
     return cells[:count]
@@ -182,8 +183,10 @@ def _expand(
         reached = (cell[0] + MOVES[unsigned(move), 0], cell[1] + MOVES[unsigned(move), 1], z)
         # Room shrinks by at most a metre a metre, so roomy ends vouch for the way between.
         least_room_m = (node.room_m + other.room_m - move_length_m(grid, move)) / 2.0
+        if has_terrain(space):
+            least_room_m -= abs(grid.columns[beside].ground_m - grid.columns[column].ground_m) / 2.0
         if least_room_m < grid.clearance_m and not grid.clear_moves[unsigned(own)] >> move & 1:
-            if not is_clear(
+            if not is_clear_over_ground(
                 space, position_m(grid, cell), position_m(grid, reached), grid.clearance_m
             ):
                 continue

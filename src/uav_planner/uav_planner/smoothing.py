@@ -4,7 +4,7 @@ import numpy as np
 
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats
-from uav_core.clearance import is_clear, room_m
+from uav_core.clearance import is_clear_over_ground, over_ground, room_m
 from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import store, vec
 
@@ -13,11 +13,14 @@ _SLACK_M = 1e-6
 
 @allocating_kernel
 def smoothed(space: Space, points_m: Floats, clearance_m: float, comfort_m: float) -> Floats:
-    """Replace runs of points by straight legs, first from one end and then from the other."""
+    """Replace runs of points by straight legs, first from one end and then from the other.
+
+    The (n, 3) points hold heights above the ground, and a leg follows the terrain.
+    """
     for _ in range(2):
         rooms_m = np.empty(len(points_m))
         for index in range(len(points_m)):
-            rooms_m[index] = room_m(space, vec(points_m[index]), comfort_m)
+            rooms_m[index] = room_m(space, over_ground(space, vec(points_m[index])), comfort_m)
         kept, count, index = np.empty_like(points_m), 0, 0
         while True:
             count += 1
@@ -60,4 +63,5 @@ def _may_join(
         return False  # an end that lies near a wall is no reason to stay near one
     else:
         margin_m = tightest_m
-    return is_clear(space, vec(points_m[first]), vec(points_m[last]), margin_m - _SLACK_M)
+    a, b = vec(points_m[first]), vec(points_m[last])
+    return is_clear_over_ground(space, a, b, margin_m - _SLACK_M)

@@ -105,7 +105,8 @@ def _dive(uavs: Records, rows: Ints, space: Space, actions: Floats) -> None:
         actions[index, 2] = -1.0
         for prism in obstacles_near(space, position, position, _WALL_RANGE_M):
             x, y, _ = nearest_of_footprint(space, prism, position)
-            gap_m = sub((x, y, min(position[2], height_span_m(space, prism)[1] - 1.0)), position)
+            top_m = height_span_m(space, prism, (x, y, 0.0))[1]
+            gap_m = sub((x, y, min(position[2], top_m - 1.0)), position)
             if norm(gap_m) < least_m:
                 least_m = norm(gap_m)
                 store(actions[index], _full_thrust(gap_m))

@@ -238,7 +238,7 @@ def build_parser() -> Parser:
             type=_place,
             required=True,
             metavar="PLACE",
-            help="X,Y,Z in metres, or lat=LAT,lon=LON,alt_m=ALT",
+            help="X,Y,Z in metres, or lat=LAT,lon=LON,alt_m=ALT (or amsl_m)",
         )
     plan.add_argument("--json", action="store_true", help="answer in JSON")
     _add_settings(plan)

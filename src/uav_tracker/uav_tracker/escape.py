@@ -4,7 +4,16 @@ import math
 
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Record
-from uav_core.clearance import ceiling_at_m, floor_at_m, in_airspace, is_clear, kept_margin_m
+from uav_core.clearance import (
+    ROUNDING_M,
+    ceiling_at_m,
+    floor_at_m,
+    has_terrain,
+    in_airspace,
+    is_clear,
+    kept_margin_m,
+    stays_in_airspace,
+)
 from uav_core.numeric.kernels import kernel, outlined_kernel
 from uav_core.numeric.randomness import uniform
 from uav_core.numeric.vectors import add_scaled, clamp, distance, store, vec
@@ -52,7 +61,10 @@ def _pick_point(uav: Record, command: Record, space: Space, settings: Settings) 
         direction = (run * math.cos(bearing), run * math.sin(bearing), rise)
         x, y, z = free = add_scaled(position, direction, length_m)
         point = (x, y, clamp(z, floor_at_m(space, free), ceiling_at_m(space, free)))
-        if in_airspace(space, point, 0.0) and is_clear(space, position, point, margin_m):
+        is_inside = in_airspace(space, point, 0.0)
+        if is_inside and has_terrain(space):
+            is_inside = stays_in_airspace(space, position, point, ROUNDING_M)
+        if is_inside and is_clear(space, position, point, margin_m):
             store(command.escape_to_m, point)
             return True
     return False

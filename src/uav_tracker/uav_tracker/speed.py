@@ -1,12 +1,25 @@
-"""The speed profile: the top speed, lowered for corners, climbs and the route's end."""
+"""The speed profile: the top speed, lowered for corners, climbs, walls and the route's end."""
 
 import math
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats, Record
-from uav_core.mission.routes import CORNER_MPS, CORNER_TOP_MPS, leg_at, point_at, waypoint
+from uav_core.clearance import before_step, is_clear
+from uav_core.fleet.scene import Scene
+from uav_core.mission.routes import (
+    CORNER_MPS,
+    CORNER_TOP_MPS,
+    LEG_ROOM_M,
+    LEG_TOP_MPS,
+    NEARLY,
+    leg_at,
+    point_at,
+    waypoint,
+)
 from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
 from uav_core.numeric.vectors import TINY, Vec, add, norm, sub, unit
 from uav_core.settings import Settings
+from uav_core.vehicle.columns import cruise_speed_mps
 from uav_core.vehicle.motion import weakest_accel_mps2
 from uav_core.vehicle.steering import approach_speed_mps
 
@@ -15,10 +28,9 @@ _LONGEST_CUT_M = 1.5
 
 
 @kernel
-def profile_speed_mps(
-    uav: Record, waypoints: Floats, progress_m: float, stop_m: float, settings: Settings
-) -> float:
+def profile_speed_mps(uav: Record, progress_m: float, stop_m: float, scene: Scene) -> float:
     """Return the speed to fly now, so as to be slow enough for all that lies before `stop_m`."""
+    waypoints, settings = scene.waypoints, scene.settings
     accel_mps2 = weakest_accel_mps2(uav.limits)
     braking_mps2 = settings.tracker.braking_share * accel_mps2
     speed_mps = min(
@@ -31,6 +43,13 @@ def profile_speed_mps(
         if ahead_m > 0.0 and ahead_m > speed_mps * lead_s + speed_mps**2 / (2.0 * braking_mps2):
             break
         limit_mps = _climb_speed_mps(uav, waypoints, leg)
+        if cruise_speed_mps(uav) * settings.planner.gap_s:
+            gap_s = NEARLY * settings.planner.gap_s
+            if waypoints[leg, LEG_TOP_MPS] != uav.max_speed_mps:
+                waypoints[leg, LEG_TOP_MPS] = uav.max_speed_mps
+                gap_m = gap_s * uav.max_speed_mps
+                waypoints[leg, LEG_ROOM_M] = _leg_room_m(waypoints, leg, gap_m, scene.space)
+            limit_mps = min(limit_mps, waypoints[leg, LEG_ROOM_M] / gap_s)
         if leg > uav.first_waypoint and (leg > own_leg or -ahead_m < speed_mps * lead_s):
             if waypoints[leg, CORNER_TOP_MPS] != uav.max_speed_mps:
                 waypoints[leg, CORNER_MPS] = _corner_speed_mps(uav, waypoints, leg, settings)
@@ -44,6 +63,16 @@ def profile_speed_mps(
             free_m = max(ahead_m - limit_mps * lead_s, 0.0)
             speed_mps = min(speed_mps, math.sqrt(limit_mps**2 + 2.0 * braking_mps2 * free_m))
     return speed_mps
+
+
+@outlined_kernel
+def _leg_room_m(waypoints: Floats, leg: int, gap_m: float, space: Space) -> float:
+    """Return a leg's clearance, up to `gap_m` and at most 10% low. Late zones do not count."""
+    a, b = waypoint(waypoints, leg), waypoint(waypoints, leg + 1)
+    room_m = gap_m
+    while room_m > 0.2 * gap_m and not is_clear(before_step(space, 1), a, b, room_m):
+        room_m *= 0.9
+    return room_m
 
 
 @kernel

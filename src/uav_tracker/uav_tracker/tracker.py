@@ -47,9 +47,7 @@ def track(scene: Scene) -> None:
             uav, command = uavs[unsigned(row)], commands[unsigned(row)]
             if _is_on_route(uav, settings):
                 stop_m = _stop_m(uav, waypoints, settings)
-                uav.profile_mps = profile_speed_mps(
-                    uav, waypoints, command.progress_m, stop_m, settings
-                )
+                uav.profile_mps = profile_speed_mps(uav, command.progress_m, stop_m, scene)
         for row in together:
             uav, command = uavs[unsigned(row)], commands[unsigned(row)]
             if _is_on_route(uav, settings):

@@ -9,10 +9,17 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from uav_core.arrays import Floats, Ints, Records
+from uav_core.airspace.height_map import (
+    FLAT_GROUND,
+    HeightMap,
+    ground_range_m,
+    ground_z_m,
+    height_range_m,
+)
+from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.numeric.hashing import bucket_of
 from uav_core.numeric.kernels import kernel, unsigned
-from uav_core.numeric.vectors import Vec
+from uav_core.numeric.vectors import Vec, dot, scale, sub
 
 CELL_M = 40.0  # about a building wide
 
@@ -20,29 +27,47 @@ CELL_M = 40.0  # about a building wide
 class ObstacleKind(IntEnum):
     """What a prism of the airspace stands for."""
 
-    BUILDING = 0  # or a mast, a chimney or another structure
-    UNMAPPED = 1  # ground of which the map says nothing
-    NO_FLY = 2
+    BUILDING = 0  # a vertiport can be on its roof
+    STRUCTURE = 1  # a mast, a wire, trees, or anything else that can be hit but not landed on
+    UNMAPPED = 2  # ground of which the map says nothing
+    NO_FLY = 3
+
+
+class Datum(IntEnum):
+    """What an obstacle's base or top is measured from."""
+
+    ORIGIN = 0  # it is a z
+    FOOT = 1  # a base from the lowest ground within the outline, and a top from the highest
+    GROUND = 2  # the ground at each place, so it follows the terrain
+    ENDS = 3  # a top from the straight line between the ground at the two ends of the outline
 
 
 class Obstacles(NamedTuple):
-    """Upright prisms of one kind, in the map frame. Each field has an entry for each prism."""
+    """Upright prisms in the map frame. Each field has an entry for each, or one for all."""
 
-    kind: ObstacleKind
+    kinds: ArrayLike  # ObstacleKind
     outlines_m: Records  # shapely polygons
-    bases_m: ArrayLike
+    bases_m: ArrayLike  # -infinity for one that nothing passes under
     tops_m: ArrayLike
+    base_datums: ArrayLike = Datum.FOOT
+    top_datums: ArrayLike = Datum.FOOT
     since_steps: ArrayLike = 0  # when a zone closed in flight; 0 for one that always was
 
 
 PRISM = np.dtype(
     [
-        ("low_m", "f8", 3),
+        ("low_m", "f8", 3),  # the corners of its bounding box
         ("high_m", "f8", 3),
         ("first_edge", "i8"),
         ("end_edge", "i8"),
         ("since_step", "i8"),  # of a zone that closed in flight; else 0
         ("kind", "u1"),
+        ("is_level", "?"),  # its base and top are those of its box, and the rest is unused
+        ("base_datum", "u1"),
+        ("top_datum", "u1"),
+        ("base_m", "f8"),  # a z, unless its datum is the ground
+        ("top_m", "f8"),  # the same, at x = y = 0
+        ("top_slope", "f8", 2),  # along x and y
     ],
     align=True,
 )
@@ -55,8 +80,9 @@ class Space(NamedTuple):
     Cells are hashed, so empty land costs no memory.
     """
 
-    low_m: Vec
-    high_m: Vec
+    low_m: Vec  # west, south, and the floor's height above the ground
+    high_m: Vec  # east, north, and the ceiling's
+    ground: HeightMap
     prisms: Records
     edges_m: Floats  # (n, 4): x and y of both ends
     bucket_starts: Ints
@@ -65,22 +91,33 @@ class Space(NamedTuple):
     blind_from_step: int = 0  # queries pass over the zones that closed since; 0 for none
 
 
-def build_space(groups: Sequence[Obstacles], low_m: Vec, high_m: Vec) -> Space:
+def build_space(
+    groups: Sequence[Obstacles],
+    low_m: Vec,
+    high_m: Vec,
+    ground: HeightMap = FLAT_GROUND,
+    slack_m: float = 0.0,
+) -> Space:
     """Build the airspace between two corners, with obstacles numbered in the given order.
 
     This is eq. 1, eq. 2 and eq. 3, with prisms over true outlines in place of the cuboids.
+    A base or top that slopes is moved outwards by `slack_m`.
     """
     outlines = np.concatenate([np.asarray(group.outlines_m, object) for group in groups])
     (edges_m, owners), bounds_m = outline_edges(outlines), shapely.bounds(outlines).reshape(-1, 4)
     prisms, first = np.zeros(len(outlines), PRISM), 0
     prisms["low_m"][:, :2], prisms["high_m"][:, :2] = bounds_m[:, :2], bounds_m[:, 2:]
-    for kind, own_outlines, bases_m, tops_m, since_steps in groups:
+    fields = ["kind", "base_m", "top_m", "base_datum", "top_datum", "since_step"]
+    for kinds, own_outlines, *columns in groups:
         own, first = prisms[first : first + len(own_outlines)], first + len(own_outlines)
-        # Nothing passes under a prism that stands on the ground.
-        own["low_m"][:, 2] = np.where(np.greater(bases_m, 0), bases_m, -np.inf)
-        own["high_m"][:, 2], own["kind"], own["since_step"] = tops_m, kind, since_steps
+        for name, values in zip(fields, [kinds, *columns], strict=True):
+            own[name] = values
     prisms["first_edge"] = np.searchsorted(owners, np.arange(len(prisms)))
     prisms["end_edge"] = np.searchsorted(owners, np.arange(len(prisms)), side="right")
+    prisms["is_level"] = True
+    prisms["low_m"][:, 2], prisms["high_m"][:, 2] = prisms["base_m"], prisms["top_m"]
+    if ground.cell_m:
+        _put_on_ground(prisms, edges_m, _ends_m(outlines, prisms), ground, slack_m)
 
     # A zone may be far larger than the airspace; only the part that can be met is indexed.
     reach_m = np.array([low_m[:2], high_m[:2]]) + np.array([[-CELL_M], [CELL_M]])
@@ -91,7 +128,57 @@ def build_space(groups: Sequence[Obstacles], low_m: Vec, high_m: Vec) -> Space:
     )
     order = np.argsort(buckets, kind="stable")
     starts = np.searchsorted(buckets[order], np.arange(bucket_count + 1))
-    return Space(low_m, high_m, prisms, edges_m, starts, entries[order], np.zeros(len(prisms), int))
+    found = np.zeros(len(prisms), int)
+    return Space(low_m, high_m, ground, prisms, edges_m, starts, entries[order], found)
+
+
+def above_ground_m(bases_m: ArrayLike) -> Floats:
+    """Return bases as `Obstacles` takes them: nothing passes under one that is not above 0."""
+    return np.where(np.greater(bases_m, 0), bases_m, -np.inf)
+
+
+def _ends_m(outlines: Records, prisms: Records) -> Floats:
+    """Return x and y of both ends, (n, 4), of the outlines whose top is measured from those."""
+    ends_m, spans = np.zeros((len(prisms), 4)), prisms["top_datum"] == Datum.ENDS
+    boxes = shapely.oriented_envelope(outlines[spans])
+    corners_m = shapely.get_coordinates(boxes).reshape(-1, 5, 2)
+    middles_m = (corners_m[:, 1:] + corners_m[:, :-1]) / 2  # of the four sides
+    pairs_m = np.concatenate([middles_m[:, :2], middles_m[:, 2:]], axis=2)
+    longer = np.linalg.norm(middles_m[:, :2] - middles_m[:, 2:], axis=2).argmax(axis=1)
+    ends_m[spans] = pairs_m[np.arange(len(longer)), longer]
+    return ends_m
+
+
+@kernel
+def _put_on_ground(
+    prisms: Records, edges_m: Floats, ends_m: Floats, ground: HeightMap, slack_m: float
+) -> None:
+    for index in range(len(prisms)):
+        own = prisms[index]
+        is_rigid, edges = own.top_datum == Datum.FOOT, edges_m[own.first_edge : own.end_edge]
+        lowest_m, highest_m = ground_range_m(ground, edges, is_rigid)
+        if own.base_datum != Datum.ORIGIN:
+            own.base_m += -slack_m if own.base_datum == Datum.GROUND else lowest_m
+            own.low_m[2] += lowest_m - slack_m * (own.base_datum == Datum.GROUND)
+        if own.top_datum == Datum.ENDS:
+            _hang(own, ends_m[index], ground, slack_m)
+        elif own.top_datum != Datum.ORIGIN:
+            own.top_m += highest_m if is_rigid else slack_m
+            own.high_m[2] += highest_m + slack_m * (not is_rigid)
+        is_top_level = is_rigid or own.top_datum == Datum.ORIGIN
+        own.is_level = is_top_level and own.base_datum != Datum.GROUND
+
+
+@kernel
+def _hang(wire: Record, ends_m: Floats, ground: HeightMap, slack_m: float) -> None:
+    """Slope a span's top from end to end. It rises where a ridge takes over half of its height."""
+    a, b = (ends_m[0], ends_m[1], 0.0), (ends_m[2], ends_m[3], 0.0)
+    way, first_m, last_m = sub(b, a), ground_z_m(ground, a), ground_z_m(ground, b)
+    least_m = height_range_m(ground, (a[0], a[1], first_m), (b[0], b[1], last_m))[0]
+    slope = scale(way, (last_m - first_m) / dot(way, way))
+    wire.top_slope[0], wire.top_slope[1] = slope[0], slope[1]
+    height_m = max(wire.top_m, wire.top_m / 2.0 - least_m) + slack_m
+    wire.top_m, wire.high_m[2] = first_m + height_m - dot(slope, a), max(first_m, last_m) + height_m
 
 
 def outline_edges(outlines: Records) -> tuple[Floats, Ints]:

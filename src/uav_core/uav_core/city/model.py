@@ -1,30 +1,40 @@
 """The `City` class, and the GeoJSON file format that stores it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import orjson
 import shapely
+from numpy.typing import ArrayLike
 
+from uav_core.airspace.height_map import FLAT_GROUND, HeightMap, ground_heights_m
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.city.fence import Fence, fence_around
 from uav_core.city.frame import Frame
 from uav_core.city.outlines import GLOBE, stored_outlines, unwrapped_area
+from uav_core.city.terrain import Terrain
 
-FORMAT_VERSION = 2  # version 1 had no ground, surroundings or kinds
+FORMAT_VERSION = 2  # version 1 had only an origin and a credit
 HEADER = "uav_city"  # a foreign member, which GIS programs pass over
 OSM_CREDIT = "© OpenStreetMap contributors, ODbL"
 BUILDING = "building"
+TREES = "trees"  # their top follows the ground
+WIRE = "wire"  # one span, whose top runs straight from one end to the other
+CRANE = "crane"
 
+_LISTS = ("landmarks", "clearings")
 _LONGEST_EDGE_DEGREES = 0.005  # a straight line in degrees is a curve on the map
+
+
+_height_map = lru_cache(maxsize=2)(Terrain.in_frame)  # copies of a city share theirs
 
 
 @dataclass(frozen=True, eq=False)
 class City:
-    """Buildings as prisms: footprints extruded between two heights above flat ground.
+    """Buildings as prisms: footprints extruded between two heights above the ground.
 
     Each list and array has an entry for each prism. Metres always derive from the stored degrees,
     so a saved copy is exact.
@@ -43,6 +53,11 @@ class City:
     surroundings: "City | None" = None  # what a crop removed, for flights that leave the ground
     kinds: Mapping[str, str] = field(default_factory=dict)  # by id, of masts, chimneys and such
     is_of_format_1: bool = False  # its file is, so `ground` is inferred
+    terrain: Terrain | None = None  # without it, the ground is flat
+    # GeoJSON features for maps, in degrees. Their properties are `kind` (street, water or place)
+    # and `name`.
+    landmarks: Sequence[dict[str, Any]] = ()
+    clearings: Sequence[str] = ()  # what was cut away around starts and goals, in words
 
     @classmethod
     def open_air(cls, frame: Frame) -> "City":
@@ -56,6 +71,10 @@ class City:
         """Return a made-up city, from shapely outlines in metres in the map frame."""
         outlines = stored_outlines(frame.shapes_to_globe(outlines_m))[0]
         return cls(frame, ids, outlines, heights_m, min_heights_m, ["height"] * len(ids))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the city without its height map, which is large and quickly made again."""
+        return {name: own for name, own in vars(self).items() if name != "height_map"}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -81,6 +100,20 @@ class City:
             return None
         ground = unwrapped_area(self.ground, self.frame.lon).segmentize(_LONGEST_EDGE_DEGREES)
         return shapely.make_valid(self.frame.shapes_to_map(ground), method="structure")
+
+    @cached_property
+    def height_map(self) -> HeightMap:
+        """The ground's surface in the map frame."""
+        return _height_map(self.terrain, self.frame) if self.terrain else FLAT_GROUND
+
+    @cached_property
+    def origin_amsl_m(self) -> float | None:
+        """How far z = 0 is above sea level; None without terrain."""
+        return self.terrain.amsl_m(self.frame.lon, self.frame.lat) if self.terrain else None
+
+    def ground_z_m(self, points_m: ArrayLike) -> Floats:
+        """Return the (n,) z of the ground at (n, 2) or (n, 3) points of the map frame."""
+        return ground_heights_m(self.height_map, np.array(points_m, float, order="C", ndmin=2))
 
     @cached_property
     def fence(self) -> Fence:
@@ -128,6 +161,9 @@ class City:
             header |= {"version": FORMAT_VERSION, "ground": ground}
         if self.surroundings:
             header["surroundings"] = orjson.Fragment(self.surroundings._features())
+        if self.terrain:
+            header["terrain"] = self.terrain.to_json()
+        header |= {name: own for name in _LISTS if (own := list(getattr(self, name)))}
         features = orjson.Fragment(self._features())
         document = {"type": "FeatureCollection", HEADER: header, "features": features}
         return orjson.dumps(document) + b"\n"
@@ -159,6 +195,8 @@ class City:
             credit=header["credit"],
             ground=ground and shapely.geometry.shape(ground),
             surroundings=cls.from_features(frame, header.get("surroundings", [])),
+            terrain=Terrain.from_json(header["terrain"]) if "terrain" in header else None,
+            **{name: header.get(name, ()) for name in _LISTS},
         )
 
     @classmethod

@@ -8,7 +8,7 @@ import math
 
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Record, Records
-from uav_core.clearance import NOTHING, as_met_by, blocker, is_clear
+from uav_core.clearance import NOTHING, as_met_by, blocker, height_stretch, is_clear
 from uav_core.fleet.scene import Scene
 from uav_core.mission.routes import leg_at, waypoint
 from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
@@ -46,7 +46,8 @@ def _renew(uav: Record, start: Vec, end: Vec, space: Space, settings: Settings) 
     for clearances, reaches in _SHAPES:
         radius_m = clearances * settings.planner.clearance_m
         length_m = distance(start, end) + reaches * reach_m(uav.max_speed_mps, uav.limits, settings)
-        if is_clear(space, start, add_scaled(start, direction, length_m), radius_m + _ROUNDING_M):
+        margin_m = radius_m * height_stretch(space) + _ROUNDING_M  # some obstacles slope
+        if is_clear(space, start, add_scaled(start, direction, length_m), margin_m):
             uav.corridor_length_m, uav.corridor_radius_m = length_m, radius_m
             return
 

@@ -59,6 +59,8 @@ class Zone(Model):
     rings_m: tuple[Ring, ...]  # the outline, then any holes
     floor_m: float
     ceiling_m: float
+    floor_is_amsl: bool = False  # above sea level, which needs terrain; else above the ground
+    ceiling_is_amsl: bool = False
     since_step: int = 0  # the first step that began with it closed; 0 if it always was
 
     @property

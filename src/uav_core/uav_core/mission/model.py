@@ -1,5 +1,6 @@
 """A mission: all that decides a run, with every name and coordinate resolved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -7,13 +8,20 @@ from typing import Annotated, Any
 
 import numpy as np
 import shapely
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from uav_core import __version__
-from uav_core.airspace.obstacles import ObstacleKind, Obstacles, Space, build_space
+from uav_core.airspace.obstacles import (
+    Datum,
+    ObstacleKind,
+    Obstacles,
+    Space,
+    above_ground_m,
+    build_space,
+)
 from uav_core.arrays import Record
 from uav_core.city.fence import Bounds as Bounds
-from uav_core.city.model import City
+from uav_core.city.model import BUILDING, TREES, WIRE, City
 from uav_core.mission.flights import Episode, Zone
 from uav_core.numeric.vectors import Vec
 from uav_core.settings import Settings
@@ -28,7 +36,7 @@ FORMAT_VERSION = 3  # of the mission and the messages, and so of a bag
 _OLDEST_FORMAT_VERSION = 2
 SPEC_FILE = "mission.json"
 CITY_FILE = "city.geojson"
-
+FLAT_OVER_TERRAIN = "over terrain, airspace.floor_m must be below airspace.ceiling_m"
 
 _SKY_M = 1e5  # the top of the prisms over unmapped ground
 _PAST_BOUNDS_M = 100.0  # buildings so far outside the airspace still bear on clearances
@@ -58,6 +66,8 @@ class MissionSpec(Model):
     zones: tuple[Zone, ...] = ()
     clock_start: str = ""  # t = 0 on the user's clock, in ISO 8601, with or without a date
     episodes: tuple[Episode, ...] = ()
+    # On board only. Over a slope, an error of position changes the height by this much more.
+    slope_slack_m: float = Field(default=0.0, exclude=True)
 
 
 @dataclass(frozen=True)
@@ -92,9 +102,11 @@ class Mission:
     def space(self) -> Space:
         """The geofence with its indexed obstacles, for the queries of `uav_core.clearance`."""
         airspace = self.settings.airspace
+        if airspace.is_flat and self.city.terrain:
+            raise InputError(FLAT_OVER_TERRAIN)
         west, south, east, north = self.spec.bounds_m
-        low_m, high_m = (west, south, airspace.floor_m), (east, north, airspace.ceiling_m)
-        return _space(self.city, self.is_fenced, self.spec.zones, low_m, high_m)
+        box_m = (west, south, airspace.floor_m), (east, north, airspace.ceiling_m)
+        return _space(self.city, self.is_fenced, self.spec.zones, box_m, self.spec.slope_slack_m)
 
     @cached_property
     def margins(self) -> Margins:
@@ -109,7 +121,9 @@ class Mission:
             return self
         west, south, east, north = self.spec.bounds_m
         bounds_m = (west + inset_m, south + inset_m, east - inset_m, north - inset_m)
-        return self.but(settings=onboard_settings(self.settings), bounds_m=bounds_m)
+        slack_m = inset_m * (self.city.height_map.stretch - 1.0)
+        settings = onboard_settings(self.settings, slack_m)
+        return self.but(settings=settings, bounds_m=bounds_m, slope_slack_m=slack_m)
 
     @cached_property
     def episodes(self) -> dict[int, Episode]:
@@ -157,14 +171,34 @@ def _is_fenced(city: City, settings: Settings) -> bool:
     return city.ground_m is not None and not settings.airspace.margin_m
 
 
+def city_obstacles(city: City) -> Obstacles:
+    """Return a city's prisms, in its own order, as the airspace takes them."""
+    kinds = np.array([city.kind(index) for index in range(len(city))], str)
+    datums = np.select([kinds == TREES, kinds == WIRE], [Datum.GROUND, Datum.ENDS], Datum.FOOT)
+    solids = np.where(kinds == BUILDING, ObstacleKind.BUILDING, ObstacleKind.STRUCTURE)
+    bases_m = above_ground_m(city.min_heights_m)
+    return Obstacles(solids, city.outlines_m, bases_m, city.heights_m, top_datums=datums)
+
+
+def zone_obstacles(zones: Sequence[Zone], city: City) -> Obstacles:
+    """Return no-fly zones as the airspace takes them."""
+    limits_m = np.reshape([(zone.floor_m, zone.ceiling_m) for zone in zones], (-1, 2)).T
+    are_amsl = np.reshape([(z.floor_is_amsl, z.ceiling_is_amsl) for z in zones], (-1, 2)).T
+    z_m = limits_m - (city.origin_amsl_m or 0.0)
+    return Obstacles(
+        ObstacleKind.NO_FLY,
+        np.array([zone.outline for zone in zones], object),
+        *np.where(are_amsl, z_m, [above_ground_m(limits_m[0]), limits_m[1]]),
+        *np.where(are_amsl, Datum.ORIGIN, Datum.GROUND),
+        [zone.since_step for zone in zones],
+    )
+
+
 @lru_cache(maxsize=4)
-def _space(city: City, is_fenced: bool, zones: tuple[Zone, ...], low_m: Vec, high_m: Vec) -> Space:
-    limits_m = [zone.floor_m for zone in zones], [zone.ceiling_m for zone in zones]
-    outlines, steps = np.array([z.outline for z in zones], object), [z.since_step for z in zones]
-    unmapped = city.fence.outlines_m if is_fenced else np.empty(0, object)
-    groups = [
-        Obstacles(ObstacleKind.BUILDING, city.outlines_m, city.min_heights_m, city.heights_m),
-        Obstacles(ObstacleKind.UNMAPPED, unmapped, 0, _SKY_M),
-        Obstacles(ObstacleKind.NO_FLY, outlines, *limits_m, steps),
-    ]
-    return build_space(groups, low_m, high_m)
+def _space(
+    city: City, is_fenced: bool, zones: tuple[Zone, ...], box_m: tuple[Vec, Vec], slack_m: float
+) -> Space:
+    outlines_m = city.fence.outlines_m if is_fenced else np.empty(0, object)
+    unmapped = Obstacles(ObstacleKind.UNMAPPED, outlines_m, -np.inf, _SKY_M, *[Datum.ORIGIN] * 2)
+    groups = [city_obstacles(city), unmapped, zone_obstacles(zones, city)]
+    return build_space(groups, *box_m, city.height_map, slack_m)

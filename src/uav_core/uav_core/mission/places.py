@@ -16,13 +16,15 @@ from uav_core.clearance import (
     floor_at_m,
     footprint_distance_m,
     ground_at_m,
+    has_roof,
     height_span_m,
     in_airspace,
     is_clear,
-    is_solid,
     obstacle_counts,
     obstacles_near,
+    over_ground,
     room_m,
+    with_height,
 )
 from uav_core.mission.flights import Place
 from uav_core.mission.model import Mission
@@ -32,6 +34,8 @@ from uav_core.vehicle.columns import OVERLAP_M
 _HIGHEST_LIFT_M = 60.0
 _SEARCH_RADII_M = np.geomspace(0.5, 5000.0, 90).tolist()
 _SEARCH_BEARINGS = np.linspace(0.0, math.tau, 32, endpoint=False).tolist()
+_RIM = ((0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1))  # of a column, in radii
+_ROUNDED_M = 0.5  # a point so little below the terrain is on it
 _SPARE_M = 0.5  # so that a suggested point is still free once it is rounded
 
 LEAVING_THE_MAP = "Import a larger area, or set airspace.margin_m to fly over unmapped ground"
@@ -65,6 +69,8 @@ def locate(
     Raise PlaceError if it cannot be one. `show` words a point as the user would type it; without
     it, the error for a blocked point comes quickly and gives no reason.
     """
+    if mission.city.terrain and -_ROUNDED_M < with_height(mission.space, point_m)[2] < 0:
+        point_m = (point_m[0], point_m[1], ground_at_m(mission.space, point_m))
     if not vertiport and in_airspace(mission.space, point_m, 0.0):
         point_m = moved_inside(mission.onboard, point_m)
     mission = mission.onboard
@@ -82,16 +88,18 @@ def locate(
 
 def moved_inside(onboard: Mission, point_m: Vec) -> Vec:
     """Clamp a point into the onboard airspace, which disturbance margins make smaller."""
-    return as_vec(np.clip(point_m, *bounds_m(onboard.space)))
+    x, y, _ = inside_m = as_vec(np.clip(point_m, *bounds_m(onboard.space)))
+    floor_m, ceiling_m = floor_at_m(onboard.space, inside_m), ceiling_at_m(onboard.space, inside_m)
+    return (x, y, min(max(point_m[2], floor_m), ceiling_m))
 
 
 def surface_height_m(mission: Mission, x_m: float, y_m: float) -> float:
-    """Return the height of the highest roof at a spot, or 0 for the ground."""
+    """Return the z of the highest roof at a spot, or else of the ground."""
     space, ground_m = mission.space, (x_m, y_m, ground_at_m(mission.space, (x_m, y_m, 0.0)))
     roofs_m = [
-        height_span_m(space, prism)[1]
+        height_span_m(space, prism, ground_m)[1]
         for prism in obstacles_near(space, ground_m, (x_m, y_m, math.inf), 0.0).tolist()
-        if is_solid(space, prism) and footprint_distance_m(space, prism, ground_m) == 0.0
+        if has_roof(space, prism) and footprint_distance_m(space, prism, ground_m) == 0.0
     ]
     return max(roofs_m, default=ground_m[2])
 
@@ -100,7 +108,7 @@ def lifted(mission: Mission, point_m: Vec, margin_m: float) -> Vec:
     """Return the lowest point straight above that has the planner's clearance, or this one."""
     x, y, z = point_m
     clearance_m = mission.settings.planner.clearance_m
-    highest_m = min(z + _HIGHEST_LIFT_M, ceiling_at_m(mission.space, point_m) - 2 * OVERLAP_M)
+    highest_m = min(z + _HIGHEST_LIFT_M, _column_band_m(mission, point_m)[1] - 2 * OVERLAP_M)
     for height_m in np.arange(z, highest_m, 1.0).tolist():
         if height_m > z and not is_clear(
             mission.space, point_m, (x, y, height_m + OVERLAP_M), margin_m
@@ -118,6 +126,7 @@ def _has_columns(mission: Mission) -> bool:
 
 def _check_inside(mission: Mission, point_m: Vec) -> None:
     airspace, (x, y, z) = mission.settings.airspace, point_m
+    is_hilly = bool(mission.city.terrain)
     if not all(map(math.isfinite, point_m)):
         raise OutsideError("is not a finite point")
     if not is_over_airspace(mission, x, y):
@@ -125,7 +134,8 @@ def _check_inside(mission: Mission, point_m: Vec) -> None:
     if z > ceiling_at_m(mission.space, point_m):
         raise OutsideError(f"is outside the airspace, above its {airspace.ceiling_m:g} m ceiling")
     if z < ground_at_m(mission.space, point_m):
-        raise OutsideError("is outside the airspace, below the ground")
+        hint = f", which is at z = {ground_at_m(mission.space, point_m):.2f} m there"
+        raise OutsideError(f"is outside the airspace, below the ground{hint * is_hilly}")
     if z < floor_at_m(mission.space, point_m) and not _has_columns(mission):
         raise OutsideError(f"is outside the flat airspace, below its {airspace.floor_m:g} m floor")
 
@@ -162,11 +172,18 @@ def _column_reach_m(mission: Mission) -> float:
 
 def _lowest_top_m(mission: Mission, pad_m: Vec) -> float:
     above_pad_m = pad_m[2] + _column_reach_m(mission)
-    return max(floor_at_m(mission.space, pad_m), above_pad_m) + 2 * OVERLAP_M
+    return max(_column_band_m(mission, pad_m)[0], above_pad_m) + 2 * OVERLAP_M
+
+
+def _column_band_m(mission: Mission, pad_m: Vec) -> tuple[float, float]:
+    """Return the highest z of the floor, and the lowest of the ceiling, across a column."""
+    (x, y, z), radius_m, space = pad_m, mission.settings.column.radius_m, mission.space
+    rim_m = [(x + east * radius_m, y + north * radius_m, z) for east, north in _RIM]
+    return max(floor_at_m(space, p) for p in rim_m), min(ceiling_at_m(space, p) for p in rim_m)
 
 
 def _fits_column(mission: Mission, pad_m: Vec) -> bool:
-    highest_top_m = ceiling_at_m(mission.space, pad_m) - OVERLAP_M
+    highest_top_m = _column_band_m(mission, pad_m)[1] - OVERLAP_M
     return _has_columns(mission) and _lowest_top_m(mission, pad_m) <= highest_top_m
 
 
@@ -216,9 +233,11 @@ def _is_free(mission: Mission, point_m: Vec, is_pad: bool) -> bool:
 def _points_around(mission: Mission, point_m: Vec) -> Iterator[Vec]:
     """Yield points ever further away: at the same height, and on the roof above."""
     x, y, z = point_m
+    height_m = with_height(mission.space, point_m)[2]
     roof_m = math.ceil(surface_height_m(mission, x, y) * 10) / 10
     for radius_m in _SEARCH_RADII_M:
         if z < roof_m <= z + radius_m:
             yield (x, y, roof_m)
         for bearing in _SEARCH_BEARINGS:
-            yield (x + radius_m * math.cos(bearing), y + radius_m * math.sin(bearing), z)
+            spot_m = (x + radius_m * math.cos(bearing), y + radius_m * math.sin(bearing), height_m)
+            yield over_ground(mission.space, spot_m)

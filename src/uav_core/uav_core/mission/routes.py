@@ -15,8 +15,9 @@ from uav_core.numeric.vectors import TINY, Vec, between, clamp, store, vec
 RouteKey = tuple[int, int, int]  # episode, UAV, revision
 
 # A waypoint is x, y, z and the distance along the route, in metres. The tracker notes beside that
-# the speed for its corner, and the top speed for which it holds.
-CORNER_MPS, CORNER_TOP_MPS, _WIDTH = 4, 5, 6
+# the speed for its corner and the clearance of its leg, each with the top speed for which it holds.
+CORNER_MPS, CORNER_TOP_MPS, LEG_ROOM_M, LEG_TOP_MPS, _WIDTH = 4, 5, 6, 7, 8
+NEARLY = 0.95  # of the gap that a cruising flight keeps from walls, this is enough
 
 
 class Code(IntEnum):
@@ -116,6 +117,7 @@ def _load(
     for index in range(len(points_m)):
         store(waypoints[first + index], vec(points_m[index]))
         waypoints[first + index, 3], waypoints[first + index, CORNER_TOP_MPS] = arcs_m[index], 0.0
+        waypoints[first + index, LEG_TOP_MPS] = 0.0
     uav = uavs[row]
     uav.first_waypoint, uav.last_waypoint = first, first + len(points_m) - 1
     uav.loaded_revision, uav.leg, uav.leg_to_m = uav.route_revision, -1, -np.inf

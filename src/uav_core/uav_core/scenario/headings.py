@@ -19,7 +19,8 @@ from uav_core.settings.flight import FlightOptions
 
 ENDS = {"start": "from", "goal": "to"}
 DEGREES = ("start_lat", "start_lon", "goal_lat", "goal_lon")
-AMOUNTS = ("start_alt_m", "goal_alt_m", "depart", "arrive_by", *FlightOptions.model_fields)
+_HEIGHTS = ("start_alt_m", "goal_alt_m", "start_amsl_m", "goal_amsl_m")
+AMOUNTS = (*_HEIGHTS, "depart", "arrive_by", *FlightOptions.model_fields)
 COLUMNS = ("id", "from", "to", "aircraft", "date", *DEGREES, *AMOUNTS)
 
 
@@ -39,6 +40,8 @@ _OTHER_ENDS = {"start": _words("start from origin"), "goal": _words("goal to des
 _OTHER_AXES = {"lat": "lat", "latitude": "lat"}
 _OTHER_AXES |= dict.fromkeys(["lon", "lng", "long", "longitude"], "lon")
 _OTHER_AXES |= dict.fromkeys(["alt", "alt_m", "altitude", "altitude_m"], "alt_m")
+_OTHER_AXES |= dict.fromkeys(["agl", "agl_m"], "alt_m")
+_OTHER_AXES |= dict.fromkeys(["amsl", "amsl_m"], "amsl_m")
 
 # The words of headings for times.
 _SECONDS = _words("s sec secs seconds")

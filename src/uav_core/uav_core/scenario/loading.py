@@ -1,6 +1,7 @@
 """Loading a scenario file into a mission, with every flight checked before any flies."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +11,10 @@ import shapely
 from uav_core.city.catalogue import load_city
 from uav_core.city.frame import Frame
 from uav_core.city.model import City
+from uav_core.mission.clearings import with_clearings
 from uav_core.mission.flights import Episode, Intruder
-from uav_core.mission.model import Mission, bounds_around, empty_mission
+from uav_core.mission.model import FLAT_OVER_TERRAIN, Mission, bounds_around, empty_mission
+from uav_core.mission.places import PlaceError
 from uav_core.scenario.degrees import degree_check_of, shapes_in_degrees
 from uav_core.scenario.entries import Scenario, listed_flights, read_entries
 from uav_core.scenario.flights import FlightResolver
@@ -19,7 +22,7 @@ from uav_core.scenario.legs import leg_problems
 from uav_core.scenario.overrides import Overrides
 from uav_core.scenario.schema import OPEN_AIR, Geo, Shape, Spot
 from uav_core.scenario.shapes import read_zones, with_obstacles
-from uav_core.scenario.spots import spot_m
+from uav_core.scenario.spots import spot_m, spot_point_m
 from uav_core.scenario.timetable import read_timetable
 from uav_core.scenario.tracks import read_intruders
 from uav_core.scenario.yaml_file import read_yaml
@@ -72,15 +75,17 @@ def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission
     if mission:
         with collecting(problems):
             mission = mission.but(zones=read_zones(scenario, mission, in_degrees))
-    unplaced = list(_placing_problems(scenario, settings))
+    unplaced = list(_placing_problems(scenario, settings, mission))
     problems += unplaced
+    if mission and not unplaced:
+        mission = _with_clearings(scenario, mission)
 
     resolver = FlightResolver(scenario, None if unplaced else mission, degrees)
     flights = resolver.flights()
     intruders: tuple[Intruder, ...] = ()
     if mission:
         with collecting(problems):
-            intruders = read_intruders(scenario, mission.city.frame, degrees)
+            intruders = read_intruders(scenario, mission.city, degrees)
     changes = resolver.changes(_closed_zones(scenario, mission), settings.world.step_s)
     problems += leg_problems(scenario, flights, changes, settings)
     if problems or not mission:
@@ -132,12 +137,22 @@ def _empty_mission_of(scenario: Scenario, settings: Settings) -> Mission:
     return mission.but(bounds_m=bounds_m)
 
 
+def _with_clearings(scenario: Scenario, mission: Mission) -> Mission:
+    points_m = []
+    for spot in scenario.flown_spots():
+        with suppress(PlaceError):  # it is reported with its flight
+            points_m.append(spot_point_m(spot, mission.city))
+    return with_clearings(mission, points_m)
+
+
 def _leaves_map(city: City, spots: list[Spot]) -> bool:
     points_m = np.reshape([spot_m(spot, city.frame) for spot in spots], (-1, 2))
     return not shapely.intersects_xy(city.ground_m, points_m).all()
 
 
-def _placing_problems(scenario: Scenario, settings: Settings) -> Iterator[str]:
+def _placing_problems(
+    scenario: Scenario, settings: Settings, mission: Mission | None
+) -> Iterator[str]:
     """Yield the problems that make it pointless to check any start or goal."""
     if scenario.city_name == OPEN_AIR and "origin" not in scenario.file.data:
         are_degrees = [isinstance(spot, Geo) for spot in scenario.all_spots()]
@@ -147,8 +162,10 @@ def _placing_problems(scenario: Scenario, settings: Settings) -> Iterator[str]:
                 f"{scenario.where('city')}: with no city, nothing ties the places in metres to "
                 "those in latitude and longitude. Name a city, or add origin: {lat: ..., lon: ...}"
             )
+    if mission and mission.city.terrain and settings.airspace.is_flat:
+        yield f"{scenario.where('airspace')}: {FLAT_OVER_TERRAIN}"
     try:
-        onboard_settings(settings)
+        _ = mission.onboard if mission else onboard_settings(settings)
     except InputError as error:  # the safety margins leave no room to fly
         yield f"{scenario.where('disturbance')}: {error}"
 

@@ -62,11 +62,12 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class Geo(Model):
-    """A position in WGS 84 degrees, with an optional height in metres above the ground."""
+    """A position in WGS 84 degrees, with an optional height above the ground or sea level."""
 
     lat: float
     lon: float
     alt_m: Metres | None = None
+    amsl_m: Metres | None = None
 
     @model_validator(mode="after")
     def _on_the_globe(self) -> Self:
@@ -74,6 +75,8 @@ class Geo(Model):
             is_swapped = abs(self.lon) <= 90 and abs(self.lat) <= 180
             cause = "they look swapped" if is_swapped else "they are not on the globe"
             raise ValueError(f"latitude {self.lat:g} and longitude {self.lon:g}: {cause}")
+        if self.alt_m is not None and self.amsl_m is not None:
+            raise ValueError("give alt_m or amsl_m, not both")
         return self
 
 

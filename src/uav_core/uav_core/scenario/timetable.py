@@ -123,7 +123,7 @@ class _Reader:
     def _end(self, given: dict[str, str], end: str, where: str) -> Any:
         """Take a flight's start or goal out of its row. Return None if it has none, or two."""
         vertiport = given.pop(ENDS[end], "")
-        axes = [axis for axis in ("lat", "lon", "alt_m") if f"{end}_{axis}" in given]
+        axes = [axis for axis in ("lat", "lon", "alt_m", "amsl_m") if f"{end}_{axis}" in given]
         point = {axis: given.pop(f"{end}_{axis}") for axis in axes}
         if bool(vertiport) != bool(point):
             return vertiport or point

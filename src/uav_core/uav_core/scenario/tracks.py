@@ -3,48 +3,57 @@
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from uav_core.arrays import Floats
-from uav_core.city.frame import Frame
+from uav_core.city.model import City
 from uav_core.mission.flights import Intruder
+from uav_core.mission.places import PlaceError
 from uav_core.scenario.degrees import DegreeCheck
 from uav_core.scenario.entries import Scenario
 from uav_core.scenario.numbers import plain_degrees, plain_number
-from uav_core.scenario.schema import FASTEST_INTRUDER_MPS, Geo, IntruderEntry
+from uav_core.scenario.schema import FASTEST_INTRUDER_MPS, IntruderEntry
 from uav_core.scenario.sheets import column_name, read_table
-from uav_core.scenario.spots import spot_m
+from uav_core.scenario.spots import sea_z_m, spot_point_m, spot_z_m
 from uav_core.support import limits
 from uav_core.support.errors import InputError, collecting
 
 _ALIASES = {"uav": "id", "t_s": "t", "time": "t", "time_s": "t", "alt_m": "z", "alt": "z"}
 _ALIASES |= {f"{axis}_m": axis for axis in "xyz"}
 _LONG_NAMES = {"latitude": "lat", "longitude": "lon", "lng": "lon"}
-_LONG_NAMES |= {"altitude": "z", "altitude_m": "z"}
+_LONG_NAMES |= {"altitude": "z", "altitude_m": "z", "amsl_m": "z"}
 _LAYOUTS = (("t", "lon", "lat", "z"), ("t", "x", "y", "z"))
 
 
-def read_intruders(scenario: Scenario, frame: Frame, degrees: DegreeCheck) -> tuple[Intruder, ...]:
+def read_intruders(scenario: Scenario, city: City, degrees: DegreeCheck) -> tuple[Intruder, ...]:
     """Return a scenario's valid intruders, with tracks of (t, x, y, z) in s and map-frame m."""
     intruders: list[Intruder] = []
     problems = scenario.problems
     for index, entry in enumerate(scenario.entries.intruders):
         where = scenario.where("intruders", index)
-        with collecting(problems):
+        with collecting(problems), _placing(where):
             if isinstance(entry, str):
-                intruders += _read_tracks(scenario.path_of(entry), frame, degrees, problems)
+                intruders += _read_tracks(scenario.path_of(entry), city, degrees, problems)
             else:
                 degrees.check(entry.waypoints, f"{where}: intruder {entry.id!r}")
-                intruders.append(_scripted(entry, frame, where))
+                intruders.append(_scripted(entry, city, where))
         limits.refuse_over(len(intruders), limits.INTRUDERS, "intruders", where)
         samples = sum(len(intruder.track) for intruder in intruders)
         limits.refuse_over(samples, limits.TRACK_SAMPLES, "samples of intruders", where)
     return tuple(intruders)
+
+
+@contextmanager
+def _placing(where: str) -> Iterator[None]:
+    try:
+        yield
+    except PlaceError as error:
+        raise InputError(f"{where}: an intruder {error}") from error
 
 
 def _intruder(name: str, track: Floats, where: object) -> Intruder:
@@ -56,12 +65,10 @@ def _intruder(name: str, track: Floats, where: object) -> Intruder:
     return Intruder(id=name, track=tuple(map(tuple, track.tolist())))
 
 
-def _scripted(entry: IntruderEntry, frame: Frame, where: str) -> Intruder:
-    heights_m = [spot.alt_m if isinstance(spot, Geo) else spot[2] for spot in entry.waypoints]
-    if None in heights_m:
+def _scripted(entry: IntruderEntry, city: City, where: str) -> Intruder:
+    if any(spot_z_m(spot, city) is None for spot in entry.waypoints):
         raise InputError(f"{where}: each waypoint of intruder '{entry.id}' needs alt_m")
-    east_north_m = [spot_m(spot, frame) for spot in entry.waypoints]
-    points_m = np.column_stack([east_north_m, np.array(heights_m)])
+    points_m = np.array([spot_point_m(spot, city) for spot in entry.waypoints])
     legs_m = np.linalg.norm(np.diff(points_m, axis=0), axis=1)
     times_s = entry.depart_s + np.cumsum([0.0, *legs_m]) / entry.speed_mps
     has_moved = np.r_[True, legs_m != 0]
@@ -80,7 +87,7 @@ def _layout(titles: Sequence[str]) -> tuple[str, ...]:
 
 
 def _read_tracks(
-    path: Path, frame: Frame, degrees: DegreeCheck, problems: list[str]
+    path: Path, city: City, degrees: DegreeCheck, problems: list[str]
 ) -> list[Intruder]:
     table = read_table(
         path, lambda cells: bool(_layout(cells)), limits.TRACK_SAMPLES, "samples of intruders"
@@ -115,14 +122,18 @@ def _read_tracks(
             faults.append(f"{table.where(row)}: {error}")
     if faults:
         raise InputError(*faults)
-    intruders = []
+    intruders, heights = [], column_name(table.header.cells[names.index("z")])
     for name, own in samples.items():
         with collecting(problems):
             track = np.unique(own, axis=0)
             if "lat" in layout:
-                track[:, 1:3] = frame.to_map(track[:, 1:3])
+                track[:, 1:3] = city.frame.to_map(track[:, 1:3])
             else:
                 _refuse_degrees(track, degrees, f"{path}: intruder {name!r}")
+            if heights == "amsl_m":
+                track[:, 3] += sea_z_m(city)
+            elif heights.startswith("alt"):
+                track[:, 3] += city.ground_z_m(track[:, 1:3])
             intruder = _intruder(name, track, path)
             _check_times(track, f"{path}: intruder {name!r}")
             intruders.append(intruder)

@@ -32,6 +32,7 @@ class AirspaceSettings(Model):
 
     floor_m: float = setting(10, 0, 2000, "Lowest height outside a take-off or landing column")
     ceiling_m: float = setting(120, 0, 2000, "Greatest height; equal to the floor for flat flight")
+    cruise_m: float = setting(60, 0, 2000, "A flight that takes off or lands climbs to this")
     margin_m: float | None = Field(
         default=None,
         ge=0,
@@ -159,6 +160,7 @@ class PlannerSettings(Model):
     clearance_m: float = setting(
         5, 0.1, 100, "Kept from walls, roofs and zones; halved where no such route exists"
     )
+    gap_s: float = setting(0.5, 0, 10, "A cruising flight keeps so many seconds from walls")
     altitude_weight: float = setting(1, 0, 100, "Cost of a metre up or down, in metres flown")
     turn_weight: float = setting(0.5, 0, 100, "Cost of a turn of one radian, in cells flown")
     proximity_weight: float = setting(0.3, 0, 100, "Extra cost of a metre right at the clearance")

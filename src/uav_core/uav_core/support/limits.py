@@ -8,6 +8,7 @@ CITY_BYTES = 1000 * MEGABYTE  # once unpacked
 JSON_BYTES = 250 * MEGABYTE  # JSON is parsed whole, at about ten times its size in memory
 BUILDINGS = 500_000
 EXTENT_M = 400_000  # from the origin
+TERRAIN_NODES = 16_000_000  # as a city stores them
 DOWNLOAD_KM2 = 1000
 
 SCENARIO_BYTES = 5 * MEGABYTE

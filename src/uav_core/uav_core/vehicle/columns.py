@@ -28,6 +28,12 @@ def goal_top(uav: Record) -> Vec:
 
 
 @kernel
+def cruise_speed_mps(uav: Record) -> float:
+    """Return the top speed of a flight that cruises, since it takes off or lands; else 0."""
+    return uav.max_speed_mps if uav.start_column_m > 0.0 or uav.goal_column_m > 0.0 else 0.0
+
+
+@kernel
 def held_column(uav: Record) -> tuple[Vec, Vec]:
     """Return the pad and the top of the column that a climbing or landing UAV holds."""
     if uav.phase == Phase.CLIMBING:

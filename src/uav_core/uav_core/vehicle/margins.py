@@ -90,17 +90,17 @@ def margins_of(settings: Settings) -> Margins:
     return loop._replace(error_m=error_m, accel_mps2=accel_mps2, speed_mps=speed_mps)
 
 
-def onboard_settings(settings: Settings) -> Settings:
+def onboard_settings(settings: Settings, slope_slack_m: float = 0.0) -> Settings:
     """Return the settings that UAVs plan by: no disturbance, wider margins and lower limits.
 
     A plan that is safe by these keeps the real UAV safe.
     """
     margins, values = margins_of(settings), settings.flat()
     error_m, airspace = margins.error_m, settings.airspace
-    inset_m = 0.0 if airspace.is_flat else error_m
+    inset_m = 0.0 if airspace.is_flat else error_m + slope_slack_m
     if airspace.floor_m + inset_m > airspace.ceiling_m - inset_m:
         raise InputError(
-            f"a UAV may be {error_m:.1f} m off its plan, which leaves no room between "
+            f"a UAV may be {inset_m:.1f} m off its planned height, which leaves no room between "
             "airspace.floor_m and airspace.ceiling_m"
         )
     added = {

@@ -2,9 +2,9 @@
 
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Record
-from uav_core.clearance import ceiling_at_m, floor_at_m
+from uav_core.clearance import ceiling_at_m, floor_at_m, ground_at_m
 from uav_core.numeric.kernels import kernel
-from uav_core.numeric.vectors import Vec, clamp, scale, sub, vec
+from uav_core.numeric.vectors import Vec, add_scaled, clamp, scale, sub, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import as_action, stoppable_speed_mps
 
@@ -49,4 +49,6 @@ def between_floor_and_ceiling(uav: Record, velocity: Vec, space: Space, settings
     position, accel_mps2 = vec(uav.position_m), uav.limits.max_vertical_accel_mps2
     down_mps = approach_speed_mps(position[2] - floor_at_m(space, position), accel_mps2, settings)
     up_mps = approach_speed_mps(ceiling_at_m(space, position) - position[2], accel_mps2, settings)
-    return (velocity[0], velocity[1], clamp(velocity[2], -down_mps, up_mps))
+    ahead = add_scaled(position, velocity, settings.steering.lag_s)
+    rise_mps = (ground_at_m(space, ahead) - ground_at_m(space, position)) * settings.steering.gain
+    return (velocity[0], velocity[1], clamp(velocity[2], rise_mps - down_mps, rise_mps + up_mps))

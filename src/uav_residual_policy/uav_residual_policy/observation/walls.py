@@ -57,7 +57,7 @@ def _nearest_wall(space: Space, point: Vec, size_m: float) -> tuple[Vec, float]:
             gap_m = sub(nearest_of_obstacle(space, prism, point), point)
             if norm(gap_m) < least_m:
                 least_m, towards = norm(gap_m), unit(gap_m)
-                rise_m = height_span_m(space, prism)[1] - point[2]
+                rise_m = height_span_m(space, prism, point)[1] - point[2]
     return scale(towards, _fading(least_m, _WALL_RANGE, size_m)), rise_m
 
 

@@ -23,10 +23,11 @@ def main(options: Namespace) -> int:
         route = plan_between(empty_mission(city, settings), options.start, options.goal)
     raise_if_any(problems)
     points_m = route.points_m.reshape(-1, 3)
+    heights_m = points_m[:, 2] - city.ground_z_m(points_m)
     on_globe = [
         {"lat": round(lat, 7), "lon": round(lon, 7), "alt_m": alt_m}
         for (lon, lat), alt_m in zip(
-            city.frame.to_globe(points_m[:, :2]).tolist(), points_m[:, 2].tolist(), strict=True
+            city.frame.to_globe(points_m[:, :2]).tolist(), heights_m.tolist(), strict=True
         )
     ]
     if options.json:

@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from uav_core.mission.clearings import with_clearings
 from uav_core.mission.model import Mission
 from uav_core.mission.places import PlaceError
 from uav_core.mission.routes import Code, Route
-from uav_core.numeric.vectors import Vec
 from uav_core.scenario.checking import checked
 from uav_core.scenario.degrees import SMALLEST_FLIGHT_M, DegreeCheck
 from uav_core.scenario.schema import Geo
-from uav_core.scenario.spots import locate_spot, spot_m
+from uav_core.scenario.spots import locate_spot, spot_point_m
 from uav_core.support.errors import InputError, collecting, raise_if_any
 from uav_planner.planner import Planner
 
-End = Sequence[float] | Mapping[str, Any]  # x, y and z; or lat, lon and perhaps alt_m
+End = Sequence[float] | Mapping[str, Any]  # x, y and z; or lat, lon and perhaps alt_m or amsl_m
 
 BAD_END_CODES = (Code.OUTSIDE_AIRSPACE, Code.START_BLOCKED, Code.GOAL_BLOCKED)
 
@@ -35,8 +35,13 @@ def plan_between(mission: Mission, start: End, goal: End) -> Route:
         with collecting(problems):
             degrees.check([spot], f"the {name}")
     raise_if_any(problems)
-    route = Planner(mission).plan(*(_point_m(spot, mission) for spot in spots.values()))
+    try:
+        ends_m = [spot_point_m(spot, mission.city) for spot in spots.values()]
+    except PlaceError as error:
+        raise InputError(f"the start or the goal {error}") from error
+    route = Planner(mission).plan(*ends_m)
     if route.code in BAD_END_CODES:  # say why in the user's own terms
+        mission = with_clearings(mission, ends_m)
         for name, spot in spots.items():
             try:
                 locate_spot(mission, spot)
@@ -51,8 +56,3 @@ def _spot(end: End, what: str) -> list[float] | Geo:
     if len(end) != 3:
         raise InputError(f"{what} should have 3 numbers, not {len(end)}")
     return [float(value) for value in end]
-
-
-def _point_m(spot: list[float] | Geo, mission: Mission) -> Vec:
-    z_m = (spot.alt_m or 0.0) if isinstance(spot, Geo) else spot[2]
-    return (*spot_m(spot, mission.city.frame), z_m)

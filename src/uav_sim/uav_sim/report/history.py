@@ -3,11 +3,12 @@
 import numpy as np
 import shapely
 
-from uav_core.airspace.obstacles import ObstacleKind, Obstacles, Space, build_space
+from uav_core.airspace.obstacles import Space, build_space
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.clearance import bounds_m, room_m
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import least_distance_m, neighbours_along_step
+from uav_core.mission.model import city_obstacles
 from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import vec
 from uav_core.settings import Settings
@@ -30,9 +31,8 @@ class History:
         self.times_s: list[float] = []
         self.separations_m: list[float] = []  # the least of each step; infinite when far
         self.estimate_distances_m = np.full(len(fleet.uavs), ESTIMATE_RANGE_M)
-        chosen, space = city.is_estimated, mission.space
-        prisms = city.outlines_m[chosen], city.min_heights_m[chosen], city.heights_m[chosen]
-        self._estimated = build_space([Obstacles(ObstacleKind.BUILDING, *prisms)], *bounds_m(space))
+        estimated = city_obstacles(city.only(np.flatnonzero(city.is_estimated)))
+        self._estimated = build_space([estimated], *bounds_m(mission.space), city.height_map)
         # The distance flown off the map. It is not known for a city that does not know its ground.
         self.unmapped_m = np.full(len(fleet.uavs), np.nan if city.ground is None else 0.0)
         self._ground_m = None if mission.is_fenced else city.ground_m

@@ -35,8 +35,9 @@ def ring(count: int, area: TaskArea, rng: Generator) -> list[Trip]:
     def draw() -> list[Trip] | None:
         centre_m, first = area.spot(rng), rng.uniform(0, math.tau)
         spokes_m = [_RING_RADIUS_M * heading(first + math.tau * k / count) for k in range(count)]
-        while centre_m[2] <= area.highest_m:
-            if trips := _straight_trips(area, [(centre_m + s, centre_m - s) for s in spokes_m]):
+        while area.height_m(centre_m) <= area.highest_m:
+            lines_m = [(area.beside(centre_m, s), area.beside(centre_m, -s)) for s in spokes_m]
+            if trips := _straight_trips(area, lines_m):
                 return trips
             centre_m[2] += _RING_LEVELS_APART_M
         return None
@@ -55,8 +56,8 @@ def canyon(area: TaskArea, rng: Generator) -> list[Trip]:
         if not all(is_in_gap(area.space, point, as_vec(along)) for point in points):
             return None
         lines_m = [
-            (middle_m + sign * start_m * along, middle_m - sign * goal_m * along)
-            for sign in (-1, 1)
+            (area.beside(middle_m, start_m * way), area.beside(middle_m, -goal_m * way))
+            for way in (-along, along)
             for start_m, goal_m in zip(places_m, places_m[::-1], strict=True)
         ]
         return _straight_trips(area, lines_m)
@@ -73,13 +74,13 @@ def dense(area: TaskArea, rng: Generator) -> list[Trip]:
 
     def square() -> Floats | None:
         centre_m = area.spot(rng)
-        corners_m = (centre_m - half_m, centre_m + half_m)
+        corners_m = (area.beside(centre_m, -half_m), area.beside(centre_m, half_m))
         is_inside = all(in_airspace(area.space, as_vec(corner), 0.0) for corner in corners_m)
         return centre_m if is_inside else None
 
     def trip() -> Trip | None:
-        start_m, goal_m = ends_m = centre_m + rng.uniform(-1, 1, (2, 3)) * half_m
-        ends_m[:, 2] = rng.uniform(*area.heights_m, 2)
+        ends_m = centre_m + rng.uniform(-1, 1, (2, 3)) * half_m
+        start_m, goal_m = map(area.at_height, ends_m, rng.uniform(*area.heights_m, 2).tolist())
         is_sound = (
             math.dist(start_m, goal_m) >= _DENSE_SHORTEST_TRIP_M
             and area.is_free(start_m)

@@ -9,6 +9,8 @@ from uav_core.arrays import Floats
 from uav_core.clearance import (
     edge,
     edge_span,
+    ground_at_m,
+    has_roof,
     height_span_m,
     is_clear,
     obstacle_counts,
@@ -62,11 +64,13 @@ def _gaps(
 ) -> Floats:
     found, count = np.empty((obstacle_counts(space)[1], 2, 3)), 0
     for prism in range(obstacle_counts(space)[0]):
-        spare_m = (
-            min(height_span_m(space, prism)[1] - 2.0 * _OVERTOP_M, heights_m[1]) - heights_m[0]
-        )
-        for number in range(*(edge_span(space, prism) if spare_m >= 0.0 else (0, 0))):
+        corner = edge(space, edge_span(space, prism)[0])[0]
+        top_m = height_span_m(space, prism, corner)[1] - ground_at_m(space, corner)
+        spare_m = min(top_m - 2.0 * _OVERTOP_M, heights_m[1]) - heights_m[0]
+        has_walls = spare_m >= 0.0 and has_roof(space, prism)
+        for number in range(*(edge_span(space, prism) if has_walls else (0, 0))):
             z_m, (a, b) = heights_m[0] + shares[number] * spare_m, edge(space, number)
+            z_m += ground_at_m(space, between(a, b, 0.5))
             a, b = (a[0], a[1], z_m), (b[0], b[1], z_m)
             along = unit(sub(b, a))
             outward = right_of(along)  # rings keep their building on the left

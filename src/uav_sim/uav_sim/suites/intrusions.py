@@ -37,9 +37,8 @@ def in_open_air(area: TaskArea, rng: Generator) -> list[Trip]:
     """Draw a trip in open air, whose intruder may come from any side, at any point of it."""
 
     def draw() -> Trip | None:
-        start_m = area.spot(rng)
-        start_m[2] = rng.uniform(area.lowest_m, area.highest_m)
-        goal_m = start_m + rng.uniform(*_TRIP_M) * heading(rng.uniform(0, math.tau))
+        start_m = area.at_height(area.spot(rng), rng.uniform(area.lowest_m, area.highest_m))
+        goal_m = area.beside(start_m, rng.uniform(*_TRIP_M) * heading(rng.uniform(0, math.tau)))
         is_open = is_clear(area.space, as_vec(start_m), as_vec(goal_m), _OPEN_M)
         return area.trip(start_m, goal_m) if is_open and area.is_open(start_m, goal_m) else None
 

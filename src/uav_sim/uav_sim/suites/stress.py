@@ -70,12 +70,12 @@ def _shrinking(is_possible: bool) -> Iterator[float]:
 def _ends_around(
     area: TaskArea, rng: Generator, middle_m: Floats, bearing: float, shrink: float
 ) -> tuple[Floats, Floats] | None:
-    """Draw a free start and goal, level with a point, on either side of it."""
+    """Draw a free start and goal, as high as a point, on either side of it."""
     ends_m = []
     for sign in (-1, 1):
         for _ in range(20):
             half_m = max(rng.uniform(*TRIP_M) / 2 * shrink, _SHORTEST_HALF_M * rng.uniform(1, 2))
-            end_m = middle_m + sign * half_m * heading(bearing + rng.normal(0, 0.05))
+            end_m = area.beside(middle_m, sign * half_m * heading(bearing + rng.normal(0, 0.05)))
             if area.is_free(end_m):
                 ends_m.append(end_m)
                 break

@@ -11,7 +11,15 @@ import shapely
 from numpy.random import Generator
 
 from uav_core.arrays import Floats
-from uav_core.clearance import in_airspace, is_clear, room_m
+from uav_core.city.model import BUILDING
+from uav_core.clearance import (
+    in_airspace,
+    is_clear,
+    is_clear_over_ground,
+    over_ground,
+    room_m,
+    with_height,
+)
 from uav_core.mission.flights import Flight, Intruder, Place
 from uav_core.mission.model import Mission
 from uav_core.mission.places import moved_inside
@@ -19,6 +27,7 @@ from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import as_vec
 from uav_core.support.errors import InputError
 from uav_planner.planner import Planner
+from uav_planner.requests import request_for
 from uav_sim.engine.solo import fly_alone
 from uav_sim.suites.gaps import Gap, find_gaps
 
@@ -69,12 +78,14 @@ class TaskArea:
     def __init__(self, mission: Mission, planner: Planner) -> None:
         self.mission, self.space, self.planner = mission, mission.space, planner
         self.clearance_m = mission.settings.planner.clearance_m
-        self._centres_m = shapely.get_coordinates(shapely.centroid(mission.city.outlines_m))
+        city = mission.city
+        city = city.only(np.flatnonzero([city.kind(n) == BUILDING for n in range(len(city))]))
+        self._centres_m = shapely.get_coordinates(shapely.centroid(city.outlines_m))
         # Low enough to meet walls: up to the height that a quarter of the buildings exceed.
         airspace = mission.settings.airspace
         inset_m = min(5.0, (airspace.ceiling_m - airspace.floor_m) / 2)
         self.lowest_m, self.highest_m = airspace.floor_m + inset_m, airspace.ceiling_m - inset_m
-        tall_m = float(np.quantile(mission.city.heights_m, 0.75)) if len(mission.city) else 0.0
+        tall_m = float(np.quantile(city.heights_m, 0.75)) if len(city) else 0.0
         self.heights_m = (self.lowest_m, min(max(tall_m, self.lowest_m + 10.0), self.highest_m))
 
     @cached_property
@@ -86,7 +97,19 @@ class TaskArea:
         """Draw a point among the buildings, which may be inside one."""
         centre_m = self._centres_m[rng.integers(len(self._centres_m))]
         offset_m = rng.uniform(-_NEAR_BUILDINGS_M, _NEAR_BUILDINGS_M, 2) / 2
-        return np.array([*(centre_m + offset_m), rng.uniform(*self.heights_m)])
+        return self.at_height(centre_m + offset_m, rng.uniform(*self.heights_m))
+
+    def height_m(self, point_m: Floats) -> float:
+        """Return a point's height above the ground."""
+        return with_height(self.space, as_vec(point_m))[2]
+
+    def at_height(self, point_m: Floats, height_m: float) -> Floats:
+        """Return the point with the same x and y that is so high above the ground."""
+        return np.array(over_ground(self.space, (float(point_m[0]), float(point_m[1]), height_m)))
+
+    def beside(self, point_m: Floats, offset_m: Floats) -> Floats:
+        """Move a point by a level offset, and keep its height above the ground."""
+        return self.at_height(point_m + offset_m, self.height_m(point_m))
 
     def is_free(self, point_m: Floats) -> bool:
         """Tell whether a point is in the airspace, and has the planner's clearance around it."""
@@ -95,8 +118,9 @@ class TaskArea:
         return is_inside and room_m(self.space, point, self.clearance_m) >= self.clearance_m
 
     def is_open(self, start_m: Floats, goal_m: Floats) -> bool:
-        """Tell whether the planner's route between two points is the straight line."""
-        is_clear_line = is_clear(self.space, as_vec(start_m), as_vec(goal_m), self.clearance_m)
+        """Tell whether the planner's route between two points runs straight over the ground."""
+        start, goal = (with_height(self.space, as_vec(end_m)) for end_m in (start_m, goal_m))
+        is_clear_line = is_clear_over_ground(self.space, start, goal, self.clearance_m)
         return is_clear_line and self.is_free(start_m) and self.is_free(goal_m)
 
     def trip(self, start_m: Floats, goal_m: Floats) -> Trip | None:
@@ -111,7 +135,7 @@ class TaskArea:
 
     def planned(self, flight: Flight) -> Trip | None:
         """Plan a flight's route and fly it alone. Return None if either end is walled in."""
-        route = self.planner.route(flight.start.top_m, flight.goal.top_m)
+        route = self.planner.route(*request_for(flight))
         if route.code == Code.NO_PATH:
             return None
         return Trip(flight, route, fly_alone(self.mission, flight, route))
@@ -127,8 +151,8 @@ class TaskArea:
         def draw() -> Trip | None:
             start_m = self.spot(rng)
             goal_m = start_m + rng.uniform(*TRIP_M) * heading(rng.uniform(0, math.tau))
-            goal_m[2] = rng.uniform(*self.heights_m)
-            under_goal = (float(goal_m[0]), float(goal_m[1]), 0.0)
+            goal_m = self.at_height(goal_m, rng.uniform(*self.heights_m))
+            under_goal = as_vec(self.at_height(goal_m, 0.0))
             is_sound = (
                 self.is_free(goal_m)
                 and self.is_free(start_m)

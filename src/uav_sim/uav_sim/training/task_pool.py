@@ -78,6 +78,8 @@ class TaskMix:
     def flat(self) -> "TaskMix":
         """The mix with no room to pass above or below; this one if no task fits that."""
         airspace = self.settings.airspace
+        if self._base.city.terrain:
+            return self
         height_m = min(airspace.floor_m + _FLAT_ABOVE_FLOOR_M, airspace.ceiling_m)
         flat = self.settings.changed({"airspace.floor_m": height_m, "airspace.ceiling_m": height_m})
         try:

@@ -2,8 +2,17 @@
 
 import math
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Ints, Record, Records
-from uav_core.clearance import NOTHING, ROUNDING_M, in_airspace, is_solid, meets_late_zone
+from uav_core.clearance import (
+    NOTHING,
+    ROUNDING_M,
+    has_terrain,
+    in_airspace,
+    is_solid,
+    meets_late_zone,
+    stays_in_airspace,
+)
 from uav_core.fleet.corridors import own_blocker
 from uav_core.fleet.neighbours import least_distance_m, neighbours_along_step, neighbours_of
 from uav_core.numeric.kernels import allocating_kernel, kernel
@@ -40,7 +49,7 @@ def move(uav: Record, action: Vec, physics: Physics) -> None:
     if prism != NOTHING:
         is_hit = is_solid(space, prism)
         end_flight(uav, Phase.BUILDING_COLLISION if is_hit else Phase.ENTERED_NO_FLY)
-    elif not in_column and not in_airspace(space, after, ROUNDING_M):
+    elif not in_column and _has_left_airspace(space, before, after):
         end_flight(uav, Phase.LEFT_AIRSPACE)
     elif _has_arrived(uav, after, in_column, settings) and _is_confirmed(uav, in_column, settings):
         end_flight(uav, Phase.CANCELLED if uav.is_recalled else Phase.ARRIVED)
@@ -50,6 +59,13 @@ def move(uav: Record, action: Vec, physics: Physics) -> None:
         _pass_column_ends(uav, physics.onboard)
     if uav.leaving_step and not is_caught(uav, uav.leaving_step, physics):
         uav.leaving_step = 0
+
+
+@kernel
+def _has_left_airspace(space: Space, before: Vec, after: Vec) -> bool:
+    if has_terrain(space) and in_airspace(space, before, ROUNDING_M):
+        return not stays_in_airspace(space, before, after, ROUNDING_M)
+    return not in_airspace(space, after, ROUNDING_M)
 
 
 @kernel

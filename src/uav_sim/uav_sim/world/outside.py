@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from uav_core.arrays import Record
+from uav_core.clearance import ground_at_m
 from uav_core.fleet.model import Fleet
 from uav_core.mission.flights import Change, Flight, Place
 from uav_core.mission.model import Mission
@@ -25,12 +26,13 @@ BRAKE = (np.nan, np.nan, np.nan)  # an action that is not finite brakes
 def ground_below_m(mission: Mission, flight: Flight, point_m: Vec) -> Vec:
     """Return the point of the flight's vertiport, the roof or the ground that is under a point."""
     (x, y, z), error_m = point_m, mission.margins.error_m
-    heights_m = [0.0, surface_height_m(mission, x, y)]
+    ground_m = ground_at_m(mission.space, point_m)
+    heights_m = [ground_m, surface_height_m(mission, x, y)]
     for place in (flight.start, flight.goal):
         reach_m = mission.settings.column.radius_m + error_m
         if place.vertiport and distance(place.point_m, (x, y, place.point_m[2])) <= reach_m:
             heights_m.append(place.point_m[2])
-    return (x, y, max((own for own in heights_m if own <= z + error_m), default=0.0))
+    return (x, y, max((own for own in heights_m if own <= z + error_m), default=ground_m))
 
 
 class OutsideVehicles:
