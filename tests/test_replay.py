@@ -83,8 +83,8 @@ def test_users_text_stays_text_and_flights_that_never_flew_break_nothing(page, t
     api.fly(scenario, "reference", out=tmp_path / "r")
     readout = opened(page, tmp_path / "r/report.html")
     assert page.locator("#names span").all_text_contents() == [
-        f"{attack}, 20 m up",
-        "<script>, 20 m up",
+        f"{attack}, 20 m above ground",
+        "<script>, 20 m above ground",
     ]
     page.locator("#events tr", has_text="shield: kept the separation").locator(
         "button"

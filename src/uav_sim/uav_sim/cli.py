@@ -91,6 +91,12 @@ def _add_seed(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--seed", type=ranged(int, 0, limits.SEED), metavar="N")
 
 
+def _add_episode(parser: Parser) -> None:
+    parser.add_argument(
+        "--episode", type=ranged(int, 0, limits.EPISODES), metavar="N", help="of a bag of several"
+    )
+
+
 def _add_preset(parser: Parser) -> None:
     meaning = "come as near to the paper's set-up as its text allows"
     parser.add_argument("--preset", choices=("paper",), help=meaning)
@@ -266,11 +272,20 @@ def build_parser() -> Parser:
 
     report = commands.add_parser("report", help="write a run's folder from its bag")
     report.add_argument("bag", type=Path)
-    report.add_argument(
-        "--episode", type=ranged(int, 0, limits.EPISODES), metavar="N", help="of a bag of several"
-    )
+    _add_episode(report)
     report.add_argument("--views", action="store_true", help="add a bag for RViz or Foxglove")
     _add_out(report)
+
+    export = commands.add_parser("export", help="write a run's routes for an autopilot or a globe")
+    export.add_argument("run", type=Path, metavar="RUN", help="a run's folder, or its bag")
+    export.add_argument(
+        "--format",
+        choices=("plan", "wpl", "kml"),
+        required=True,
+        help="QGroundControl's <id>.plan, QGC WPL 110 as <id>.waypoints, or one routes.kml",
+    )
+    export.add_argument("--out", type=Path, required=True, metavar="DIR")
+    _add_episode(export)
 
     commands.add_parser("settings", help="list every setting, with its default and meaning")
     return parser

@@ -48,7 +48,7 @@ def profile_speed_mps(uav: Record, progress_m: float, stop_m: float, scene: Scen
             if waypoints[leg, LEG_TOP_MPS] != uav.max_speed_mps:
                 waypoints[leg, LEG_TOP_MPS] = uav.max_speed_mps
                 gap_m = gap_s * uav.max_speed_mps
-                waypoints[leg, LEG_ROOM_M] = _leg_room_m(waypoints, leg, gap_m, scene.space)
+                waypoints[leg, LEG_ROOM_M] = leg_room_m(waypoints, leg, gap_m, scene.space)
             limit_mps = min(limit_mps, waypoints[leg, LEG_ROOM_M] / gap_s)
         if leg > uav.first_waypoint and (leg > own_leg or -ahead_m < speed_mps * lead_s):
             if waypoints[leg, CORNER_TOP_MPS] != uav.max_speed_mps:
@@ -66,7 +66,7 @@ def profile_speed_mps(uav: Record, progress_m: float, stop_m: float, scene: Scen
 
 
 @outlined_kernel
-def _leg_room_m(waypoints: Floats, leg: int, gap_m: float, space: Space) -> float:
+def leg_room_m(waypoints: Floats, leg: int, gap_m: float, space: Space) -> float:
     """Return a leg's clearance, up to `gap_m` and at most 10% low. Late zones do not count."""
     a, b = waypoint(waypoints, leg), waypoint(waypoints, leg + 1)
     room_m = gap_m

@@ -17,7 +17,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from uav_core.messages import cdr, topics
 from uav_core.messages.codec import encode_changes, encode_mission, encode_routes
-from uav_core.messages.standard import encode_path, whole_path_m
+from uav_core.messages.standard import encode_path, origin_messages, whole_path_m
 from uav_core.messages.topics import Topic
 from uav_core.mission.flights import Change, Episode
 from uav_core.mission.model import Mission
@@ -85,6 +85,8 @@ class BagWriter(TopicWriter):
         self._written_routes: set[RouteKey] = set()
         self._episode_start_s = self._time_s = self._flushed_s = 0.0
         self._write(topics.MISSION, encode_mission(mission))
+        for topic, data in origin_messages(mission.city).items():
+            self._write(topic, data)
         self.flush()
         self._writing.advice = rescue_advice(path)  # without its mission, a bag does not open
 

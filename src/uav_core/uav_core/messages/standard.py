@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from uav_core.arrays import Floats, Record, Records
+from uav_core.city.model import City
 from uav_core.messages import cdr, topics
+from uav_core.messages.topics import Topic
 from uav_core.mission.flights import Episode
 from uav_core.mission.routes import Route, RouteKey
 
 _NO_COVARIANCE = np.zeros(36)
+_STATUS_FIX = 0  # as in NavSatStatus.msg
 
 
 def _geometry(name: str, **fields: Any) -> Any:
@@ -34,6 +37,24 @@ def _body_frame(ros_name: str) -> str:
 def pose(position_m: Sequence[float]) -> Any:
     """Return a `geometry_msgs/Pose` at a position, with the identity orientation."""
     return _geometry("Pose", position=xyz("Point", position_m), orientation=_upright())
+
+
+def origin_messages(city: City) -> dict[Topic, bytes]:
+    """Serialise where the map frame's origin lies on the globe, and with terrain how high."""
+    fix = cdr.encode(
+        topics.ORIGIN,
+        header=cdr.header(0.0),
+        status=cdr.message("sensor_msgs/msg/NavSatStatus", status=_STATUS_FIX, service=0),
+        latitude=city.frame.lat,
+        longitude=city.frame.lon,
+        altitude=np.nan,  # it is above the ellipsoid, which is up to 100 m from sea level
+        position_covariance=np.zeros(9),
+        position_covariance_type=0,
+    )
+    if city.origin_amsl_m is None:
+        return {topics.ORIGIN: fix}
+    height = cdr.encode(topics.ORIGIN_AMSL, data=city.origin_amsl_m)
+    return {topics.ORIGIN: fix, topics.ORIGIN_AMSL: height}
 
 
 def encode_path(points_m: Floats, time_s: float) -> bytes:

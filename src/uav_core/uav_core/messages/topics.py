@@ -51,6 +51,8 @@ CHANGES = Topic("/fleet/changes", "uav_msgs/msg/Changes")
 ALIVE = Topic("/fleet/alive", "uav_msgs/msg/Alive", 100, is_latched=False)
 MEASURED = Topic("/fleet/measured", "uav_msgs/msg/Measured")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock", is_latched=False)
+ORIGIN = Topic("/origin", "sensor_msgs/msg/NavSatFix")
+ORIGIN_AMSL = Topic("/origin/amsl_m", "std_msgs/msg/Float64")
 
 _MARKERS = "visualization_msgs/msg/MarkerArray"
 CITY_MARKERS = Topic("/markers/city", _MARKERS)

@@ -7,6 +7,7 @@ from uav_core.bag.reader import Bag, Step
 from uav_core.fleet.model import Fleet
 from uav_core.messages.packing import copy_fields
 from uav_core.mission.flights import Episode
+from uav_core.support.errors import InputError
 from uav_sim.analysis.totals import Totals
 
 
@@ -39,6 +40,13 @@ class Playback:
             next_step = step.state.step + 1 if len(self.fleet.airborne_rows()) else None
             self.is_whole = step.state.is_last and not has_gap
             yield step
+
+
+def check_episode(bag: Bag, number: int | None) -> None:
+    """Refuse the number of an episode that the bag does not hold."""
+    numbers = list(bag.mission.episodes)
+    if number is not None and number not in numbers:
+        raise InputError(f"{bag.path}: it holds episodes {numbers[0]} to {numbers[-1]} only")
 
 
 def playbacks(bag: Bag) -> Iterator[Playback]:

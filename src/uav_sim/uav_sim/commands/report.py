@@ -8,7 +8,7 @@ from uav_core.bag.reader import Bag
 from uav_core.bag.writer import BAG_FOLDER
 from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
-from uav_sim.analysis.playback import playbacks
+from uav_sim.analysis.playback import check_episode, playbacks
 from uav_sim.report.folder import write_episode
 from uav_sim.support.output import check_free, new_folder, write_settings
 
@@ -17,9 +17,7 @@ def main(options: Namespace) -> int:
     """Copy the bag into a new folder, report its episodes there, and return the exit status."""
     check_free(options.out)
     bag = Bag(options.bag)
-    numbers = list(bag.mission.episodes)
-    if options.episode is not None and options.episode not in numbers:
-        raise InputError(f"{bag.path}: it holds episodes {numbers[0]} to {numbers[-1]} only")
+    check_episode(bag, options.episode)
     if options.out and bag.path.resolve() in options.out.resolve().parents:
         raise InputError(f"--out {options.out}: it lies inside the bag")
     folder = new_folder(options.out, "report")

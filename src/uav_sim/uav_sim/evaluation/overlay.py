@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from uav_core.arrays import Floats, Records
 from uav_core.vehicle.phases import Phase
+from uav_sim.analysis.paths import agl_m, intruder_samples
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
 from uav_sim.report.history import History
@@ -48,7 +49,7 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
             tracks = history.tracks()[:pictured]
             for track, uav in zip(tracks, uavs, strict=False):
                 plan.plot(track[:, 1], track[:, 2], **style)
-                high.plot(track[:, 0], track[:, 3], **style)
+                high.plot(track[:, 0], agl_m(mission.city, track[:, 1:]), **style)
                 if uav["phase"] not in (Phase.ARRIVED, Phase.CANCELLED):
                     plan.plot(*uav["position_m"][:2], "X", color=ink, mec="white", ms=10, zorder=3)
             draw_separation(apart, history.times_s, history.separations_m, **style)
@@ -60,7 +61,7 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
         if uav < pictured:
             plan.plot(*route.points_m[:, :2].T, color="black", lw=0.6, ls=":", zorder=1.5)
     for intruder in mission.spec.episodes[0].intruders:
-        times_s, east_m, north_m, up_m = np.transpose(intruder.track)
+        times_s, up_m, east_m, north_m, _ = intruder_samples(mission.city, intruder).T
         plan.plot(east_m, north_m, color=INTRUDER, lw=1.6, ls="-.")
         high.plot(times_s, up_m, color=INTRUDER, lw=1.6, ls="-.", scalex=False, scaley=False)
     if mission.spec.episodes[0].intruders:
@@ -73,7 +74,7 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
     draw_city(plan, mission.city, mission.settings.airspace.ceiling_m, has_scale=False)
     frame_separation(apart, mission.settings)
     apart.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
-    high.set(xlabel="time (s)", ylabel="height (m)")
+    high.set(xlabel="time (s)", ylabel="height above the ground (m)")
     entries += [
         Line2D([], [], color="black", lw=0.6, ls=":", label="planned"),
         Line2D([], [], color="black", marker="X", ls="", label="flight failed"),

@@ -12,7 +12,7 @@ _CONFLICTS = {
     ConflictKind.SOFT: "inside the soft separation",
     ConflictKind.HARD: "hard separation lost",
     ConflictKind.COLLISION: "collision",
-    ConflictKind.BUILDING: "hit a building",
+    ConflictKind.BUILDING: "hit a building or other obstacle",
     ConflictKind.AIRSPACE: "left the airspace",
     ConflictKind.NO_FLY: "entered a no-fly zone",
     ConflictKind.UNHEARD: "news of a neighbour older than delay and loss allow",
@@ -34,7 +34,7 @@ _NOTABLE = ConflictKind.SOFT + 0.5
 _SHIELDINGS = {
     ShieldReason.NO_ACTION: "shield: braked, for want of an action",
     ShieldReason.SEPARATION: "shield: kept the separation",
-    ShieldReason.BUILDING: "shield: kept off a building",
+    ShieldReason.BUILDING: "shield: kept off a building or other obstacle",
     ShieldReason.NO_FLY: "shield: kept out of a no-fly zone",
     ShieldReason.AIRSPACE: "shield: kept inside the airspace",
     ShieldReason.UNHEARD: "shield: braked, for want of news of a neighbour",

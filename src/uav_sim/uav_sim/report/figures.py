@@ -4,11 +4,15 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
+import shapely
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from uav_core.settings import Settings
@@ -24,7 +28,7 @@ def new_figure(width_in: float, height_in: float) -> Figure:
 
 
 def rendered(figure: Figure, file_format: str) -> bytes:
-    """Return a figure as the bytes of an "svg" or "png" file, the same on every run."""
+    """Return a figure as the bytes of an "svg", "png" or "jpeg" file, the same on every run."""
     content = io.BytesIO()
     metadata = {"Date": None} if file_format == "svg" else None
     # An SVG's text is drawn by the browser, with fonts that have the glyphs that ours lack.
@@ -39,9 +43,30 @@ def data_uri(figure: Figure) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(rendered(figure, "svg")).decode()
 
 
-def label(text: str) -> str:
+def label(text: str, longest: int = 40) -> str:
     """Return users' text shortened and escaped, so that Matplotlib and SVG show it literally."""
-    return "".join(c if c.isprintable() else " " for c in text[:40]).replace("$", r"\$")
+    return "".join(c if c.isprintable() else " " for c in text[:longest]).replace("$", r"\$")
+
+
+def view_of(axes: Axes) -> shapely.Polygon:
+    """Return the box that a map shows, in metres in the map frame."""
+    (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
+    return shapely.box(west, south, east, north)
+
+
+def add_shapes(axes: Axes, shapes: Any, **style: Any) -> None:
+    """Draw each shape as one path, so that its holes stay open."""
+    if not len(shapes):
+        return
+    polygons, shape_of = shapely.get_parts(shapes, return_index=True)
+    rings, polygon_of = shapely.get_rings(shapely.orient_polygons(polygons), return_index=True)
+    corners, ring_of = shapely.get_coordinates(rings, return_index=True)
+    codes = np.where(np.diff(ring_of, prepend=-1), Path.MOVETO, Path.LINETO)
+    cuts = np.flatnonzero(np.diff(shape_of[polygon_of[ring_of]])) + 1
+    paths = [
+        Path(*part) for part in zip(np.split(corners, cuts), np.split(codes, cuts), strict=True)
+    ]
+    axes.add_collection(PathCollection(paths, transform=axes.transData, **style), autolim=False)
 
 
 def draw_separation(

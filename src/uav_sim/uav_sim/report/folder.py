@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import orjson
 
 from uav_core.arrays import Floats, Records
@@ -13,6 +12,7 @@ from uav_core.bag.reader import Bag, Step
 from uav_core.fleet.model import Fleet
 from uav_core.messages.standard import whole_path_m
 from uav_core.support.disk import Writing, rescue_advice, write_file
+from uav_sim.analysis.paths import named_heights_m
 from uav_sim.analysis.playback import Playback, playbacks
 from uav_sim.report.figures import data_uri
 from uav_sim.report.history import ESTIMATE_RANGE_M
@@ -72,11 +72,13 @@ def _routes_geojson(fleet: Fleet, tracks: list[Floats]) -> dict[str, Any]:
 
     def feature(points_m: Floats, row: int, **properties: Any) -> dict[str, Any]:
         degrees = mission.city.frame.to_globe(points_m[:, :2]).round(7)
-        coordinates = np.column_stack([degrees, points_m[:, 2].round(2)]).tolist()
+        # RFC 7946's third coordinate is above the ellipsoid, and none of our heights is.
+        heights_m = {"z_m": points_m[:, 2], **named_heights_m(mission.city, points_m)}
+        listed = {name: own.round(2).tolist() for name, own in heights_m.items()}
         return {
             "type": "Feature",
-            "properties": {"id": episode.flights[row].id, **properties},
-            "geometry": {"type": "LineString", "coordinates": coordinates},
+            "properties": {"id": episode.flights[row].id, **properties, **listed},
+            "geometry": {"type": "LineString", "coordinates": degrees.tolist()},
         }
 
     planned = [

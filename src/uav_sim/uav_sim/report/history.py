@@ -5,6 +5,7 @@ import shapely
 
 from uav_core.airspace.obstacles import Space, build_space
 from uav_core.arrays import Floats, Ints, Records
+from uav_core.city.model import BUILDING
 from uav_core.clearance import bounds_m, room_m
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import least_distance_m, neighbours_along_step
@@ -13,6 +14,7 @@ from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import vec
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import has_ended
+from uav_sim.views.scenery import kinds_of
 
 ESTIMATE_RANGE_M = 100.0
 SEPARATION_RANGE_SOFTS = 4  # the plot reaches this many times the soft separation
@@ -31,7 +33,9 @@ class History:
         self.times_s: list[float] = []
         self.separations_m: list[float] = []  # the least of each step; infinite when far
         self.estimate_distances_m = np.full(len(fleet.uavs), ESTIMATE_RANGE_M)
-        estimated = city_obstacles(city.only(np.flatnonzero(city.is_estimated)))
+        # Nearly every wire, mast and wood is an estimate, so they would drown out the buildings.
+        is_guessed = city.is_estimated & (kinds_of(city) == BUILDING)
+        estimated = city_obstacles(city.only(np.flatnonzero(is_guessed)))
         self._estimated = build_space([estimated], *bounds_m(mission.space), city.height_map)
         # The distance flown off the map. It is not known for a city that does not know its ground.
         self.unmapped_m = np.full(len(fleet.uavs), np.nan if city.ground is None else 0.0)

@@ -1,26 +1,30 @@
-"""Maps: a city's buildings, its zones, and tracks over them."""
+"""Maps: a city's obstacles on its ground, and its zones."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import shapely
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.path import Path
 
 from uav_core.arrays import Floats
-from uav_core.city.model import City
+from uav_core.city.model import BUILDING, TREES, WIRE, City
 from uav_core.mission.flights import Zone
-from uav_sim.report.figures import label, new_figure, rendered
-from uav_sim.views.colours import DANGER, ESTIMATED, MAPPED
+from uav_sim.report.figures import add_shapes, label, new_figure, rendered, view_of
+from uav_sim.report.ground_map import draw_ground, draw_names
+from uav_sim.views.colours import DANGER, ESTIMATED, MAPPED, WIRES
+from uav_sim.views.scenery import kinds_of
 
 _MAPPED = LinearSegmentedColormap.from_list("mapped", [MAPPED, "#404040"])
 _ESTIMATED = LinearSegmentedColormap.from_list("estimated", [ESTIMATED, "#a86a10"])
 _UNMAPPED: dict[str, Any] = {"facecolor": ("#5b7fa6", 0.2), "linewidth": 0}
 _MOST_NAMED_ZONES = 20
+_LONGEST_CREDIT = 130
 
 
 def frame_map(axes: Axes, points_m: Floats, border_m: float = 60.0) -> None:
@@ -32,57 +36,48 @@ def frame_map(axes: Axes, points_m: Floats, border_m: float = 60.0) -> None:
     axes.set_aspect("equal")
 
 
-def draw_city(axes: Axes, city: City, tallest_m: float, *, has_scale: bool = True) -> list[Patch]:
-    """Draw the buildings in view, darker for taller. Return the entries for a legend."""
-    (west, east), (south, north) = axes.get_xlim(), axes.get_ylim()
-    view = shapely.box(west, south, east, north)
-    shown = np.flatnonzero(shapely.intersects(city.outlines_m, view))
+def draw_city(axes: Axes, city: City, tallest_m: float, *, has_scale: bool = True) -> list[Artist]:
+    """Draw the ground and the obstacles in view, darker for taller. Return a legend's entries."""
+    view, kinds, entries = view_of(axes), kinds_of(city), draw_ground(axes, city)
+    draw_names(axes, city)
+    is_in_view = shapely.intersects(city.outlines_m, view)
+    if len(wires_m := city.outlines_m[is_in_view & (kinds == WIRE)]):
+        add_shapes(axes, wires_m, color=WIRES, linewidths=0.4, rasterized=True)
+        entries.append(Line2D([], [], color=WIRES, lw=1.0, label="wire"))
+    shown = np.flatnonzero(is_in_view & ~np.isin(kinds, (TREES, WIRE)))
     shown = shown[np.argsort(city.heights_m[shown], kind="stable")]
     shade = Normalize(0.0, tallest_m, clip=True)
     shades = shade(city.heights_m[shown])
     faces = np.where(city.is_estimated[shown, None], _ESTIMATED(shades), _MAPPED(shades))
-    _add_shapes(axes, city.outlines_m[shown], facecolors=faces, linewidths=0, rasterized=True)
-    entries = [
+    rim: dict[str, Any] = {"edgecolors": "#666666", "linewidths": 0.2 if city.terrain else 0}
+    add_shapes(axes, city.outlines_m[shown], facecolors=faces, rasterized=True, **rim)
+    entries += [
         Patch(color=_MAPPED(0.4), label="height from the map"),
         Patch(color=_ESTIMATED(0.4), label="estimated height"),
     ]
     if city.ground_m is not None and not city.ground_m.covers(view):
-        unmapped = shapely.orient_polygons(np.array([view.difference(city.ground_m)]))
-        _add_shapes(axes, unmapped, **_UNMAPPED)
+        unmapped = np.array([view.difference(city.ground_m)])
+        add_shapes(axes, unmapped, **_UNMAPPED)
         entries.append(Patch(label="unmapped ground", **_UNMAPPED))
     if has_scale:
         scale = PathCollection([], norm=shade, cmap=_MAPPED)
         axes.figure.colorbar(scale, ax=axes, label="building height (m)", shrink=0.5, extend="max")
-    if city.credit:
+    if credits := [own for own in (city.credit, city.terrain and city.terrain.credit) if own]:
+        text = "\n".join(label(own, _LONGEST_CREDIT) for own in credits)
         place: dict[str, Any] = {"ha": "right", "va": "bottom", "transform": axes.transAxes}
-        axes.text(0.995, 0.003, label(city.credit), fontsize=7, color="#444444", **place)
+        axes.text(0.995, 0.003, text, fontsize=6, color="#444444", **place)
     return entries
 
 
 def draw_zones(axes: Axes, zones: Sequence[Zone]) -> list[Patch]:
     """Draw the no-fly zones, named if they are few. Return the entries for a legend."""
     style: dict[str, Any] = {"facecolor": (DANGER, 0.12), "edgecolor": DANGER, "linewidth": 0.8}
-    outlines = shapely.orient_polygons(np.array([zone.outline for zone in zones], object))
-    _add_shapes(axes, outlines, **style)
+    outlines = np.array([zone.outline for zone in zones], object)
+    add_shapes(axes, outlines, **style)
     for zone in zones if len(zones) <= _MOST_NAMED_ZONES else ():
         x, y = zone.outline.representative_point().coords[0]
         axes.annotate(label(zone.name), (x, y), ha="center", color=DANGER, fontsize=8)
     return [Patch(label="no-fly zone", **style)] if zones else []
-
-
-def _add_shapes(axes: Axes, shapes: Any, **style: Any) -> None:
-    """Draw each shape as one path, so that its holes stay open."""
-    if not len(shapes):
-        return
-    polygons, shape_of = shapely.get_parts(shapes, return_index=True)
-    rings, polygon_of = shapely.get_rings(polygons, return_index=True)
-    corners, ring_of = shapely.get_coordinates(rings, return_index=True)
-    codes = np.where(np.diff(ring_of, prepend=-1), Path.MOVETO, Path.LINETO)
-    cuts = np.flatnonzero(np.diff(shape_of[polygon_of[ring_of]])) + 1
-    paths = [
-        Path(*part) for part in zip(np.split(corners, cuts), np.split(codes, cuts), strict=True)
-    ]
-    axes.add_collection(PathCollection(paths, transform=axes.transData, **style), autolim=False)
 
 
 def city_picture(city: City) -> bytes:
@@ -92,7 +87,11 @@ def city_picture(city: City) -> bytes:
     corners_m = shapely.bounds(city.outlines_m).reshape(-1, 2)
     reach_m = np.abs(corners_m - np.median(corners_m, axis=0)).max(axis=1)
     frame_map(axes, corners_m[reach_m <= 3 * np.quantile(reach_m, 0.95)], 10.0)
-    entries = draw_city(axes, city, float(np.quantile(city.heights_m, 0.98)))
-    axes.set_title(f"{city.is_estimated.sum():,} of {len(city):,} heights are estimates")
+    is_building = kinds_of(city) == BUILDING
+    entries = draw_city(
+        axes, city, float(np.quantile(city.heights_m[is_building | ~is_building.any()], 0.98))
+    )
+    estimates = city.is_estimated[is_building]
+    axes.set_title(f"{estimates.sum():,} of {len(estimates):,} buildings' heights are estimates")
     figure.legend(handles=entries, loc="outside lower center", ncols=3, frameon=False)
     return rendered(figure, "png")

@@ -13,19 +13,24 @@ import shapely
 
 from uav_core.arrays import Floats
 from uav_core.bag.reader import Step
+from uav_core.city.model import City
 from uav_core.fleet.model import Fleet
 from uav_core.messages.standard import whole_path_m
+from uav_sim.analysis.paths import intruder_samples, with_agl
 from uav_sim.analysis.playback import Playback
 from uav_sim.report.events import Event, Events, change_events
 from uav_sim.report.figures import data_uri
+from uav_sim.report.ground_map import ground_texture
 from uav_sim.report.history import History
 from uav_sim.report.pages import write_page
 from uav_sim.report.results import Results
 from uav_sim.report.run_figures import time_plots
 from uav_sim.views.colours import CAUTION, COLOURS, DANGER, INTRUDER
-from uav_sim.views.scenery import Prisms, scenery
+from uav_sim.views.scenery import Layer, Scenery, scenery
+from uav_sim.views.triangles import Prisms
 
 _STRAIGHT_M = 0.005  # a sample this near the line between its neighbours adds nothing
+_MOST_GROUND_CELLS = 320  # along a side
 _MODULES = {"three": "three.module.min.js", "orbit": "OrbitControls.js"}
 
 
@@ -65,17 +70,24 @@ def _player(
     fleet: Fleet, history: History, tracks: list[Floats], events: list[Event]
 ) -> dict[str, Any]:
     """Return the values of the template `player.html`."""
-    mission, episode, layers = fleet.mission, fleet.episodes[0], scenery(fleet, fleet.all_zones)
+    mission, episode, city = fleet.mission, fleet.episodes[0], fleet.mission.city
+    around = scenery(fleet, fleet.all_zones, _MOST_GROUND_CELLS)
     figure = time_plots(fleet, history, tracks)
     plots, axes = data_uri(figure), figure.axes[0]  # drawing it settles where its axes lie
     scene = {
-        "layers": [{"colour": p.colour, "opacity": p.opacity, "prisms": _rings(p)} for p in layers],
+        "layers": list(map(_layer, around.layers)),
+        "ground": _ground(city, around),
+        "origin_amsl_m": city.origin_amsl_m,
         "flights": [
-            {"id": flight.id, "track": _flat(_thinned(track))}
+            {"id": flight.id, "track": _flat(_thinned(with_agl(city, track)))}
             for flight, track in zip(episode.flights, tracks, strict=True)
         ]
         + [
-            {"id": f"{own.id} (intruder)", "track": _flat(np.array(own.track)), "ink": INTRUDER}
+            {
+                "id": f"{own.id} (intruder)",
+                "track": _flat(intruder_samples(city, own)),
+                "ink": INTRUDER,
+            }
             for own in episode.intruders
         ],
         "routes": [
@@ -93,7 +105,7 @@ def _player(
         "scene": base64.b64encode(packed).decode(),
         "modules": _modules(),
         "plots": plots,
-        "layers": [layer for layer in layers if len(layer.polygons_m)],
+        "layers": around.layers,
         "flights": episode.flights,
         "name_of": fleet.name_of,
         "events": sorted([*events, *change_events(fleet)], key=lambda event: event.worst_step),
@@ -114,11 +126,32 @@ def _flat(values: Floats) -> Floats:
     return np.ascontiguousarray(values.round(2)).ravel()
 
 
+def _layer(layer: Layer) -> dict[str, Any]:
+    shapes = {"triangles": _flat(layer.triangles_m.round()), "lines": _flat(layer.lines_m)}
+    return {
+        "colour": layer.colour,
+        "opacity": layer.opacity,
+        "prisms": _rings(layer.prisms),
+    } | shapes
+
+
+def _ground(city: City, around: Scenery) -> dict[str, Any]:
+    """Return the ground's grid from the south-west, and its picture if it has anything to show."""
+    texture = ground_texture(city, around.bounds_m) if city.terrain or city.landmarks else b""
+    decimetres = np.rint(10 * around.relief.z_m).astype(int).ravel()
+    return {
+        "bounds": around.bounds_m,
+        "columns": len(around.relief.east_m),
+        "rises": np.diff(decimetres, prepend=0),  # they pack better than the heights
+        "texture": base64.b64encode(texture).decode(),
+    }
+
+
 def _rings(prisms: Prisms) -> list[list[Any]]:
     """Return each prism as its base, its top, its shell and its holes."""
     rings, owners = shapely.get_rings(prisms.polygons_m, return_index=True)
     corners_m, ring_of = shapely.get_coordinates(rings, return_index=True)
-    listed = np.column_stack([prisms.bases_m, prisms.tops_m]).tolist()
+    listed = prisms.spans_m.round(2).tolist()
     cuts = np.flatnonzero(np.diff(ring_of)) + 1
     for owner, ring_m in zip(owners, np.split(corners_m, cuts), strict=False):
         listed[owner].append(_flat(ring_m[:-1]))

@@ -18,6 +18,7 @@ from uav_sim.report.pages import PAGE_FILE
 
 _UNFINISHED = "unfinished"
 _MOST_FAILURES_LISTED = 10
+_MOST_CLEARINGS_LISTED = 3
 
 
 def _rounded(value: float | None, digits: int = 2) -> float | None:
@@ -109,7 +110,7 @@ class Results:
 
     def document(self) -> dict[str, Any]:
         """Return the content of result.json."""
-        spec, totals = self._spec, self._playback.totals
+        spec, totals, city = self._spec, self._playback.totals, self._playback.fleet.mission.city
         return {
             "version": __version__,
             "engine": spec.engine,
@@ -125,6 +126,8 @@ class Results:
             "min_separation_m": _rounded(totals.least_separations_m[0], 4),
             "min_intruder_m": _rounded(totals.least_to_intruders_m[0], 4),
             "unmapped_m": _rounded(self._history.unmapped_m.sum(), 1),
+            "origin_amsl_m": _rounded(city.origin_amsl_m, 4),
+            "clearings": list(city.clearings),
             "flights": self.flights,
         }
 
@@ -157,8 +160,27 @@ class Results:
             lines.append(f"Late flights: {late}. Overlong flights: {overlong}.")
         return (["The run was cut short."] if result["cut_short"] else []) + lines
 
+    def assumptions(self) -> list[str]:
+        """Return sentences on what the run took the ground to be, and what it took to be clear."""
+        city = self._playback.fleet.mission.city
+        lines = ["The ground is taken to be flat, since the city has no terrain."]
+        if city.terrain:
+            lines = [
+                f"The ground follows the terrain, and z = 0 is {city.origin_amsl_m:,.0f} m above sea level."
+            ]
+            lines += [f"Terrain: {city.terrain.credit}"] if city.terrain.credit else []
+        if city.clearings:
+            listed = list(city.clearings[:_MOST_CLEARINGS_LISTED])
+            if more := len(city.clearings) - len(listed):
+                listed.append(f"and {more} more in result.json")
+            lines.append(
+                "Your starts and goals are taken to be clear of what the map has there: "
+                f"{'; '.join(listed)}."
+            )
+        return lines
+
     def summary(self, folder: Path) -> str:
-        """Return the terminal's text: the headline, the failed flights and the report's path."""
+        """Return the terminal's text: headline, failed flights, assumptions and report's path."""
         faults = self._playback.fleet.uavs["fault"]
         failures = [
             f"  {flight['id']!r}: {flight['outcome'].replace('_', ' ')} at {flight['ended_s']:g} s"
@@ -169,4 +191,5 @@ class Results:
         ]
         if (more := len(failures) - _MOST_FAILURES_LISTED) > 0:
             failures[_MOST_FAILURES_LISTED:] = [f"  and {more} more; see flights.csv"]
-        return "\n".join([*self.headline(), *failures, f"Report: {folder / PAGE_FILE}"])
+        report = f"Report: {folder / PAGE_FILE}"
+        return "\n".join([*self.headline(), *failures, *self.assumptions(), report])

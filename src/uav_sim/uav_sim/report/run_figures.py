@@ -13,6 +13,7 @@ from uav_core.arrays import Floats
 from uav_core.fleet.model import Fleet
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import NEVER
+from uav_sim.analysis.paths import agl_m
 from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
 from uav_sim.report.history import History
 from uav_sim.report.maps import draw_city, draw_zones, frame_map
@@ -89,15 +90,16 @@ def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
 
 
 def time_plots(fleet: Fleet, history: History, tracks: list[Floats]) -> Figure:
-    """Return plots of the least separation and of each UAV's height, over time."""
+    """Return plots of the least separation and of each UAV's height above the ground, over time."""
     figure, settings = new_figure(14, 3.4), fleet.mission.settings
     above, below = figure.subplots(2, sharex=True, height_ratios=(3, 2))
     draw_separation(above, history.times_s, history.separations_m, color=colour(0), lw=1.2)
     frame_separation(above, settings)
     above.set_xlabel("")
     above.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
-    _draw_lines(below, [track[:, [0, 3]] for track in tracks], list(range(len(tracks))))
+    heights = [np.column_stack([t[:, 0], agl_m(fleet.mission.city, t[:, 1:])]) for t in tracks]
+    _draw_lines(below, heights, list(range(len(tracks))))
     below.autoscale()
     below.set_xlim(0, max(fleet.time_s, settings.world.step_s))
-    below.set(xlabel="time (s)", ylabel="height (m)", ylim=(0, None))
+    below.set(xlabel="time (s)", ylabel="above ground (m)", ylim=(0, None))
     return figure

@@ -14,11 +14,12 @@ import numpy as np
 from uav_core.arrays import Floats, Records
 from uav_core.fleet.model import Fleet
 from uav_core.support.disk import Writing, write_file
+from uav_sim.analysis.paths import named_heights_m
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
-_HEADER = "t,uav,x,y,z,vx,vy,vz,lat,lon\n"
-_ROW = "%s,%s" + ",%.4f" * 6 + ",%.9f,%.9f\n"
+_HEADER = "t,uav,x,y,z,vx,vy,vz,lat,lon,agl_m,amsl_m\n"
+_ROW = "%s,%s" + ",%.4f" * 6 + ",%.9f,%.9f"
 _BLOCK_STEPS = 200
 
 
@@ -65,6 +66,8 @@ class TrajectoryWriter:
         self._id_of = cache(lambda number: _as_cell(fleet.name_of(number)))
         self._labels: list[tuple[float, str]] = []
         self._states: list[Floats] = []
+        # Without terrain, the height above sea level is not known.
+        self._row = _ROW + (",%.4f,%.4f\n" if fleet.mission.city.terrain else ",%.4f,\n")
         file.write(_HEADER)
 
     def add(self, uavs: Records) -> None:
@@ -78,11 +81,13 @@ class TrajectoryWriter:
     def flush(self) -> None:
         """Write the rows that are buffered."""
         if self._labels:
-            states = np.vstack(self._states)
-            lat_lon = self._fleet.mission.city.frame.to_globe(states[:, :2])[:, ::-1]
-            numbers = np.hstack([states.round(4) + 0.0, lat_lon]).tolist()  # + 0.0 drops "-0"
+            states, city = np.vstack(self._states), self._fleet.mission.city
+            lat_lon = city.frame.to_globe(states[:, :2])[:, ::-1]
+            heights_m = np.column_stack([*named_heights_m(city, states[:, :3]).values()])
+            # Adding 0.0 drops the sign of "-0".
+            numbers = np.hstack([states.round(4) + 0.0, lat_lon, heights_m.round(4) + 0.0]).tolist()
             self._file.writelines(
-                _ROW % (*label, *row) for label, row in zip(self._labels, numbers, strict=True)
+                self._row % (*label, *row) for label, row in zip(self._labels, numbers, strict=True)
             )
         self._labels, self._states = [], []
 

@@ -8,7 +8,7 @@ from uav_core.bag.reader import Step
 from uav_core.bag.writer import TopicWriter
 from uav_core.fleet.model import Fleet
 from uav_core.messages import cdr, topics
-from uav_core.messages.standard import encode_odometry
+from uav_core.messages.standard import encode_odometry, origin_messages
 from uav_core.vehicle.records import CONFLICT
 from uav_sim.views.markers import Viewer
 
@@ -16,12 +16,14 @@ VIEWS_FOLDER = "views"
 
 
 class ViewsWriter(TopicWriter):
-    """Writes the clock, markers, transforms and odometry of a replayed fleet into a bag."""
+    """Writes the origin, and a replayed fleet's clock, markers, transforms and odometry."""
 
     def __init__(self, path: Path, fleet: Fleet) -> None:
         super().__init__(path)
         self._fleet, self._viewer = fleet, Viewer(fleet)
         self._ros_names = fleet.episodes[0].ros_names()
+        for topic, data in origin_messages(fleet.mission.city).items():
+            self.write(topic, data, 0.0)
 
     def add(self, step: Step) -> None:
         """Write the messages of the fleet's present step."""

@@ -21,6 +21,7 @@ from uav_core.messages.codec import (
     encode_state,
 )
 from uav_core.messages.headers import Tick, clock_message, read_tick
+from uav_core.messages.standard import origin_messages
 from uav_core.mission.model import Mission
 from uav_core.ros.node import SuiteNode
 from uav_core.support.errors import InputError
@@ -71,6 +72,8 @@ class WorldNode(SuiteNode):
         self._watchdog, self._requests = Watchdog(settings.world.deadline_s), Requests(self)
 
         self.advertise(topics.MISSION).publish(encode_mission(self._mission))
+        for topic, data in origin_messages(self._mission.city).items():
+            self.advertise(topic).publish(data)
         own = (topics.STATE, topics.CLOCK, topics.CHANGES, topics.EXECUTED)
         self._out = {topic: self.advertise(topic) for topic in own}
         self.listen(topics.ROUTES, self._receive_routes)

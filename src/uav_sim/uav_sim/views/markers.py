@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import shapely
+from numpy.typing import ArrayLike
 
-from uav_core.airspace.obstacles import outline_edges
-from uav_core.arrays import Floats, Records
+from uav_core.arrays import Records
 from uav_core.fleet.model import Fleet
 from uav_core.messages import cdr, topics
 from uav_core.messages.standard import encode_transforms, pose, whole_path_m, xyz
@@ -15,12 +14,13 @@ from uav_core.messages.topics import Topic
 from uav_core.mission.flights import Zone
 from uav_core.vehicle.motion import planned_claim
 from uav_core.vehicle.records import FIRST_INTRUDER, NOBODY, ConflictKind
-from uav_sim.views.colours import CAUTION, DANGER, colour
-from uav_sim.views.scenery import Prisms, scenery
+from uav_sim.views.colours import CAUTION, DANGER, GROUND, colour
+from uav_sim.views.scenery import scenery
 
 _LINE_LIST, _SPHERE_LIST, _TEXT, _TRIANGLE_LIST = 5, 7, 9, 11  # as in Marker.msg
 _ADD, _DELETE_ALL = 0, 3
 _MOST_NAMED = 50
+_MOST_GROUND_CELLS = 100  # along a side; each corner of a marker is a message
 
 
 class Viewer:
@@ -40,7 +40,7 @@ class Viewer:
             self._ros_names = fleet.episodes[0].ros_names()
         if self._shown_zones is not fleet.mission.spec.zones and is_wanted(topics.CITY_MARKERS):
             zones = self._shown_zones = fleet.mission.spec.zones
-            yield self._array(topics.CITY_MARKERS, list(map(_solid, scenery(fleet, zones))))
+            yield self._array(topics.CITY_MARKERS, list(self._scenery(zones)))
         if self._shown_routes != len(fleet.routes.routes) and is_wanted(topics.ROUTE_MARKERS):
             self._shown_routes = len(fleet.routes.routes)
             yield self._array(topics.ROUTE_MARKERS, [self._routes()])
@@ -57,6 +57,15 @@ class Viewer:
         for marker in shown:
             marker.header = cdr.header(self._fleet.time_s)
         return topic, cdr.encode(topic, markers=shown)
+
+    def _scenery(self, zones: Sequence[Zone]) -> Iterator[Any]:
+        _, relief, layers = scenery(self._fleet, zones, _MOST_GROUND_CELLS)
+        if self._fleet.mission.city.terrain:
+            yield _marker("ground", _TRIANGLE_LIST, 1.0, GROUND, 1.0, relief.triangles_m())
+        for name, ink, opacity, prisms, triangles_m, lines_m in layers:
+            corners_m = np.vstack([prisms.triangles_m(), triangles_m])
+            yield _marker(name, _TRIANGLE_LIST, 1.0, ink, opacity, corners_m)
+            yield _marker(f"{name} top", _LINE_LIST, 1.0, ink, 1.0, lines_m)
 
     def _routes(self) -> Any:
         fleet, ends_m, inks = self._fleet, [np.empty((0, 3))], []
@@ -89,7 +98,7 @@ class Viewer:
             lost = fleet.uavs[fleet.uavs["is_hovering"] & (fleet.uavs["fault"] > 0)]
             ends_m = np.array([planned_claim(uav, mission.onboard.packed_settings) for uav in lost])
             width_m = mission.settings.separation.collision_m
-            yield _marker("lost vehicles", _LINE_LIST, width_m, DANGER, 0.5, ends_m.reshape(-1, 3))
+            yield _marker("lost vehicles", _LINE_LIST, width_m, DANGER, 0.5, ends_m)
 
     def _conflicts(self, conflicts: Records) -> Any:
         fleet = self._fleet
@@ -105,31 +114,6 @@ class Viewer:
         return _marker("conflicts", _LINE_LIST, width_m, points_m=ends_m, inks=inks)
 
 
-def _solid(prisms: Prisms) -> Any:
-    return _marker(
-        prisms.name, _TRIANGLE_LIST, 1.0, prisms.colour, prisms.opacity, _corners_m(prisms)
-    )
-
-
-def _corners_m(prisms: Prisms) -> Floats:
-    """Return the triangles of the walls and roofs, anticlockwise as seen from outside."""
-    edges_m, owners = outline_edges(prisms.polygons_m)
-    quads_m = np.stack(
-        [
-            np.column_stack([end_m, heights_m[owners]])
-            for heights_m in (prisms.bases_m, prisms.tops_m)
-            for end_m in np.hsplit(edges_m, 2)
-        ],
-        axis=1,
-    )
-    walls_m = quads_m[:, [0, 1, 3, 0, 3, 2]]
-    pieces = shapely.constrained_delaunay_triangles(prisms.polygons_m)
-    triangles, owners = shapely.get_parts(pieces, return_index=True)
-    flat_m = shapely.get_coordinates(shapely.orient_polygons(triangles)).reshape(-1, 4, 2)[:, :3]
-    roofs_m = np.column_stack([flat_m.reshape(-1, 2), prisms.tops_m[owners].repeat(3)])
-    return np.vstack([walls_m.reshape(-1, 3), roofs_m])
-
-
 def _rgba(ink: str, opacity: float = 1.0) -> Any:
     red, green, blue = (byte / 255 for byte in bytes.fromhex(ink[1:]))
     return cdr.message("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=opacity)
@@ -141,7 +125,7 @@ def _marker(
     size_m: float = 1.0,
     ink: str = "#000000",
     opacity: float = 1.0,
-    points_m: Floats | None = None,
+    points_m: ArrayLike = (),
     inks: Sequence[str] = (),
     action: int = _ADD,
 ) -> Any:
@@ -158,7 +142,7 @@ def _marker(
         color=_rgba(ink, opacity),
         lifetime=cdr.message("builtin_interfaces/msg/Duration", sec=0, nanosec=0),
         frame_locked=False,
-        points=[] if points_m is None else [xyz("Point", point) for point in points_m.tolist()],
+        points=[xyz("Point", point) for point in np.reshape(points_m, (-1, 3)).tolist()],
         colors=[_rgba(own) for own in inks],
         texture_resource="",
         texture=cdr.message(

@@ -1,4 +1,4 @@
-"""The prisms that a 3D view shows."""
+"""What a 3D view shows besides the UAVs: the ground, the obstacles on it, the zones and pads."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,45 +6,93 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from uav_core.airspace.obstacles import build_space
 from uav_core.arrays import Floats, Records
+from uav_core.city.fence import Bounds
+from uav_core.city.model import TREES, WIRE, City
+from uav_core.clearance import bounds_m
 from uav_core.fleet.model import Fleet
 from uav_core.mission.flights import Zone
-from uav_sim.views.colours import DANGER, ESTIMATED, MAPPED
+from uav_core.mission.model import zone_obstacles
+from uav_sim.views.colours import DANGER, ESTIMATED, MAPPED, PAD, WIRES, WOODS
+from uav_sim.views.relief import Relief, relief_of
+from uav_sim.views.solids import NO_PRISMS, Solids
+from uav_sim.views.triangles import Prisms
 
 _AROUND_M = 1000.0
+_PAD_RADIUS_M, _PAD_HEIGHT_M = 4.0, 0.3
 
 
-class Prisms(NamedTuple):
-    """One layer of a 3D view: polygons in the map frame, each extruded from a base to a top."""
+class Layer(NamedTuple):
+    """Shapes of one colour, in metres in the map frame."""
 
     name: str
     colour: str
     opacity: float
-    polygons_m: Records  # with their shells anticlockwise
-    bases_m: Floats
-    tops_m: Floats
+    prisms: Prisms = NO_PRISMS
+    triangles_m: Floats = np.empty((0, 3, 3))
+    lines_m: Floats = np.empty((0, 2, 3))  # they are opaque
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has nothing to draw."""
+        return not (len(self.prisms.polygons_m) or len(self.triangles_m) or len(self.lines_m))
 
 
-def scenery(fleet: Fleet, zones: Sequence[Zone]) -> list[Prisms]:
-    """Return the buildings around the flights, by the source of their height, and the zones."""
-    city = fleet.mission.city
-    ends = shapely.multipoints(np.vstack([fleet.uavs["start_m"], fleet.uavs["goal_m"]]))
-    is_near = shapely.intersects(city.outlines_m, ends.envelope.buffer(_AROUND_M).envelope)
+class Scenery(NamedTuple):
+    """The surroundings of a fleet's flights."""
 
-    def prisms(
-        outlines_m: Records, bases_m: Floats, tops_m: Floats
-    ) -> tuple[Records, Floats, Floats]:
-        polygons_m, owners = shapely.get_parts(outlines_m, return_index=True)
-        return shapely.orient_polygons(polygons_m), bases_m[owners], tops_m[owners]
+    bounds_m: Bounds
+    relief: Relief
+    layers: list[Layer]  # none is empty
 
-    def buildings(chosen: Records) -> tuple[Records, Floats, Floats]:
-        return prisms(city.outlines_m[chosen], city.min_heights_m[chosen], city.heights_m[chosen])
 
-    limits_m = np.reshape([(zone.floor_m, zone.ceiling_m) for zone in zones], (-1, 2))
-    floors_m, ceilings_m = limits_m.clip(max=fleet.mission.settings.airspace.ceiling_m).T
-    banned = prisms(np.array([zone.outline for zone in zones], object), floors_m, ceilings_m)
-    return [
-        Prisms("height from the map", MAPPED, 1.0, *buildings(is_near & ~city.is_estimated)),
-        Prisms("estimated height", ESTIMATED, 1.0, *buildings(is_near & city.is_estimated)),
-        Prisms("no-fly zone", DANGER, 0.2, *banned),
+def kinds_of(city: City) -> Records:
+    """Return the (n,) kinds of a city's prisms."""
+    return np.array([city.kind(index) for index in range(len(city))], str)
+
+
+def scenery(fleet: Fleet, zones: Sequence[Zone], most_cells: int) -> Scenery:
+    """Return what lies around the flights, on a ground of at most so many cells along a side."""
+    city, space, view_m = fleet.mission.city, fleet.initial_mission.space, _view_m(fleet)
+    relief, kinds = relief_of(city, view_m.bounds, most_cells), kinds_of(city)
+    cell_m = relief.cell_m if city.terrain else 0.0
+    is_near = shapely.intersects(city.outlines_m, view_m)
+    is_rigid = is_near & ~np.isin(kinds, (TREES, WIRE))
+
+    def shapes(is_chosen: Records) -> Solids:
+        return Solids(space, city.outlines_m[is_chosen], np.flatnonzero(is_chosen), cell_m)
+
+    banned = zone_obstacles(zones, city)
+    zone_space = build_space([banned], *bounds_m(space), city.height_map)
+    closed = Solids(zone_space, banned.outlines_m, np.arange(len(zones)), cell_m, is_capped=True)
+    layers = [
+        Layer("height from the map", MAPPED, 1.0, shapes(is_rigid & ~city.is_estimated).level()),
+        Layer("estimated height", ESTIMATED, 1.0, shapes(is_rigid & city.is_estimated).level()),
+        Layer("trees", WOODS, 0.3, *shapes(is_near & (kinds == TREES)).within(view_m).canopy()),
+        Layer(
+            "wire", WIRES, 0.06, NO_PRISMS, *shapes(is_near & (kinds == WIRE)).within(view_m).hung()
+        ),
+        Layer("no-fly zone", DANGER, 0.2, *closed.within(view_m).volume()),
+        Layer("pad", PAD, 1.0, _pads(fleet)),
     ]
+    return Scenery(view_m.bounds, relief, [layer for layer in layers if not layer.is_empty])
+
+
+def _view_m(fleet: Fleet) -> shapely.Polygon:
+    """Return the box around the flights' ends and routes. It stops where the terrain does."""
+    city, routes = fleet.mission.city, fleet.routes.routes.values()
+    points_m = [fleet.uavs["start_m"], fleet.uavs["goal_m"], *(route.points_m for route in routes)]
+    flown_m = shapely.multipoints(np.vstack(points_m)).envelope
+    view_m = flown_m.buffer(_AROUND_M).envelope
+    if city.terrain:
+        known_m = city.frame.shapes_to_map(shapely.box(*city.terrain.bounds))
+        view_m = view_m.intersection(known_m).union(flown_m.buffer(_AROUND_M / 10)).envelope
+    return view_m
+
+
+def _pads(fleet: Fleet) -> Prisms:
+    ends = (end for flight in fleet.episodes[0].flights for end in (flight.start, flight.goal))
+    pads_m = np.reshape(sorted({end.point_m for end in ends if end.column_m}), (-1, 3))
+    discs_m = shapely.buffer(shapely.points(pads_m[:, :2]), _PAD_RADIUS_M, quad_segs=3)
+    return Prisms(shapely.orient_polygons(discs_m), pads_m[:, 2:] + [-_PAD_HEIGHT_M, _PAD_HEIGHT_M])

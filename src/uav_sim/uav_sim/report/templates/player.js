@@ -17,12 +17,13 @@ function lastUpTo(count, valueAt, limit) {
   return low;
 }
 
-/** A track has t, x, y and z for each sample. Outside its times, the UAV is at its nearer end. */
-function placeAt(track, time) {
-  const from = 4 * lastUpTo(track.length / 4, (sample) => track[4 * sample], time);
-  const to = Math.min(from + 4, track.length - 4);
+/** Return a UAV's place, and its height above the ground. Outside its track's times, it is at the nearer end. */
+function sampleAt(track, time) {
+  const from = TRACK_STRIDE * lastUpTo(track.length / TRACK_STRIDE, (sample) => track[TRACK_STRIDE * sample], time);
+  const to = Math.min(from + TRACK_STRIDE, track.length - TRACK_STRIDE);
   const share = to === from ? 0 : Math.max((time - track[from]) / (track[to] - track[from]), 0);
-  return new THREE.Vector3().fromArray(track, from + 1).lerp(new THREE.Vector3().fromArray(track, to + 1), share);
+  const [height, ...place] = [1, 2, 3, 4].map((column) => THREE.MathUtils.lerp(track[from + column], track[to + column], share));
+  return { height, place: new THREE.Vector3(...place) };
 }
 
 const data = await unpacked(byId("scene").textContent);
@@ -35,13 +36,13 @@ function redraw() {
 }
 
 function airborneAt(time) {
-  return data.flights.flatMap(({ track }, uav) => (track[0] <= time && time <= track.at(-4) ? [{ uav, place: placeAt(track, time) }] : []));
+  return data.flights.flatMap(({ track }, uav) => (track[0] <= time && time <= track.at(-TRACK_STRIDE) ? [{ uav, ...sampleAt(track, time) }] : []));
 }
 
 function advance(seconds) {
   state.time = Math.min(state.time + seconds, end);
   // An empty sky is skipped.
-  const starts = data.flights.filter(({ track }) => track.at(-4) >= state.time).map(({ track }) => track[0]);
+  const starts = data.flights.filter(({ track }) => track.at(-TRACK_STRIDE) >= state.time).map(({ track }) => track[0]);
   state.time = Math.max(state.time, Math.min(end, ...starts));
   if (state.time === end) play(false);
 }
@@ -55,20 +56,20 @@ function frame(now) {
   state.drawnAt = now;
   const { time } = state, airborne = airborneAt(time), followed = Number(byId("follow").value);
   const track = data.flights[followed]?.track;
-  if (track?.length) view.centreOn(placeAt(track, time));
+  if (track?.length) view.centreOn(sampleAt(track, time).place);
   view.draw(airborne);
   showNames(airborne.filter(({ uav }) => uav === followed || airborne.length <= MOST_NAMED));
-  showReadout(airborne.length);
+  showReadout(airborne.length, airborne.find(({ uav }) => uav === followed));
   const { x: [left, right], t: [first, last] } = data.plot;
   byId("cursor").style.left = `${100 * THREE.MathUtils.mapLinear(time, first, last, left, right)}%`;
   byId("time").value = time;
-  byId("scale").textContent = `Squares of ${view.square} m · facing ${view.facingDegrees}° from north`;
+  byId("scale").textContent = `${view.scaleText} · facing ${view.facingDegrees}° from north`;
 }
 
 function showNames(named) {
-  byId("names").replaceChildren(...named.flatMap(({ uav, place }) => {
+  byId("names").replaceChildren(...named.flatMap(({ uav, place, height }) => {
     const label = document.createElement("span"), where = view.onStage(place);
-    label.textContent = `${data.flights[uav].id}, ${place.z.toFixed(0)} m up`;
+    label.textContent = `${data.flights[uav].id}, ${Math.max(height, 0).toFixed(0)} m above ground`;
     Object.assign(label.style, where, { borderLeft: `3px solid ${view.inks[uav].getStyle()}` });
     return where ? [label] : [];
   }));
@@ -86,13 +87,14 @@ function unstack(labels) {
   }
 }
 
-function showReadout(airborne) {
+function showReadout(airborne, followed) {
   const least = data.separations[lastUpTo(data.times.length, (step) => data.times[step], state.time + 1e-6)];
   byId("readout").textContent = [
     `t = ${state.time.toFixed(1)} s`,
     `${airborne} airborne`,
     least == null ? "" : `least separation ${least.toFixed(2)} m`,
     eventRows[state.event]?.querySelector(".what").textContent,
+    followed && data.origin_amsl_m != null ? `${(followed.place.z + data.origin_amsl_m).toFixed(0)} m above sea level` : "",
   ].filter(Boolean).join(" · ");
 }
 
@@ -112,7 +114,7 @@ function play(isPlaying) {
 function follow(uav) {
   byId("follow").value = uav;
   const track = data.flights[uav]?.track;
-  if (track?.length) view.closeUp(placeAt(track, state.time));
+  if (track?.length) view.closeUp(sampleAt(track, state.time).place);
   redraw();
 }
 

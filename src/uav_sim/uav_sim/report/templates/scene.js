@@ -4,6 +4,8 @@ import { OrbitControls } from "orbit";
 
 const MOST_BOLD_FLIGHTS = 50;
 const MOST_LINKS = 20000;
+const TRACK_STRIDE = 5; // t, the height above the ground, x, y and z
+const EYE_M = 2; // the camera stays this far above the ground
 
 function pairsOf(flat) {
   return Array.from({ length: flat.length / 2 }, (_, i) => new THREE.Vector2(flat[2 * i], flat[2 * i + 1]));
@@ -16,9 +18,9 @@ function geometryOf(positions, colours) {
   return geometry;
 }
 
-/** One mesh for all of a layer's prisms, since a city has tens of thousands. */
-function solid({ colour, opacity, prisms }) {
-  const positions = [];
+/** One mesh for all of a layer's prisms and triangles, since a city has tens of thousands. */
+function solid({ colour, opacity, prisms, triangles }) {
+  const positions = [...triangles];
   for (const [base, top, shell, ...holes] of prisms) {
     const shape = new THREE.Shape(pairsOf(shell));
     shape.holes = holes.map((hole) => new THREE.Path(pairsOf(hole)));
@@ -26,6 +28,7 @@ function solid({ colour, opacity, prisms }) {
     for (const value of prism.translate(0, 0, base).attributes.position.array) positions.push(value);
   }
   const look = { color: colour, flatShading: true, transparent: true, opacity, depthWrite: opacity === 1 };
+  if (triangles.length) Object.assign(look, { side: THREE.DoubleSide, forceSinglePass: true });
   const mesh = new THREE.Mesh(geometryOf(positions), new THREE.MeshLambertMaterial(look));
   mesh.renderOrder = opacity === 1 ? 1 : 2;
   mesh.userData.opacity = opacity;
@@ -50,6 +53,7 @@ class View {
     this.limits = data.limits;
     this.inks = data.flights.map(({ ink }, uav) => new THREE.Color(ink ?? data.colours.uavs[uav % data.colours.uavs.length]));
     this.softInk = new THREE.Color(data.colours.soft);
+    this.shadowInk = new THREE.Color("black");
     this.hardInk = new THREE.Color(data.colours.hard);
     this.renderer = new THREE.WebGLRenderer({ antialias: true, alpha: true });
     this.renderer.setPixelRatio(devicePixelRatio);
@@ -67,17 +71,20 @@ class View {
     this.scene = new THREE.Scene();
     const sun = new THREE.DirectionalLight("white", 1.5);
     sun.position.set(-1, -2, 4);
-    this.solids = data.layers.filter((layer) => layer.prisms.length).map(solid);
+    this.solids = data.layers.map(solid);
+    for (const { colour, lines } of data.layers) this.scene.add(new THREE.LineSegments(geometryOf(lines), new THREE.LineBasicMaterial({ color: colour })));
     this.scene.add(new THREE.AmbientLight("white", 1.3), sun, ...this.solids);
     this.addRoutes(data);
-    this.addGround();
+    this.ground = new Ground(data.ground, redraw);
+    this.scene.add(this.ground.mesh);
+    if (data.origin_amsl_m == null) this.addGrid();
     this.addUavs(data.flights.length);
   }
 
   addRoutes({ flights, routes }) {
     const opacity = flights.length > MOST_BOLD_FLIGHTS ? 0.3 : 1;
     const look = { vertexColors: true, transparent: true, opacity }, dash = this.limits.collision_m;
-    const flown = lines(flights.map(({ track }, uav) => [track, this.inks[uav]]), 4, new THREE.LineBasicMaterial(look));
+    const flown = lines(flights.map(({ track }, uav) => [track, this.inks[uav]]), TRACK_STRIDE, new THREE.LineBasicMaterial(look));
     const dashed = new THREE.LineDashedMaterial({ ...look, opacity: 0.7 * opacity, dashSize: dash, gapSize: dash });
     const planned = lines(routes.map(({ uav, points }) => [points, this.inks[uav]]), 3, dashed);
     const box = new THREE.Box3().expandByObject(flown).expandByObject(planned);
@@ -88,7 +95,7 @@ class View {
     this.scene.add(flown, planned, Object.assign(new THREE.LineSegments(flown.geometry, hidden), { renderOrder: 2 }));
   }
 
-  addGround() {
+  addGrid() {
     this.square = 10 ** Math.round(Math.log10(this.span / 20));
     const squares = 2 * Math.ceil(this.span / this.square);
     const grid = new THREE.GridHelper(squares * this.square, squares, "#d5dae0", "#d5dae0");
@@ -110,7 +117,10 @@ class View {
     const onTop = { vertexColors: true, depthTest: false, transparent: true };
     this.dots = new THREE.Points(geometryOf(3 * count, 3 * count), new THREE.PointsMaterial({ ...onTop, size: 7, sizeAttenuation: false }));
     this.links = new THREE.LineSegments(geometryOf(6 * MOST_LINKS, 6 * MOST_LINKS), new THREE.LineBasicMaterial(onTop));
-    for (const object of [...this.balls, this.dots, this.links]) {
+    const faint = { vertexColors: true, transparent: true, opacity: 0.5, depthWrite: false };
+    this.drops = new THREE.LineSegments(geometryOf(6 * count, 6 * count), new THREE.LineBasicMaterial(faint));
+    this.shadows = new THREE.Points(geometryOf(3 * count, 3 * count), new THREE.PointsMaterial({ ...faint, size: 5, sizeAttenuation: false }));
+    for (const object of [...this.balls, this.dots, this.links, this.drops, this.shadows]) {
       this.scene.add(Object.assign(object, { frustumCulled: false, renderOrder: 3 }));
     }
   }
@@ -129,7 +139,7 @@ class View {
   }
 
   overview() {
-    this.lookAt(this.centre, 1.2 * this.span);
+    this.lookAt(this.centre.clone().setZ(this.ground.zAt(this.centre)), 1.2 * this.span);
   }
 
   /** From nearly above, so that the walls of a canyon do not hide it. */
@@ -144,13 +154,16 @@ class View {
 
   /** `airborne` lists each UAV's number and place. */
   draw(airborne) {
-    const matrix = new THREE.Matrix4(), dots = [], links = [];
+    const matrix = new THREE.Matrix4(), dots = [], links = [], drops = [], shadows = [];
     airborne.forEach(({ uav, place }, slot) => {
       for (const mesh of this.balls) {
         mesh.setMatrixAt(slot, matrix.setPosition(place));
         mesh.setColorAt(slot, this.inks[uav]);
       }
       dots.push([place, this.inks[uav]]);
+      const below = place.clone().setZ(Math.min(this.ground.zAt(place) + 0.5, place.z));
+      drops.push([place, this.inks[uav]], [below, this.inks[uav]]);
+      shadows.push([below, this.shadowInk]);
       for (let other = 0; other < slot && links.length < 2 * MOST_LINKS; other++) {
         const apart = place.distanceTo(airborne[other].place);
         const ink = apart < this.limits.hard_m ? this.hardInk : this.softInk;
@@ -161,7 +174,7 @@ class View {
       mesh.count = airborne.length;
       mesh.instanceMatrix.needsUpdate = mesh.instanceColor.needsUpdate = true;
     }
-    for (const [{ geometry }, vertices] of [[this.dots, dots], [this.links, links]]) {
+    for (const [{ geometry }, vertices] of [[this.dots, dots], [this.links, links], [this.drops, drops], [this.shadows, shadows]]) {
       const { position, color } = geometry.attributes;
       vertices.forEach(([place, ink], slot) => {
         position.setXYZ(slot, ...place);
@@ -170,6 +183,8 @@ class View {
       position.needsUpdate = color.needsUpdate = true;
       geometry.setDrawRange(0, vertices.length);
     }
+    this.camera.position.z = Math.max(this.camera.position.z, this.ground.zAt(this.camera.position) + EYE_M);
+    this.camera.lookAt(this.orbit.target);
     const distance = this.orbit.getDistance(), aspect = this.stage.clientWidth / this.stage.clientHeight;
     Object.assign(this.camera, { aspect, near: distance / 50, far: 50 * distance + 2 * this.span });
     this.camera.updateProjectionMatrix();
@@ -180,6 +195,12 @@ class View {
   onStage(place) {
     const { x, y, z } = place.clone().project(this.camera);
     return Math.abs(z) < 1 ? { left: `${50 + 50 * x}%`, top: `${50 - 50 * y}%` } : null;
+  }
+
+  /** Flat ground has a grid for its scale. Terrain has none, so this gives the width of the view. */
+  get scaleText() {
+    const width = 2 * this.orbit.getDistance() * Math.tan(THREE.MathUtils.degToRad(this.camera.fov / 2)) * this.camera.aspect;
+    return this.square ? `Squares of ${this.square} m` : `About ${Number(width.toPrecision(2))} m across`;
   }
 
   get facingDegrees() {

@@ -1,0 +1,121 @@
+"""The bottom layers of a map: shaded terrain with its contours, woods, water, streets and names."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LightSource, to_rgb
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator
+
+from uav_core.arrays import Records
+from uav_core.city.fence import Bounds
+from uav_core.city.model import TREES, City
+from uav_sim.report.figures import add_shapes, label, new_figure, rendered, view_of
+from uav_sim.views.colours import GROUND, STREET, WATER, WOODS
+from uav_sim.views.relief import relief_of
+from uav_sim.views.scenery import kinds_of
+from uav_sim.views.triangles import polygons_of
+
+_MOST_CELLS = 600
+_MOST_CONTOURS = 14
+_CONTOUR_INK = "#8A7F66"
+_NAMES_A_SIDE = (6, 10)  # a map has at most one name in each of so many columns and rows
+_NAME_STYLES: dict[str, dict[str, Any]] = {
+    "place": {"fontsize": 9, "color": "#333333", "fontweight": "bold"},
+    "water": {"fontsize": 7, "color": "#2F6690", "fontstyle": "italic"},
+    "street": {"fontsize": 7, "color": "#555555"},
+}
+_TEXTURE_IN = 13.0
+
+
+def draw_ground(axes: Axes, city: City) -> list[Artist]:
+    """Draw the terrain, woods, water and streets in view. Return the entries for a legend."""
+    view_m, entries = view_of(axes), _draw_terrain(axes, city) if city.terrain else []
+    low: dict[str, Any] = {"rasterized": True, "zorder": 0.5}
+    woods_m = city.outlines_m[kinds_of(city) == TREES]
+    if len(woods_m := woods_m[shapely.intersects(woods_m, view_m)]):
+        add_shapes(axes, woods_m, facecolor=(WOODS, 0.35), linewidth=0, **low)
+        entries.append(Patch(facecolor=(WOODS, 0.35), label="trees"))
+    shapes_m, kinds, _ = _landmarks(city, view_m)
+    add_shapes(axes, polygons_of(shapes_m[kinds == "water"])[0], color=WATER, linewidth=0, **low)
+    street_ink = STREET if city.terrain else "#C9CDD3"
+    for kind, ink in (("water", WATER), ("street", street_ink)):
+        parts_m = shapely.get_parts(shapes_m[kinds == kind])
+        lines_m = [line.coords for line in parts_m if isinstance(line, shapely.LineString)]
+        axes.add_collection(LineCollection(lines_m, color=ink, lw=1.3, **low), autolim=False)
+    return entries
+
+
+def _draw_terrain(axes: Axes, city: City) -> list[Artist]:
+    west, south, east, north = bounds_m = view_of(axes).bounds
+    relief = relief_of(city, bounds_m, _MOST_CELLS)
+    slopes = np.gradient(relief.z_m, relief.north_m, relief.east_m)
+    normals = np.stack([-slopes[1], -slopes[0], np.ones_like(relief.z_m)], axis=-1)
+    # LightSource.hillshade would stretch the contrast, and make mountains of a plain.
+    light = normals @ LightSource().direction / np.linalg.norm(normals, axis=-1)
+    picture = ((0.62 + 0.54 * light.clip(0))[..., None] * to_rgb(GROUND)).clip(0, 1)
+    extent_m = (west, east, south, north)
+    axes.imshow(picture, origin="lower", extent=extent_m, interpolation="bilinear", zorder=0)
+    amsl_m = relief.z_m + (city.origin_amsl_m or 0.0)
+    locator = MaxNLocator(_MOST_CONTOURS, steps=[1, 2, 5, 10])
+    levels_m = locator.tick_values(amsl_m.min(), max(amsl_m.max(), amsl_m.min() + _MOST_CONTOURS))
+    style: dict[str, Any] = {"colors": _CONTOUR_INK, "linewidths": 0.35, "linestyles": "solid"}
+    contours = axes.contour(relief.east_m, relief.north_m, amsl_m, levels_m, zorder=0.4, **style)
+    contours.set_rasterized(True)
+    name = (
+        f"contours every {levels_m[1] - levels_m[0]:g} m; "
+        f"{amsl_m.min():,.0f} to {amsl_m.max():,.0f} m above sea level"
+    )
+    return [Line2D([], [], color=_CONTOUR_INK, lw=0.6, label=name)]
+
+
+def _landmarks(city: City, view_m: Any) -> tuple[Records, Records, Records]:
+    """Return the shapes in metres, the kinds and the names of the landmarks in a view."""
+    shapes = np.array([shapely.geometry.shape(own["geometry"]) for own in city.landmarks], object)
+    shapes_m = shapely.make_valid(city.frame.shapes_to_map(shapes), method="structure")
+    shapes_m = shapely.intersection(shapes_m, view_m)
+    kinds, names = (
+        np.array([own["properties"].get(key) or "" for own in city.landmarks], str)
+        for key in ("kind", "name")
+    )
+    is_shown = ~shapely.is_empty(shapes_m)
+    return shapes_m[is_shown], kinds[is_shown], names[is_shown]
+
+
+def draw_names(axes: Axes, city: City) -> None:
+    """Name the places in view, and where there is room its longest waters and streets."""
+    west, south, east, north = view_of(axes).bounds
+    inner_m = view_of(axes).buffer(-0.05 * min(east - west, north - south))
+    shapes_m, kinds, names = _landmarks(city, inner_m)
+    named, taken = {""}, set[tuple[int, int]]()
+    for kind, style in _NAME_STYLES.items():
+        own = np.flatnonzero(kinds == kind)
+        for index in own[np.argsort(-shapely.length(shapes_m[own]), kind="stable")]:
+            x, y = shapes_m[index].representative_point().coords[0]
+            column = int(_NAMES_A_SIDE[0] * (x - west) / (east - west))
+            row = int(2 * _NAMES_A_SIDE[1] * (y - south) / (north - south))
+            if names[index] not in named and (column, row) not in taken:
+                named.add(names[index])
+                taken |= {(column + i, row + j) for i in (-1, 0, 1) for j in (-1, 0, 1)}
+                text = axes.text(x, y, label(names[index]), ha="center", va="center", **style)
+                halo = withStroke(linewidth=2, foreground="white", alpha=0.8)
+                text.set(path_effects=[halo], in_layout=False, clip_on=True, zorder=1.8)
+
+
+def ground_texture(city: City, bounds_m: Bounds) -> bytes:
+    """Return a JPEG of the ground within bounds, with north up, for a 3D view to lay on it."""
+    west, south, east, north = bounds_m
+    inches_per_m = _TEXTURE_IN / max(east - west, north - south)
+    figure = new_figure((east - west) * inches_per_m, (north - south) * inches_per_m)
+    figure.set_layout_engine("none")
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(west, east), ylim=(south, north))
+    draw_ground(axes, city)
+    axes.set_aspect("auto")
+    axes.set_axis_off()
+    return rendered(figure, "jpeg")
