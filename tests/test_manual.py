@@ -71,7 +71,7 @@ def folder(tmp_path):
         ["README.md", "docs/first-flight.md", "docs/settings.md", "docs/ros.md"],
         ["docs/cities.md", "docs/scenarios.md", "docs/evaluation.md", "docs/controllers.md"],
         ["docs/training.md"],
-        ["docs/schedule.md", "docs/rush-hour.md"],
+        ["docs/schedule.md", "docs/rush-hour.md", "docs/export.md"],
     ],
 )
 def test_the_commands(pages, folder):

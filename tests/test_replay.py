@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support import DEADLINE_S, box, result_of, uav, write_scenario
+from test_terrain import hills, place
 from uav_sim import api
 
 pytestmark = [
@@ -95,6 +96,18 @@ def test_users_text_stays_text_and_flights_that_never_flew_break_nothing(page, t
     page.click("#play")
     expect(readout).to_contain_text("t = 900")  # it skips the empty day
     assert page.title() == "scenario"
+
+
+def test_over_terrain_heights_say_what_they_are_above(page, tmp_path):
+    (tmp_path / "hills.geojson").write_bytes(hills().geojson)
+    start = place(205, 60, alt_m=40)  # in a valley, far below the origin
+    scenario = write_scenario(tmp_path, [(start, place(300, 90, alt_m=40))], city="hills.geojson")
+    api.fly(scenario, out=tmp_path / "r")
+    readout = opened(page, tmp_path / "r/report.html")
+    page.select_option("#follow", "0")
+    expect(page.locator("#names span")).to_have_text("u0, 40 m above ground")
+    amsl_m = hills().origin_amsl_m + hills().ground_z_m([205, 60])[0] + 40
+    expect(readout).to_contain_text(f"{amsl_m:.0f} m above sea level")
 
 
 def test_an_evaluations_rows_lead_to_their_worst_episodes(page, tmp_path):

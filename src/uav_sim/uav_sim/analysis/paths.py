@@ -23,7 +23,7 @@ def named_heights_m(city: City, points_m: Floats) -> dict[str, Floats]:
 
 
 def with_agl(city: City, track: Floats) -> Floats:
-    """Turn (n, 4) samples of t, x, y and z into (n, 5) of t, height above the ground, x, y and z."""
+    """Turn (n, 4) samples of t, x, y and z into (n, 5), with the height above ground after t."""
     return np.insert(track, 1, agl_m(city, track[:, 1:]), axis=1)
 
 

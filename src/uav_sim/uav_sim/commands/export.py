@@ -75,9 +75,7 @@ def _write_missions(fleet: Fleet, routes: list[Itinerary], out: Path, form: str)
         write_file(path, plan_file(city, route, fences))
         unfenced += [f"{name!r} in {path.name}" for name in dict.fromkeys(fences.left_out)]
     lines = _listing("Renamed", renamed)
-    lines += _listing(
-        "Zones with no fence, since the route passes them at another height or time", unfenced
-    )
+    lines += _listing("Zones left without a fence, which would forbid the route", unfenced)
     if form == "wpl" and zones:
         lines.append("These files hold no fences for the no-fly zones; --format plan does.")
     if not city.terrain:

@@ -166,7 +166,7 @@ class Results:
         lines = ["The ground is taken to be flat, since the city has no terrain."]
         if city.terrain:
             lines = [
-                f"The ground follows the terrain, and z = 0 is {city.origin_amsl_m:,.0f} m above sea level."
+                f"The ground has terrain; z = 0 is {city.origin_amsl_m:,.0f} m above sea level."
             ]
             lines += [f"Terrain: {city.terrain.credit}"] if city.terrain.credit else []
         if city.clearings:

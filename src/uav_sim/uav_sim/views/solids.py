@@ -79,7 +79,7 @@ class Solids:
 def _shown_spans_m(
     space: Space, prisms: Ints, points_m: Floats, sunk_m: float, is_capped: bool
 ) -> Floats:
-    """Return obstacles' bases and tops at points, cut at the ground, and if so asked the ceiling."""
+    """Return obstacles' bases and tops at points, cut at the ground and perhaps the ceiling."""
     spans_m = np.empty((len(prisms), 2))
     for index in range(len(prisms)):
         point = (points_m[index, 0], points_m[index, 1], 0.0)
