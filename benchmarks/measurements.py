@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.cells import Row
 from uav_core.arrays import Records
-from uav_core.city.catalogue import BUNDLED
+from uav_core.city.catalogue import FLAT_CITIES
 from uav_core.scenario.overrides import Overrides
 from uav_sim.analysis.scores import SCORE
 from uav_sim.evaluation.runner import Evaluation
@@ -33,7 +33,7 @@ def real_maps() -> dict[str, Path]:
 def cities() -> dict[str, str]:
     maps = real_maps()
     unseen = {name: str(maps[file]) for name, file in UNSEEN.items() if file in maps}
-    return {name: name for name in BUNDLED} | unseen
+    return {name: name for name in FLAT_CITIES} | unseen
 
 
 class Table(NamedTuple):

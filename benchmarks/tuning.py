@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from pydantic import ValidationError
 
-from uav_core.city.catalogue import BUNDLED
+from uav_core.city.catalogue import FLAT_CITIES
 from uav_core.settings import Settings
 from uav_planner.planner import Planner
 from uav_sim.analysis.scores import score_episodes
@@ -48,14 +48,14 @@ def _cost(city: str, controller: str, changes: dict[str, float]) -> float:
 def tune(controller: str) -> None:
     """Scale each setting up and down in turn, for as long as that helps, and print the best."""
     best = {k: v for k, v in Settings().flat().items() if k.startswith(f"{controller}.")}
-    with ProcessPoolExecutor(len(BUNDLED), multiprocessing.get_context("fork")) as pool:
+    with ProcessPoolExecutor(len(FLAT_CITIES), multiprocessing.get_context("fork")) as pool:
 
         def cost(changes: dict[str, float]) -> float:
             try:
                 Settings().changed(changes)
             except ValidationError:
                 return np.inf
-            futures = [pool.submit(_cost, city, controller, changes) for city in BUNDLED]
+            futures = [pool.submit(_cost, city, controller, changes) for city in FLAT_CITIES]
             return sum(future.result() for future in futures) / len(futures)
 
         least = cost(best)

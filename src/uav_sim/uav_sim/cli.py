@@ -143,7 +143,7 @@ def _seeds(text: str) -> list[int]:
 
 
 def _add_city(parser: Parser) -> None:
-    parser.add_argument("--city", help="astana (the default), downtown, or a map file")
+    parser.add_argument("--city", help="astana (the default), downtown, valley, or a map file")
 
 
 def _add_suite(parser: Parser) -> None:

@@ -6,10 +6,12 @@ from pathlib import Path
 from uav_core.city.downtown import generate_downtown
 from uav_core.city.importer import import_city, read_survey
 from uav_core.city.model import City
+from uav_core.city.valley import generate_valley
 from uav_core.support.errors import InputError, suggest
 
 DEFAULT_CITY = "astana"
-BUNDLED = (DEFAULT_CITY, "downtown")
+FLAT_CITIES = (DEFAULT_CITY, "downtown")  # where trainings and benchmarks fly by default
+BUNDLED = (*FLAT_CITIES, "valley")
 
 
 def load_city(name: str, folder: Path = Path()) -> City:
@@ -29,4 +31,6 @@ def load_city(name: str, folder: Path = Path()) -> City:
 def _bundled(name: str) -> City:
     if name == "downtown":
         return generate_downtown()
+    if name == "valley":
+        return generate_valley()
     return City.from_geojson((Path(__file__).parent / "data" / f"{name}.geojson").read_bytes())

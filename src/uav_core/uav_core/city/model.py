@@ -24,6 +24,8 @@ BUILDING = "building"
 TREES = "trees"  # their top follows the ground
 WIRE = "wire"  # one span, whose top runs straight from one end to the other
 CRANE = "crane"
+PYLON = "pylon"
+POLE = "pole"
 
 _LISTS = ("landmarks", "clearings")
 _LONGEST_EDGE_DEGREES = 0.005  # a straight line in degrees is a curve on the map
@@ -63,6 +65,23 @@ class City:
     def open_air(cls, frame: Frame) -> "City":
         """Return a city with no buildings."""
         return cls(frame, [], np.empty(0, object), np.empty(0), np.empty(0), [])
+
+    @classmethod
+    def of_kind(
+        cls,
+        kind: str,
+        frame: Frame,
+        ids: list[str],
+        outlines_m: Any,
+        heights_m: ArrayLike,
+        is_estimated: ArrayLike = False,
+    ) -> "City":
+        """Return prisms of one kind that stand on the ground, from outlines in the map frame."""
+        tops_m = np.ceil(np.round(np.full(len(ids), heights_m, float) * 100, 6)) / 100
+        city = cls.from_outlines_m(frame, ids, outlines_m, tops_m, np.zeros(len(ids)))
+        sources = np.where(np.full(len(ids), is_estimated), "estimated", "height")
+        kinds = dict.fromkeys(ids if kind != BUILDING else (), kind)
+        return replace(city, height_sources=sources.tolist(), kinds=kinds)
 
     @classmethod
     def from_outlines_m(

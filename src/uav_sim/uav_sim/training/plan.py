@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from uav_core import __version__
-from uav_core.city.catalogue import BUNDLED
+from uav_core.city.catalogue import BUNDLED, FLAT_CITIES
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
 from uav_core.support.errors import InputError
@@ -75,7 +75,7 @@ def new_plan(options: Namespace) -> TrainingPlan:
 def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
     if options.algorithm not in RECIPES:
         defaults = stages | _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
-        cities = options.city or BUNDLED
+        cities = options.city or FLAT_CITIES
     elif given := [f"--{name}" for name in ("bags", "offline", "city") if getattr(options, name)]:
         raise InputError(
             f"{options.algorithm} learns by flying in arenas of its own, so it takes no {given[0]}"
