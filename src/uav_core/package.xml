@@ -18,6 +18,7 @@
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-pyosmium</exec_depend>
   <exec_depend>python3-pyproj</exec_depend>
+  <exec_depend>python3-rasterio</exec_depend>
   <exec_depend>python3-requests</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

@@ -221,6 +221,19 @@ def build_parser() -> Parser:
         help="download this box, or crop the file or place to it; in degrees",
     )
     importing.add_argument("--out", type=Path, required=True, metavar="CITY.geojson")
+    terrain = importing.add_mutually_exclusive_group()
+    terrain.add_argument(
+        "--terrain",
+        type=Path,
+        action="append",
+        metavar="DEM",
+        help="a .hgt tile or GeoTIFF of the ground's heights; give it once for each file",
+    )
+    terrain.add_argument("--no-terrain", action="store_true", help="make the ground flat")
+    importing.add_argument("--terrain-unit", choices=["m", "ft"], help="of the terrain's heights")
+    importing.add_argument(
+        "--without", choices=["trees", "wire"], action="append", help="leave this kind out"
+    )
     importing.add_argument("--cuboids", action="store_true", help="use bounding boxes as outlines")
     importing.add_argument("--height-column", metavar="NAME", help="'none' estimates the heights")
     importing.add_argument("--height-unit", choices=["m", "ft"], help="of heights that state none")

@@ -1,5 +1,6 @@
 """The east-north-up frame `map`, tied to the globe at a city's origin."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,11 @@ from uav_core.arrays import Floats
 
 FRAME_ID = "map"
 METRES_PER_DEGREE = 111_320.0  # of latitude, and of longitude at the equator
+
+
+def metres_per_degree(lat: float) -> Floats:
+    """Return the rough length of a degree of longitude, and of one of latitude, at a latitude."""
+    return METRES_PER_DEGREE * np.array([math.cos(math.radians(lat)), 1.0])
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 All shapes here are in degrees, with longitudes that do not jump at the antimeridian.
 """
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +10,9 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Floats, Records
-from uav_core.city.frame import METRES_PER_DEGREE
+from uav_core.city.frame import metres_per_degree
 from uav_core.city.model import City
-from uav_core.city.outlines import GLOBE, unwrapped_area, valid_area
+from uav_core.city.outlines import GLOBE, unwrapped, unwrapped_area, valid_area
 from uav_core.city.survey import Survey, is_only_a_structure
 
 BLOCK = "block"  # the kind of a prism that stands for several distant buildings
@@ -22,6 +21,7 @@ _HANDFUL = 10  # so few buildings were drawn or picked, not cut out of a town
 _FILLED_SHARE = 0.85  # a round extract fills 79% of its box
 _LEAST_INNER_SHARE = 0.1
 _STRAY_REACHES = 4.0
+_BETWEEN_POLES = shapely.box(-720, -90, 720, 90)
 _EXACT_M = 250.0
 _REMEMBERED_M = 150_000.0  # past the largest margin
 
@@ -67,9 +67,22 @@ def _is_stray(outlines: Records) -> Records:
     return reach > _STRAY_REACHES * np.quantile(reach, 0.95)
 
 
+def ground_in_degrees(city: City) -> Any:
+    """Return a city's mapped ground, or for a made-up world the box around its obstacles."""
+    if city.ground_m is None:
+        return shapely.box(*shapely.total_bounds(unwrapped(city.outlines, city.frame.lon)))
+    return unwrapped_area(city.ground, city.frame.lon)
+
+
+def box_around(area: Any, margin_m: float) -> Any:
+    """Return the box in degrees that reaches `margin_m` past an area."""
+    margins = margin_m / metres_per_degree(area.centroid.y)
+    return shapely.box(*np.add(area.bounds, [*-margins, *margins])).intersection(_BETWEEN_POLES)
+
+
 def surroundings_of(removed: City, crop: Any) -> City:
     """Return the buildings that a crop removed: exact nearby, in ever larger blocks beyond."""
-    scale_m = METRES_PER_DEGREE * np.array([math.cos(math.radians(removed.frame.lat)), 1.0])
+    scale_m = metres_per_degree(removed.frame.lat)
     boxes_m = shapely.bounds(removed.outlines).reshape(-1, 2, 2) * scale_m
     low_m, high_m = np.reshape(crop.bounds, (2, 2)) * scale_m
     away_m = np.maximum(low_m - boxes_m[:, 1], boxes_m[:, 0] - high_m).max(axis=1)

@@ -8,7 +8,14 @@ from uav_core.city.frame import Frame
 from uav_core.city.heights import LEVEL_M, TALLEST_M, mapped_height
 from uav_core.city.model import BUILDING, City
 from uav_core.city.structures import Structure, structure_of
-from uav_core.city.survey import Footprint, Survey, is_building, is_only_a_structure, is_part
+from uav_core.city.survey import (
+    Footprint,
+    Survey,
+    is_building,
+    is_only_a_structure,
+    is_part,
+    stated_kind,
+)
 
 _PART, _STRUCTURE = "part", "structure"
 _ON_A_ROOF = ("roof", "rooftop")
@@ -32,6 +39,7 @@ def prisms_of(survey: Survey, outlines: Records, frame: Frame) -> City:
     if structures:
         _raise_rooftop_structures(structures, footprints, outlines, heights_m)
     kinds = [(footprints[index].id, structure.kind) for index, structure in structures.items()]
+    kinds += [(own.id, stated_kind(own.tags)) for own in footprints]
     if survey.frame:  # a city file states the kinds
         kinds = [(own.id, own.tags.get("kind", BUILDING)) for own in footprints]
     return City(

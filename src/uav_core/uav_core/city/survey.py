@@ -10,7 +10,9 @@ import shapely
 from uav_core.city import structures
 from uav_core.city.frame import Frame
 from uav_core.city.heights import has_height, parse_levels
-from uav_core.city.model import City
+from uav_core.city.model import BUILDING, City
+from uav_core.city.scenery import scenery_kind
+from uav_core.city.terrain import Terrain
 from uav_core.support import limits
 
 BUILDING_KEYS = ("building", "building:part")
@@ -67,6 +69,11 @@ class Survey:
     surroundings: City | None = None  # of a city file that was cropped
     is_of_format_1: bool = False  # it is a city file of that format
     notes: list[str] = field(default_factory=list)  # for the user
+    # Wires, poles, trees and landmarks, as they were mapped. A cut area is its known lines.
+    scenery: list[Footprint] = field(default_factory=list)
+    terrain: Terrain | None = None  # this and the next two are a city file's
+    landmarks: Sequence[dict[str, Any]] = ()
+    clearings: Sequence[str] = ()
 
     def add(self, footprint: Footprint) -> None:
         """Add a building or structure, unless it is underground."""
@@ -79,6 +86,12 @@ class Survey:
         self.footprints.append(footprint)
         limits.refuse_over(len(self.footprints), limits.BUILDINGS, "buildings", self.name)
 
+    def add_scenery(self, mapped: Footprint) -> None:
+        """Add a wire, a pole, trees or a landmark, unless it is underground."""
+        if not is_underground(mapped.tags) and mapped.tags.get("tunnel", "no") == "no":
+            self.scenery.append(mapped)
+            check_scenery_count(len(self.scenery), self.name)
+
     def add_point(self, name: str, point: Any, tags: dict[str, str]) -> None:
         """Add an obstacle that is mapped as a point, if its tags give its kind or its height."""
         if structures.structure_of(tags):
@@ -87,6 +100,11 @@ class Survey:
             self.add(Footprint(name, structures.structure_area(point, tags), tags))
         else:
             self.skipped[ONLY_A_POINT] += int(shapely.get_num_geometries(point))
+
+
+def check_scenery_count(count: int, name: object) -> None:
+    """Refuse a map with too many wires, trees and landmarks."""
+    limits.refuse_over(count, limits.SCENERY, "wires, trees, streets and waters", name)
 
 
 def plain_tags(properties: Mapping[Any, Any]) -> dict[str, str]:
@@ -119,8 +137,20 @@ def is_obstacle(tags: Mapping[str, str]) -> bool:
     return is_building(tags) or structures.structure_of(tags) is not None
 
 
+def is_wanted(tags: Mapping[str, str]) -> bool:
+    """Tell whether the tags mark an obstacle or scenery."""
+    return is_obstacle(tags) or scenery_kind(tags) is not None
+
+
+def stated_kind(tags: Mapping[str, str]) -> str:
+    """Return the kind of a city file's feature, even if a GIS has dropped the file's header."""
+    return tags.get("kind", BUILDING) if "height_source" in tags else BUILDING
+
+
 def is_only_a_structure(tags: Mapping[str, str]) -> bool:
     """Tell whether the tags mark a structure, such as a mast, that is not also a building."""
+    if stated_kind(tags) != BUILDING and has_height(tags):
+        return True
     return structures.structure_of(tags) is not None and not is_building(tags)
 
 

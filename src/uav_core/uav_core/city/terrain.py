@@ -3,7 +3,7 @@
 import base64
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,23 @@ class Terrain:
         row, column = self._indices(np.array([[lon, lat]]))[:, 0]
         return _STORED_M * _bilinear(self.decimetres, row, column)
 
+    def within(self, area: Any) -> "Terrain":
+        """Return the part that covers the box around an area in degrees."""
+        low, high = self._indices(np.reshape(area.bounds, (2, 2))).T
+        last = np.subtract(self.decimetres.shape, 1)
+        row, column = first = np.clip(np.floor(low), 0, last - 1).astype(int)
+        end_row, end_column = np.clip(np.ceil(high), first + 1, last).astype(int) + 1
+        return replace(
+            self,
+            decimetres=self.decimetres[row:end_row, column:end_column].copy(),
+            west=self.west + int(column) * self.lon_step,
+            south=self.south + int(row) * self.lat_step,
+        )
+
+    def heights_m(self, area: Any) -> Floats:
+        """Return the heights above sea level of the nodes in the box around an area."""
+        return _STORED_M * self.within(area).decimetres
+
     def in_frame(self, frame: Frame) -> HeightMap:
         """Resample it in the map frame, with a node at the origin, where z is 0."""
         rim_m = frame.shapes_to_map(shapely.box(*self.bounds).segmentize(0.01))
@@ -94,6 +111,8 @@ class Terrain:
         west, south, *steps = (float(stored[n]) for n in ("west", "south", "lon_step", "lat_step"))
         if min(rows, columns) < 2 or rows * columns > limits.TERRAIN_NODES or not min(steps) > 0:
             raise ValueError(f"the terrain's grid of {rows} by {columns} is not usable")
+        if not (abs(west) + columns * steps[0] < 720 and -91 < south < 91 - rows * steps[1]):
+            raise ValueError("the terrain's grid is not on the globe")
         try:
             packed = base64.b64decode(stored["heights"])
             data = zlib.decompressobj().decompress(packed, 4 * rows * columns)

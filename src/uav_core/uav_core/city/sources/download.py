@@ -1,7 +1,7 @@
 """Downloading from OpenStreetMap: a place's boundary from Nominatim, buildings from Overpass."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from uav_core.city import structures
 from uav_core.city.geojson import BROKEN_GEOJSON
 from uav_core.city.importer import central_frame, check_extent
 from uav_core.city.outlines import unwrapped_area, valid_area, wrapped
+from uav_core.city.scenery import KIND_BY_TAG
 from uav_core.city.sources.overpass import check_complete, read_overpass
 from uav_core.city.sources.service import TIMEOUT_S, request_json
 from uav_core.city.survey import BUILDING_KEYS, Survey
@@ -76,7 +77,7 @@ def _area_of(match: dict[str, Any]) -> Any:
 
 
 def download_area(area: Any, name: str) -> Survey:
-    """Download the buildings and structures in an area in degrees. `name` is for messages."""
+    """Download the obstacles and landmarks in an area in degrees. `name` is for messages."""
     area = wrapped([area])[0]
     outlines = _query_outlines(area)
     geod = pyproj.Geod(ellps="WGS84")
@@ -112,11 +113,25 @@ def _query_outlines(area: Any) -> list[Any]:
 
 def _query(outlines: list[Any]) -> str:
     rings = (" ".join(f"{y:.7f} {x:.7f}" for x, y in own.exterior.coords) for own in outlines)
-    wanted = "".join(f'nwr{tags}(poly:"{ring}");' for ring in rings for tags in _tag_filters())
-    return f"[out:json][timeout:{TIMEOUT_S}];({wanted});(._;>;);out;"
+    areas = [f'(poly:"{ring}");' for ring in rings]
+    built, scenery = (
+        "".join(f"nwr{tags}{area}" for area in areas for tags in filters())
+        for filters in (_tag_filters, _scenery_filters)
+    )
+    # With its corners in place, a long power line does not bring its far pylons along.
+    return f"[out:json][timeout:{TIMEOUT_S}];({built});(._;>;);out;({scenery});out geom;"
+
+
+def _one_of(key: str, values: Iterable[str]) -> str:
+    return f'["{key}"~"^({"|".join(values)})$"]'
+
+
+def _scenery_filters() -> Iterator[str]:
+    for key in dict.fromkeys(key for key, _ in KIND_BY_TAG):
+        yield _one_of(key, (value for own, value in KIND_BY_TAG if own == key))
 
 
 def _tag_filters() -> Iterator[str]:
     yield from (f'["{key}"]' for key in BUILDING_KEYS)
     yield from (f'["{key}"]["height"]' for key in structures.WITH_A_HEIGHT)
-    yield from (f'["{key}"~"^({"|".join(kinds)})$"]' for key, kinds in structures.BY_TAG.items())
+    yield from (_one_of(key, kinds) for key, kinds in structures.BY_TAG.items())

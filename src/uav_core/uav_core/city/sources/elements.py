@@ -4,14 +4,16 @@ Ready-made assemblers drop a building that is invalid, or cut by the extract's e
 is still there, so this one keeps whatever part of it is known.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import shapely
 
-from uav_core.city.model import OSM_CREDIT
+from uav_core.city.model import OSM_CREDIT, WIRE
 from uav_core.city.outlines import unwrapped, valid_area, wrapped
+from uav_core.city.scenery import is_area, scenery_kind
 from uav_core.city.survey import NO_OUTLINE, Footprint, Survey, is_building, is_obstacle
 
 LonLat = tuple[float, float]
@@ -26,7 +28,7 @@ class Way(NamedTuple):
 
 
 class Relation(NamedTuple):
-    """An OSM relation: ways that together outline one building, with tags."""
+    """An OSM relation: ways that together outline one area, with tags."""
 
     tags: dict[str, str]
     members: list[tuple[int, str]]  # way id and role
@@ -39,18 +41,20 @@ class OsmElements:
     nodes: dict[int, LonLat] = field(default_factory=dict)
     ways: dict[int, Way] = field(default_factory=dict)
     relations: dict[int, Relation] = field(default_factory=dict)
-    points: dict[int, tuple[LonLat, dict[str, str]]] = field(default_factory=dict)  # obstacles
+    points: dict[int, tuple[LonLat, dict[str, str]]] = field(default_factory=dict)  # tagged
 
     def survey(self, name: str) -> Survey:
-        """Assemble the footprint of each obstacle. `name` names the source in messages."""
+        """Assemble the shape of each obstacle and landmark. `name` names the source in messages."""
         survey = Survey(name, credit=OSM_CREDIT)
         tables: dict[str, Mapping[int, Way | Relation]]
         tables = {"way": self.ways, "relation": self.relations}
         for kind, table in tables.items():
             for number, element in sorted(table.items()):
-                if not is_obstacle(element.tags):
-                    continue
                 members = element.members if isinstance(element, Relation) else [(number, "")]
+                if not is_obstacle(element.tags):
+                    if shape := self._scenery_shape(element, members):
+                        survey.add_scenery(Footprint(f"{kind}/{number}", shape, element.tags))
+                    continue
                 shape, is_cut = self._assemble(members)
                 if isinstance(element, Way) and is_cut and _is_a_line(element):
                     shape, is_cut = self._line(number) or shape, False
@@ -59,15 +63,48 @@ class OsmElements:
                 else:
                     survey.add(Footprint(f"{kind}/{number}", shape, element.tags, is_cut))
         for number, (position, tags) in sorted(self.points.items()):
-            survey.add_point(f"node/{number}", shapely.Point(position), tags)
+            if is_obstacle(tags):
+                survey.add_point(f"node/{number}", shapely.Point(position), tags)
+            else:
+                survey.add_scenery(Footprint(f"node/{number}", shapely.Point(position), tags))
         return survey
+
+    def _scenery_shape(self, element: Way | Relation, members: list[tuple[int, str]]) -> Any:
+        """Return the known lines of scenery, or its area if that is whole; None for neither."""
+        kind = scenery_kind(element.tags)
+        if not kind or (isinstance(element, Relation) and not is_area(element.tags)):
+            return None  # the ways of a route or a river have tags of their own
+        ways = dict.fromkeys(way for way, role in members if role in _RING_ROLES)
+        runs = [run for way in ways for run in self._runs(way, is_extended=kind == WIRE)]
+        if is_area(element.tags) and runs and all(map(_is_closed, _joined_rings(runs))):
+            shape, is_cut = self._assemble(members)
+            if not is_cut and shape.area:
+                return shape
+        lines = [shapely.linestrings(run) for run in runs]
+        return lines[0] if len(lines) == 1 else shapely.MultiLineString(lines)
+
+    def _runs(self, way_id: int, *, is_extended: bool) -> Iterator[list[LonLat]]:
+        """Yield each stretch of a way whose nodes are known.
+
+        If `is_extended`, one that is cut runs on for another span, as a wire most likely does.
+        """
+        found = self._positions(way_id)
+        groups = [list(group) for _, group in groupby(found, bool)]
+        for index, group in enumerate(groups):
+            if len(run := [corner for corner in group if corner]) > 1:
+                before = [_beyond(run[1], run[0])] * (is_extended and index > 0)
+                after = [_beyond(run[-2], run[-1])] * (is_extended and index < len(groups) - 1)
+                yield before + run + after
+
+    def _positions(self, way_id: int) -> list[LonLat | None]:
+        nodes = self.ways[way_id].nodes if way_id in self.ways else [None]
+        return [self.nodes.get(node) if isinstance(node, int) else node for node in nodes]
 
     def _corners(self, way_id: int) -> tuple[list[LonLat], bool]:
         """Return a way's known corners, and whether that is all of them."""
-        nodes = self.ways[way_id].nodes if way_id in self.ways else [None]
-        found = (self.nodes.get(node) if isinstance(node, int) else node for node in nodes)
+        found = self._positions(way_id)
         corners = [corner for corner in found if corner]
-        return corners, len(corners) == len(nodes)
+        return corners, len(corners) == len(found)
 
     def _line(self, way_id: int) -> Any:
         corners = self._corners(way_id)[0]
@@ -92,6 +129,10 @@ class OsmElements:
         return _area_of_rings(rings, _joined_rings(holes)), is_cut or not all(
             map(_is_closed, rings)
         )
+
+
+def _beyond(a: LonLat, b: LonLat) -> LonLat:
+    return 2 * b[0] - a[0], 2 * b[1] - a[1]
 
 
 def _is_a_line(way: Way) -> bool:

@@ -11,6 +11,7 @@ import shapely
 
 from uav_core.city.heights import has_height, tagged_height_m
 from uav_core.city.model import OSM_CREDIT
+from uav_core.city.scenery import scenery_kind
 from uav_core.city.sources.columns import Tags, apply_options, check_unread_heights
 from uav_core.city.survey import (
     NO_OUTLINE,
@@ -110,6 +111,9 @@ def add_obstacles(survey: Survey, shapes: Any, all_tags: Sequence[Tags], reading
     for index, (shape, tags) in enumerate(zip(shapes, all_tags, strict=True)):
         name = next((tags[key] for key in _ID_KEYS if key in tags), str(index + 1))
         dimensions = all_dimensions[index]
+        if dimensions >= 0 and _is_scenery(tags, dimensions, tagging, is_osm):
+            survey.add_scenery(Footprint(name, shape, tags))
+            continue
         if dimensions == 1 and (is_building(tags) or (_is_rings(shape) and "barrier" not in tags)):
             shape, dimensions = _enclosed_area(shape), 2
         if dimensions < 0:
@@ -133,6 +137,13 @@ def _tagging_of(all_tags: Sequence[Tags], is_osm: bool) -> _Tagging:
             return _Tagging.ALL
     is_alike = any(tags.get("building") in _OSM_BUILDINGS for tags in all_tags)
     return _Tagging.PERHAPS if is_alike else _Tagging.NONE
+
+
+def _is_scenery(tags: Tags, dimensions: int, tagging: _Tagging, is_osm: bool) -> bool:
+    if not scenery_kind(tags) or is_obstacle(tags):
+        return False
+    # A register of buildings may have a column `landuse` or `place` of its own.
+    return dimensions < 2 or "natural" in tags or not _is_solid(tags, tagging, is_osm)
 
 
 def _is_solid(tags: Tags, tagging: _Tagging, is_osm: bool) -> bool:

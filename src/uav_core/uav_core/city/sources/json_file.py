@@ -7,6 +7,7 @@ import shapely
 
 from uav_core.city.frame import Frame
 from uav_core.city.geojson import BROKEN_GEOJSON, parse_json_lines, read_features
+from uav_core.city.landmarks import read_landmarks
 from uav_core.city.model import FORMAT_VERSION, HEADER, City
 from uav_core.city.outlines import GLOBE, valid_area
 from uav_core.city.sources.cityjson import read_cityjson
@@ -14,6 +15,7 @@ from uav_core.city.sources.columns import with_height_columns
 from uav_core.city.sources.features import add_features
 from uav_core.city.sources.overpass import read_overpass
 from uav_core.city.survey import Reading, Survey
+from uav_core.city.terrain import Terrain
 from uav_core.support.errors import InputError
 
 
@@ -33,6 +35,11 @@ def read_json_text(text: str, path: Path, reading: Reading) -> Survey:
     survey = add_features(Survey(str(path)), *read_features(first, path), reading)
     if HEADER in first:
         _read_header(first[HEADER], survey)
+    elif survey.footprints and "height_source" in survey.footprints[0].tags:
+        survey.notes.append(
+            f"{path} seems to be a city file that has lost its member '{HEADER}', and with it "
+            "its origin, mapped ground and any terrain. Copy that member over from the original."
+        )
     return survey
 
 
@@ -49,6 +56,10 @@ def _read_header(header: Any, survey: Survey) -> None:
         survey.frame, survey.credit = Frame(lat, lon), str(header.get("credit") or "")
         survey.is_of_format_1 = float(header["version"]) == 1
         survey.surroundings = City.from_features(survey.frame, header.get("surroundings", []))
+        if header.get("terrain"):
+            survey.terrain = Terrain.from_json(header["terrain"])
+        survey.landmarks = read_landmarks(header.get("landmarks") or [])
+        survey.clearings = [str(own) for own in header.get("clearings") or []]
         if header.get("ground"):
             ground = shapely.geometry.shape(header["ground"])
             survey.ground = ground if ground.is_valid else valid_area(ground)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from uav_core.city.sources.elements import LonLat, OsmElements, Relation, Way
-from uav_core.city.survey import Survey, is_obstacle, plain_tags
+from uav_core.city.survey import Survey, is_wanted, plain_tags
 from uav_core.support.errors import InputError
 
 
@@ -17,7 +17,7 @@ def check_complete(answer: dict[str, Any], name: str) -> None:
 
 
 def read_overpass(answer: dict[str, Any], name: str) -> Survey:
-    """Read the buildings and structures of a parsed Overpass answer."""
+    """Read the obstacles and landmarks of a parsed Overpass answer."""
     check_complete(answer, name)
     elements = OsmElements()
     try:
@@ -37,11 +37,11 @@ def _add(elements: OsmElements, element: dict[str, Any]) -> None:
     if element["type"] == "node":
         if position := _position(element):
             elements.nodes[number] = position
-            if is_obstacle(tags):
+            if is_wanted(tags):
                 elements.points[number] = (position, tags)
     elif element["type"] == "way":
         _add_way(elements, number, tags, element)
-    elif element["type"] == "relation" and is_obstacle(tags):
+    elif element["type"] == "relation" and is_wanted(tags):
         ways = [member for member in element.get("members", []) if member["type"] == "way"]
         elements.relations[number] = Relation(tags, [(way["ref"], way["role"]) for way in ways])
         for way in ways:

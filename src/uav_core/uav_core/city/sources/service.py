@@ -1,4 +1,4 @@
-"""HTTP requests to a map service for JSON, with a disk cache whose entries expire."""
+"""HTTP requests to a map service with a disk cache whose entries expire."""
 
 import hashlib
 import time
@@ -30,21 +30,39 @@ def request_json(
 
     `check` raises for a bad answer, which is then not cached. `name` begins each message.
     """
+
+    def parse(content: bytes) -> Any:
+        try:
+            answer = orjson.loads(content)
+        except orjson.JSONDecodeError as error:
+            host = urlsplit(url).netloc
+            raise InputError(f"{name}: {host} did not answer with map data") from error
+        check(answer)
+        return answer
+
+    return request_bytes(method, url, fields, name, parse, ".json")
+
+
+def request_bytes(
+    method: str,
+    url: str,
+    fields: dict[str, Any],
+    name: str,
+    parse: Callable[[bytes], Any],
+    suffix: str = ".bin",
+) -> Any:
+    """Return what `parse` makes of an answer. It raises InputError for one not worth caching."""
     folder = platformdirs.user_cache_path("uav") / "downloads"
-    file = folder / f"{hashlib.sha256(orjson.dumps([url, fields])).hexdigest()}.json"
-    with suppress(OSError, orjson.JSONDecodeError):
+    file = folder / f"{hashlib.sha256(orjson.dumps([url, fields])).hexdigest()}{suffix}"
+    with suppress(OSError, InputError):
         if _is_fresh(file):
-            return orjson.loads(file.read_bytes())
+            return parse(file.read_bytes())
     content = _fetch(method, url, fields, name)
-    try:
-        answer = orjson.loads(content)
-    except orjson.JSONDecodeError as error:
-        raise InputError(f"{name}: {urlsplit(url).netloc} did not answer with map data") from error
-    check(answer)
+    answer = parse(content)
     with suppress(OSError, InputError):  # the download is good without a cache
         folder.mkdir(parents=True, exist_ok=True)
         replace_file(file, content)
-        for stale in [own for own in folder.glob("*.json") if not _is_fresh(own)]:
+        for stale in [own for own in folder.iterdir() if not _is_fresh(own)]:
             stale.unlink()
     return answer
 
