@@ -149,7 +149,7 @@ def _seeds(text: str) -> list[int]:
 
 
 def _add_city(parser: Parser) -> None:
-    parser.add_argument("--city", help="astana (the default), downtown, or a map file")
+    parser.add_argument("--city", help="astana (the default), downtown, valley, or a map file")
 
 
 def _add_suite(parser: Parser) -> None:
@@ -227,6 +227,19 @@ def build_parser() -> Parser:
         help="download this box, or crop the file or place to it; in degrees",
     )
     importing.add_argument("--out", type=Path, required=True, metavar="CITY.geojson")
+    terrain = importing.add_mutually_exclusive_group()
+    terrain.add_argument(
+        "--terrain",
+        type=Path,
+        action="append",
+        metavar="DEM",
+        help="a .hgt tile or GeoTIFF of the ground's heights; give it once for each file",
+    )
+    terrain.add_argument("--no-terrain", action="store_true", help="make the ground flat")
+    importing.add_argument("--terrain-unit", choices=["m", "ft"], help="of the terrain's heights")
+    importing.add_argument(
+        "--without", choices=["trees", "wire"], action="append", help="leave this kind out"
+    )
     importing.add_argument("--cuboids", action="store_true", help="use bounding boxes as outlines")
     importing.add_argument("--height-column", metavar="NAME", help="'none' estimates the heights")
     importing.add_argument("--height-unit", choices=["m", "ft"], help="of heights that state none")
