@@ -91,7 +91,7 @@ def test_over_hills_each_format_holds_legs_that_clear_ground_and_wire(tmp_path, 
 
 def test_in_a_flat_city_heights_are_above_terrain_and_fences_spare_the_route(tmp_path, importer):
     zones = [
-        box(100, -20, 120, 20, name="low", ceiling_m=20),
+        box(100, -45, 120, 30, name="low", ceiling_m=20),
         box(150, 60, 170, 80, name="beside"),
         {"name": "round", "center": [50, -90], "radius_m": 30},
     ]

@@ -161,6 +161,7 @@ def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
     from nav_msgs.msg import Odometry
     from nav_msgs.msg import Path as PathMessage
     from rcl_interfaces.srv import GetParameters
+    from sensor_msgs.msg import NavSatFix
     from std_srvs.srv import SetBool
     from uav_msgs.msg import FleetState, Reference
     from uav_msgs.srv import Plan
@@ -195,7 +196,11 @@ def test_the_node_table_as_separate_processes(tmp_path, domain, direct):
         )
         city = user.collect(MarkerArray, "/markers/city")
         fleet = user.collect(MarkerArray, "/markers/fleet", is_latched=False)
-        user.until(lambda: city and fleet)
+        origins = user.collect(NavSatFix, "/origin")
+        user.until(lambda: city and fleet and origins)
+        assert (origins[0].latitude, origins[0].longitude) == pytest.approx(
+            (51.16, 71.43), abs=0.02
+        )
         assert sum(len(marker.points) for marker in city[0].markers) > 745 * 30
         assert "uav3" in {marker.text for marker in fleet[0].markers}
         assert ("tracker", "/uav3") in user.node.get_node_names_and_namespaces()

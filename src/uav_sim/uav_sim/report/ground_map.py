@@ -89,14 +89,13 @@ def _landmarks(city: City, view_m: Any) -> tuple[Records, Records, Records]:
 
 
 def draw_names(axes: Axes, city: City) -> None:
-    """Name the places in view, and where there is room its longest waters and streets."""
+    """Name the places in view, and where there is room its main waters and streets."""
     west, south, east, north = view_of(axes).bounds
     inner_m = view_of(axes).buffer(-0.05 * min(east - west, north - south))
     shapes_m, kinds, names = _landmarks(city, inner_m)
     named, taken = {""}, set[tuple[int, int]]()
     for kind, style in _NAME_STYLES.items():
-        own = np.flatnonzero(kinds == kind)
-        for index in own[np.argsort(-shapely.length(shapes_m[own]), kind="stable")]:
+        for index in np.flatnonzero(kinds == kind):  # a city lists the most important first
             x, y = shapes_m[index].representative_point().coords[0]
             column = int(_NAMES_A_SIDE[0] * (x - west) / (east - west))
             row = int(2 * _NAMES_A_SIDE[1] * (y - south) / (north - south))

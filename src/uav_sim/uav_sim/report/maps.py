@@ -42,8 +42,8 @@ def draw_city(axes: Axes, city: City, tallest_m: float, *, has_scale: bool = Tru
     draw_names(axes, city)
     is_in_view = shapely.intersects(city.outlines_m, view)
     if len(wires_m := city.outlines_m[is_in_view & (kinds == WIRE)]):
-        add_shapes(axes, wires_m, color=WIRES, linewidths=0.4, rasterized=True)
-        entries.append(Line2D([], [], color=WIRES, lw=1.0, label="wire"))
+        add_shapes(axes, wires_m, color=(WIRES, 0.45), linewidths=0.4, rasterized=True)
+        entries.append(Line2D([], [], color=(WIRES, 0.45), lw=2.0, label="wire"))
     shown = np.flatnonzero(is_in_view & ~np.isin(kinds, (TREES, WIRE)))
     shown = shown[np.argsort(city.heights_m[shown], kind="stable")]
     shade = Normalize(0.0, tallest_m, clip=True)
