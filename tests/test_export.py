@@ -12,7 +12,7 @@ from pymavlink import mavwp
 from pymavlink.dialects.v20 import common as mavlink
 
 from support import box, uav, wait_until, write_scenario
-from test_terrain import FRAME, THINGS, ground_z_m, heights_m, hills, place
+from test_terrain import FRAME, SLACK_M, THINGS, ground_z_m, heights_m, hills, place
 from uav_core.bag.reader import Bag
 from uav_core.mission.flights import Zone
 from uav_sim import api
@@ -73,7 +73,7 @@ def test_over_hills_each_format_holds_legs_that_clear_ground_and_wire(tmp_path, 
         assert (items[0].x, items[0].y) == pytest.approx((start["lat"], start["lon"]), abs=1e-7)
         points_m = legs_m(items[:-1], FRAME, ORIGIN_M)
         assert 9 < heights_m(points_m).min() < heights_m(points_m).max() < 121
-        assert heights_m(legs_m(items, FRAME, ORIGIN_M))[-1] == pytest.approx(0, abs=3)
+        assert heights_m(legs_m(items, FRAME, ORIGIN_M))[-1] == pytest.approx(0, abs=3 * SLACK_M)
         under = shapely.intersects_xy(THINGS["span"][1], points_m[:, :2])
         wire_m = np.interp(points_m[under, 0], [0, 410], ground_z_m([[0, -100], [410, -100]]) + 40)
         assert (points_m[under, 2] > wire_m).all()

@@ -11,6 +11,9 @@ from mcap_ros2.decoder import DecoderFactory
 
 from support import box, result_of, table_of, uav, write_scenario
 from test_terrain import ground_z_m, heights_m, hills, place
+from uav_core.bag.reader import Bag
+from uav_sim.analysis.playback import playbacks
+from uav_sim.views.scenery import scenery
 
 
 def latest_messages(path):
@@ -89,3 +92,11 @@ def test_a_flat_city_says_so_and_claims_no_height_above_sea_level(tmp_path):
     rows = table_of(tmp_path / "r/trajectories.csv")
     assert all((row["agl_m"], row["amsl_m"]) == (row["z"], "") for row in rows)
     assert latest_messages(tmp_path / "r/bag/bag.mcap").keys() == {"/origin"}
+
+
+def test_a_view_that_cannot_hold_every_obstacle_keeps_those_nearest_to_the_route(run):
+    fleet = next(playbacks(Bag(run[0]))).fleet
+    layers = {layer.name: layer for layer in scenery(fleet, [], 50, 6).layers}
+    (house_m,) = layers["height from the map"].prisms.polygons_m
+    assert house_m.bounds == pytest.approx((90, 200, 130, 230), abs=0.1)
+    assert "wire" not in layers

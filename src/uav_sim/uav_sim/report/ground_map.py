@@ -7,7 +7,7 @@ import shapely
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LightSource, to_rgb
+from matplotlib.colors import LightSource, ListedColormap, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
@@ -23,6 +23,8 @@ from uav_sim.views.scenery import kinds_of
 from uav_sim.views.triangles import polygons_of
 
 _MOST_CELLS = 600
+# From shade to full light, in few steps, since those pack well.
+_SHADES = ListedColormap(np.outer(np.linspace(0.62, 1.1, 24), to_rgb(GROUND)))
 _MOST_CONTOURS = 14
 _CONTOUR_INK = "#8A7F66"
 _NAMES_A_SIDE = (6, 10)  # a map has at most one name in each of so many columns and rows
@@ -44,6 +46,7 @@ def draw_ground(axes: Axes, city: City) -> list[Artist]:
         entries.append(Patch(facecolor=(WOODS, 0.35), label="trees"))
     shapes_m, kinds, _ = _landmarks(city, view_m)
     add_shapes(axes, polygons_of(shapes_m[kinds == "water"])[0], color=WATER, linewidth=0, **low)
+    entries += [Patch(color=WATER, label="water")] if "water" in kinds else []
     street_ink = STREET if city.terrain else "#C9CDD3"
     for kind, ink in (("water", WATER), ("street", street_ink)):
         parts_m = shapely.get_parts(shapes_m[kinds == kind])
@@ -59,9 +62,9 @@ def _draw_terrain(axes: Axes, city: City) -> list[Artist]:
     normals = np.stack([-slopes[1], -slopes[0], np.ones_like(relief.z_m)], axis=-1)
     # LightSource.hillshade would stretch the contrast, and make mountains of a plain.
     light = normals @ LightSource().direction / np.linalg.norm(normals, axis=-1)
-    picture = ((0.62 + 0.54 * light.clip(0))[..., None] * to_rgb(GROUND)).clip(0, 1)
+    smooth: dict[str, Any] = {"interpolation": "bilinear", "interpolation_stage": "data"}
     extent_m = (west, east, south, north)
-    axes.imshow(picture, origin="lower", extent=extent_m, interpolation="bilinear", zorder=0)
+    axes.imshow(light, _SHADES, vmin=0, vmax=1, origin="lower", extent=extent_m, zorder=0, **smooth)
     amsl_m = relief.z_m + (city.origin_amsl_m or 0.0)
     locator = MaxNLocator(_MOST_CONTOURS, steps=[1, 2, 5, 10])
     levels_m = locator.tick_values(amsl_m.min(), max(amsl_m.max(), amsl_m.min() + _MOST_CONTOURS))

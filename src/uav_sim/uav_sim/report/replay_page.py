@@ -30,7 +30,7 @@ from uav_sim.views.scenery import Layer, Scenery, scenery
 from uav_sim.views.triangles import Prisms
 
 _STRAIGHT_M = 0.005  # a sample this near the line between its neighbours adds nothing
-_MOST_GROUND_CELLS = 320  # along a side
+_MOST_GROUND_CELLS, _MOST_CORNERS = 320, 500_000
 _MODULES = {"three": "three.module.min.js", "orbit": "OrbitControls.js"}
 
 
@@ -71,7 +71,7 @@ def _player(
 ) -> dict[str, Any]:
     """Return the values of the template `player.html`."""
     mission, episode, city = fleet.mission, fleet.episodes[0], fleet.mission.city
-    around = scenery(fleet, fleet.all_zones, _MOST_GROUND_CELLS)
+    around = scenery(fleet, fleet.all_zones, _MOST_GROUND_CELLS, _MOST_CORNERS)
     figure = time_plots(fleet, history, tracks)
     plots, axes = data_uri(figure), figure.axes[0]  # drawing it settles where its axes lie
     scene = {

@@ -20,7 +20,8 @@ from uav_sim.views.scenery import scenery
 _LINE_LIST, _SPHERE_LIST, _TEXT, _TRIANGLE_LIST = 5, 7, 9, 11  # as in Marker.msg
 _ADD, _DELETE_ALL = 0, 3
 _MOST_NAMED = 50
-_MOST_GROUND_CELLS = 100  # along a side; each corner of a marker is a message
+# Each point of a marker is a message, and the monitor must not fall silent while it makes them.
+_MOST_GROUND_CELLS, _MOST_CORNERS = 100, 30_000
 
 
 class Viewer:
@@ -59,7 +60,7 @@ class Viewer:
         return topic, cdr.encode(topic, markers=shown)
 
     def _scenery(self, zones: Sequence[Zone]) -> Iterator[Any]:
-        _, relief, layers = scenery(self._fleet, zones, _MOST_GROUND_CELLS)
+        _, relief, layers = scenery(self._fleet, zones, _MOST_GROUND_CELLS, _MOST_CORNERS)
         if self._fleet.mission.city.terrain:
             yield _marker("ground", _TRIANGLE_LIST, 1.0, GROUND, 1.0, relief.triangles_m())
         for name, ink, opacity, prisms, triangles_m, lines_m in layers:

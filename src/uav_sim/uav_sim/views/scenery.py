@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from uav_core.airspace.obstacles import build_space
-from uav_core.arrays import Floats, Records
+from uav_core.arrays import Floats, Ints, Records
 from uav_core.city.fence import Bounds
 from uav_core.city.model import TREES, WIRE, City
 from uav_core.clearance import bounds_m
@@ -16,7 +16,7 @@ from uav_core.mission.flights import Zone
 from uav_core.mission.model import zone_obstacles
 from uav_sim.views.colours import DANGER, ESTIMATED, MAPPED, PAD, WIRES, WOODS
 from uav_sim.views.relief import Relief, relief_of
-from uav_sim.views.solids import NO_PRISMS, Solids
+from uav_sim.views.solids import NO_PRISMS, Solids, is_draped
 from uav_sim.views.triangles import Prisms
 
 _AROUND_M = 1000.0
@@ -52,12 +52,17 @@ def kinds_of(city: City) -> Records:
     return np.array([city.kind(index) for index in range(len(city))], str)
 
 
-def scenery(fleet: Fleet, zones: Sequence[Zone], most_cells: int) -> Scenery:
-    """Return what lies around the flights, on a ground of at most so many cells along a side."""
+def scenery(fleet: Fleet, zones: Sequence[Zone], most_cells: int, most_corners: int) -> Scenery:
+    """Return what lies around the flights, on a ground of at most so many cells along a side.
+
+    If the obstacles have more than `most_corners`, those nearest to the routes are kept.
+    """
     city, space, view_m = fleet.mission.city, fleet.initial_mission.space, _view_m(fleet)
     relief, kinds = relief_of(city, view_m.bounds, most_cells), kinds_of(city)
     cell_m = relief.cell_m if city.terrain else 0.0
     is_near = shapely.intersects(city.outlines_m, view_m)
+    is_wood = (kinds == TREES) & is_draped(city.outlines_m, cell_m)  # these are simplified
+    is_near[_surplus(fleet, np.flatnonzero(is_near & ~is_wood), most_corners)] = False
     is_rigid = is_near & ~np.isin(kinds, (TREES, WIRE))
 
     def shapes(is_chosen: Records) -> Solids:
@@ -89,6 +94,21 @@ def _view_m(fleet: Fleet) -> shapely.Polygon:
         known_m = city.frame.shapes_to_map(shapely.box(*city.terrain.bounds))
         view_m = view_m.intersection(known_m).union(flown_m.buffer(_AROUND_M / 10)).envelope
     return view_m
+
+
+def _surplus(fleet: Fleet, shown: Ints, most_corners: int) -> Ints:
+    """Return those of these obstacles, furthest from the routes, that take them over the limit."""
+    outlines_m = fleet.mission.city.outlines_m[shown]
+    corners = shapely.get_num_coordinates(outlines_m)
+    if corners.sum() <= most_corners:
+        return shown[:0]
+    routes_m = [route.points_m for route in fleet.routes.routes.values() if len(route.points_m)]
+    flown_m = [*shapely.points(fleet.uavs["start_m"]), *map(shapely.LineString, routes_m)]
+    _, distances_m = shapely.STRtree(flown_m).query_nearest(
+        shapely.centroid(outlines_m), return_distance=True, all_matches=False
+    )
+    order = np.argsort(distances_m, kind="stable")
+    return shown[order[corners[order].cumsum() > most_corners]]
 
 
 def _pads(fleet: Fleet) -> Prisms:

@@ -14,6 +14,11 @@ NO_PRISMS = Prisms(np.empty(0, object), np.empty((0, 2)))
 _DRAPE_CELLS = 3  # woods and zones bend once in so many cells of the ground
 
 
+def is_draped(outlines_m: Records, cell_m: float) -> Records:
+    """Tell which trees are woods, so wide that their tops must bend with the ground."""
+    return np.asarray(shapely.minimum_bounding_radius(outlines_m) > (cell_m or np.inf))
+
+
 class Solids:
     """Some obstacles of a space, and the ways to draw them. `cell_m` is 0 on flat ground."""
 
@@ -56,9 +61,9 @@ class Solids:
         """Return single trees as prisms, and woods as their tops alone."""
         if not self._cell_m:
             return self.level(), np.empty((0, 3, 3))
-        is_wood = shapely.minimum_bounding_radius(self._polygons_m) > self._cell_m
-        trees = self._with(np.where(is_wood, None, self._polygons_m))
-        woods_m = shapely.simplify(np.where(is_wood, self._polygons_m, None), self._cell_m / 3)
+        is_wood, nothing = is_draped(self._polygons_m, self._cell_m), shapely.Polygon()
+        trees = self._with(np.where(is_wood, nothing, self._polygons_m))
+        woods_m = shapely.simplify(np.where(is_wood, self._polygons_m, nothing), self._cell_m / 3)
         woods = self._with(shapely.make_valid(woods_m, method="structure"))
         tops_m = draped_roofs_m(woods._polygons_m, woods._spans_m, _DRAPE_CELLS * self._cell_m)
         return trees.level(), tops_m
