@@ -24,7 +24,7 @@
   <exec_depend>python3-shapely</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>python3-zstandard</exec_depend>
-  <!-- From pip, since rosdep has no key: mcap, pyarrow, pyogrio, safetensors and webencodings. -->
+  <!-- From pip, since rosdep has no key: astral, mcap, pyarrow, pyogrio, safetensors and webencodings. -->
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-hypothesis</test_depend>
 

@@ -355,6 +355,12 @@ def blocker(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
 
 
 @outlined_kernel
+def meets_obstacle(space: Space, prism: int, a: Vec, b: Vec, margin_m: float) -> bool:
+    """Tell whether the segment from a to b comes within a margin of one obstacle."""
+    return _touches(space, prism, a, b, margin_m)
+
+
+@outlined_kernel
 def meets_late_zone(space: Space, a: Vec, b: Vec, margin_m: float, from_step: int) -> bool:
     """Tell whether a segment comes within a margin of a zone that closed at or after a step."""
     prism = len(space.prisms) - 1

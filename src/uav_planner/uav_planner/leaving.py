@@ -26,7 +26,7 @@ def leaving_route(
     start_m, goal_m, cruise_mps = request
     closed, left = planner.with_zones(zones), [zone for zone in zones if zone.since_step >= step]
     before = planner.with_zones(tuple(zone for zone in zones if zone.since_step < step))
-    if not left or _is_free(closed.mission, start_m):
+    if not left or is_free(closed.mission, start_m):
         return closed.route(*request)
     best, tried = Route(Code.NO_PATH, "No way leads out of the zone."), 0
     for exit_m in map(as_vec, _exits_m(closed.mission, left, start_m)):
@@ -34,7 +34,7 @@ def leaving_route(
             best.code == Code.OK and math.dist(start_m, exit_m) >= best.length_m
         ):
             break
-        if _is_free(closed.mission, exit_m):
+        if is_free(closed.mission, exit_m):
             way, tried = before.route(start_m, exit_m), tried + 1
             if way.code == Code.OK and (best.code != Code.OK or way.length_m < best.length_m):
                 best = way
@@ -49,7 +49,8 @@ def _clearance_m(mission: Mission) -> float:
     return max(mission.settings.planner.clearance_m, 2.0 * mission.settings.shield.wall_margin_m)
 
 
-def _is_free(mission: Mission, point_m: Vec) -> bool:
+def is_free(mission: Mission, point_m: Vec) -> bool:
+    """Tell whether a point has enough room for a route to start there."""
     needed_m = 0.5 * _clearance_m(mission) + 0.25 * mission.settings.shield.wall_margin_m
     return (
         in_airspace(mission.space, point_m, 0.0)

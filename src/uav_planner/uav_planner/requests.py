@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 from uav_core.fleet.model import Fleet
 from uav_core.mission.flights import Episode, Flight
+from uav_core.mission.hours import Trip, next_closure, route_time_s
 from uav_core.mission.routes import Route, RouteKey, route_key
 from uav_core.numeric.vectors import as_vec
 from uav_core.vehicle.columns import cruise_speed_mps, goal_top
-from uav_planner.leaving import leaving_route
+from uav_core.vehicle.phases import PENDING
 from uav_planner.levels import raised_route
 from uav_planner.planner import Planner, RouteRequest
+from uav_planner.timed import Leaving, TimedRouter
 
 
 def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey, Route]:
@@ -19,9 +21,12 @@ def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey
         added = {change.uav for change in episode.changes if change.flight}
         own = enumerate(episode.flights)
         flights |= {(episode.number, uav, 0): flight for uav, flight in own if uav not in added}
-    ends_m = list(dict.fromkeys(map(request_for, flights.values())))
-    by_ends = dict(zip(ends_m, planner.routes(ends_m), strict=True))
-    return {key: on_its_level(planner, f, by_ends[request_for(f)]) for key, f in flights.items()}
+    router = TimedRouter(planner, planner.mission.spec.zones)
+    routes = router.before_take_offs(
+        [(request_for(f), Trip.of(f), max(f.depart_s, f.routed_for_s)) for f in flights.values()]
+    )
+    planned = zip(flights.items(), routes, strict=True)
+    return {key: on_its_level(planner, flight, route) for (key, flight), route in planned}
 
 
 def request_for(flight: Flight) -> RouteRequest:
@@ -41,11 +46,24 @@ def answer_requests(planner: Planner, fleet: Fleet) -> bool:
         uav = fleet.uavs[row]
         key = route_key(uav, "asked_revision")
         if key not in fleet.routes.routes:
-            from_m, zones = as_vec(uav["replan_from_m"]), fleet.mission.spec.zones
-            request = RouteRequest(from_m, goal_top(uav), cruise_speed_mps(uav))
-            if uav["leaving_step"]:
-                route = leaving_route(planner, zones, uav["leaving_step"], request)
-            else:
-                route = planner.with_zones(zones).route(*request)
-            fleet.routes.routes[key] = route
+            fleet.routes.routes[key] = _answer(planner, fleet, row)
     return len(fleet.routes.routes) > known
+
+
+def _answer(planner: Planner, fleet: Fleet, row: int) -> Route:
+    uav, spec = fleet.uavs[row], fleet.mission.spec
+    request = RouteRequest(as_vec(uav["replan_from_m"]), goal_top(uav), cruise_speed_mps(uav))
+    router = TimedRouter(planner, tuple(zone for zone in spec.zones if not zone.closed_s))
+    step_s, trip = spec.settings.world.step_s, Trip.of_uav(uav)
+    from_s = route_time_s(uav, int(uav["route_due_step"]), step_s)
+    if PENDING[uav["phase"]]:
+        return router.before_take_off(request, trip, from_s)
+    diverted = {
+        index
+        for change in fleet.changes
+        if change.kind == "divert" and change.uav == row
+        for index in change.timed
+        if next_closure(spec.timed_zones[index], change.step * step_s)[1] > from_s
+    }
+    leaving = Leaving(int(uav["leaving_step"]), fleet.closed_timed)
+    return router.in_flight(request, trip, from_s, frozenset(diverted), leaving)

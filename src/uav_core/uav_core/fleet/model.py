@@ -46,6 +46,7 @@ class Fleet:
         self.mission = mission  # with the zones that are closed now
         self.episodes = sorted(episodes, key=lambda episode: episode.number)
         self.changes: list[Change] = []  # those that have happened
+        self.closed_timed: dict[int, Zone] = {}  # of `timed_zones`, by index, those closed now
         self.routes = RouteTable()
         self._make_rows()
 
@@ -93,7 +94,8 @@ class Fleet:
         if (step := self._steps.item(0)) > self._active_until:
             world = self.mission.settings.world
             # Other episodes keep their own time, and a change or the end touches any flight.
-            may_rest = len(self.episodes) == 1 and not (self.changes or 0 < world.max_steps <= step)
+            is_changed = not all(change.timed for change in self.changes)
+            may_rest = len(self.episodes) == 1 and not (is_changed or 0 < world.max_steps <= step)
             ahead_steps = ACTIVE_STEPS + world.notice_s / world.step_s if may_rest else math.inf
             self.active = active_rows(self.uavs, self.episode_starts, self._queue, ahead_steps)
             self._active_until = self._before_the_end(step + ACTIVE_STEPS)
@@ -149,10 +151,22 @@ class Fleet:
             uav = self.uavs[change.uav]
             uav["start_m"], uav["start_column_m"] = change.start.point_m, change.start.column_m
         if change.kind in ("close", "open"):
-            kept = [zone for zone in self.mission.spec.zones if zone.name != change.name]
-            closed = [z.model_copy(update={"since_step": change.step + 1}) for z in change.zones]
-            self.mission = self.mission.but(zones=(*kept, *closed))
-            forget_corridors(self.uavs)
+            self._change_zones(change)
+
+    def _change_zones(self, change: Change) -> None:
+        zones, since = self.mission.spec.zones, {"since_step": change.step + 1}
+        if not change.timed:
+            kept = [zone for zone in zones if zone.name != change.name or zone.closed_s]
+            closing = [zone.model_copy(update=since) for zone in change.zones]
+        elif change.kind == "close":
+            kept, timed = [*zones], self.mission.spec.timed_zones
+            closing = [timed[index].model_copy(update=since) for index in change.timed]
+            self.closed_timed.update(zip(change.timed, closing, strict=True))
+        else:
+            opening = {id(self.closed_timed.pop(index)) for index in change.timed}
+            kept, closing = [zone for zone in zones if id(zone) not in opening], []
+        self.mission = self.mission.but(zones=(*kept, *closing))
+        forget_corridors(self.uavs)
 
     def _add(self, row: int) -> None:
         if row == len(self.uavs):
@@ -193,9 +207,10 @@ class Fleet:
 
     @property
     def all_zones(self) -> list[Zone]:
-        """The no-fly zones that are closed at any time of the first episode."""
+        """The no-fly zones that have hours, or are closed at any time of the first episode."""
         closing = (zone for change in self.episodes[0].changes for zone in change.zones)
-        return [*self.initial_mission.spec.zones, *closing]
+        spec = self.initial_mission.spec
+        return [*spec.zones, *spec.timed_zones, *closing]
 
     def scene(self, rows: Ints) -> Scene:
         """Bundle the true state for a kernel that works on these rows."""

@@ -13,6 +13,9 @@ from uav_core.settings.flight import FlightOptions
 from uav_core.support.model import Model
 
 Ring = tuple[tuple[float, float], ...]
+Interval = tuple[float, float]  # from and until, in seconds of the run
+
+FOREVER_S = 1e9  # the end of an interval that has none
 
 
 class Place(Model):
@@ -43,6 +46,7 @@ class Flight(FlightOptions):
     # From departure planning.
     slot_s: float = 0.0  # it does not leave before this
     level_m: float = 0.0  # its first route is raised by this
+    routed_for_s: float = 0.0  # that route suits the zones' hours for a take-off from then on
 
 
 class Intruder(Model):
@@ -62,6 +66,7 @@ class Zone(Model):
     floor_is_amsl: bool = False  # above sea level, which needs terrain; else above the ground
     ceiling_is_amsl: bool = False
     since_step: int = 0  # the first step that began with it closed; 0 if it always was
+    closed_s: tuple[Interval, ...] = ()  # its hours, in order and apart; none if it has no hours
 
     @property
     def outline(self) -> shapely.Polygon:
@@ -73,13 +78,15 @@ class Change(Model):
     """Something that happens to an episode in flight. The state of its step shows it."""
 
     step: int
-    kind: Literal["goal", "add", "cancel", "close", "open", "ferry", "resume"]
+    kind: Literal["goal", "add", "cancel", "close", "open", "ferry", "resume", "divert"]
     uav: int = -1
     start: Place | None = None  # an outside vehicle stands here, and is ferried to its start
     goal: Place | None = None  # a cancelled flight that is airborne turns back to its start
     flight: Flight | None = None
     zones: tuple[Zone, ...] = ()  # to close
     name: str = ""  # of the zones to open
+    # Indices into `timed_zones`: they close or open by their hours, or a late UAV must avoid them.
+    timed: tuple[int, ...] = ()
 
 
 class Episode(Model):

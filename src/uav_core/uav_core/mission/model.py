@@ -63,11 +63,18 @@ class MissionSpec(Model):
     shield: bool = True
     settings: Settings = Settings()
     bounds_m: Bounds
-    zones: tuple[Zone, ...] = ()
+    zones: tuple[Zone, ...] = ()  # closed at the start; in a fleet's mission, closed now
+    timed_zones: tuple[Zone, ...] = ()  # closed only during their `closed_s`
+    zone_notes: tuple[str, ...] = ()  # sentences on the zones that were read, and what was assumed
     clock_start: str = ""  # t = 0 on the user's clock, in ISO 8601, with or without a date
     episodes: tuple[Episode, ...] = ()
     # On board only. Over a slope, an error of position changes the height by this much more.
     slope_slack_m: float = Field(default=0.0, exclude=True)
+
+    @property
+    def changes_in_flight(self) -> bool:
+        """Whether zones or flights are due to change, so that each episode must fly alone."""
+        return bool(self.timed_zones) or any(episode.changes for episode in self.episodes)
 
 
 @dataclass(frozen=True)
@@ -101,12 +108,21 @@ class Mission:
     @cached_property
     def space(self) -> Space:
         """The geofence with its indexed obstacles, for the queries of `uav_core.clearance`."""
-        airspace = self.settings.airspace
-        if airspace.is_flat and self.city.terrain:
+        if self.settings.airspace.is_flat and self.city.terrain:
             raise InputError(FLAT_OVER_TERRAIN)
-        west, south, east, north = self.spec.bounds_m
-        box_m = (west, south, airspace.floor_m), (east, north, airspace.ceiling_m)
-        return _space(self.city, self.is_fenced, self.spec.zones, box_m, self.spec.slope_slack_m)
+        zones, slack_m = self.spec.zones, self.spec.slope_slack_m
+        return _space(self.city, self.is_fenced, zones, self._box_m, slack_m)
+
+    @cached_property
+    def timed_space(self) -> Space:
+        """The same geofence, with `spec.timed_zones` as its only obstacles, in their order."""
+        zones = [zone_obstacles(self.spec.timed_zones, self.city)]
+        return build_space(zones, *self._box_m, self.city.height_map, self.spec.slope_slack_m)
+
+    @property
+    def _box_m(self) -> tuple[Vec, Vec]:
+        (west, south, east, north), airspace = self.spec.bounds_m, self.settings.airspace
+        return (west, south, airspace.floor_m), (east, north, airspace.ceiling_m)
 
     @cached_property
     def margins(self) -> Margins:

@@ -68,7 +68,7 @@ def _allowed_keys(model: type[BaseModel], keys: Keys) -> list[str]:
     for key in keys[:-1]:
         fields = [m.model_fields[str(key)] for m in models if key in m.model_fields]
         models = [inner for field in fields for inner in _models_in(field.annotation)] or models
-    return [name for candidate in models for name in candidate.model_fields]
+    return [field.alias or name for m in models for name, field in m.model_fields.items()]
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

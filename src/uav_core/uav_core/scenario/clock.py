@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta, timezone
 from itertools import pairwise
 
@@ -49,6 +49,22 @@ def parse_clock(text: str) -> ClockTime:
         hour = hour % 12 + (12 if match["half"] == "p" else 0)
     days = _parse_days(match["date"]) if match["date"] else None
     return ClockTime(hour * 3600 + minute * 60 + second, days, _parse_zone(match["zone"]))
+
+
+def parse_date_or_time(text: str, is_end: bool = False) -> ClockTime:
+    """As `parse_clock`, but a date alone stands for its day's start, or for its end."""
+    if is_clock(text):
+        return parse_clock(text)
+    if is_date(text.strip()):
+        return ClockTime(DAY_S * is_end, _parse_days(text.lower()))
+    raise ValueError("it is no time such as 8:30, 2026-05-31 or 2026-05-31T08:30+02:00")
+
+
+def sure_day(days: Days) -> date:
+    """Return the one day that a date can mean. Raise ValueError if it has two readings."""
+    if len(readings := {day for day in days if day}) > 1:
+        raise ValueError("the date could be day/month or month/day; write it as 2026-05-31")
+    return readings.pop()
 
 
 def is_clock(text: str) -> bool:
@@ -115,25 +131,39 @@ def _day(year: int, month: int, day: int) -> date | None:
 
 
 class Clock:
-    """Ties a timetable's clock times to a run's seconds, which count from its first departure."""
+    """Ties clock times to a run's seconds, which count from `start` or the first departure."""
 
-    def __init__(self, departures: Sequence[ClockTime], deadlines: Sequence[ClockTime]) -> None:
+    def __init__(
+        self,
+        departures: Sequence[ClockTime],
+        deadlines: Sequence[ClockTime],
+        start: ClockTime | None = None,
+    ) -> None:
         """Raise ValueError, with the cause, if the times could mean more than one timetable."""
         times = [*departures, *deadlines]
         if len({time.zone is None for time in departures}) > 1:
             raise ValueError("some departures name a time zone and some do not")
-        self._zone = next((time.zone for time in times if time.zone), None)
-        self._day_of, self._is_dated = _resolve_dates({time.days for time in times if time.days})
+        self._zone = next((time.zone for time in (start, *times) if time and time.zone), None)
+        self._day_of, self.is_dated = _resolve_dates({time.days for time in times if time.days})
         if len(set(self._day_of.values())) > 1 and not all(time.days for time in departures):
             raise ValueError("the times span several days, so give every departure a date")
         self._default_day = min(self._day_of.values(), default=date(2000, 1, 1))
         undated_s = [time.seconds for time in departures if not time.days]
         self._next_day_before_s = 0.0  # an undated time before this is on the second day
+        self._has_start = start is not None
+        if start:
+            if start.days:
+                self._default_day, self.is_dated = sure_day(start.days), True
+                if len(self._day_of) == 1:  # the start may settle day/month or month/day
+                    day = self._default_day
+                    self._day_of |= {days: day for days in self._day_of if day in days}
+            self.start = self._moment(replace(start, days=None))
+            return
         if undated_s:
             self._next_day_before_s = _start_of_night_s([time.seconds for time in departures])
         if self._next_day_before_s and len(undated_s) < len(departures):
             raise ValueError("the departures pass midnight, so give each a date, or none")
-        self._start = min(map(self._moment, departures))
+        self.start = min(map(self._moment, departures))
 
     def _moment(self, time: ClockTime) -> datetime:
         day = self._day_of[time.days] if time.days else self._default_day
@@ -142,8 +172,13 @@ class Clock:
         return midnight + timedelta(days=is_next_day, seconds=time.seconds)
 
     def seconds(self, time: ClockTime) -> float:
-        """Return the seconds from the first departure to this time."""
-        return (self._moment(time) - self._start).total_seconds()
+        """Return the seconds from the start to this time.
+
+        After a given start, an earlier time of day is on the next day if that is within 12 hours.
+        """
+        seconds = (self._moment(time) - self.start).total_seconds()
+        is_next_day = self._has_start and not time.days and seconds <= -DAY_S / 2
+        return seconds + DAY_S * is_next_day
 
     def deadline_seconds(self, deadline: ClockTime, depart_s: float) -> float:
         """Return a deadline in seconds of the run, for a flight that leaves at `depart_s`.
@@ -155,7 +190,7 @@ class Clock:
             return self.seconds(deadline)
         allowed_s = (self.seconds(deadline) - depart_s) % DAY_S
         leaves_s = (deadline.seconds - allowed_s) % DAY_S  # on the deadline's clock
-        leaves = self._start + timedelta(seconds=depart_s)
+        leaves = self.start + timedelta(seconds=depart_s)
         is_after_midnight = not self._day_of and leaves.date() > self._default_day
         is_earlier = deadline.seconds < leaves_s or (is_after_midnight and deadline.seconds < DAY_S)
         if is_earlier and allowed_s > DAY_S / 2:
@@ -167,8 +202,8 @@ class Clock:
         return depart_s + allowed_s
 
     def iso_start(self) -> str:
-        """Return the first departure in ISO 8601, with its date only if that is known for sure."""
-        return (self._start if self._is_dated else self._start.timetz()).isoformat()
+        """Return the start in ISO 8601, with its date only if that is known for sure."""
+        return (self.start if self.is_dated else self.start.timetz()).isoformat()
 
 
 def _start_of_night_s(times_s: Sequence[float]) -> float:

@@ -1,5 +1,7 @@
 """Resolving the flights and scripted changes that users write into metres and seconds."""
 
+from typing import NamedTuple
+
 from uav_core.mission.flights import Change, Flight, Place
 from uav_core.mission.model import Mission
 from uav_core.mission.places import PlaceError
@@ -7,13 +9,36 @@ from uav_core.scenario.clock import Clock, ClockTime
 from uav_core.scenario.degrees import DegreeCheck
 from uav_core.scenario.entries import Scenario
 from uav_core.scenario.schema import End, Spot
-from uav_core.scenario.shapes import zones_of
 from uav_core.scenario.sheets import match_key
 from uav_core.scenario.spots import locate_spot
+from uav_core.scenario.zones.placing import zones_of
 from uav_core.settings.flight import FlightOptions
 from uav_core.support import limits
 from uav_core.support.errors import InputError, collecting, suggest
 from uav_core.vehicle.margins import steps_in
+
+
+class Timeline(NamedTuple):
+    """A scenario's clock, if it has one, and its last departure."""
+
+    clock: Clock | None = None
+    last_departure_s: float = 0.0
+    is_sound: bool = True  # else the departures do not make one timetable
+
+
+def timeline_of(scenario: Scenario) -> Timeline:
+    """Find the clock that `start_time` and the departures set. A fault goes to `problems`."""
+    entries, start = [request.entry for request in scenario.requests], scenario.entries.start_time
+    departures = [e.depart_s for e in entries if isinstance(e.depart_s, ClockTime)]
+    deadlines = [e.arrive_by for e in entries if isinstance(e.arrive_by, ClockTime)]
+    try:
+        clock = Clock(departures, deadlines, start) if departures or start else None
+    except ValueError as error:
+        scenario.problems.append(f"{scenario.flights_path}: {error}")
+        return Timeline(is_sound=False)
+    times_s = [e.depart_s for e in entries if isinstance(e.depart_s, float)]
+    times_s += map(clock.seconds, departures) if clock else []
+    return Timeline(clock, min(max([0.0, *times_s]), limits.DURATION_S))
 
 
 class FlightResolver:
@@ -22,22 +47,24 @@ class FlightResolver:
     What is wrong goes to the scenario's `problems`, so that the user sees it all at once.
     """
 
-    def __init__(self, scenario: Scenario, mission: Mission | None, degrees: DegreeCheck) -> None:
+    def __init__(
+        self, scenario: Scenario, mission: Mission | None, degrees: DegreeCheck, timeline: Timeline
+    ) -> None:
         """With no mission, as when the city cannot be read, all but the places is checked."""
         self._scenario, self._mission, self._degrees = scenario, mission, degrees
         self._problems = scenario.problems
         self._vertiports: dict[str, Place | None] = {}
         self._spellings: dict[str, list[str]] = {}
         self._advice: dict[str, str] = {}  # by unknown vertiport; finding it is slow
-        self.clock: Clock | None = None
+        self._timeline = timeline
+        self._uses_clock = any(isinstance(r.entry.depart_s, ClockTime) for r in scenario.requests)
         for name, spot in scenario.vertiports.items():
             what = f"{scenario.where('vertiports', name)}: vertiport '{name}'"
             self._vertiports[name] = self._place(spot, what, name) if spot else None
             self._spellings.setdefault(match_key(name), []).append(name)
 
     def flights(self) -> dict[int, Flight]:
-        """Return the valid flights by their row, and set `clock` if they use clock times."""
-        has_times = self._set_clock()
+        """Return the valid flights by their row."""
         flights = {}
         first_use: dict[str, str] = {}
         for row, request in enumerate(self._scenario.requests):
@@ -50,7 +77,7 @@ class FlightResolver:
             start = None if "start" in unread else self._end(entry.start, f"{what}: its start")
             goal = None if "goal" in unread else self._end(entry.goal, f"{what}: its goal")
             times = None
-            if has_times and "depart_s" not in unread:
+            if self._timeline.is_sound and "depart_s" not in unread:
                 with collecting(self._problems):
                     times = self._times_s(entry.depart_s, entry.arrive_by, what)
             if self._mission and start and goal and times:
@@ -100,32 +127,29 @@ class FlightResolver:
                 changes.append(Change(step=step, kind="goal", uav=rows[name], goal=goal))
         return tuple(changes)
 
-    def _set_clock(self) -> bool:
-        """Set `clock` from the departures. Return False if they do not make one timetable."""
-        entries = [request.entry for request in self._scenario.requests]
-        departures = [e.depart_s for e in entries if isinstance(e.depart_s, ClockTime)]
-        deadlines = [e.arrive_by for e in entries if isinstance(e.arrive_by, ClockTime)]
-        try:
-            self.clock = Clock(departures, deadlines) if departures else None
-        except ValueError as error:
-            self._problems.append(f"{self._scenario.flights_path}: {error}")
-            return False
-        return True
-
     def _times_s(
         self, depart: float | ClockTime | None, deadline: float | ClockTime | None, what: str
     ) -> tuple[float, float | None]:
-        clock = self.clock
-        if not (clock or isinstance(depart, ClockTime) or isinstance(deadline, ClockTime)):
+        clock, has_start = self._timeline.clock, self._scenario.entries.start_time is not None
+        if not (self._uses_clock or isinstance(deadline, ClockTime)):
+            assert not isinstance(depart, ClockTime)
             return depart or 0.0, deadline
-        if depart is None:
+        if depart is None and (self._uses_clock or not has_start):
             raise InputError(f"{what} has no departure, among clock times. Give it one, as 8:30")
-        if not clock or not isinstance(depart, ClockTime) or isinstance(deadline, float):
+        is_mixed = isinstance(depart, float) or isinstance(deadline, float)
+        if not clock or (is_mixed and not has_start):
             raise InputError(f"{what}: use clock times or seconds throughout, not both")
-        if (depart_s := clock.seconds(depart)) > limits.DURATION_S:
+        depart_s = clock.seconds(depart) if isinstance(depart, ClockTime) else depart or 0.0
+        if depart_s < 0:
+            raise InputError(
+                f"{what} leaves before start_time. Start earlier, or give the flight a date"
+            )
+        if depart_s > limits.DURATION_S:
             raise InputError(f"{what} leaves over a year after the first; check its date")
+        if not isinstance(deadline, ClockTime):
+            return depart_s, deadline
         try:
-            return depart_s, clock.deadline_seconds(deadline, depart_s) if deadline else None
+            return depart_s, clock.deadline_seconds(deadline, depart_s)
         except ValueError as error:
             raise InputError(f"{what} {error}") from error
 

@@ -17,15 +17,17 @@ from uav_core.mission.model import FLAT_OVER_TERRAIN, Mission, bounds_around, em
 from uav_core.mission.places import PlaceError
 from uav_core.scenario.degrees import degree_check_of, shapes_in_degrees
 from uav_core.scenario.entries import Scenario, listed_flights, read_entries
-from uav_core.scenario.flights import FlightResolver
+from uav_core.scenario.flights import FlightResolver, timeline_of
 from uav_core.scenario.legs import leg_problems
 from uav_core.scenario.overrides import Overrides
 from uav_core.scenario.schema import OPEN_AIR, Geo, Shape, Spot
-from uav_core.scenario.shapes import read_zones, with_obstacles
+from uav_core.scenario.shapes import with_obstacles
 from uav_core.scenario.spots import spot_m, spot_point_m
 from uav_core.scenario.timetable import read_timetable
 from uav_core.scenario.tracks import read_intruders
 from uav_core.scenario.yaml_file import read_yaml
+from uav_core.scenario.zones.loading import with_zones
+from uav_core.scenario.zones.periods import Calendar
 from uav_core.settings import Settings
 from uav_core.settings.flight import OPEN_MARGIN_M
 from uav_core.support import limits
@@ -72,15 +74,17 @@ def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission
     degrees = degree_check_of(scenario, settings, mission)
     in_degrees = shapes_in_degrees(scenario, degrees)
     problems += in_degrees.values()
+    timeline = timeline_of(scenario)
     if mission:
+        calendar = Calendar(timeline.clock, timeline.last_departure_s, mission.city.frame)
         with collecting(problems):
-            mission = mission.but(zones=read_zones(scenario, mission, in_degrees))
+            mission = with_zones(scenario, mission, calendar, in_degrees)
     unplaced = list(_placing_problems(scenario, settings, mission))
     problems += unplaced
     if mission and not unplaced:
         mission = _with_clearings(scenario, mission)
 
-    resolver = FlightResolver(scenario, None if unplaced else mission, degrees)
+    resolver = FlightResolver(scenario, None if unplaced else mission, degrees, timeline)
     flights = resolver.flights()
     intruders: tuple[Intruder, ...] = ()
     if mission:
@@ -88,6 +92,8 @@ def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission
             intruders = read_intruders(scenario, mission.city, degrees)
     changes = resolver.changes(_closed_zones(scenario, mission), settings.world.step_s)
     problems += leg_problems(scenario, flights, changes, settings)
+    if mission and any("no-fly zone '" in problem for problem in problems):
+        problems[-1] += "".join(f"\n  {note}" for note in mission.spec.zone_notes)  # they say why
     if problems or not mission:
         return None
     episode = Episode(
@@ -96,7 +102,7 @@ def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission
         intruders=intruders,
         changes=changes,
     )
-    clock_start = resolver.clock.iso_start() if resolver.clock else ""
+    clock_start = timeline.clock.iso_start() if timeline.clock else ""
     return mission.but(episodes=(episode,), clock_start=clock_start)
 
 

@@ -1,5 +1,7 @@
 """The schema of a scenario file, besides its sections of settings, as pydantic models."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -14,7 +16,8 @@ from pydantic import (
 )
 
 from uav_core.scenario.checking import FORMS
-from uav_core.scenario.clock import ClockTime, parse_clock
+from uav_core.scenario.clock import ClockTime, parse_clock, parse_date_or_time, sure_day
+from uav_core.scenario.time_numbers import as_clock_times
 from uav_core.settings.flight import FlightOptions
 from uav_core.support import limits
 from uav_core.support.model import Model
@@ -35,14 +38,21 @@ def _either(expected: str) -> Discriminator:
     )
 
 
-def _moment(value: Any) -> float | ClockTime:
+def _moment(value: Any, parse: Callable[[str], ClockTime] = parse_clock) -> float | ClockTime:
     try:
         seconds = float(value)
     except (TypeError, ValueError):
-        return parse_clock(str(value))
+        return parse(str(value))
     if not 0 <= seconds <= limits.DURATION_S:
         raise ValueError(f"seconds must be from 0 to {limits.DURATION_S:,}")
     return seconds
+
+
+def _sure_time(value: Any, is_end: bool = False) -> ClockTime:
+    time = parse_date_or_time(str(value), is_end)
+    if time.days:
+        sure_day(time.days)
+    return time
 
 
 def _of_length(*lengths: int) -> BeforeValidator:
@@ -58,6 +68,12 @@ Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
 Height = Annotated[float, Field(ge=0, le=1e5)]
 Seconds = Annotated[float, Field(ge=0, le=limits.DURATION_S)]
 Moment = Annotated[float | ClockTime, PlainValidator(_moment)]
+_From = Annotated[float | ClockTime, PlainValidator(lambda value: _moment(value, _sure_time))]
+_Until = Annotated[  # a date counts to its end
+    float | ClockTime,
+    PlainValidator(lambda value: _moment(value, partial(_sure_time, is_end=True))),
+]
+_StartTime = Annotated[ClockTime, PlainValidator(lambda value: _sure_time(value))]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -143,6 +159,27 @@ class ZoneEntry(Shape, ZoneLimits):
     """A no-fly zone: a circle or polygon between two heights."""
 
 
+class ZoneHours(Model):
+    """When a no-fly zone is closed, in clock times, dates or seconds of the run."""
+
+    closes: _From | None = Field(None, alias="from")
+    opens: _Until | None = Field(None, alias="until")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_clock_times(cls, given: Any) -> Any:
+        """Rewrite 08.30 as a clock time, and refuse a number that could be one."""
+        if not isinstance(given, dict):
+            return given
+        cells = {key: str(given[key]) for key in ("from", "until") if key in given}
+        texts = as_clock_times(cells.values())
+        return given | {key: texts.get(cell, cell) for key, cell in cells.items()}
+
+
+class TimedZoneEntry(ZoneEntry, ZoneHours):
+    """A zone under `no_fly`, which may have hours."""
+
+
 class ObstacleEntry(Shape):
     """An obstacle: a circle or polygon extruded between two heights, in metres above the ground."""
 
@@ -184,7 +221,8 @@ class ChangeEntry(Model):
 
 
 _ZoneOrFile = Annotated[
-    Annotated[ZoneEntry, Tag(_MAPPING)] | _Text, _either("a circle, a polygon or a GeoJSON file")
+    Annotated[TimedZoneEntry, Tag(_MAPPING)] | _Text,
+    _either("a circle, a polygon or a file of zones"),
 ]
 _FlightsOrFile = Annotated[  # each flight is checked alone, as a timetable's rows are
     Annotated[list[Any], Tag(_LIST)] | _Text,
@@ -202,6 +240,7 @@ class ScenarioFile(Model):
     version: int = FORMAT_VERSION
     city: str | None = None
     origin: Geo | None = None  # of open air
+    start_time: _StartTime | None = None  # t = 0 on the clock
     seed: int = Field(0, ge=0, le=limits.SEED)
     obstacles: list[ObstacleEntry] = Field([])
     no_fly: list[_ZoneOrFile] = Field([])

@@ -21,6 +21,7 @@ INTRUDERS = 1000
 TRACK_SAMPLES = 500_000  # of all intruders
 CHANGES = 1000  # in a scenario
 ZONES = 10_000
+ZONE_CLOSINGS = 1_000_000  # the intervals of all zones' hours
 ZONE_RADIUS_M = 100_000
 ZONE_KM2 = 10_000  # the zones' bounding boxes, summed inside the airspace
 WEIGHTS_BYTES = 500 * MEGABYTE

@@ -156,6 +156,8 @@ UAV = np.dtype(
         ("is_recalled", "?"),  # cancelled in flight
         ("is_redirected", "?"),  # a change has outdated its route
         ("is_ferrying", "?"),  # its outside vehicle is on the way to the flight's start
+        ("held_until_step", "i8"),  # it waits on the ground for a zone's hours to end
+        ("review_step", "i8"),  # when its route is next checked against those hours
         # From the bridge.
         ("reported_fault", "u1"),
         ("is_ready", "?"),

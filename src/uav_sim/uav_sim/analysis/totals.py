@@ -44,6 +44,7 @@ class Totals:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
         self.per_flight = np.zeros(len(fleet.uavs), TOTALS)
+        self._last_holds = np.zeros((len(fleet.uavs), 2), np.int64)  # each one's Hold and step
         self._episode_of = np.repeat(np.arange(len(fleet.episodes)), np.diff(fleet.episode_starts))
         self.least_separations_m = np.full(len(fleet.episodes), np.inf)  # of each episode
         self.least_to_intruders_m = self.least_separations_m.copy()
@@ -60,6 +61,8 @@ class Totals:
             nearest_m = _nearest_intruders_m(fleet.uavs, present, fleet.intruders.records, settings)
             np.minimum.at(self.least_to_intruders_m, self._episode_of[present], nearest_m)
         _add_flying(fleet.uavs, fleet.active.rows, settings, self.per_flight)
+        if fleet.mission.spec.timed_zones:
+            _add_skipped_holds(fleet.uavs, fleet.active.rows, self._last_holds, self.per_flight)
         sums = self.per_flight, self.least_separations_m
         _add_pairs(fleet.uavs, present, self._episode_of, settings, *sums)
 
@@ -75,6 +78,16 @@ def _add_flying(uavs: Records, active: Ints, settings: Settings, per_flight: Rec
             per_flight[row].held_steps[uavs[row].hold] += 1
         if was_flying(uavs[row]):
             per_flight[row].distance_m += norm(vec(uavs[row].velocity_mps)) * settings.world.step_s
+
+
+@kernel
+def _add_skipped_holds(uavs: Records, active: Ints, last_holds: Ints, per_flight: Records) -> None:
+    """Count the idle steps that were skipped while flights waited for a zone to open."""
+    for row in active:
+        hold, step = last_holds[row, 0], last_holds[row, 1]
+        if hold != Hold.NONE:
+            per_flight[row].held_steps[hold] += uavs[row].step - step - 1
+        last_holds[row, 0], last_holds[row, 1] = uavs[row].hold, uavs[row].step
 
 
 @allocating_kernel

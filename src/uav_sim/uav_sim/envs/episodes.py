@@ -77,7 +77,7 @@ class EpisodeBatch:
         base, cases = choose(str(suite), city, [case] if case else None, Overrides.of(settings))
         if len({case.family.size for case in cases}) > 1 or any(c.changes for c in cases[1:]):
             raise InputError(f"{suite}: give one case of {', '.join(c.name for c in cases)}")
-        if cases[0].family.build or any(episode.changes for episode in base.spec.episodes):
+        if cases[0].family.build or base.spec.changes_in_flight:
             raise InputError(f"{suite}: an environment needs obstacles and flights that stay put")
         self._cases, self._source = cases, TaskSource(base.but(shield=shield), 0, split)
         first = self._source.draw(cases[0], [0]).mission

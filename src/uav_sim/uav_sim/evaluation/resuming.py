@@ -30,7 +30,7 @@ def request_of(evaluation: Evaluation, is_recorded: bool) -> dict[str, Any]:
     controllers = list(dict.fromkeys(variant.controller for variant in variants))
     return {
         "suite or scenario": _digest(
-            spec.model_dump_json(include={"title", "episodes", "zones"}).encode()
+            spec.model_dump_json(include={"title", "episodes", "zones", "timed_zones"}).encode()
         ),
         "city": _digest(evaluation.base.city.geojson),
         "settings": _digest(spec.settings.model_dump_json().encode()),

@@ -27,6 +27,7 @@ _CHANGES = {
     "cancel": "flight cancelled",
     "close": "zone closed: ",
     "open": "zone opened: ",
+    "divert": "running late, so turned away from the zone ",
     "ferry": "vehicle sent to its start",
     "resume": "vehicle at its start",
 }

@@ -155,6 +155,7 @@ class Results:
         late, overlong = (sum(f[flag] for f in self.flights) for flag in ("late", "overlong"))
         if late or overlong:
             lines.append(f"Late flights: {late}. Overlong flights: {overlong}.")
+        lines += self._spec.zone_notes
         return (["The run was cut short."] if result["cut_short"] else []) + lines
 
     def summary(self, folder: Path) -> str:

@@ -60,7 +60,7 @@ class TaskSource:
 
     def batches(self, case: Case, numbers: Sequence[int]) -> Iterator[Tasks]:
         """Yield the episodes, in groups that can fly side by side."""
-        is_alone = case.family.build or any(episode.changes for episode in self._base.spec.episodes)
+        is_alone = case.family.build or self._base.spec.changes_in_flight
         groups = [[number] for number in numbers] if is_alone else [numbers]
         return (self.draw(case, group) for group in groups)
 

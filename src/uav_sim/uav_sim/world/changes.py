@@ -1,5 +1,7 @@
 """What follows from a change for the flights that it touches. The others fly on."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from uav_core.clearance import meets_late_zone
@@ -34,11 +36,16 @@ def carry_out(fleet: Fleet, change: Change) -> None:
         end_flight(fleet.uavs[change.uav], Phase.CANCELLED)
         return
     if change.kind == "close":
-        rows = _shut_out(fleet, change.step + 1, physics)
+        rows = shut_out(fleet, range(len(fleet.uavs)), change.step + 1, physics)
     elif change.kind == "open":
         rows = np.flatnonzero(fleet.uavs["asked_revision"]).tolist()  # those that were diverted
     else:
         rows = [change.uav]
+    redirect(fleet, rows, physics)
+
+
+def redirect(fleet: Fleet, rows: Iterable[int], physics: Physics) -> None:
+    """Ask for new routes for these rows, except for UAVs that are landing or have ended."""
     for uav in (fleet.uavs[row] for row in rows if REDIRECTABLE[fleet.uavs["phase"][row]]):
         if uav["phase"] in (Phase.CRUISING, Phase.APPROACHING):
             uav["phase"], uav["hold"] = Phase.CRUISING, Hold.NONE
@@ -46,10 +53,11 @@ def carry_out(fleet: Fleet, change: Change) -> None:
         ask_for_route(uav, physics.onboard)
 
 
-def _shut_out(fleet: Fleet, since_step: int, physics: Physics) -> list[int]:
-    """Mark the UAVs that the new zones have caught, and return all rows that need a new route."""
+def shut_out(fleet: Fleet, among: Iterable[int], since_step: int, physics: Physics) -> list[int]:
+    """Mark the UAVs that the new zones have caught, and return the rows that need a new route."""
     rows, margin_m = [], fleet.mission.onboard.settings.tracker.sight_margin_m
-    for row, uav in enumerate(fleet.uavs):
+    for row in among:
+        uav = fleet.uavs[row]
         if has_ended(uav):
             continue
         if is_airborne(uav) and is_caught(uav, since_step, physics):

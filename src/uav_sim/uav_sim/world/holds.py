@@ -1,6 +1,6 @@
 """What keeps a UAV from taking off or landing, other than the rest of the fleet."""
 
-from uav_core.arrays import Record, Records
+from uav_core.arrays import Ints, Record, Records
 from uav_core.numeric.geometry import closest_points
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import add_scaled, distance, vec
@@ -14,9 +14,10 @@ from uav_sim.world.outcomes import is_column_closed
 
 
 @kernel
-def set_outside_holds(uavs: Records, intruders: Records, physics: Physics) -> None:
+def set_outside_holds(uavs: Records, rows: Ints, intruders: Records, physics: Physics) -> None:
     """Set each UAV's `outside_hold`, for a closed zone, a pending route or a passing intruder."""
-    for uav in uavs:
+    for row in rows:
+        uav = uavs[row]
         if PENDING[uav.phase] and uav.depart_step <= uav.step:
             uav.outside_hold = _take_off_hold(uav, intruders, physics).value
         elif uav.phase == Phase.CRUISING:

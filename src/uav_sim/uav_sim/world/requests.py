@@ -8,7 +8,7 @@ from uav_core.mission.routes import Code
 from uav_core.numeric.vectors import Vec, as_vec
 from uav_core.scenario.checking import checked
 from uav_core.scenario.schema import FlightEntry, ZoneEntry
-from uav_core.scenario.shapes import zones_of
+from uav_core.scenario.zones.placing import zones_of
 from uav_core.support import limits
 from uav_core.support.errors import InputError, suggest
 from uav_core.vehicle.phases import AIRBORNE, AT_START, REDIRECTABLE
@@ -84,7 +84,10 @@ class ChangeRequests:
     def open(self, name: str) -> str:
         """Open the no-fly zone with this name again."""
         pending = (zone for change in self._world.submitted for zone in change.zones)
-        names = {zone.name for zone in (*self._fleet.mission.spec.zones, *pending)}
+        spec = self._fleet.mission.spec
+        names = {zone.name for zone in (*spec.zones, *pending) if not zone.closed_s}
+        if name not in names and any(zone.name == name for zone in spec.timed_zones):
+            raise InputError(f"the zone '{name}' opens and closes by its own hours")
         if name not in names:
             raise InputError(f"no zone '{name}' is closed.{suggest(name, names)}")
         self._submit(kind="open", name=name)

@@ -9,7 +9,7 @@ from uav_core.settings import Settings
 from uav_core.vehicle.columns import start_top
 from uav_core.vehicle.motion import planned_claim
 from uav_core.vehicle.phases import AT_START, PENDING, Phase, has_ended, is_airborne
-from uav_core.vehicle.records import NEVER, copy_tracker_memory
+from uav_core.vehicle.records import NEVER, Hold, copy_tracker_memory
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.outcomes import crash_colliding, end_flight, move, time_out_all
 from uav_sim.world.takeoff_landing import Scratch, grant_clearances, make_scratch
@@ -59,9 +59,14 @@ def _next_step(uavs: Records, rows: Ints) -> int:
     for row in rows:
         uav = uavs[unsigned(row)]
         if not has_ended(uav):
-            if uav.step == ANNOUNCING or uav.route_due_step != NEVER or uav.depart_step <= uav.step:
+            if uav.step == ANNOUNCING or uav.route_due_step != NEVER:
                 return int(uav.step + 1)
-            step = uav.depart_step if step == NEVER else min(step, uav.depart_step)
+            if uav.hold == Hold.AIRCRAFT and not has_ended(uavs[uav.follows_row]):
+                continue  # the flight before it keeps the time
+            due_step = uav.depart_step if uav.depart_step > uav.step else uav.held_until_step
+            if due_step <= uav.step:
+                return int(uav.step + 1)
+            step = due_step if step == NEVER else min(step, due_step)
     return step
 
 

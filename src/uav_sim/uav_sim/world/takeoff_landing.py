@@ -92,7 +92,7 @@ def _grant(
             continue
         hold = take_off_hold(uavs, uav, holders, traffic, physics)
         uav.phase, uav.hold = Phase.WAITING.value, hold.value
-        if hold == Hold.NO_FLY:
+        if hold == Hold.NO_FLY and uav.step >= uav.held_until_step:  # no end is in sight
             uav.steps_left -= 1
             if uav.steps_left <= 1:
                 end_flight(uav, Phase.TIMED_OUT)
@@ -174,6 +174,8 @@ def take_off_hold(
         before = uavs[uav.follows_row]
         if before.phase != Phase.ARRIVED or before.ended_step == uav.step:
             return Hold.AIRCRAFT
+    if uav.step < uav.held_until_step:
+        return Hold.NO_FLY
     if uav.step < uav.slot_step:
         return Hold.PLANNED
     if uav.outside_hold != Hold.NONE:

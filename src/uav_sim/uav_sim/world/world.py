@@ -19,6 +19,7 @@ from uav_sim.world.changes import carry_out
 from uav_sim.world.disturbances import aim_at_hazards
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.holds import set_outside_holds
+from uav_sim.world.hours import ZoneHours
 from uav_sim.world.outcomes import crash_into_intruders
 from uav_sim.world.outside import OutsideVehicles
 from uav_sim.world.stepping import fly_episodes, settle_episodes
@@ -35,6 +36,7 @@ class World:
         self._physics = Physics.of(fleet.mission)
         self._pending = list(fleet.episodes[0].changes)
         self._outside = OutsideVehicles(fleet) if fleet.mission.settings.bridge.enabled else None
+        self._hours = ZoneHours(fleet) if fleet.mission.spec.timed_zones else None
 
     def replace_episode(
         self, index: int, episode: Episode, routes: Mapping[RouteKey, Route]
@@ -91,13 +93,17 @@ class World:
         while self._pending and self._pending[0].step <= self.step:
             carry_out(fleet, self._pending.pop(0).model_copy(update={"step": self.step}))
             self._physics = Physics.of(fleet.mission)
+        if self._hours:
+            self._physics = self._hours.keep(self._physics)
         if self._outside:
             self._outside.after_step()
         if has_intruders:
             fleet.intruders.follow(fleet.uavs, self._physics.settings)
             crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
-        if has_intruders or fleet.changes or self._outside:
-            set_outside_holds(fleet.uavs, fleet.intruders.records, self._physics)
+        if has_intruders or fleet.changes or self._outside or self._hours:
+            set_outside_holds(fleet.uavs, fleet.active.rows, fleet.intruders.records, self._physics)
+        if self._hours:
+            self._hours.hold_landings()
         if self._outside:
             self._outside.hold_take_offs()
         going_on = settle_episodes(fleet.uavs, fleet.commands, fleet.active, self._physics)
@@ -137,6 +143,8 @@ class World:
                 _allow_time(self.fleet.uavs, row, route.length_m, self._physics.settings)
                 uav["escape_steps"] = 0
         uav["route_due_step"], uav["is_redirected"] = NEVER, False
+        if self._hours:
+            self._hours.note_answer(row, route)
 
 
 @kernel
