@@ -91,6 +91,12 @@ def _add_seed(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--seed", type=ranged(int, 0, limits.SEED), metavar="N")
 
 
+def _add_episode(parser: Parser) -> None:
+    parser.add_argument(
+        "--episode", type=ranged(int, 0, limits.EPISODES), metavar="N", help="of a bag of several"
+    )
+
+
 def _add_preset(parser: Parser) -> None:
     meaning = "come as near to the paper's set-up as its text allows"
     parser.add_argument("--preset", choices=("paper",), help=meaning)
@@ -143,7 +149,7 @@ def _seeds(text: str) -> list[int]:
 
 
 def _add_city(parser: Parser) -> None:
-    parser.add_argument("--city", help="astana (the default), downtown, or a map file")
+    parser.add_argument("--city", help="astana (the default), downtown, valley, or a map file")
 
 
 def _add_suite(parser: Parser) -> None:
@@ -221,6 +227,19 @@ def build_parser() -> Parser:
         help="download this box, or crop the file or place to it; in degrees",
     )
     importing.add_argument("--out", type=Path, required=True, metavar="CITY.geojson")
+    terrain = importing.add_mutually_exclusive_group()
+    terrain.add_argument(
+        "--terrain",
+        type=Path,
+        action="append",
+        metavar="DEM",
+        help="a .hgt tile or GeoTIFF of the ground's heights; give it once for each file",
+    )
+    terrain.add_argument("--no-terrain", action="store_true", help="make the ground flat")
+    importing.add_argument("--terrain-unit", choices=["m", "ft"], help="of the terrain's heights")
+    importing.add_argument(
+        "--without", choices=["trees", "wire"], action="append", help="leave this kind out"
+    )
     importing.add_argument("--cuboids", action="store_true", help="use bounding boxes as outlines")
     importing.add_argument("--height-column", metavar="NAME", help="'none' estimates the heights")
     importing.add_argument("--height-unit", choices=["m", "ft"], help="of heights that state none")
@@ -266,11 +285,20 @@ def build_parser() -> Parser:
 
     report = commands.add_parser("report", help="write a run's folder from its bag")
     report.add_argument("bag", type=Path)
-    report.add_argument(
-        "--episode", type=ranged(int, 0, limits.EPISODES), metavar="N", help="of a bag of several"
-    )
+    _add_episode(report)
     report.add_argument("--views", action="store_true", help="add a bag for RViz or Foxglove")
     _add_out(report)
+
+    export = commands.add_parser("export", help="write a run's routes for an autopilot or a globe")
+    export.add_argument("run", type=Path, metavar="RUN", help="a run's folder, or its bag")
+    export.add_argument(
+        "--format",
+        choices=("plan", "wpl", "kml"),
+        required=True,
+        help="QGroundControl's <id>.plan, QGC WPL 110 as <id>.waypoints, or one routes.kml",
+    )
+    export.add_argument("--out", type=Path, required=True, metavar="DIR")
+    _add_episode(export)
 
     commands.add_parser("settings", help="list every setting, with its default and meaning")
     return parser
