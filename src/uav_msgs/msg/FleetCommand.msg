@@ -31,5 +31,3 @@ float64[] progress_m
 float64[] stall_from_m
 uint32[] stall_steps
 uint32[] lost_steps
-uint32[] escape_steps
-float64[] escape_to_m               # xyz

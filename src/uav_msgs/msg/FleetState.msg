@@ -21,6 +21,7 @@ uint8 PHASE_NOT_ADDED=15      # in a replay, before the change that adds it
 uint8 PHASE_VEHICLE_NOT_READY=16   # its outside vehicle could not take off; see fault
 uint8 PHASE_ODOMETRY_LOST=17       # its outside vehicle was stopped in flight; see fault
 uint8 PHASE_OFF_PLAN=18            # the same, since it did not follow its setpoints
+uint8 PHASE_DIVERTED=19            # it could not reach its goal, and went back or landed elsewhere
 
 uint8 HOLD_NONE=0
 uint8 HOLD_AIRCRAFT=1         # its aircraft is still on the flight before
@@ -32,6 +33,7 @@ uint8 HOLD_NO_FLY=6           # a zone has closed over its start, or its landing
 uint8 HOLD_ROUTE=7            # its new route has not come
 uint8 HOLD_INTRUDER=8         # an intruder is about to pass its start
 uint8 HOLD_VEHICLE=9          # its outside vehicle is not ready
+uint8 HOLD_TURN=10            # it waits in the air until others of its group have passed
 
 uint8 ALARM_NONE=0
 uint8 ALARM_WIND=1            # it has slowed, since that exceeds its stated bound
@@ -64,12 +66,16 @@ bool[] is_hovering            # its outside vehicle is in the air before or afte
 uint8[] fault                 # what was wrong with its outside vehicle, if that ended the flight
 float64[] position_m          # xyz
 float64[] velocity_mps        # xyz
-float64[] planned_m           # xyz, the noise-free state that it steers; empty where that is true
+float64[] planned_m           # xyz, the plan that it steers, and follows; empty if that is the true state
 float64[] planned_mps         # xyz
+float32[] off_plan_m          # how far it is from the smoothed plan
 int64[] leaving_step          # it is leaving the zones closed since this step; else 0
 int64[] departed_step         # -1 before take-off
 int64[] ended_step            # -1 before the flight ends
+int64[] arrived_step          # with world.stay_at_goal, since when it is there; else -1
 
+int32[] group                 # those that take turns share the index of one of them; else -1
+float64[] cleared_m           # how far along its route it may fly; infinite for all the way
 uint32[] route_revision       # the route in force
 uint32[] asked_revision       # the last route asked of the planner
 int64[] route_due_step        # when that route takes effect; -1 if none is pending
@@ -80,5 +86,3 @@ float64[] progress_m
 float64[] stall_from_m
 uint32[] stall_steps
 uint32[] lost_steps
-uint32[] escape_steps
-float64[] escape_to_m         # xyz

@@ -17,5 +17,3 @@ float64 progress_m                  # along the path
 float64 stall_from_m                # the progress when stall_steps last restarted
 uint32 stall_steps                  # steps without headway
 uint32 lost_steps                   # steps far from the path, or out of sight of it
-uint32 escape_steps                 # steps left of an escape from a deadlock
-float64[3] escape_to_m

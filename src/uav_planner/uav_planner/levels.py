@@ -26,7 +26,7 @@ def raised_route(mission: Mission, route: Route, level_m: float) -> Route | None
     if 2.0 * ramp_m >= length_m:
         return None
     along_m = np.union1d(arcs_m, [ramp_m, length_m - ramp_m])
-    points_m = np.column_stack([np.interp(along_m, arcs_m, axis) for axis in route.points_m.T])
+    points_m = route.points_at_m(along_m)
     points_m[:, 2] += np.interp(
         along_m, [0, ramp_m, length_m - ramp_m, length_m], [0, level_m, level_m, 0]
     )

@@ -1,16 +1,23 @@
 """Answering a fleet's requests for routes, the same way on both engines."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
+import numpy as np
+from scipy.spatial import KDTree
+
+from uav_core.arrays import Floats
 from uav_core.fleet.model import Fleet
 from uav_core.mission.flights import Episode, Flight
 from uav_core.mission.hours import Trip, next_closure, route_time_s
-from uav_core.mission.routes import Route, RouteKey, route_key
+from uav_core.mission.routes import Code, Route, RouteKey, route_key
 from uav_core.numeric.vectors import as_vec
-from uav_core.vehicle.columns import cruise_speed_mps, goal_top
-from uav_core.vehicle.phases import PENDING
+from uav_core.vehicle.columns import cruise_speed_mps, goal_top, held_column
+from uav_core.vehicle.phases import IN_COLUMN, PENDING
+from uav_core.vehicle.records import NOBODY
+from uav_planner.coordination.groups import ordered_routes
 from uav_planner.levels import raised_route
-from uav_planner.planner import Planner, RouteRequest
+from uav_planner.planner import Planner, RouteRequest, route_through
 from uav_planner.timed import Leaving, TimedRouter
 
 
@@ -41,13 +48,49 @@ def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:
 
 def answer_requests(planner: Planner, fleet: Fleet) -> bool:
     """Plan the routes that UAVs in flight have asked for. Tell whether there were any."""
-    known = len(fleet.routes.routes)
-    for row in fleet.asking_rows():
-        uav = fleet.uavs[row]
-        key = route_key(uav, "asked_revision")
-        if key not in fleet.routes.routes:
-            fleet.routes.routes[key] = _answer(planner, fleet, row)
-    return len(fleet.routes.routes) > known
+    uavs, routes = fleet.uavs, fleet.routes.routes
+    rows = [
+        row for row in fleet.asking_rows() if route_key(uavs[row], "asked_revision") not in routes
+    ]
+    groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for row in rows:
+        groups[uavs[["episode", "group", "route_due_step"]][row].item()].append(row)
+    for (_, group, _), own in groups.items():
+        answers = [_answer(planner, fleet, row) for row in own]
+        if group != NOBODY:
+            answers = _in_order(planner, fleet, own, answers)
+        routes.update(
+            zip((route_key(uavs[row], "asked_revision") for row in own), answers, strict=True)
+        )
+    return bool(rows)
+
+
+def _in_order(planner: Planner, fleet: Fleet, rows: list[int], answers: list[Route]) -> list[Route]:
+    """Turn the routes of a group's members into ones on which they get past each other."""
+    uavs, columns_m = fleet.uavs[rows], _columns_near_m(fleet, rows)
+    if len(rows) < 2 and not columns_m:
+        return answers
+    answers = [
+        own if own.code == Code.OK else route_through(uav["replan_from_m"][None].repeat(2, axis=0))
+        for uav, own in zip(uavs, answers, strict=True)
+    ]
+    stops_m = [route.length_m for route in answers]
+    return ordered_routes(
+        planner.with_zones(fleet.mission.spec.zones), uavs, answers, stops_m, columns_m
+    )
+
+
+def _columns_near_m(fleet: Fleet, rows: list[int]) -> list[Floats]:
+    """Return points along the columns in which UAVs have stalled, near these rows' UAVs."""
+    uavs, hard_m = (
+        fleet.uavs[fleet.airborne_rows()],
+        fleet.mission.onboard.settings.separation.hard_m,
+    )
+    uavs = uavs[IN_COLUMN[uavs["phase"]] & (uavs["episode"] == fleet.uavs["episode"][rows[0]])]
+    gaps_m = KDTree(fleet.uavs["replan_from_m"][rows]).query(uavs["planned_m"])[0]
+    is_still = np.abs(uavs["planned_mps"][:, 2]) < hard_m / 100
+    ends_m = (held_column(uav) for uav in uavs[is_still & (gaps_m < 2 * hard_m)])
+    return [np.linspace(pad, top, 2 + int(2 * (top[2] - pad[2]) / hard_m)) for pad, top in ends_m]
 
 
 def _answer(planner: Planner, fleet: Fleet, row: int) -> Route:

@@ -1,4 +1,4 @@
-"""Dodging intruders. Braking is no answer to an aircraft that flies on, so this looks ahead.
+"""Dodging intruders. Braking alone is no answer to an aircraft that flies on, so this looks ahead.
 
 An action passes if, held at the velocity that it leads to, the UAV misses every intruder. If not,
 each candidate is simulated ahead, and the nearest one that misses well enough is taken.
@@ -15,13 +15,26 @@ from uav_core.clearance import ceiling_at_m, floor_at_m, in_airspace, is_clear
 from uav_core.fleet.neighbours import closest_approach
 from uav_core.numeric.geometry import closest_time
 from uav_core.numeric.kernels import kernel
-from uav_core.numeric.vectors import ZERO, Vec, add_scaled, clamp, dot, norm, scale, sub, vec
+from uav_core.numeric.vectors import (
+    ZERO,
+    Vec,
+    add_scaled,
+    clamp,
+    dot,
+    is_finite,
+    norm,
+    scale,
+    sub,
+    vec,
+)
 from uav_core.settings import Settings
-from uav_core.vehicle.motion import clipped, next_velocity, velocity_after
+from uav_core.vehicle.motion import braking_action, clipped, next_velocity, velocity_after
 from uav_core.vehicle.phases import IN_COLUMN, is_airborne
 from uav_core.vehicle.records import NOBODY
+from uav_core.vehicle.separation import height_ratio
 
 _CANDIDATES = np.array(list(product((-1.0, 0.0, 1.0), repeat=3)))
+_TO_A_STOP = (np.nan, np.nan, np.nan)  # an action that is not finite brakes
 _PUSH_S = 1.5  # a candidate is flown so long, and then its velocity is held
 _LEG_S = 0.5
 _WALLS_S = 4.0  # later walls leave time to turn
@@ -32,7 +45,7 @@ _WALL_WEIGHT = 3.0
 @kernel
 def wanted_miss_m(settings: Settings) -> float:
     """Return the distance at which the shield aims to pass an intruder, in metres."""
-    return settings.separation.hard_m + settings.evasion.buffer_m
+    return settings.separation.hard_m * max(height_ratio(settings), 1.0) + settings.evasion.buffer_m
 
 
 @kernel
@@ -72,7 +85,7 @@ def _danger(
     miss_m, is_stopped = wanted_miss_m(settings), False
     for leg in range(math.ceil(settings.evasion.horizon_s / _LEG_S)):
         time_s, before = leg * _LEG_S, velocity
-        if time_s < _PUSH_S and not is_stopped:
+        if (time_s < _PUSH_S or not is_finite(action)) and not is_stopped:
             for _ in range(max(round(_LEG_S / settings.world.step_s), 1)):
                 velocity = velocity_after(velocity, uav.max_speed_mps, action, uav.limits, settings)
             velocity = (0.0, 0.0, velocity[2]) if IN_COLUMN[uav.phase] else velocity
@@ -104,4 +117,8 @@ def evade(
             cost += _danger(uav, action, intruders, space, settings)
             if cost < least:
                 best, least = action, cost
+    brake = braking_action(vec(uav.velocity_mps), uav.limits, settings)
+    cost = dot(sub(brake, limited), sub(brake, limited))
+    if cost < least and cost + _danger(uav, _TO_A_STOP, intruders, space, settings) < least:
+        best = brake
     return best, (NOBODY if best == wanted else threat)

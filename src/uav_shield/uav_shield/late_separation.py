@@ -12,9 +12,10 @@ from uav_core.fleet.radio import was_airborne
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import ZERO, Vec, add_scaled, distance, dot, norm, vec
 from uav_core.settings import Settings
-from uav_core.vehicle.motion import kept_separation_m, later_reach_m, reach_m
+from uav_core.vehicle.motion import later_reach_m, reach_m
 from uav_core.vehicle.phases import DUE
 from uav_core.vehicle.records import NOBODY, ShieldReason
+from uav_core.vehicle.separation import widest_kept_m
 from uav_shield.separation import add_plane, own_side
 
 _ROUNDING_M = 1e-4  # well within what `kept_separation_m` adds
@@ -48,7 +49,7 @@ def _could_matter(
         return False  # should it take off, it holds still until all have heard
     other_m = later_reach_m(other, speed_mps, age + broadcasts.oldest_steps, settings)
     return distance(position, vec(uav.position_m)) <= (
-        own_reach_m + other_m + kept_separation_m(settings)
+        own_reach_m + other_m + widest_kept_m(settings)
     )
 
 

@@ -10,10 +10,13 @@ from uav_core.fleet.neighbours import offset_m
 from uav_core.numeric.geometry import closest_points
 from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
 from uav_core.numeric.vectors import (
+    ZERO,
     Vec,
+    add,
     add_scaled,
     distance,
     dot,
+    level,
     norm,
     scale,
     store,
@@ -22,14 +25,19 @@ from uav_core.numeric.vectors import (
     vec,
 )
 from uav_core.settings import Settings
-from uav_core.vehicle.motion import claim, kept_separation_m, reach_m, weakest_accel_mps2
+from uav_core.vehicle.motion import claim, reach_m, weakest_accel_mps2
 from uav_core.vehicle.phases import is_airborne
 from uav_core.vehicle.records import NOBODY, is_intruder
+from uav_core.vehicle.separation import kept_along_m, widest_kept_m, within_cylinder
 
 # A claim's tip must satisfy normal . tip <= limit_m.
 PLANE = np.dtype([("normal", "f8", 3), ("limit_m", "f8"), ("neighbour", "i8")])
 
 _SLACK_M = 0.1  # for rounding
+_ROUNDING_M = 1e-7
+_ROUNDS = 6
+
+_Ends = tuple[Vec, Vec, Vec, Vec]  # of two claims
 
 
 @outlined_kernel
@@ -43,7 +51,7 @@ def fill_planes(
         if not _shares_the_gap(other):
             continue
         both_reach_m = own_reach_m + reach_m(norm(vec(other.velocity_mps)), other.limits, settings)
-        if norm(offset_m(uav, other)) > both_reach_m + kept_separation_m(settings):
+        if norm(offset_m(uav, other)) > both_reach_m + widest_kept_m(settings):
             continue
         normal, limit_m, _ = own_side(
             claim(uav, settings), claim(other, settings), uav.uav < other.uav, settings
@@ -62,7 +70,7 @@ def crosses_a_plane(uavs: Records, uav: Record, others: Ints, tip: Vec, settings
         return False
     position, old_tip = own = claim(uav, settings)
     # A plane lies half of the spare distance away from the claim.
-    needed_m = kept_separation_m(settings) + 2.0 * distance(tip, old_tip) + _SLACK_M
+    needed_m = widest_kept_m(settings) + 2.0 * distance(tip, old_tip) + _SLACK_M
     for row in others:
         other = uavs[unsigned(row)]
         a, (x, y, z) = vec(other.position_m), vec(other.velocity_mps)
@@ -117,13 +125,42 @@ def own_side(
     (a, b), (c, d) = (own, other) if is_first else (other, own)
     on_first, on_second = closest_points(a, b, c, d)
     normal = unit(sub(on_second, on_first))
-    # Measured from the claims' ends, the limits hold even if rounding has tilted the normal.
-    front_m, back_m = max(dot(normal, a), dot(normal, b)), min(dot(normal, c), dot(normal, d))
-    spare_m = back_m - front_m - kept_separation_m(settings)
+    if settings.separation.vertical_m:
+        normal = _best_for_cylinder(normal, (a, b, c, d), settings)
+    front_m, back_m, spare_m = _slab(normal, (a, b, c, d), settings)
     share_m, shortfall_m = max(spare_m, 0.0) / 2.0, max(-spare_m, 0.0)
+    if settings.separation.vertical_m and shortfall_m > _ROUNDING_M:
+        share_m = -np.inf  # the search found no plane, and braking needs none
     if is_first:
         return normal, front_m + share_m, shortfall_m
     return scale(normal, -1.0), -(back_m - share_m), shortfall_m
+
+
+@kernel
+def _slab(normal: Vec, ends: _Ends, settings: Settings) -> tuple[float, float, float]:
+    """Return where two claims end and begin along a normal, and the room to spare between.
+
+    Measured from the claims' ends, these hold even if rounding has tilted the normal.
+    """
+    a, b, c, d = ends
+    front_m, back_m = max(dot(normal, a), dot(normal, b)), min(dot(normal, c), dot(normal, d))
+    return front_m, back_m, back_m - front_m - kept_along_m(normal, settings)
+
+
+@outlined_kernel
+def _best_for_cylinder(normal: Vec, ends: _Ends, settings: Settings) -> Vec:
+    """Return the normal with the most room to spare: this one, a level, upright or slanted one."""
+    (a, b, c, d), offset = ends, ZERO
+    for _ in range(_ROUNDS):  # back and forth between the claims' offsets and the cylinder
+        near, far = closest_points(add(a, offset), add(b, offset), c, d)
+        gap = add(sub(far, near), offset)
+        offset = within_cylinder(gap, settings)
+    near, far = closest_points(level(a), level(b), level(c), level(d))
+    upright = (0.0, 0.0, 1.0 if c[2] > a[2] else -1.0)
+    for other in (unit(sub(far, near)), upright, unit(sub(gap, offset))):
+        if other != ZERO and _slab(other, ends, settings)[2] > _slab(normal, ends, settings)[2]:
+            normal = other
+    return normal
 
 
 @kernel

@@ -24,7 +24,9 @@ from uav_core.vehicle.motion import weakest_accel_mps2
 from uav_core.vehicle.steering import approach_speed_mps
 
 _SLOWEST_CORNER_MPS = 2.0
-_LONGEST_CUT_M = 1.5
+_LONGEST_CUT_M = 1.5  # both are for the usual scales
+_SETTLING_LAGS = 3.0
+_CURVE_ROUNDS = 3
 
 
 @kernel
@@ -36,6 +38,9 @@ def profile_speed_mps(uav: Record, progress_m: float, stop_m: float, scene: Scen
     speed_mps = min(
         uav.max_speed_mps, approach_speed_mps(stop_m - progress_m, accel_mps2, settings)
     )
+    if uav.goal_column_m > 0.0:  # a roof's column is short, so the landing begins before it
+        to_pad_m = waypoints[uav.last_waypoint, 3] - progress_m + uav.goal_column_m
+        speed_mps = min(speed_mps, landing_speed_mps(uav, to_pad_m, settings))
     lead_s = settings.steering.look_ahead_s
     own_leg = leg_at(uav, waypoints, progress_m)
     for leg in range(own_leg, uav.last_waypoint):
@@ -65,6 +70,18 @@ def profile_speed_mps(uav: Record, progress_m: float, stop_m: float, scene: Scen
     return speed_mps
 
 
+@kernel
+def landing_speed_mps(uav: Record, to_pad_m: float, settings: Settings) -> float:
+    """Return the top speed this far from the pad, so as to be slow for the end of the landing."""
+    column = settings.column
+    free_m = (
+        to_pad_m - column.landing_m - _SETTLING_LAGS * settings.steering.lag_s * column.landing_mps
+    )
+    return 0.98 * column.landing_mps + approach_speed_mps(
+        free_m, weakest_accel_mps2(uav.limits), settings
+    )
+
+
 @outlined_kernel
 def leg_room_m(waypoints: Floats, leg: int, gap_m: float, space: Space) -> float:
     """Return a leg's clearance, up to `gap_m` and at most 10% low. Late zones do not count."""
@@ -88,16 +105,24 @@ def _corner_speed_mps(uav: Record, waypoints: Floats, corner: int, settings: Set
     lead_s, here = settings.steering.look_ahead_s, waypoint(waypoints, corner)
     turning_mps2 = settings.tracker.turning_share * weakest_accel_mps2(uav.limits)
     before, after = waypoint(waypoints, corner - 1), waypoint(waypoints, corner + 1)
-    # Corners close together add up, so the turn is also measured across a wider span.
-    span_m, arc_m = uav.max_speed_mps * lead_s, waypoints[corner, 3]
-    wide = _half_turn_tangent(
-        point_at(uav, waypoints, arc_m - span_m), here, point_at(uav, waypoints, arc_m + span_m)
-    )
-    tangent = max(_half_turn_tangent(before, here, after), wide, TINY)
+    tangent, world = max(_half_turn_tangent(before, here, after), TINY), settings.world
     turnable_mps = turning_mps2 * lead_s / tangent
     # That arc misses the corner by about a half of its tangent's length times this tangent.
-    close_mps = 2.0 * _LONGEST_CUT_M / (lead_s * tangent)
-    return max(min(turnable_mps, close_mps), min(_SLOWEST_CORNER_MPS, turning_mps2 * lead_s))
+    close_mps = 2.0 * _LONGEST_CUT_M * world.length_scale / (lead_s * tangent)
+    # Corners close together make a curve, whose radius shows over the look-ahead at that speed.
+    speed_mps, arc_m = min(turnable_mps, close_mps, uav.max_speed_mps), waypoints[corner, 3]
+    for _ in range(_CURVE_ROUNDS):
+        span_m = speed_mps * lead_s
+        behind, ahead = (
+            point_at(uav, waypoints, arc_m - span_m),
+            point_at(uav, waypoints, arc_m + span_m),
+        )
+        radius_m = span_m / (2.0 * max(_half_turn_tangent(behind, here, ahead), TINY))
+        speed_mps = min(
+            speed_mps, math.sqrt(turning_mps2 * max(radius_m, speed_mps**2 / (4.0 * turning_mps2)))
+        )
+    slowest_mps = _SLOWEST_CORNER_MPS * world.length_scale / world.time_scale
+    return max(speed_mps, min(slowest_mps, turning_mps2 * lead_s))
 
 
 @kernel

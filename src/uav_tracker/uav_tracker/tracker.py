@@ -7,22 +7,35 @@ from uav_core.arrays import Floats, Record
 from uav_core.clearance import NOTHING, as_met_by, is_clear, kept_margin_m
 from uav_core.fleet.corridors import own_blocker
 from uav_core.fleet.scene import Scene
-from uav_core.mission.routes import point_at
+from uav_core.mission.routes import REVERSAL_M, leg_at, point_at
 from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
-from uav_core.numeric.vectors import Vec, add, at_most, level, norm, scale, store, sub, unit, vec
+from uav_core.numeric.vectors import (
+    ZERO,
+    Vec,
+    add,
+    at_most,
+    dot,
+    level,
+    norm,
+    scale,
+    store,
+    sub,
+    unit,
+    vec,
+)
 from uav_core.settings import Settings
 from uav_core.settings.flight import Ablation
-from uav_core.vehicle.columns import held_column
-from uav_core.vehicle.motion import stoppable_speed_mps, weakest_accel_mps2
+from uav_core.vehicle.columns import NEAR_STOP, held_column
+from uav_core.vehicle.motion import braking_action, stoppable_speed_mps, weakest_accel_mps2
 from uav_core.vehicle.phases import IN_COLUMN, Phase
-from uav_core.vehicle.records import NEVER, copy_tracker_memory
+from uav_core.vehicle.records import NEVER, NOBODY, copy_tracker_memory
 from uav_core.vehicle.steering import approach_speed_mps, between_floor_and_ceiling, steer
 from uav_tracker.ablations import track_simply
-from uav_tracker.escape import update_escape
 from uav_tracker.projection import project, route_length_m
-from uav_tracker.speed import profile_speed_mps
+from uav_tracker.speed import landing_speed_mps, profile_speed_mps
+from uav_tracker.stalls import count_stall, count_stall_in_column
 
-_SHORTEST_LOOK_AHEAD_M = 3.0
+_SHORTEST_LOOK_AHEAD_M = 3.0  # times the length scale
 _SIGHT_TRIES = 5
 _TOGETHER = 16  # their records fit the processor's nearest cache
 
@@ -46,7 +59,7 @@ def track(scene: Scene) -> None:
         for row in together:
             uav, command = uavs[unsigned(row)], commands[unsigned(row)]
             if _is_on_route(uav, settings):
-                stop_m = _stop_m(uav, waypoints, settings)
+                stop_m = _stop_m(uav, command, waypoints, settings)
                 uav.profile_mps = profile_speed_mps(uav, command.progress_m, stop_m, scene)
         for row in together:
             uav, command = uavs[unsigned(row)], commands[unsigned(row)]
@@ -58,7 +71,13 @@ def track(scene: Scene) -> None:
                 track_simply(uav, command, waypoints, settings)
         for row in together:
             uav, command = uavs[unsigned(row)], commands[unsigned(row)]
-            if _is_on_route(uav, settings) or IN_COLUMN[uav.phase]:
+            if uav.group != NOBODY and uav.route_due_step != NEVER:  # its next route begins at rest
+                _set_reference(command, ZERO, ZERO)
+                store(
+                    command.reference_action,
+                    braking_action(vec(uav.velocity_mps), uav.limits, settings),
+                )
+            elif _is_on_route(uav, settings) or IN_COLUMN[uav.phase]:
                 action = steer(uav, vec(command.reference_velocity_mps), settings)
                 store(command.reference_action, action)
 
@@ -69,23 +88,39 @@ def _is_on_route(uav: Record, settings: Settings) -> bool:
 
 
 @kernel
+def _reversal_m(uav: Record, waypoints: Floats, arc_m: float) -> float:
+    return waypoints[unsigned(leg_at(uav, waypoints, arc_m)), REVERSAL_M]
+
+
+@kernel
 def _locate(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
     window_m = max(settings.tracker.window_m, 2.0 * uav.max_speed_mps * settings.world.step_s)
-    progress_m, deviation_m = project(uav, waypoints, uav.progress_m, uav.progress_m + window_m)
+    reversal_m = _reversal_m(uav, waypoints, uav.progress_m)
+    end_m = max(min(uav.progress_m + window_m, uav.cleared_m, reversal_m), uav.progress_m)
+    progress_m, deviation_m = project(uav, waypoints, uav.progress_m, end_m)
+    if (
+        progress_m > reversal_m - NEAR_STOP * settings.separation.hard_m
+        and reversal_m <= uav.cleared_m
+    ):
+        progress_m = reversal_m
     command.progress_m, command.deviation_m = progress_m, deviation_m
     command.remaining_m = route_length_m(uav, waypoints) - progress_m
 
 
 @kernel
 def _is_uncleared(uav: Record) -> bool:
-    return bool(uav.goal_column_m > 0.0 and uav.phase == Phase.CRUISING and not uav.leaving_step)
+    """Tell whether a UAV must stop short of its landing column, and has no other place to wait."""
+    is_free = not uav.leaving_step and uav.cleared_m == math.inf
+    return bool(uav.goal_column_m > 0.0 and uav.phase == Phase.CRUISING and is_free)
 
 
 @kernel
-def _stop_m(uav: Record, waypoints: Floats, settings: Settings) -> float:
-    """Return how far along its route a UAV must stop: short of its column until cleared to land."""
-    length_m = route_length_m(uav, waypoints)
-    return max(length_m - settings.column.queue_m, 0.0) if _is_uncleared(uav) else length_m
+def _stop_m(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> float:
+    """Return how far along its route a UAV must stop: to queue, wait its turn, turn back or end."""
+    length_m = max(
+        route_length_m(uav, waypoints) - settings.column.queue_m * _is_uncleared(uav), 0.0
+    )
+    return min(length_m, uav.cleared_m, _reversal_m(uav, waypoints, command.progress_m))
 
 
 @kernel
@@ -132,9 +167,16 @@ def _follow_column(uav: Record, command: Record, waypoints: Floats, settings: Se
     vertical_mps = _velocity_to(uav, (position[0], position[1], end_m), settings)
     if not is_climbing and settings.column.sink_m > 0.0:
         vertical_mps = _feel_for_pad_mps(uav, pad[2], settings)
+    if not is_climbing:
+        most_mps = landing_speed_mps(uav, position[2] - pad[2], settings)
+        vertical_mps = at_most(
+            vertical_mps,
+            math.sqrt(max(most_mps**2 - dot(centring_mps, centring_mps), most_mps**2 / 4.0)),
+        )
     command.deviation_m = norm(to_axis_m)
     command.remaining_m = route_length_m(uav, waypoints) if is_climbing else 0.0
     _set_reference(command, add(centring_mps, vertical_mps), vertical_mps)
+    count_stall_in_column(uav, command)
 
 
 @kernel
@@ -143,12 +185,9 @@ def _follow_route(
 ) -> None:
     tracker, position = settings.tracker, vec(uav.position_m)
     progress_m, deviation_m = command.progress_m, command.deviation_m
-    is_uncleared, stop_m = _is_uncleared(uav), _stop_m(uav, waypoints, settings)
+    is_uncleared, stop_m = _is_uncleared(uav), _stop_m(uav, command, waypoints, settings)
     is_queueing = is_uncleared and stop_m - progress_m < settings.column.queue_m
-    if update_escape(uav, command, is_queueing, space, settings):
-        escape_mps = _velocity_to(uav, vec(command.escape_to_m), settings)
-        _set_reference(command, escape_mps, escape_mps)
-        return
+    count_stall(uav, command, stop_m, settings)
     if is_uncleared and progress_m >= stop_m:
         # Pushed on by the queue behind it, it backs off to leave the column's top free.
         back_mps = _velocity_to(uav, point_at(uav, waypoints, stop_m), settings)
@@ -195,7 +234,8 @@ def _aim_m(uav: Record, command: Record, stop_m: float, settings: Settings) -> f
     lead_s = settings.steering.look_ahead_s
     if deviation_m > 0.5 * braking_mps2 * lead_s**2:  # nearer in, the root could not be longer
         lead_s = max(lead_s, math.sqrt(deviation_m / braking_mps2))
-    return min(progress_m + max(speed_mps * lead_s, _SHORTEST_LOOK_AHEAD_M), stop_m)
+    shortest_m = _SHORTEST_LOOK_AHEAD_M * settings.world.length_scale
+    return min(progress_m + max(speed_mps * lead_s, shortest_m), stop_m)
 
 
 @outlined_kernel
@@ -216,6 +256,7 @@ def _visible_aim_m(
 
 @kernel
 def _note_if_lost(uav: Record, command: Record, is_lost: bool, settings: Settings) -> None:
-    command.lost_steps = uav.lost_steps + 1 if is_lost and uav.route_due_step == NEVER else 0
+    may_ask = uav.route_due_step == NEVER and uav.group == NOBODY
+    command.lost_steps = uav.lost_steps + 1 if is_lost and may_ask else 0
     if command.lost_steps * settings.world.step_s >= settings.tracker.replan_after_s:
         command.wants_route, command.lost_steps = True, 0

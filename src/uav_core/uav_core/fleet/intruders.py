@@ -14,8 +14,9 @@ from uav_core.numeric.kernels import kernel
 from uav_core.numeric.randomness import keyed_direction
 from uav_core.numeric.vectors import ZERO, add_scaled, scale, store, sub, vec
 from uav_core.settings import Settings
+from uav_core.vehicle.margins import Margins
 from uav_core.vehicle.phases import Phase
-from uav_core.vehicle.records import FIRST_INTRUDER, UAV
+from uav_core.vehicle.records import FIRST_INTRUDER, PERCEIVED, UAV
 
 _ERROR_DRAW = 3000
 _ROUNDING_S = 1e-9
@@ -56,12 +57,18 @@ class Intruders:
         """The records of the intruders that are flying at this step."""
         return self.records[self.records["phase"] == Phase.CRUISING]
 
-    def as_reported(self, delay_steps: int, error_m: float, settings: Settings) -> Records:
-        """Return the records as UAVs perceive them: delayed, inexact, and extrapolated to now."""
+    def as_reported(self, margins: Margins, error_m: float, settings: Settings) -> Records:
+        """Return the records as UAVs perceive them: delayed, inexact, and carried forward.
+
+        That is to the time at which a UAV will be where its plan is now.
+        """
         reported = self.records.copy()
-        if len(reported) and (delay_steps or error_m):
-            _place(reported, self._samples, delay_steps, error_m, settings)
-        return reported
+        if len(reported) and (margins.delay_steps or error_m):
+            _place(reported, self._samples, margins.delay_steps, error_m, settings)
+        ahead_m = reported["velocity_mps"] * margins.smoothing.lag_s
+        reported["planned_m"] = reported["position_m"] + ahead_m
+        reported["planned_mps"] = reported["velocity_mps"]
+        return reported.view(PERCEIVED)
 
 
 @kernel

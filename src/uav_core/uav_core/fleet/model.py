@@ -24,11 +24,13 @@ from uav_core.vehicle.records import (
     FIRST_INTRUDER,
     NEVER,
     NOBODY,
+    PERCEIVED,
     TRACKER_MEMORY,
     UAV,
     Hold,
     ShieldReason,
 )
+from uav_core.vehicle.separation import furthest_m
 
 ANNOUNCING = -1  # the step before an episode's first
 
@@ -53,6 +55,7 @@ class Fleet:
     def _make_rows(self) -> None:
         self.episode_starts = np.cumsum([0, *(len(episode.flights) for episode in self.episodes)])
         self.uavs = np.zeros(self.episode_starts[-1], UAV)
+        self.perceived = self.uavs.view(PERCEIVED)
         self._steps = self.uavs["step"]
         self._fill()
         self.commands = np.zeros(len(self.uavs), COMMAND)
@@ -60,6 +63,8 @@ class Fleet:
         self.commands["shield_neighbour"] = NOBODY
         self.intruders = Intruders(self.episodes, self.episode_starts, self.uavs)
         self.log = empty_log(len(self.uavs), self.mission.margins)
+        # Each plan's last positions, whose average is flown.
+        self.trails_m = np.zeros((len(self.uavs), self.mission.margins.smoothing.steps, 3))
         self.fit_sensing_range()
         self.reorder()
 
@@ -67,9 +72,10 @@ class Fleet:
         """Set `top_speed_mps` and `sensing_m` from the rows. Call it when their limits change."""
         margins, onboard = self.mission.margins, self.mission.onboard
         rows = np.flatnonzero(self.uavs["phase"] != Phase.NOT_ADDED.value)
-        steps = 3 * margins.oldest_steps
+        steps = 3 * margins.oldest_steps + margins.smoothing.steps // 2
         reach_m = longest_reach_m(self.uavs, rows, steps, onboard.packed_settings)
-        needed_m = 2.0 * (reach_m + margins.error_m) + onboard.settings.separation.hard_m + 1.0
+        apart_m = furthest_m(onboard.settings.separation.hard_m, onboard.packed_settings)
+        needed_m = 2.0 * (reach_m + margins.error_m) + apart_m + 1.0
         self.top_speed_mps = float(self.uavs["max_speed_mps"][rows].max())
         self.sensing_m = max(onboard.settings.world.sensing_m, needed_m)
 
@@ -122,7 +128,18 @@ class Fleet:
             uavs[name] = np.array([getattr(flight, name) for flight in flights], float)
         uavs["depart_step"] = [steps_in(flight.depart_s, step_s) for flight in flights]
         uavs["slot_step"] = [steps_in(flight.slot_s, step_s) for flight in flights]
-        for name in ("departed_step", "ended_step", "route_due_step", "loaded_revision"):
+        if self.mission.settings.world.stay_at_goal:  # they hover from the first step on
+            early = np.flatnonzero(uavs["start_column_m"] == 0)
+            uavs["slot_step"][early] = np.maximum(uavs["slot_step"], uavs["depart_step"])[early]
+            uavs["depart_step"][early] = 0
+        uavs["group"], uavs["cleared_m"] = NOBODY, np.inf
+        for name in (
+            "departed_step",
+            "arrived_step",
+            "ended_step",
+            "route_due_step",
+            "loaded_revision",
+        ):
             uavs[name] = NEVER
         for episode, first in zip(self.episodes, self.episode_starts, strict=False):
             for change in episode.changes:
@@ -146,6 +163,7 @@ class Fleet:
         if change.goal:
             uav = self.uavs[change.uav]
             uav["goal_m"], uav["goal_column_m"] = change.goal.point_m, change.goal.column_m
+            uav["is_diverted"] = change.kind == "alternate"
             uav["is_ferrying"] = change.kind == "ferry"
         if change.start:
             uav = self.uavs[change.uav]
@@ -170,9 +188,10 @@ class Fleet:
 
     def _add(self, row: int) -> None:
         if row == len(self.uavs):
-            uavs, commands, log = self.uavs, self.commands, self.log
+            uavs, commands, log, trails_m = self.uavs, self.commands, self.log, self.trails_m
             self._make_rows()
             self.uavs[:row], self.commands[:row], self.log[:row] = uavs, commands, log
+            self.trails_m[:row] = trails_m
             self.reorder()
         self.uavs["phase"][row] = Phase.SCHEDULED.value
         self.fit_sensing_range()

@@ -15,9 +15,10 @@ from uav_core.numeric.kernels import (
     outlined_kernel,
     unsigned,
 )
-from uav_core.numeric.vectors import Vec, add_scaled, dot, norm, store, sub, vec
+from uav_core.numeric.vectors import ZERO, Vec, add_scaled, dot, norm, store, sub, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import previous_position
+from uav_core.vehicle.separation import furthest_m, least_separation_m
 
 FEW = 12  # in an episode this small, trying every pair is cheaper than hashing
 
@@ -214,21 +215,34 @@ def closest_approach(
 
 
 @kernel
+def _back_m(uav: Record, other: Record, settings: Settings) -> Vec:
+    """Return how the offset between two UAVs changes, back along the step just flown."""
+    if uav.departed_step == uav.step or other.departed_step == other.step:
+        return ZERO
+    before_m = sub(previous_position(other, settings), previous_position(uav, settings))
+    return sub(before_m, offset_m(uav, other))
+
+
+@kernel
 def least_distance_m(uav: Record, other: Record, settings: Settings) -> float:
     """Return how near two UAVs came along the step just flown."""
-    now = offset_m(uav, other)
-    if uav.departed_step == uav.step or other.departed_step == other.step:
-        return norm(now)
-    back = sub(sub(previous_position(other, settings), previous_position(uav, settings)), now)
+    now, back = offset_m(uav, other), _back_m(uav, other, settings)
     return norm(add_scaled(now, back, closest_time(now, back, 1.0)))
+
+
+@kernel
+def separation_in_step_m(uav: Record, other: Record, settings: Settings) -> float:
+    """Return two UAVs' least separation along the step just flown."""
+    return least_separation_m(offset_m(uav, other), _back_m(uav, other, settings), settings)
 
 
 @allocating_kernel
 def neighbours_along_step(
-    uavs: Records, rows: Ints, range_m: float, settings: Settings
+    uavs: Records, rows: Ints, apart_m: float, settings: Settings
 ) -> Neighbours:
-    """Find all pairs among `rows` that may have been within a range along the step just flown."""
-    return find_neighbours(uavs, rows, rows, range_m + closing_m(uavs, rows, settings))
+    """Find all pairs among `rows` that may have been within a separation along the step."""
+    range_m = furthest_m(apart_m, settings) + closing_m(uavs, rows, settings)
+    return find_neighbours(uavs, rows, rows, range_m)
 
 
 @kernel

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from uav_core.arrays import Ints, Record, Records
+from uav_core.arrays import Ints, Records
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import Neighbours, find_neighbours, neighbours_of, offset_m
 from uav_core.fleet.radio import message_age, was_airborne
@@ -15,7 +15,7 @@ from uav_core.settings import Settings
 from uav_core.vehicle.margins import Margins
 from uav_core.vehicle.motion import planned_top_speed_mps
 from uav_core.vehicle.phases import Phase, has_ended, is_airborne
-from uav_core.vehicle.records import UAV
+from uav_core.vehicle.records import PERCEIVED
 
 
 class Perception:
@@ -30,7 +30,7 @@ class Perception:
         margins = fleet.mission.margins
         self._is_exact = not (margins.error_m or margins.oldest_steps or len(fleet.intruders))
         if self._is_exact:
-            self.uavs = fleet.uavs
+            self.uavs = fleet.perceived
 
     @cached_property
     def uavs(self) -> Records:
@@ -38,17 +38,15 @@ class Perception:
         fleet, margins = self.fleet, self.fleet.mission.margins
         # For each flight: its own view, then how it looks with each age of its last broadcast.
         ages = 1 + max(margins.oldest_steps - margins.delay_steps, 0) + bool(fleet.log.size)
-        views = np.empty((1 + ages) * len(fleet.uavs) + len(fleet.intruders), UAV)
-        _view_plans(fleet.uavs, self.rows, margins.speed_mps, views)
+        views = np.empty((1 + ages) * len(fleet.uavs) + len(fleet.intruders), PERCEIVED)
+        _view_plans(fleet.perceived, self.rows, margins.speed_mps, views)
         return views
 
     @cached_property
     def scene(self) -> Scene:
         """The perceived state, bundled for kernels. Load the routes before it is first read."""
-        if self._is_exact:
-            return self.fleet.scene(self.rows)
-        space, settings = self.mission.space, self.mission.packed_settings
-        return self.fleet.scene(self.rows)._replace(uavs=self.uavs, space=space, settings=settings)
+        fleet, space, settings = self.fleet, self.mission.space, self.mission.packed_settings
+        return Scene(self.uavs, fleet.commands, self.rows, fleet.routes.waypoints, space, settings)
 
     @cached_property
     def in_range(self) -> Neighbours:
@@ -70,7 +68,7 @@ class Perception:
         mission = self.fleet.mission
         error_m = mission.settings.disturbance.position_error_m
         return self.fleet.intruders.as_reported(
-            mission.margins.delay_steps,
+            mission.margins,
             error_m * mission.settings.actual.position_error,
             mission.packed_settings,
         )
@@ -83,7 +81,7 @@ class Perception:
         fleet, first_intruder = self.fleet, len(self.uavs) - len(self.intruders)
         self.uavs[first_intruder:] = self.intruders
         heard = _view_broadcasts(
-            fleet.uavs,
+            fleet.perceived,
             self.in_range.rows,
             self.ages,
             fleet.log,
@@ -108,16 +106,9 @@ def _noticed_rows(uavs: Records, active: Ints, notice_steps: float) -> Ints:
 
 
 @kernel
-def _view_plan(uav: Record, view: Record) -> None:
-    store(view.position_m, vec(uav.planned_m))
-    store(view.velocity_mps, vec(uav.planned_mps))
-
-
-@kernel
 def _view_plans(uavs: Records, rows: Ints, reserve_mps: float, views: Records) -> None:
     for row in rows:
         views[row] = uavs[row]
-        _view_plan(uavs[row], views[row])
         views[row].max_speed_mps = planned_top_speed_mps(uavs[row], reserve_mps)
 
 
@@ -148,7 +139,6 @@ def _view_broadcasts(
             continue
         is_filled[place], views[place] = True, uavs[row]
         uav, view, age = uavs[row], views[place], min(delay + lateness, log.shape[1] - 1)
-        _view_plan(uav, view)
         if uav.is_hovering:  # to the others, it is one more UAV in flight
             view.phase = Phase.CRUISING.value
         if log.size and was_airborne(log, row, uav.step - age):

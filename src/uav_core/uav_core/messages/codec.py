@@ -92,7 +92,7 @@ def encode_state(fleet: Fleet, is_last: bool, lost_nodes: Sequence[str] = ()) ->
     head = state_header(
         fleet.time_s, StateHeader(*fleet.tick, is_last, len(fleet.changes), lost_nodes)
     )
-    is_on_plan = not fleet.mission.margins.error_m
+    is_on_plan = not fleet.mission.margins.kept_m
     return _encode(topics.STATE, head, fleet.uavs, fleet.listed_rows(), is_on_plan)
 
 
@@ -182,6 +182,7 @@ def encode_routes(episode: int, routes: Mapping[RouteKey, Route]) -> bytes:
             code=route.code,
             message=route.message,
             points_m=route.points_m.flatten(),
+            times_s=route.times_s.flatten(),
         )
         for (_, uav, revision), route in routes.items()
     ]
@@ -193,7 +194,10 @@ def decode_routes(data: bytes) -> dict[RouteKey, Route]:
     message = cdr.decode(topics.ROUTES, data)
     return {
         (message.episode, entry.uav, entry.revision): Route(
-            Code(entry.code), entry.message, entry.points_m.reshape(-1, 3).copy()
+            Code(entry.code),
+            entry.message,
+            entry.points_m.reshape(-1, 3).copy(),
+            entry.times_s.reshape(-1, 2).copy(),
         )
         for entry in message.routes
     }

@@ -39,6 +39,7 @@ class Flight(FlightOptions):
     start: Place
     goal: Place
     max_speed_mps: float
+    via_m: tuple[Vec, ...] = ()  # points to fly through, in order
     depart_s: float = 0.0
     arrive_by_s: float | None = None
     aircraft: str = ""
@@ -78,7 +79,9 @@ class Change(Model):
     """Something that happens to an episode in flight. The state of its step shows it."""
 
     step: int
-    kind: Literal["goal", "add", "cancel", "close", "open", "ferry", "resume", "divert"]
+    kind: Literal[
+        "goal", "add", "cancel", "close", "open", "ferry", "resume", "divert", "alternate"
+    ]
     uav: int = -1
     start: Place | None = None  # an outside vehicle stands here, and is ferried to its start
     goal: Place | None = None  # a cancelled flight that is airborne turns back to its start

@@ -20,7 +20,6 @@ from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import Vec, as_vec, between, distance, vec
-from uav_core.vehicle.columns import OVERLAP_M
 from uav_core.vehicle.phases import AT_START
 
 GUARD_S = 10.0  # the shield keeps UAVs out of a zone from so long before it closes
@@ -111,7 +110,9 @@ def passages(mission: Mission, route: Route, trip: Trip) -> list[Passage]:
     _mark_spans(space, route.points_m, times_s, margin_m, spans_s)
 
     def zones_at(top_m: Vec, column_m: float) -> set[int]:
-        reach_m = margin_m + bool(column_m) * max(settings.column.radius_m, OVERLAP_M)
+        reach_m = margin_m + bool(column_m) * max(
+            settings.column.radius_m, settings.column.overlap_m
+        )
         pad_m = (top_m[0], top_m[1], top_m[2] - column_m)
         near = obstacles_near(space, pad_m, top_m, reach_m).tolist()
         return {zone for zone in near if meets_obstacle(space, zone, pad_m, top_m, reach_m)}

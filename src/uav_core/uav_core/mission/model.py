@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import shapely
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from uav_core import __version__
 from uav_core.airspace.obstacles import (
@@ -70,6 +70,15 @@ class MissionSpec(Model):
     episodes: tuple[Episode, ...] = ()
     # On board only. Over a slope, an error of position changes the height by this much more.
     slope_slack_m: float = Field(default=0.0, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _format_2_had_no_jerk_limit(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("format_version") == _OLDEST_FORMAT_VERSION:
+            settings = given.get("settings", {})
+            vehicle = {"max_jerk_mps3": 0, **settings.get("vehicle", {})}
+            return given | {"settings": settings | {"vehicle": vehicle}}
+        return given
 
     @property
     def changes_in_flight(self) -> bool:
@@ -133,11 +142,11 @@ class Mission:
     def onboard(self) -> "Mission":
         """The mission as UAVs plan and fly it: without disturbances, but with their margins."""
         inset_m = self.margins.error_m
-        if not inset_m:
+        if not (inset_m or self.settings.vehicle.max_jerk_mps3):
             return self
         west, south, east, north = self.spec.bounds_m
         bounds_m = (west + inset_m, south + inset_m, east - inset_m, north - inset_m)
-        slack_m = inset_m * (self.city.height_map.stretch - 1.0)
+        slack_m = self.margins.kept_m * (self.city.height_map.stretch - 1.0)
         settings = onboard_settings(self.settings, slack_m)
         return self.but(settings=settings, bounds_m=bounds_m, slope_slack_m=slack_m)
 
@@ -169,7 +178,7 @@ class Mission:
 def empty_mission(city: City, settings: Settings, **fields: Any) -> Mission:
     """Return a mission with no flights yet, over the mapped ground or within a margin of it."""
     if _is_fenced(city, settings):
-        bounds_m = city.fence.bounds_m
+        bounds_m = settings.airspace.boxed(city.fence.bounds_m)
     else:
         bounds_m = bounds_around(np.append(city.outlines_m, city.ground_m or []), settings)
         city = city.reaching(shapely.box(*bounds_m).buffer(_PAST_BOUNDS_M))
@@ -180,7 +189,8 @@ def bounds_around(shapes: Any, settings: Settings) -> Bounds:
     """Return the west, south, east and north bounds of shapes, plus `airspace.margin_m`."""
     west, south, east, north = shapely.total_bounds(shapes).tolist() if len(shapes) else [0.0] * 4
     margin_m = OPEN_MARGIN_M if settings.airspace.margin_m is None else settings.airspace.margin_m
-    return (west - margin_m, south - margin_m, east + margin_m, north + margin_m)
+    around_m = (west - margin_m, south - margin_m, east + margin_m, north + margin_m)
+    return settings.airspace.boxed(around_m)
 
 
 def _is_fenced(city: City, settings: Settings) -> bool:

@@ -29,7 +29,6 @@ from uav_core.clearance import (
 from uav_core.mission.flights import Place
 from uav_core.mission.model import Mission
 from uav_core.numeric.vectors import Vec, as_vec
-from uav_core.vehicle.columns import OVERLAP_M
 
 _HIGHEST_LIFT_M = 60.0
 _SEARCH_RADII_M = np.geomspace(0.5, 5000.0, 90).tolist()
@@ -108,10 +107,13 @@ def lifted(mission: Mission, point_m: Vec, margin_m: float) -> Vec:
     """Return the lowest point straight above that has the planner's clearance, or this one."""
     x, y, z = point_m
     clearance_m = mission.settings.planner.clearance_m
-    highest_m = min(z + _HIGHEST_LIFT_M, _column_band_m(mission, point_m)[1] - 2 * OVERLAP_M)
-    for height_m in np.arange(z, highest_m, 1.0).tolist():
+    highest_m = min(
+        z + _HIGHEST_LIFT_M,
+        _column_band_m(mission, point_m)[1] - 2 * mission.settings.column.overlap_m,
+    )
+    for height_m in np.arange(z, highest_m, mission.settings.world.length_scale).tolist():
         if height_m > z and not is_clear(
-            mission.space, point_m, (x, y, height_m + OVERLAP_M), margin_m
+            mission.space, point_m, (x, y, height_m + mission.settings.column.overlap_m), margin_m
         ):
             break
         if room_m(mission.space, (x, y, height_m), clearance_m) >= clearance_m:
@@ -121,7 +123,7 @@ def lifted(mission: Mission, point_m: Vec, margin_m: float) -> Vec:
 
 def _has_columns(mission: Mission) -> bool:
     airspace = mission.settings.airspace
-    return airspace.ceiling_m - airspace.floor_m >= 4 * OVERLAP_M
+    return airspace.ceiling_m - airspace.floor_m >= 4 * mission.settings.column.overlap_m
 
 
 def _check_inside(mission: Mission, point_m: Vec) -> None:
@@ -172,7 +174,9 @@ def _column_reach_m(mission: Mission) -> float:
 
 def _lowest_top_m(mission: Mission, pad_m: Vec) -> float:
     above_pad_m = pad_m[2] + _column_reach_m(mission)
-    return max(_column_band_m(mission, pad_m)[0], above_pad_m) + 2 * OVERLAP_M
+    return (
+        max(_column_band_m(mission, pad_m)[0], above_pad_m) + 2 * mission.settings.column.overlap_m
+    )
 
 
 def _column_band_m(mission: Mission, pad_m: Vec) -> tuple[float, float]:
@@ -183,14 +187,14 @@ def _column_band_m(mission: Mission, pad_m: Vec) -> tuple[float, float]:
 
 
 def _fits_column(mission: Mission, pad_m: Vec) -> bool:
-    highest_top_m = _column_band_m(mission, pad_m)[1] - OVERLAP_M
+    highest_top_m = _column_band_m(mission, pad_m)[1] - mission.settings.column.overlap_m
     return _has_columns(mission) and _lowest_top_m(mission, pad_m) <= highest_top_m
 
 
 def _column_blocker(mission: Mission, pad_m: Vec, spare_m: float) -> int:
     """Return a prism in the way of the shortest column. Roofs at or below the pad are not."""
     (x, y, z), reach_m = pad_m, _column_reach_m(mission) + spare_m
-    top_m = (x, y, _lowest_top_m(mission, pad_m) + OVERLAP_M)
+    top_m = (x, y, _lowest_top_m(mission, pad_m) + mission.settings.column.overlap_m)
     return blocker(mission.space, (x, y, z + reach_m), top_m, reach_m)
 
 

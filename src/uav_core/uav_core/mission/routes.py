@@ -6,17 +6,20 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.mission.flights import Place
 from uav_core.numeric.kernels import allocating_kernel, kernel, unsigned
-from uav_core.numeric.vectors import TINY, Vec, between, clamp, store, vec
+from uav_core.numeric.vectors import TINY, ZERO, Vec, between, clamp, dot, store, sub, unit, vec
 
 RouteKey = tuple[int, int, int]  # episode, UAV, revision
 
 # A waypoint is x, y, z and the distance along the route, in metres. The tracker notes beside that
 # the speed for its corner and the clearance of its leg, each with the top speed for which it holds.
-CORNER_MPS, CORNER_TOP_MPS, LEG_ROOM_M, LEG_TOP_MPS, _WIDTH = 4, 5, 6, 7, 8
+CORNER_MPS, CORNER_TOP_MPS, LEG_ROOM_M, LEG_TOP_MPS = 4, 5, 6, 7
+REVERSAL_M, _WIDTH = 8, 9  # how far along the route it next turns back on itself; or infinity
+_REVERSING = -0.3  # the cosine of such a turn
 NEARLY = 0.95  # of the gap that a cruising flight keeps from walls, this is enough
 
 
@@ -36,11 +39,13 @@ class Route:
     """A planner's answer: a code, a sentence for users, and the reference path (eq. 21).
 
     `points_m` holds the (n, 3) waypoints in the map frame. It is empty unless the code is OK.
+    In a group, `times_s` says when the UAV reaches and leaves each of the first waypoints.
     """
 
     code: Code
     message: str
     points_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    times_s: Floats = field(default_factory=lambda: np.empty((0, 2)))
 
     @cached_property
     def arcs_m(self) -> Floats:
@@ -53,12 +58,21 @@ class Route:
         """The length of the route along its legs, in metres."""
         return float(self.arcs_m.max(initial=0.0))
 
+    @property
+    def ordered_m(self) -> float:
+        """The length of the part that has `times_s`."""
+        return float(self.arcs_m[: len(self.times_s)].max(initial=0.0))
+
     def beyond_m(self, arc_m: float) -> Floats:
         """Return the waypoints from this distance along the route."""
         if not len(self.points_m):
             return self.points_m
-        first_m = [np.interp(arc_m, self.arcs_m, axis) for axis in self.points_m.T]
-        return np.vstack([first_m, self.points_m[self.arcs_m > arc_m]])
+        return np.vstack([self.points_at_m([arc_m]), self.points_m[self.arcs_m > arc_m]])
+
+    def points_at_m(self, arcs_m: ArrayLike) -> Floats:
+        """Return the (n, 3) points at these distances along the route."""
+        along_m = np.asarray(arcs_m, float)
+        return np.column_stack([np.interp(along_m, self.arcs_m, axis) for axis in self.points_m.T])
 
     def with_columns(self, start: Place | None, goal: Place | None) -> Floats:
         """Return the waypoints from pad to pad."""
@@ -118,6 +132,13 @@ def _load(
         store(waypoints[first + index], vec(points_m[index]))
         waypoints[first + index, 3], waypoints[first + index, CORNER_TOP_MPS] = arcs_m[index], 0.0
         waypoints[first + index, LEG_TOP_MPS] = 0.0
+    reversal_m, onward = np.inf, ZERO
+    for index in range(len(points_m) - 1, 0, -1):
+        waypoints[first + index, REVERSAL_M] = reversal_m
+        inward = unit(sub(vec(points_m[index]), vec(points_m[index - 1])))
+        reversal_m = arcs_m[index] if dot(inward, onward) < _REVERSING else reversal_m
+        onward = onward if inward == ZERO else inward
+    waypoints[first, REVERSAL_M] = reversal_m
     uav = uavs[row]
     uav.first_waypoint, uav.last_waypoint = first, first + len(points_m) - 1
     uav.loaded_revision, uav.leg, uav.leg_to_m = uav.route_revision, -1, -np.inf

@@ -13,6 +13,7 @@ from uav_core.settings.flight import (
     AirspaceSettings,
     BridgeSettings,
     ColumnSettings,
+    CoordinationSettings,
     DepartureSettings,
     DisturbanceSettings,
     EvasionSettings,
@@ -33,6 +34,7 @@ from uav_core.settings.learning import (
     RewardSettings,
     TrainingSettings,
 )
+from uav_core.settings.sizing import sized
 from uav_core.support.model import Model
 
 
@@ -59,6 +61,7 @@ class Settings(Model):
     column: ColumnSettings = ColumnSettings()
     planner: PlannerSettings = PlannerSettings()
     tracker: TrackerSettings = TrackerSettings()
+    coordination: CoordinationSettings = CoordinationSettings()
     residual: ResidualSettings = ResidualSettings()
     teacher: TeacherSettings = TeacherSettings()
     orca: OrcaSettings = OrcaSettings()
@@ -68,6 +71,12 @@ class Settings(Model):
     field: FieldSettings = FieldSettings()
     barrier: BarrierSettings = BarrierSettings()
     marl: MarlSettings = MarlSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sized(cls, given: Any) -> Any:
+        sections: Any = {name: field.annotation for name, field in cls.model_fields.items()}
+        return sized(given, sections) if isinstance(given, dict) else given
 
     @model_validator(mode="after")
     def _shield_clears_walls(self) -> Self:

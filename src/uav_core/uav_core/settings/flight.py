@@ -1,11 +1,22 @@
 """The sections of the settings that belong to the world, the vehicles and their control."""
 
+import math
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
 
-from uav_core.settings.fields import setting, switch
+from uav_core.settings.fields import (
+    CLEARANCE,
+    DURATION,
+    SPEED,
+    Scaling,
+    optional,
+    scaled,
+    setting,
+    switch,
+)
 from uav_core.support.model import Model
 
 OPEN_MARGIN_M = 100.0  # the margin where none is set, in a world with no edge to its map
@@ -16,15 +27,26 @@ class WorldSettings(Model):
     """The simulation's time step, when a flight ends, and how far controllers see."""
 
     step_s: float = setting(0.1, 0.01, 1, "Length of a step")
-    arrival_m: float = setting(5, 0.1, 100, "A flight arrives this near to a goal in the air")
+    arrival_m: float = scaled(5, 0.001, 100, "A flight arrives this near to a goal in the air")
     max_steps: int = setting(0, 0, 10**9, "An episode ends at this step; 0 for no such limit")
     patience_s: float = setting(
         300, 0, 10**6, "A flight times out after this plus three times its route at top speed"
     )
-    replan_delay_s: float = setting(0.5, 0, 10, "From asking for a route until it takes effect")
-    sensing_m: float = setting(150, 0, 10**4, "Controllers see at least the UAVs this near")
+    replan_delay_s: float = scaled(
+        0.5, 0, 10, "From asking for a route until it takes effect", DURATION
+    )
+    sensing_m: float = scaled(150, 0, 10**4, "Controllers see at least the UAVs this near")
     notice_s: float = setting(60, 0, 10**8, "They see a UAV on its pad so long before it is due")
     deadline_s: float = setting(5, 1, 10**6, "In a launch, a node that is silent so long is lost")
+    stay_at_goal: bool = switch(
+        False, "A UAV that starts or ends in the air hovers there all along"
+    )
+    length_scale: float = scaled(
+        1, 0.001, 1, "Of the scaled defaults: the hard separation over 8 m"
+    )
+    time_scale: float = scaled(
+        1, 0.1, 1, "The same for times, from that and the acceleration", DURATION
+    )
 
 
 class AirspaceSettings(Model):
@@ -41,7 +63,14 @@ class AirspaceSettings(Model):
         f"auto is 0 on a map, else {OPEN_MARGIN_M:g}",
     )
 
-    @field_validator("margin_m", mode="before")
+    west_m: float | None = optional(
+        -(10**7), 10**7, "Its least x; auto follows the map or the flights"
+    )
+    east_m: float | None = optional(-(10**7), 10**7, "Its greatest x")
+    south_m: float | None = optional(-(10**7), 10**7, "Its least y")
+    north_m: float | None = optional(-(10**7), 10**7, "Its greatest y")
+
+    @field_validator("margin_m", "west_m", "east_m", "south_m", "north_m", mode="before")
     @classmethod
     def _auto_is_unset(cls, given: Any) -> Any:
         return None if given == "auto" else given
@@ -50,7 +79,18 @@ class AirspaceSettings(Model):
     def _ordered(self) -> Self:
         if self.floor_m > self.ceiling_m:
             raise ValueError("floor_m is above ceiling_m")
+        west_m, south_m, east_m, north_m = self.boxed((-math.inf, -math.inf, math.inf, math.inf))
+        if west_m >= east_m or south_m >= north_m:
+            raise ValueError("west_m must be below east_m, and south_m below north_m")
         return self
+
+    def boxed(self, bounds_m: Sequence[float]) -> tuple[float, float, float, float]:
+        """Return these west, south, east and north bounds, with the sides that the user has set."""
+        sides_m = (self.west_m, self.south_m, self.east_m, self.north_m)
+        west, south, east, north = (
+            b if s is None else s for s, b in zip(sides_m, bounds_m, strict=True)
+        )
+        return west, south, east, north
 
     @property
     def is_flat(self) -> bool:
@@ -59,7 +99,7 @@ class AirspaceSettings(Model):
 
 
 class VehicleSettings(Model):
-    """The speed and acceleration limits of the UAVs."""
+    """The speed, acceleration and jerk limits of the UAVs."""
 
     max_speed_mps: float = setting(
         20, _SLOWEST_MPS, _FASTEST_MPS, "Top speed, for flights that give none"
@@ -69,6 +109,7 @@ class VehicleSettings(Model):
     max_vertical_accel_mps2: float = setting(
         5, 0.1, 100, "Limit on the vertical axis; follows max_accel_mps2 unless set"
     )
+    max_jerk_mps3: float = setting(20, 0, 10**4, "Limit on each axis; 0 for none")
 
     @model_validator(mode="before")
     @classmethod
@@ -81,9 +122,12 @@ class VehicleSettings(Model):
 class SeparationSettings(Model):
     """The distances that count as a collision or a conflict, and how far ahead to predict."""
 
-    collision_m: float = setting(4, 0.01, 500, "Two UAVs nearer than this have collided")
+    collision_m: float = scaled(4, 0.001, 500, "Two UAVs nearer than this have collided")
     hard_m: float = setting(8, 0.01, 500, "The separation that the shield keeps")
-    soft_m: float = setting(25, 0.01, 1000, "The monitor reports pairs nearer than this")
+    vertical_m: float = setting(
+        0, 0, 500, "If set, no pair is within this in height and hard_m across"
+    )
+    soft_m: float = scaled(25, 0.01, 1000, "The monitor reports pairs nearer than this")
     wall_m: float = setting(0, 0, 40, "A UAV nearer than this to a wall or zone has hit it")
     prediction_s: float = setting(5, 0, 60, "How far ahead the monitor predicts conflicts")
 
@@ -91,6 +135,8 @@ class SeparationSettings(Model):
     def _ordered(self) -> Self:
         if not self.collision_m <= self.hard_m <= self.soft_m:
             raise ValueError("collision_m, hard_m and soft_m must rise in that order")
+        if 0 < self.vertical_m < self.collision_m:
+            raise ValueError("vertical_m must not be below collision_m")
         return self
 
 
@@ -117,7 +163,7 @@ class EvasionSettings(Model):
     """How the shield dodges intruders: aircraft outside the fleet, which give way to nobody."""
 
     horizon_s: float = setting(8, 1, 60, "The shield dodges an intruder so long before they meet")
-    buffer_m: float = setting(4, 0, 500, "It aims to pass this far outside the hard separation")
+    buffer_m: float = scaled(4, 0, 500, "It aims to pass this far outside the hard separation")
 
 
 class DepartureSettings(Model):
@@ -147,24 +193,34 @@ class BridgeSettings(Model):
 class ColumnSettings(Model):
     """The vertical columns above pads, in which one UAV at a time takes off or lands."""
 
-    radius_m: float = setting(1, 0.2, 20, "Radius of a take-off or landing column")
-    touchdown_m: float = setting(0.05, 0.01, 1, "A landing ends this near above the pad")
+    radius_m: float = scaled(1, 0.001, 20, "Radius of a take-off or landing column")
+    touchdown_m: float = scaled(0.05, 0.001, 1, "A landing ends this near above the pad")
     sink_m: float = setting(0, 0, 100, "A landing aims this far below the pad")
-    queue_m: float = setting(35, 0, 1000, "A UAV waits this far before a column that is taken")
+    overlap_m: float = scaled(1, 0.001, 20, "It reaches this far above and below its top")
+    landing_mps: float = setting(2, 0.1, 100, "Top speed at the end of a landing")
+    landing_m: float = scaled(10, 0, 1000, "That holds this near to the pad")
+    queue_m: float = scaled(35, 0, 1000, "A UAV waits this far before a column that is taken")
 
 
 class PlannerSettings(Model):
     """The A* route planner: its grid, its clearance from obstacles and its edge costs."""
 
-    cell_m: float = setting(5, 1, 100, "Spacing of the grid")
-    clearance_m: float = setting(
-        5, 0.1, 100, "Kept from walls, roofs and zones; halved where no such route exists"
+    cell_m: float = scaled(5, 0.01, 100, "Spacing of the grid")
+    clearance_m: float = scaled(
+        5,
+        0.001,
+        100,
+        "Kept from walls, roofs and zones; halved where no such route exists",
+        CLEARANCE,
     )
-    gap_s: float = setting(0.5, 0, 10, "A cruising flight keeps so many seconds from walls")
+    gap_s: float = scaled(
+        0.5, 0, 10, "A cruising flight keeps so many seconds from walls", DURATION
+    )
+    round_corners: bool = switch(True, "Round a route's corners, so that they can be flown faster")
     altitude_weight: float = setting(1, 0, 100, "Cost of a metre up or down, in metres flown")
     turn_weight: float = setting(0.5, 0, 100, "Cost of a turn of one radian, in cells flown")
     proximity_weight: float = setting(0.3, 0, 100, "Extra cost of a metre right at the clearance")
-    proximity_m: float = setting(5, 0.1, 100, "That cost fades to nothing this much further out")
+    proximity_m: float = scaled(5, 0.001, 100, "That cost fades to nothing this much further out")
     heuristic_weight: float = setting(1.3, 1, 10, "1 finds the cheapest grid path; more is faster")
     max_expansions: int = setting(4_000_000, 1, 10**8, "The search limit")
 
@@ -196,19 +252,38 @@ class TrackerSettings(Model):
     ] = Field(
         default=Ablation.FULL, description="Ours in full, the paper's, or one of its undamped ones"
     )
-    fixed_look_ahead_m: float = setting(10, 0.1, 1000, "The look-ahead of the paper's tracker")
-    position_gain: float = setting(4, 0.01, 100, "Kp, in 1/s^2")
-    damping_gain: float = setting(4, 0.01, 100, "Kd, in 1/s. The look-ahead is Kd / Kp seconds")
-    window_m: float = setting(20, 1, 1000, "How far ahead of its progress a UAV is looked for")
-    recapture_m: float = setting(20, 0.1, 1000, "Further off its path, a UAV heads straight back")
+    fixed_look_ahead_m: float = scaled(10, 0.1, 1000, "The look-ahead of the paper's tracker")
+    position_gain: float = scaled(4, 0.01, 1000, "Kp, in 1/s^2", Scaling(0, -2))
+    damping_gain: float = scaled(
+        4, 0.01, 100, "Kd, in 1/s. The look-ahead is Kd / Kp seconds", Scaling(0, -1)
+    )
+    window_m: float = scaled(20, 0.01, 1000, "How far ahead of its progress a UAV is looked for")
+    recapture_m: float = scaled(20, 0.01, 1000, "Further off its path, a UAV heads straight back")
     braking_share: float = setting(0.7, 0.05, 1, "Share of the acceleration planned for slowing")
     turning_share: float = setting(0.6, 0.05, 1, "Share of the acceleration planned for corners")
-    sight_margin_m: float = setting(2, 0, 50, "The line to the aim point keeps this from walls")
-    stall_s: float = setting(3, 0.1, 600, "So long without headway is a deadlock")
-    escape_s: float = setting(3, 0, 60, "Longest escape from a deadlock")
-    escape_m: float = setting(30, 1, 500, "An escape aims 40% to 100% of this away")
-    replan_m: float = setting(25, 1, 10**4, "Further off its path, a UAV is lost")
+    sight_margin_m: float = scaled(
+        2, 0, 50, "The line to the aim point keeps this from walls", CLEARANCE
+    )
+    stall_s: float = scaled(3, 0.1, 600, "So long without headway is a deadlock", DURATION)
+    replan_m: float = scaled(25, 0.01, 10**4, "Further off its path, a UAV is lost")
     replan_after_s: float = setting(1, 0.01, 600, "A UAV lost for so long asks for a new route")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_escapes(cls, given: Any) -> Any:
+        """Drop two settings that runs, scenarios and checkpoints of release 0.1.0 hold."""
+        if isinstance(given, dict):
+            return {key: own for key, own in given.items() if key not in ("escape_s", "escape_m")}
+        return given
+
+
+class CoordinationSettings(Model):
+    """Who goes first where UAVs are in each other's way, and where the others wait."""
+
+    enabled: bool = switch(True, "Plan UAVs that have stalled as a group")
+    ahead: bool = switch(
+        True, "Also those about to meet in single file, or that stay at their goals"
+    )
 
 
 class ResidualSettings(Model):
@@ -220,31 +295,37 @@ class ResidualSettings(Model):
 class TeacherSettings(Model):
     """The rule-based controller `teacher`, which sidesteps conflicts and is cloned in training."""
 
-    horizon_s: float = setting(10, 0.1, 60, "It reacts to closest approaches this soon")
-    buffer_m: float = setting(
-        2.8, 0.1, 100, "It wants to pass this far outside the hard separation"
+    horizon_s: float = scaled(10, 0.1, 60, "It reacts to closest approaches this soon", DURATION)
+    buffer_m: float = scaled(
+        2.8, 0.001, 100, "It wants to pass this far outside the hard separation"
     )
-    sidestep_mps: float = setting(5, 0, 100, "Change to the reference velocity for one conflict")
-    largest_mps: float = setting(14, 0, 100, "Largest change for all conflicts together")
-    right_m: float = setting(5.6, 0, 100, "Bias towards passing on the right")
-    vertical_m: float = setting(3, 0, 100, "Bias towards passing above or below, by priority")
+    sidestep_mps: float = scaled(
+        5, 0, 100, "Change to the reference velocity for one conflict", SPEED
+    )
+    largest_mps: float = scaled(14, 0, 100, "Largest change for all conflicts together", SPEED)
+    right_m: float = scaled(5.6, 0, 100, "Bias towards passing on the right")
+    vertical_m: float = scaled(3, 0, 100, "Bias towards passing above or below, by priority")
 
 
 class OrcaSettings(Model):
     """The baseline controller `orca`: optimal reciprocal collision avoidance."""
 
-    horizon_s: float = setting(5, 0.1, 60, "Velocities stay clear of other UAVs for so long")
-    buffer_m: float = setting(3, 0, 100, "Added to the hard separation")
-    wall_horizon_s: float = setting(1.5, 0.1, 60, "Velocities stay clear of walls for so long")
-    wall_margin_m: float = setting(4, 0, 100, "Kept from walls")
+    horizon_s: float = scaled(
+        5, 0.1, 60, "Velocities stay clear of other UAVs for so long", DURATION
+    )
+    buffer_m: float = scaled(3, 0, 100, "Added to the hard separation")
+    wall_horizon_s: float = scaled(
+        1.5, 0.1, 60, "Velocities stay clear of walls for so long", DURATION
+    )
+    wall_margin_m: float = scaled(4, 0, 100, "Kept from walls", CLEARANCE)
     max_neighbours: int = setting(30, 1, 1000, "How many of the nearest UAVs count")
-    keep_right_mps: float = setting(0.5, 0, 10, "Bias that breaks symmetric encounters")
+    keep_right_mps: float = scaled(0.5, 0, 10, "Bias that breaks symmetric encounters", SPEED)
 
 
 class ShieldSettings(Model):
     """The safety shield, which replaces any action after which a UAV could not stop safely."""
 
-    wall_margin_m: float = setting(1, 0.01, 50, "Kept from walls, roofs and no-fly zones")
+    wall_margin_m: float = scaled(1, 0.001, 50, "Kept from walls, roofs and no-fly zones")
 
 
 class FlightOptions(Model):

@@ -4,15 +4,18 @@ A column rises from a pad into the open airspace. It is checked once, when its f
 so inside it the floor and the margin above the pad's own roof are waived.
 """
 
+import math
+
 from uav_core.arrays import Record
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import Vec, level, norm, sub, vec
 from uav_core.settings import Settings
+from uav_core.vehicle.motion import reach_m
 from uav_core.vehicle.phases import IN_COLUMN, Phase
-from uav_core.vehicle.records import is_intruder
+from uav_core.vehicle.records import NEVER, NOBODY, is_intruder
 
-OVERLAP_M = 1.0  # a column's top lies twice this deep in the open airspace, and it reaches past it
 APPROACH_REACHES = 1.6  # asking to land so many stopping distances out spares braking for the queue
+NEAR_STOP = 0.1  # hard separations; so near to where it must stop, a UAV is there
 
 
 @kernel
@@ -34,6 +37,19 @@ def cruise_speed_mps(uav: Record) -> float:
 
 
 @kernel
+def stays_at_goal(uav: Record, settings: Settings) -> bool:
+    """Tell whether a UAV hovers at its goal until the episode ends."""
+    return bool(settings.world.stay_at_goal and uav.goal_column_m == 0.0 and not uav.is_recalled)
+
+
+@kernel
+def notice_m(uav: Record, settings: Settings) -> float:
+    """Return how far ahead along its route a UAV sees to what it will have to stop for."""
+    stopping_m = APPROACH_REACHES * reach_m(uav.max_speed_mps, uav.limits, settings)
+    return stopping_m + settings.column.queue_m
+
+
+@kernel
 def held_column(uav: Record) -> tuple[Vec, Vec]:
     """Return the pad and the top of the column that a climbing or landing UAV holds."""
     if uav.phase == Phase.CLIMBING:
@@ -43,13 +59,15 @@ def held_column(uav: Record) -> tuple[Vec, Vec]:
 
 @kernel
 def has_right_of_way(uav: Record, settings: Settings) -> bool:
-    """Tell whether a UAV is in its column, or lining up with it, and so cannot move aside.
+    """Tell whether a UAV must keep to its reference, and so cannot move aside.
 
-    An intruder takes that right anywhere.
+    It is in its column or lining up with it, takes turns in a group, or hovers at its start or
+    goal. An intruder takes that right anywhere.
     """
     to_top_m = norm(sub(goal_top(uav), vec(uav.position_m)))
     is_lining_up = uav.phase == Phase.APPROACHING and to_top_m < settings.column.queue_m / 2.0
-    return IN_COLUMN[uav.phase] or bool(is_lining_up) or is_intruder(uav)
+    is_placed = (uav.group != NOBODY) | (uav.cleared_m < math.inf) | (uav.arrived_step != NEVER)
+    return IN_COLUMN[uav.phase] or bool(is_lining_up | is_placed) or is_intruder(uav)
 
 
 @kernel
@@ -58,7 +76,13 @@ def in_own_column(uav: Record, point: Vec, tolerance_m: float, settings: Setting
     if not IN_COLUMN[uav.phase]:
         return False
     pad, top = held_column(uav)
-    bottom_m = pad[2] - settings.column.sink_m * (uav.phase == Phase.LANDING)
-    if not bottom_m - tolerance_m <= point[2] <= top[2] + OVERLAP_M + tolerance_m:
+    bottom = (pad[0], pad[1], pad[2] - settings.column.sink_m * (uav.phase == Phase.LANDING))
+    return in_column(bottom, top, point, tolerance_m, settings)
+
+
+@kernel
+def in_column(pad: Vec, top: Vec, point: Vec, tolerance_m: float, settings: Settings) -> bool:
+    """Tell whether a point lies in the column between a pad and its top."""
+    if not pad[2] - tolerance_m <= point[2] <= top[2] + settings.column.overlap_m + tolerance_m:
         return False
     return norm(level(sub(point, pad))) <= settings.column.radius_m + tolerance_m

@@ -13,6 +13,7 @@ import numpy as np
 from uav_core.settings import Settings
 from uav_core.settings.flight import DisturbanceSettings
 from uav_core.support.errors import InputError
+from uav_core.vehicle.smoothing import Smoothing, smoothing_of
 
 MOST_REMEMBERED_STEPS = 120  # a node that starts again is sent a few more states than this
 
@@ -20,12 +21,13 @@ _UNHEARD_SHARE = 1.01e-3  # of steps, in which losses alone make a broadcast too
 _FILTER_S = 10.0  # time constant with which the estimate follows the measurements
 _LEAST_LEFT = 0.2  # of a limit, once the corrections have had their share
 _BRIDGE_SPEED_SHARE = 0.05
+_ACCELS = ("vehicle.max_accel_mps2", "vehicle.max_vertical_accel_mps2")
 
 
 class Margins(NamedTuple):
     """The margins for the stated disturbances, and the gains of the autopilot that they assume."""
 
-    error_m: float  # the most that a UAV is off its plan
+    error_m: float  # the most that a UAV is off its setpoint, the smoothed plan
     accel_mps2: float  # kept back from each limit for corrections
     speed_mps: float
     delay_steps: int  # the actual latency of a broadcast
@@ -33,6 +35,12 @@ class Margins(NamedTuple):
     position_gain: float  # of the autopilot, in 1/s^2
     velocity_gain: float
     filter_share: float  # how far the estimate moves towards a measurement
+    smoothing: Smoothing
+
+    @property
+    def kept_m(self) -> float:
+        """The most that a UAV is from where its plan has been. Plans keep this from everything."""
+        return self.error_m + self.smoothing.error_m
 
     @property
     def remembered_steps(self) -> int:
@@ -77,7 +85,17 @@ def margins_of(settings: Settings) -> Margins:
         )
     gain = min(4.0, 0.9 / step_s)
     delay = steps_in(bounds.delay_s * settings.actual.delay, step_s)
-    loop = Margins(0.0, 0.0, 0.0, delay, oldest, gain * gain / 4.0, gain, step_s / _FILTER_S)
+    loop = Margins(
+        0.0,
+        0.0,
+        0.0,
+        delay,
+        oldest,
+        gain * gain / 4.0,
+        gain,
+        step_s / _FILTER_S,
+        smoothing_of(settings),
+    )
     sums = np.zeros(3)
     for pulse in ((bounds.position_error_m, 0.0), (0.0, bounds.wind_accel_mps2)):
         sums += _summed_response(loop, step_s, *pulse) if any(pulse) else 0.0
@@ -96,24 +114,31 @@ def onboard_settings(settings: Settings, slope_slack_m: float = 0.0) -> Settings
     A plan that is safe by these keeps the real UAV safe.
     """
     margins, values = margins_of(settings), settings.flat()
-    error_m, airspace = margins.error_m, settings.airspace
-    inset_m = 0.0 if airspace.is_flat else error_m + slope_slack_m
+    error_m, kept_m, airspace = margins.error_m, margins.kept_m, settings.airspace
+    # An average of points in a box lies in that box, but not so over terrain.
+    inset_m = 0.0 if airspace.is_flat else (kept_m + slope_slack_m if slope_slack_m else error_m)
     if airspace.floor_m + inset_m > airspace.ceiling_m - inset_m:
         raise InputError(
             f"a UAV may be {inset_m:.1f} m off its planned height, which leaves no room between "
             "airspace.floor_m and airspace.ceiling_m"
         )
+    for name in _ACCELS:
+        values[name] = min(values[name], margins.smoothing.accel_mps2)
     added = {
-        **{f"separation.{name}_m": 2 * error_m for name in ("collision", "hard", "soft")},
-        **dict.fromkeys(("separation.wall_m", "shield.wall_margin_m"), error_m),
-        **dict.fromkeys(("tracker.sight_margin_m", "column.sink_m"), error_m),
+        **{f"separation.{name}_m": 2 * kept_m for name in ("collision", "hard", "soft")},
+        "separation.vertical_m": 2 * kept_m * bool(settings.separation.vertical_m),
+        **dict.fromkeys(("separation.wall_m", "shield.wall_margin_m"), kept_m),
+        "tracker.sight_margin_m": kept_m,
+        "column.sink_m": error_m,
+        "column.landing_mps": -min(margins.speed_mps, settings.column.landing_mps / 2),
+        "column.landing_m": kept_m + settings.column.landing_mps * margins.smoothing.lag_s,
         "airspace.floor_m": inset_m,
         "airspace.ceiling_m": -inset_m,
-        "vehicle.max_accel_mps2": -margins.accel_mps2,
-        "vehicle.max_vertical_accel_mps2": -margins.accel_mps2,
+        **dict.fromkeys(_ACCELS, -margins.accel_mps2),
+        "vehicle.max_jerk_mps3": -settings.vehicle.max_jerk_mps3,
         "vehicle.max_climb_mps": -margins.speed_mps,
     }
-    for name in (name for name in added if name.startswith("vehicle.")):
+    for name in (*_ACCELS, "vehicle.max_climb_mps"):
         if values[name] + added[name] < _LEAST_LEFT * values[name]:
             raise InputError(
                 f"holding course in the disturbance takes {-added[name]:.2g} of the "

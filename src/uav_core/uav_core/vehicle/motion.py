@@ -179,9 +179,3 @@ def reach_m(speed_mps: float, limits: Record, settings: Settings) -> float:
 def stoppable_speed_mps(distance_m: float, braking_mps2: float) -> float:
     """Return the highest speed from which a constant deceleration stops within a distance."""
     return math.sqrt(2.0 * braking_mps2 * max(distance_m, 0.0))
-
-
-@kernel
-def kept_separation_m(settings: Settings) -> float:
-    """Return the distance kept between claims: the hard separation, and a little for rounding."""
-    return settings.separation.hard_m + 0.01

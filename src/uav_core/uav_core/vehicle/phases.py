@@ -35,6 +35,7 @@ class Phase(IntEnum):
     VEHICLE_NOT_READY = 16
     ODOMETRY_LOST = 17
     OFF_PLAN = 18
+    DIVERTED = 19
 
 
 def _group(*phases: Phase) -> Records:

@@ -26,6 +26,7 @@ class Hold(IntEnum):
     ROUTE = 7
     INTRUDER = 8
     VEHICLE = 9
+    TURN = 10
 
 
 class Alarm(IntEnum):
@@ -85,10 +86,8 @@ class ConflictKind(IntEnum):
 TRACKER_MEMORY = [
     ("progress_m", "f8"),
     ("stall_from_m", "f8"),
-    ("escape_to_m", "f8", 3),
     ("stall_steps", "u4"),
     ("lost_steps", "u4"),
-    ("escape_steps", "u4"),
 ]
 
 # A UAV's limits of motion, under the names of the settings in `vehicle`.
@@ -118,6 +117,13 @@ UAV = np.dtype(
         ("uav", "u4"),
         ("route_revision", "u4"),
         *TRACKER_MEMORY,
+        ("cleared_m", "f8"),
+        ("arrived_step", "i8"),
+        ("group", "i4"),
+        ("off_plan_m", "f4"),
+        ("setpoint_m", "f8", 3),  # the smoothed plan, which the true state follows
+        ("setpoint_mps", "f8", 3),
+        ("narrows_m", "f8"),  # how far along its route single file begins; infinite once seen to
         ("alarm_steps", "u4"),  # until its alarm ends
         ("steps_left", "i8"),
         ("profile_mps", "f8"),  # the tracker's, within one step
@@ -155,6 +161,9 @@ UAV = np.dtype(
         ("outside_hold", "u1"),  # a Hold that comes from outside the fleet
         ("is_recalled", "?"),  # cancelled in flight
         ("is_redirected", "?"),  # a change has outdated its route
+        ("is_diverted", "?"),  # it flies to another place than its goal
+        ("stalls", "u1"),  # in a row; each makes it more patient
+        ("stalled_step", "i8"),  # the last of those
         ("is_ferrying", "?"),  # its outside vehicle is on the way to the flight's start
         ("held_until_step", "i8"),  # it waits on the ground for a zone's hours to end
         ("review_step", "i8"),  # when its route is next checked against those hours
@@ -171,6 +180,11 @@ UAV = np.dtype(
     ],
     align=True,
 )
+
+# The same bytes as the UAVs' own stages read them: position and velocity are those of the plan.
+_AS_PERCEIVED = {"planned_m": "position_m", "planned_mps": "velocity_mps"}
+_AS_PERCEIVED |= {"position_m": "true_m", "velocity_mps": "true_mps"}
+PERCEIVED = np.dtype([(_AS_PERCEIVED.get(n, n), UAV[n]) for n in UAV.names or ()], align=True)
 
 COMMAND = np.dtype(
     [
@@ -201,9 +215,6 @@ def copy_tracker_memory(source: Record, target: Record) -> None:
     """Copy the TRACKER_MEMORY fields from a UAV's record to its command, or back."""
     target.progress_m, target.stall_from_m = source.progress_m, source.stall_from_m
     target.stall_steps, target.lost_steps = source.stall_steps, source.lost_steps
-    target.escape_steps = source.escape_steps
-    for axis in range(3):
-        target.escape_to_m[axis] = source.escape_to_m[axis]
 
 
 @kernel

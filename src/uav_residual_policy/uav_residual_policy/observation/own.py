@@ -6,6 +6,7 @@ from uav_core.fleet.scene import Scene
 from uav_core.mission.routes import point_at
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import Vec, scale, store, sub, vec
+from uav_core.vehicle.records import NOBODY
 from uav_core.vehicle.steering import between_floor_and_ceiling, steer
 from uav_residual_policy.observation.body import compressed, nearness, turned, unit_speed_mps
 
@@ -39,5 +40,5 @@ def fill_own(uav: Record, command: Record, heading: Vec, scene: Scene, own: Reco
         own.climb_limits[end] = steer(uav, allowed_mps, settings)[2]
     stalled_s = command.stall_steps * settings.world.step_s
     own.stalled = min(stalled_s / settings.tracker.stall_s, 1.0)
-    own.escaping = command.escape_steps > 0
+    own.escaping = uav.group != NOBODY
     own.heading[0], own.heading[1] = heading[0], heading[1]

@@ -12,6 +12,7 @@ from uav_core.fleet.neighbours import (
     neighbours_along_step,
     neighbours_of,
     offset_m,
+    separation_in_step_m,
 )
 from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import distance, dot, is_finite, norm, vec
@@ -19,6 +20,7 @@ from uav_core.settings import Settings
 from uav_core.vehicle.motion import clipped, previous_position
 from uav_core.vehicle.phases import Phase, was_flying
 from uav_core.vehicle.records import NEVER, NOBODY, Hold, ShieldReason
+from uav_core.vehicle.separation import furthest_m
 from uav_marl.field import paper_rewards, step_terms
 from uav_sim.world.outcomes import nearest_intruder_m
 
@@ -112,10 +114,9 @@ def _add_pairs(
 
 @kernel
 def _add_pair(uav: Record, later: Record, settings: Settings, total: Record) -> float:
-    apart_m = least_distance_m(uav, later, settings)
-    if apart_m < settings.separation.collision_m:
+    if least_distance_m(uav, later, settings) < settings.separation.collision_m:
         total.collisions += not _had_collided(uav, later, settings)
-    return apart_m
+    return separation_in_step_m(uav, later, settings)
 
 
 @kernel
@@ -131,7 +132,7 @@ def _add_few(
     uavs: Records, rows: Ints, least_m: float, slack_m: float, settings: Settings, sums: Records
 ) -> float:
     """Count one episode's collisions, and return its least separation so far."""
-    range_m = max(least_m, settings.separation.collision_m) + slack_m
+    range_m = furthest_m(max(least_m, settings.separation.collision_m), settings) + slack_m
     for own in range(len(rows)):
         for later in range(own + 1, len(rows)):
             uav, other = uavs[rows[own]], uavs[rows[later]]
@@ -146,7 +147,8 @@ def _add_many(
 ) -> float:
     """Do as `_add_few`, by a neighbour search whose range any few pairs serve to bound."""
     for index in range(1, len(rows)):
-        least_m = min(least_m, least_distance_m(uavs[rows[index - 1]], uavs[rows[index]], settings))
+        uav, other = uavs[rows[index - 1]], uavs[rows[index]]
+        least_m = min(least_m, separation_in_step_m(uav, other, settings))
     range_m = max(least_m, settings.separation.collision_m)
     near = neighbours_along_step(uavs, rows, range_m, settings)
     for index, row in enumerate(rows):

@@ -6,6 +6,7 @@ from typing import Any
 from tabulate import tabulate
 
 from uav_core.settings import Settings
+from uav_core.settings.fields import scaling_of
 from uav_core.settings.flight import Ablation
 
 
@@ -20,7 +21,12 @@ def reference() -> str:
     parts, defaults = [], Settings().as_written()
     for name, section in Settings():
         rows = [
-            [f"`{name}.{key}`", _text(defaults[f"{name}.{key}"]), _range(field), field.description]
+            [
+                f"`{name}.{key}`",
+                _text(defaults[f"{name}.{key}"]) + ", scaled" * bool(scaling_of(field)),
+                _range(field),
+                field.description,
+            ]
             for key, field in type(section).model_fields.items()
         ]
         table = tabulate(

@@ -5,6 +5,7 @@ import numpy as np
 from uav_core.arrays import Floats
 from uav_core.fleet.corridors import mark_corridors
 from uav_core.fleet.model import Fleet
+from uav_core.fleet.perception import Perception
 from uav_core.fleet.scene import Scene
 from uav_core.mission.flights import Episode, Flight
 from uav_core.mission.model import Mission
@@ -13,6 +14,7 @@ from uav_core.numeric.kernels import allocating_kernel
 from uav_core.numeric.vectors import store, vec
 from uav_core.vehicle.margins import calm_settings
 from uav_core.vehicle.phases import has_ended, is_airborne
+from uav_core.vehicle.records import NEVER
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.stepping import fly_episode
 from uav_sim.world.takeoff_landing import grant_clearances, make_scratch
@@ -34,20 +36,21 @@ def fly_alone(calm: Mission, flight: Flight, route: Route) -> Floats:
     fleet = Fleet(calm, [Episode(flights=(at_once,))])
     fleet.routes.routes[0, 0, 0] = route
     World(fleet).take_first_routes()
-    return _fly(fleet.scene(np.zeros(1, np.int64)), Physics.of(calm))
+    rows = np.zeros(1, np.int64)
+    return _fly(fleet.scene(rows), Perception(fleet, rows).scene, fleet.trails_m, Physics.of(calm))
 
 
 @allocating_kernel
-def _fly(scene: Scene, physics: Physics) -> Floats:
+def _fly(scene: Scene, perceived: Scene, trails_m: Floats, physics: Physics) -> Floats:
     """Run the engine's own stages in one kernel: for one UAV, a Python loop would dominate."""
     uavs, commands, rows = scene.uavs, scene.commands, scene.rows
     track_m, scratch = np.empty((uavs[0].steps_left + 1, 3)), make_scratch(1)
-    while not has_ended(uavs[0]):
+    while not has_ended(uavs[0]) and uavs[0].arrived_step == NEVER:
         if is_airborne(uavs[0]):
             mark_corridors(scene)
-            track(scene)
+            track(perceived)
             store(commands[0].executed_action, vec(commands[0].reference_action))
-        fly_episode(uavs, commands, rows, physics)
+        fly_episode(uavs, commands, trails_m, rows, physics)
         grant_clearances(uavs, commands, rows, physics, scratch)
         store(track_m[uavs[0].step], vec(uavs[0].position_m))
     return track_m[: uavs[0].step + 1].copy()

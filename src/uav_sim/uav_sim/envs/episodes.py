@@ -126,7 +126,7 @@ class EpisodeBatch:
         self._before[~is_kept] = fleet.commands[~is_kept]
         is_new_agent = ~is_kept[self._agent_rows]
         self._calls[is_new_agent], self._observations[is_new_agent] = 0, 0.0
-        with _paused(fleet, is_kept):
+        with _paused(world, is_kept):
             advance_and_track(world, self._source.planner)
             self._observe(self._airborne_agent_rows())
         self._perception = Perception(fleet, fleet.airborne_rows())
@@ -193,12 +193,13 @@ class EpisodeBatch:
 
 
 @contextmanager
-def _paused(fleet: Fleet, is_paused: Records) -> Iterator[None]:
+def _paused(world: World, is_paused: Records) -> Iterator[None]:
     """Keep whole episodes out of a step of the world, which passes over flights that have ended."""
+    fleet, world.coordination.is_paused = world.fleet, True
     uavs = fleet.uavs[is_paused]
     fleet.uavs["phase"][is_paused] = Phase.CANCELLED
     fleet.uavs["route_due_step"][is_paused] = NEVER
     yield
-    fleet.uavs[is_paused] = uavs
+    fleet.uavs[is_paused], world.coordination.is_paused = uavs, False
     fleet.activate_all()
     fleet.note_step()

@@ -20,12 +20,14 @@ from uav_sim.suites.trips import TaskArea, Trip, first_found
 
 SETTINGS = {
     "world.step_s": 0.5,
+    "world.length_scale": 1,
     "world.arrival_m": 3,
     "world.max_steps": 120,
     "airspace.floor_m": 10,
     "airspace.ceiling_m": 10,
     "vehicle.max_speed_mps": 5,
     "vehicle.max_accel_mps2": 2.5,
+    "vehicle.max_jerk_mps3": 0,
     "separation.collision_m": 2,
     "separation.hard_m": 3,
     "separation.soft_m": 5,
@@ -36,7 +38,6 @@ SETTINGS = {
     "planner.clearance_m": 2.5,
     "planner.proximity_m": 1,
     "tracker.sight_margin_m": 1.5,
-    "tracker.escape_m": 8,
     "orca.buffer_m": 1,
     "orca.wall_margin_m": 1.5,
 }

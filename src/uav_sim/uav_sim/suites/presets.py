@@ -5,6 +5,8 @@ from typing import Any
 PRESETS: dict[str | None, dict[str, Any]] = {
     "paper": {
         "tracker.ablation": "paper",
+        "vehicle.max_jerk_mps3": 0,
+        "planner.round_corners": False,
         "training.wall_features": False,
         "training.claim_features": False,
         "training.crowds": False,
@@ -16,6 +18,7 @@ PRESETS: dict[str | None, dict[str, Any]] = {
 
 MARL_PRESETS: dict[str | None, dict[str, Any]] = {
     "paper": {
+        "vehicle.max_jerk_mps3": 0,
         "marl.ego_centric": False,
         "marl.repulsion_boost": 1,
         "marl.crash_boost": 1,

@@ -11,7 +11,7 @@ from uav_core.mission.routes import route_key
 from uav_core.numeric.vectors import as_vec
 from uav_core.vehicle.columns import goal_top
 from uav_core.vehicle.phases import REDIRECTABLE, Phase, has_ended, is_airborne
-from uav_core.vehicle.records import Hold
+from uav_core.vehicle.records import NEVER, Hold
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.outcomes import end_flight, is_caught, is_column_closed
 from uav_sim.world.stepping import ask_for_route
@@ -38,7 +38,7 @@ def carry_out(fleet: Fleet, change: Change) -> None:
     if change.kind == "close":
         rows = shut_out(fleet, range(len(fleet.uavs)), change.step + 1, physics)
     elif change.kind == "open":
-        rows = np.flatnonzero(fleet.uavs["asked_revision"]).tolist()  # those that were diverted
+        rows = np.flatnonzero(fleet.uavs["asked_revision"]).tolist()  # those that were rerouted
     else:
         rows = [change.uav]
     redirect(fleet, rows, physics)
@@ -49,7 +49,7 @@ def redirect(fleet: Fleet, rows: Iterable[int], physics: Physics) -> None:
     for uav in (fleet.uavs[row] for row in rows if REDIRECTABLE[fleet.uavs["phase"][row]]):
         if uav["phase"] in (Phase.CRUISING, Phase.APPROACHING):
             uav["phase"], uav["hold"] = Phase.CRUISING, Hold.NONE
-        uav["is_redirected"] = True
+        uav["is_redirected"], uav["arrived_step"] = True, NEVER
         ask_for_route(uav, physics.onboard)
 
 

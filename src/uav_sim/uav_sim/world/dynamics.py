@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from uav_core.airspace.obstacles import Space
-from uav_core.arrays import Record
+from uav_core.arrays import Floats, Record
 from uav_core.clearance import floor_at_m
 from uav_core.mission.model import Mission
 from uav_core.numeric.kernels import kernel, outlined_kernel
@@ -23,6 +23,7 @@ from uav_core.vehicle.margins import Margins
 from uav_core.vehicle.motion import as_action, planned_top_speed_mps, velocity_after
 from uav_core.vehicle.phases import IN_COLUMN, Phase
 from uav_core.vehicle.records import Alarm
+from uav_core.vehicle.smoothing import averaged
 from uav_sim.world.disturbances import measured_m, wind_mps2
 
 _ALARM_S = 3.0
@@ -46,29 +47,41 @@ class Physics(NamedTuple):
 
 
 @kernel
-def fly_step(uav: Record, action: Vec, physics: Physics) -> None:
-    """Advance a UAV's noise-free plan by one action, and its true state with it.
+def fly_step(uav: Record, action: Vec, trail_m: Floats, physics: Physics) -> None:
+    """Advance a UAV's noise-free plan by one action, and its setpoint and true state with it.
 
-    The true state is an outside vehicle's measurement, or follows the plan by autopilot under wind
-    and position error, or else equals the plan.
+    The setpoint is the average of the plan's `trail_m`. The true state is an outside vehicle's
+    measurement, or follows the setpoint by autopilot under disturbance, or else equals it.
     """
     settings, step_s = physics.settings, physics.settings.world.step_s
+    if uav.step == uav.departed_step + 1:
+        for index in range(len(trail_m)):
+            store(trail_m[index], vec(uav.planned_m))
+        store(uav.setpoint_m, vec(uav.planned_m))
     top_mps = planned_top_speed_mps(uav, physics.margins.speed_mps)
     velocity_mps = velocity_after(
         vec(uav.planned_mps), top_mps, action, uav.limits, physics.onboard
     )
     position_m = add_scaled(vec(uav.planned_m), velocity_mps, step_s)
+    store(uav.planned_m, position_m)
+    store(uav.planned_mps, velocity_mps)
+    if len(trail_m) > 1:
+        position_m, velocity_mps = averaged(trail_m, uav.step, position_m, step_s)
     uav.alarm_steps = max(uav.alarm_steps, 1) - 1
     uav.alarm = uav.alarm if uav.alarm_steps else Alarm.NONE.value
     if settings.bridge.enabled:
         _take_measurement(uav, position_m, physics)
     elif physics.margins.error_m > 0.0:
-        _follow_plan(uav, scale(sub(velocity_mps, vec(uav.planned_mps)), 1.0 / step_s), physics)
+        _follow_setpoint(
+            uav, scale(sub(velocity_mps, vec(uav.setpoint_mps)), 1.0 / step_s), physics
+        )
     else:
         store(uav.position_m, position_m)
         store(uav.velocity_mps, velocity_mps)
-    store(uav.planned_m, position_m)
-    store(uav.planned_mps, velocity_mps)
+    if physics.margins.error_m > 0.0:
+        uav.off_plan_m = distance(vec(uav.position_m), position_m)
+    store(uav.setpoint_m, position_m)
+    store(uav.setpoint_mps, velocity_mps)
 
 
 @kernel
@@ -87,22 +100,22 @@ def _move_to(uav: Record, point_m: Vec, settings: Settings) -> None:
 
 
 @kernel
-def _take_measurement(uav: Record, planned_m: Vec, physics: Physics) -> None:
+def _take_measurement(uav: Record, setpoint_m: Vec, physics: Physics) -> None:
     x, y, z = vec(uav.measured_m)
     z = floor_at_m(physics.space, (x, y, z)) if physics.settings.airspace.is_flat else z
     _move_to(uav, (x, y, z), physics.settings)
-    if distance(vec(uav.position_m), planned_m) > physics.margins.error_m:
+    if distance(vec(uav.position_m), setpoint_m) > physics.margins.error_m:
         _raise_alarm(uav, Alarm.POSITION, physics.settings)
 
 
 @outlined_kernel
-def _follow_plan(uav: Record, planned_mps2: Vec, physics: Physics) -> None:
-    """Fly one step of the autopilot that holds the real UAV near its plan, under disturbance."""
+def _follow_setpoint(uav: Record, wanted_mps2: Vec, physics: Physics) -> None:
+    """Fly one step of the autopilot that holds the real UAV near its setpoint."""
     settings, loop, step_s = physics.settings, physics.margins, physics.settings.world.step_s
     accel = add_scaled(
-        planned_mps2, sub(vec(uav.planned_m), vec(uav.estimate_m)), loop.position_gain
+        wanted_mps2, sub(vec(uav.setpoint_m), vec(uav.estimate_m)), loop.position_gain
     )
-    accel = add_scaled(accel, sub(vec(uav.planned_mps), vec(uav.velocity_mps)), loop.velocity_gain)
+    accel = add_scaled(accel, sub(vec(uav.setpoint_mps), vec(uav.velocity_mps)), loop.velocity_gain)
     wind, action = wind_mps2(uav, settings), as_action(accel, uav.airframe)
     calm = velocity_after(vec(uav.velocity_mps), uav.max_speed_mps, action, uav.airframe, settings)
     velocity_mps = add_scaled(calm, wind, step_s)

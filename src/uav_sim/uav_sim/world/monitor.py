@@ -10,13 +10,15 @@ from uav_core.fleet.neighbours import (
     least_distance_m,
     neighbours_along_step,
     neighbours_of,
+    separation_in_step_m,
 )
 from uav_core.fleet.perception import Perception
 from uav_core.numeric.kernels import allocating_kernel, kernel
-from uav_core.numeric.vectors import distance, norm, vec
+from uav_core.numeric.vectors import vec
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import Phase, is_airborne, was_flying
 from uav_core.vehicle.records import CONFLICT, NOBODY, Alarm, ConflictKind
+from uav_core.vehicle.separation import separation_m
 
 _NO_CONFLICT = -1
 
@@ -66,8 +68,8 @@ def _beyond_bounds(uavs: Records, present: Ints, error_m: float) -> Records:
         if uav.alarm != Alarm.NONE:
             kind = ConflictKind.WIND if uav.alarm == Alarm.WIND else ConflictKind.POSITION
             count += _note(found[count], kind.value, uav.uav, NOBODY, 0.0, 0.0)
-        off_m = distance(vec(uav.position_m), vec(uav.planned_m))
-        if off_m > error_m + ROUNDING_M:
+        off_m = uav.off_plan_m
+        if off_m > error_m + 10.0 * ROUNDING_M:  # it is stored in single precision
             count += _note(found[count], ConflictKind.OFF_PLAN.value, uav.uav, NOBODY, off_m, 0.0)
     return found[:count]
 
@@ -130,11 +132,13 @@ def _pair_conflict(uav: Record, other: Record, settings: Settings) -> tuple[int,
     separation, least_m = settings.separation, least_distance_m(uav, other, settings)
     if least_m < separation.collision_m:
         return ConflictKind.COLLISION.value, least_m, 0.0
+    if separation.vertical_m:
+        least_m = separation_in_step_m(uav, other, settings)
     if least_m < separation.hard_m:
         return ConflictKind.HARD.value, least_m, 0.0
     if least_m < separation.soft_m:
         return ConflictKind.SOFT.value, least_m, 0.0
     gap_m, in_s = closest_approach(uav, vec(uav.velocity_mps), other, separation.prediction_s)
-    miss_m = norm(gap_m)
+    miss_m = separation_m(gap_m, settings)
     is_coming = miss_m < separation.hard_m and is_airborne(uav) and is_airborne(other)
     return (ConflictKind.PREDICTED.value if is_coming else _NO_CONFLICT), miss_m, in_s

@@ -14,9 +14,10 @@ from uav_core.numeric.geometry import closest_points
 from uav_core.numeric.vectors import Vec, as_vec, distance
 from uav_core.vehicle.columns import start_top
 from uav_core.vehicle.margins import steps_in
-from uav_core.vehicle.motion import kept_separation_m, planned_claim, velocity_after
+from uav_core.vehicle.motion import planned_claim, velocity_after
 from uav_core.vehicle.phases import PENDING, Phase, has_ended, is_airborne
 from uav_core.vehicle.records import NEVER, Fault, Hold
+from uav_core.vehicle.separation import kept_separation_m
 from uav_sim.world.changes import carry_out
 from uav_sim.world.outcomes import end_flight
 

@@ -1,25 +1,26 @@
-"""Take-off and landing clearances. A column is held by one UAV at a time."""
+"""Take-off and landing clearances. A UAV may approach a column once the one before descends in it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
-from uav_core.numeric.geometry import nearest_point
 from uav_core.numeric.hashing import bucket_count
 from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
-from uav_core.numeric.vectors import Vec, distance, level, norm, sub, vec
+from uav_core.numeric.vectors import Vec, level, norm, store, sub, vec
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import APPROACH_REACHES, held_column
-from uav_core.vehicle.motion import (
-    kept_separation_m,
-    later_reach_m,
-    longest_reach_m,
-    planned_claim,
-    reach_m,
-)
+from uav_core.vehicle.columns import held_column, notice_m
+from uav_core.vehicle.margins import Margins
+from uav_core.vehicle.motion import later_reach_m, longest_reach_m, planned_claim
 from uav_core.vehicle.phases import HOLDS_COLUMN, PENDING, Phase, has_ended, was_flying
 from uav_core.vehicle.records import NOBODY, Hold
+from uav_core.vehicle.separation import (
+    height_ratio,
+    kept_separation_m,
+    least_separation_m,
+    separation_m,
+    widest_kept_m,
+)
 from uav_sim.world.cells import AROUND, SLOT, SLOTS_A_ROW, Cells, empty, enter, first_row, next_row
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.outcomes import end_flight
@@ -74,8 +75,8 @@ def _grant(
     uavs: Records, commands: Records, queue: Ints, landing: int, physics: Physics, scratch: Scratch
 ) -> None:
     settings, is_shielded, buckets = physics.onboard, physics.is_shielded, bucket_count(len(queue))
-    unheard_steps = physics.margins.oldest_steps
-    range_m = longest_reach_m(uavs, queue, unheard_steps, settings) + kept_separation_m(settings)
+    steps = physics.margins.oldest_steps + physics.margins.smoothing.steps - 1
+    range_m = longest_reach_m(uavs, queue, steps, settings) + widest_kept_m(settings)
     holders = Cells(scratch.holders, buckets, _too_near_m(settings))
     traffic = Cells(scratch.traffic, buckets, range_m + 1.0)
     empty(holders)
@@ -98,6 +99,8 @@ def _grant(
                 end_flight(uav, Phase.TIMED_OUT)
         elif hold == Hold.NONE:
             uav.departed_step = uav.step
+            uav.cleared_m = 0.0 if uav.step < uav.slot_step else np.inf
+            store(uav.setpoint_m, vec(uav.planned_m))
             uav.phase = (Phase.CLIMBING if uav.start_column_m > 0.0 else Phase.CRUISING).value
             _note(uavs, row, is_shielded, holders, traffic)
 
@@ -123,12 +126,14 @@ def _too_near_m(settings: Settings) -> float:
 
 
 @kernel
-def _is_taken(pad: Vec, uavs: Records, holders: Cells) -> bool:
-    """Tell whether a column is held, or one too near it."""
+def _is_taken(pad: Vec, uavs: Records, holders: Cells, may_follow: bool) -> bool:
+    """Tell whether a column is held, or one too near it. One may follow a UAV down the same."""
     for side in range(AROUND):
         row = first_row(holders, pad, side)
         while row != NOBODY:
-            if norm(level(sub(held_column(uavs[row])[0], pad))) < holders.width_m:
+            held = held_column(uavs[row])[0]
+            is_ahead = may_follow and uavs[row].phase == Phase.LANDING and held == pad
+            if norm(level(sub(held, pad))) < holders.width_m and not is_ahead:
                 return True
             row = next_row(holders, row)
     return False
@@ -139,8 +144,7 @@ def _asks_to_land(uav: Record, command: Record, settings: Settings) -> bool:
     """Tell whether a cruising UAV asks for its column. If so, it queues until it is cleared."""
     if uav.is_redirected:
         return False
-    to_queue_m = command.remaining_m - settings.column.queue_m
-    if to_queue_m > APPROACH_REACHES * reach_m(uav.max_speed_mps, uav.limits, settings):
+    if command.remaining_m > notice_m(uav, settings) or uav.step < uav.slot_step:
         uav.hold = Hold.NONE.value
     else:
         uav.hold = (Hold.NO_FLY if uav.outside_hold == Hold.NO_FLY else Hold.LANDING).value
@@ -154,7 +158,7 @@ def _grant_landings(uavs: Records, commands: Records, landers: Ints, holders: Ce
     while count:
         best, free = NOBODY, 0
         for row in landers[:count]:
-            if not _is_taken(vec(uavs[row].goal_m), uavs, holders):
+            if not _is_taken(vec(uavs[row].goal_m), uavs, holders, True):
                 landers[free], free = row, free + 1
                 if best == NOBODY or commands[row].remaining_m < commands[best].remaining_m:
                     best = row
@@ -169,35 +173,45 @@ def take_off_hold(
     uavs: Records, uav: Record, holders: Cells, traffic: Cells, physics: Physics
 ) -> Hold:
     """Return what keeps a UAV that is due on the ground. Hold.NONE grants its take-off."""
-    settings, unheard_steps = physics.onboard, physics.margins.oldest_steps
+    settings = physics.onboard
     if uav.follows_row != NOBODY:
         before = uavs[uav.follows_row]
         if before.phase != Phase.ARRIVED or before.ended_step == uav.step:
             return Hold.AIRCRAFT
     if uav.step < uav.held_until_step:
         return Hold.NO_FLY
-    if uav.step < uav.slot_step:
+    is_hovering = settings.world.stay_at_goal and not uav.start_column_m  # until its slot
+    if uav.step < uav.slot_step and not is_hovering:
         return Hold.PLANNED
     if uav.outside_hold != Hold.NONE:
         return _HOLDS[uav.outside_hold]
     start = vec(uav.start_m)
-    if uav.start_column_m > 0.0 and _is_taken(start, uavs, holders):
+    if uav.start_column_m > 0.0 and _is_taken(start, uavs, holders, False):
         return Hold.VERTIPORT
     for side in range(AROUND):
         row = first_row(traffic, start, side)
         while row != NOBODY:
-            if _clear_by_m(start, uavs[row], unheard_steps, settings) < kept_separation_m(settings):
+            if _clear_by_m(start, uavs[row], physics.margins, settings) < kept_separation_m(
+                settings
+            ):
                 return Hold.TRAFFIC
             row = next_row(traffic, row)
     return Hold.NONE
 
 
 @kernel
-def _clear_by_m(start: Vec, other: Record, unheard_steps: int, settings: Settings) -> float:
-    """Return the distance from a pad to all that a UAV may claim before it hears of a take-off."""
+def _clear_by_m(start: Vec, other: Record, margins: Margins, settings: Settings) -> float:
+    """Return a pad's separation from all that a UAV may claim before it hears of a take-off."""
     position, tip = planned_claim(other, settings)
-    # One that takes off at the same step holds still for that long.
-    if other.departed_step == other.step or not unheard_steps:
-        return distance(nearest_point(start, position, tip), start)
-    speed_mps = norm(vec(other.planned_mps))
-    return distance(position, start) - later_reach_m(other, speed_mps, unheard_steps, settings)
+    gap_m = sub(position, start)
+    apart_m = least_separation_m(gap_m, sub(tip, position), settings)
+    if other.departed_step == other.step:  # it holds still for that long
+        return apart_m
+    stretch = max(1.0 / height_ratio(settings), 1.0)
+    if margins.smoothing.steps > 1:  # the UAV itself is still on the way to its plan's position
+        behind_m = least_separation_m(gap_m, sub(vec(other.setpoint_m), position), settings)
+        apart_m = min(apart_m, behind_m - 2.0 * stretch * margins.smoothing.error_m)
+    if not margins.oldest_steps:
+        return apart_m
+    later_m = later_reach_m(other, norm(vec(other.planned_mps)), margins.oldest_steps, settings)
+    return min(apart_m, separation_m(gap_m, settings) - stretch * later_m)

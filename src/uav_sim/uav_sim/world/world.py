@@ -6,16 +6,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from uav_core.arrays import Records
+from uav_core.arrays import Floats, Records
 from uav_core.fleet.intruders import Intruders
 from uav_core.fleet.model import ANNOUNCING, Fleet
 from uav_core.mission.flights import Change, Episode
 from uav_core.mission.routes import Code, Route, RouteKey, route_key
 from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import norm, sub, vec
 from uav_core.settings import Settings
+from uav_core.vehicle.columns import stays_at_goal
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import NEVER, NOBODY
+from uav_planner.narrows import first_narrows_m
 from uav_sim.world.changes import carry_out
+from uav_sim.world.coordination import Coordination
 from uav_sim.world.disturbances import aim_at_hazards
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.holds import set_outside_holds
@@ -34,6 +38,7 @@ class World:
         self.fleet = fleet
         self.is_finished = False
         self._physics = Physics.of(fleet.mission)
+        self.coordination = Coordination(fleet)
         self._pending = list(fleet.episodes[0].changes)
         self._outside = OutsideVehicles(fleet) if fleet.mission.settings.bridge.enabled else None
         self._hours = ZoneHours(fleet) if fleet.mission.spec.timed_zones else None
@@ -47,6 +52,7 @@ class World:
         fresh.uavs["follows_row"][fresh.uavs["follows_row"] != NOBODY] += first
         fleet.uavs[first:end], fleet.commands[first:end] = fresh.uavs, fresh.commands
         fleet.episodes[index] = episode
+        self.coordination.forget(first, end)
         fleet.reorder()
         fleet.log[first:end] = fresh.log
         fleet.intruders = Intruders(fleet.episodes, fleet.episode_starts, fleet.uavs)
@@ -88,7 +94,7 @@ class World:
             aim_at_hazards(fleet.uavs, fleet.airborne_rows(), *self._physics[:2])
         if self._outside:
             self._outside.before_step()
-        fly_episodes(fleet.uavs, fleet.commands, *fleet.active[:2], self._physics)
+        fly_episodes(fleet.uavs, fleet.commands, fleet.trails_m, *fleet.active[:2], self._physics)
         fleet.update_active()
         while self._pending and self._pending[0].step <= self.step:
             carry_out(fleet, self._pending.pop(0).model_copy(update={"step": self.step}))
@@ -111,8 +117,9 @@ class World:
         if self._outside:
             self._outside.mark_hovering()
             self.is_finished &= self._outside.have_stopped()
-        for row in self._rows_due(0):
-            self._take_new_route(row)
+        if due := self._rows_due(0):
+            self._take_new_routes(due)
+        self.coordination.advance()
         fleet.note_step()
 
     def take_first_routes(self) -> None:
@@ -122,34 +129,57 @@ class World:
             route = table.in_force(uavs, row)
             if route and route.code == Code.OK:
                 table.load(uavs, [row])
-                _allow_time(uavs, row, route.length_m, self._physics.settings)
+                _allow_time(uavs, row, route.points_m, self._physics.settings)
+                _note_narrows(uavs, row, route.points_m, self._physics)
 
     def _unplanned_rows(self) -> list[int]:
         uavs = self.fleet.uavs
         is_unplanned = (uavs["step"] == ANNOUNCING) & (uavs["phase"] == Phase.SCHEDULED)
         return np.flatnonzero(is_unplanned).tolist()
 
-    def _take_new_route(self, row: int) -> None:
+    def _take_new_routes(self, rows: list[int]) -> None:
+        uavs, routes = self.fleet.uavs, self.fleet.routes.routes
+        answers = {row: routes.get(route_key(uavs[row], "asked_revision")) for row in rows}
+        for row, route in answers.items():
+            if route:
+                self._take_new_route(row, route)
+            else:  # the planner is lost
+                uavs["route_due_step"][row] += 1
+        self.coordination.take_routes([row for row, route in answers.items() if route])
+
+    def _take_new_route(self, row: int, route: Route) -> None:
         """Put a route that was asked for in force. If none was found, the old one stays."""
-        uav = self.fleet.uavs[row]
-        route = self.fleet.routes.routes.get(route_key(uav, "asked_revision"))
-        if route is None:  # the planner is lost
-            uav["route_due_step"] += 1
-            return
+        uavs, uav = self.fleet.uavs, self.fleet.uavs[row]
         if route.code == Code.OK:
             uav["route_revision"] = uav["asked_revision"]
             uav["progress_m"] = uav["stall_from_m"] = uav["stall_steps"] = 0
+            uav["cleared_m"] = 0.0 if uav["step"] < uav["slot_step"] else np.inf
             if uav["is_redirected"]:
-                _allow_time(self.fleet.uavs, row, route.length_m, self._physics.settings)
-                uav["escape_steps"] = 0
+                _allow_time(uavs, row, route.points_m, self._physics.settings)
+            _note_narrows(uavs, row, route.beyond_m(route.ordered_m), self._physics)
+            uav["narrows_m"] += route.ordered_m
         uav["route_due_step"], uav["is_redirected"] = NEVER, False
         if self._hours:
             self._hours.note_answer(row, route)
 
 
 @kernel
-def _allow_time(uavs: Records, row: int, length_m: float, settings: Settings) -> None:
+def _allow_time(uavs: Records, row: int, points_m: Floats, settings: Settings) -> None:
     uav, world = uavs[row], settings.world
-    way_m = length_m + uav.start_column_m + uav.goal_column_m
-    allowed_s = world.patience_s + _ROUTE_TIMES_ALLOWED * way_m / uav.max_speed_mps
-    uav.steps_left = math.ceil(allowed_s / world.step_s)
+    climb_mps = min(uav.airframe.max_climb_mps, uav.max_speed_mps)
+    way_s = (uav.start_column_m + uav.goal_column_m) / climb_mps
+    for leg in range(len(points_m) - 1):
+        leg_m = sub(vec(points_m[leg + 1]), vec(points_m[leg]))
+        way_s += max(norm(leg_m) / uav.max_speed_mps, abs(leg_m[2]) / climb_mps)
+    uav.steps_left = math.ceil((world.patience_s + _ROUTE_TIMES_ALLOWED * way_s) / world.step_s)
+
+
+@kernel
+def _note_narrows(uavs: Records, row: int, points_m: Floats, physics: Physics) -> None:
+    uav = uavs[row]
+    if uav.step == ANNOUNCING and stays_at_goal(uav, physics.settings):
+        uav.narrows_m = -1.0  # it is planned with the others before it sets out
+    elif physics.is_shielded:
+        uav.narrows_m = first_narrows_m(physics.space, points_m, physics.onboard)[0]
+    else:
+        uav.narrows_m = np.inf

@@ -1,0 +1,86 @@
+"""The space that each UAV keeps to itself: a sphere, or with `separation.vertical_m` a cylinder.
+
+A pair's "separation" is measured so that it equals `separation.hard_m` on that surface.
+"""
+
+import math
+
+from uav_core.numeric.geometry import closest_time
+from uav_core.numeric.kernels import kernel, outlined_kernel
+from uav_core.numeric.vectors import Vec, add_scaled, at_most, clamp, level, norm
+from uav_core.settings import Settings
+
+_SEARCH_STEPS = 40
+
+
+@kernel
+def kept_separation_m(settings: Settings) -> float:
+    """Return the separation kept between claims: the hard one, and a little for rounding."""
+    return settings.separation.hard_m + 0.01 * settings.world.length_scale
+
+
+@kernel
+def height_ratio(settings: Settings) -> float:
+    """Return the vertical separation as a multiple of the horizontal one."""
+    vertical_m = settings.separation.vertical_m
+    return vertical_m / settings.separation.hard_m if vertical_m else 1.0
+
+
+@kernel
+def separation_m(gap_m: Vec, settings: Settings) -> float:
+    """Return the separation of two UAVs with this offset. For a sphere, it is their distance."""
+    if not settings.separation.vertical_m:
+        return norm(gap_m)
+    return max(norm(level(gap_m)), abs(gap_m[2]) / height_ratio(settings))
+
+
+@kernel
+def furthest_m(apart_m: float, settings: Settings) -> float:
+    """Return the greatest distance between two UAVs that have this separation."""
+    if not settings.separation.vertical_m:
+        return apart_m
+    return apart_m * math.sqrt(1.0 + height_ratio(settings) ** 2)
+
+
+@kernel
+def widest_kept_m(settings: Settings) -> float:
+    """Return the distance beyond which two UAVs are sure to keep their separation."""
+    return furthest_m(kept_separation_m(settings), settings)
+
+
+@kernel
+def least_separation_m(gap_m: Vec, change_m: Vec, settings: Settings) -> float:
+    """Return the least separation while an offset changes along a straight line."""
+    if not settings.separation.vertical_m:
+        return norm(add_scaled(gap_m, change_m, closest_time(gap_m, change_m, 1.0)))
+    return _least_in_cylinder_m(gap_m, change_m, settings)
+
+
+@outlined_kernel
+def _least_in_cylinder_m(gap_m: Vec, change_m: Vec, settings: Settings) -> float:
+    low, high = 0.0, 1.0  # the separation is convex along the line, so thirds can be cut off
+    for _ in range(_SEARCH_STEPS):
+        first, second = (2.0 * low + high) / 3.0, (low + 2.0 * high) / 3.0
+        first_m = separation_m(add_scaled(gap_m, change_m, first), settings)
+        if first_m < separation_m(add_scaled(gap_m, change_m, second), settings):
+            high = second
+        else:
+            low = first
+    return separation_m(add_scaled(gap_m, change_m, (low + high) / 2.0), settings)
+
+
+@kernel
+def kept_along_m(normal: Vec, settings: Settings) -> float:
+    """Return the width of the slab with this unit normal that keeps two UAVs separated."""
+    if not settings.separation.vertical_m:
+        return kept_separation_m(settings)
+    share = norm(level(normal)) + abs(normal[2]) * height_ratio(settings)
+    return share * kept_separation_m(settings)
+
+
+@kernel
+def within_cylinder(gap_m: Vec, settings: Settings) -> Vec:
+    """Return the offset within the kept cylinder that is nearest to this one."""
+    x, y, _ = at_most(level(gap_m), kept_separation_m(settings))
+    height_m = kept_separation_m(settings) * height_ratio(settings)
+    return (x, y, clamp(gap_m[2], -height_m, height_m))

@@ -1,0 +1,97 @@
+"""From the UAVs of a group to its members, and from their timed paths to their routes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from uav_core.arrays import Floats, Record, Records
+from uav_core.mission.model import Mission
+from uav_core.mission.routes import Code, Route
+from uav_core.numeric.vectors import as_vec
+from uav_core.vehicle.columns import notice_m, stays_at_goal
+from uav_core.vehicle.motion import planned_top_speed_mps
+from uav_core.vehicle.phases import Phase
+from uav_core.vehicle.records import Hold
+from uav_core.vehicle.separation import kept_separation_m
+from uav_planner.coordination.bands import smoothed_paths
+from uav_planner.coordination.formation import formation_paths
+from uav_planner.coordination.members import Member, TimedPath
+from uav_planner.coordination.priorities import PriorityPlanner
+from uav_planner.narrows import first_narrows_m
+from uav_planner.planner import Planner, route_through
+
+MOST_MEMBERS = 24  # that are planned one after another
+
+_PASSED = 6.0  # separations; so far past a jam or a narrow passage, a UAV is through
+_WHOLE = 80.0  # separations; a route that is no longer is planned to a goal where its UAV stays
+_FLAT_WIDTHS, _WIDTHS = (5.0, 12.0), (2.0, 4.0)  # of the roadmap in separations, tried in turn
+
+
+def ordered_routes(
+    planner: Planner,
+    uavs: Records,
+    routes: list[Route],
+    stops_m: list[float],
+    columns_m: list[Floats],
+) -> list[Route]:
+    """Return routes on which UAVs get past each other, or the given ones if none are found.
+
+    The given `routes` begin where the UAVs stop. Each is changed at most as far as `stops_m`.
+    `columns_m` are (n, 3) points along the columns that other UAVs are using nearby.
+    """
+    mission = planner.mission
+    ends_m = [_horizon_m(mission, *own) for own in zip(uavs, routes, stops_m, strict=True)]
+    members = [_member(mission, *own) for own in zip(uavs, routes, ends_m, strict=True)]
+    paths = _paths(mission, members, columns_m, int(uavs["step"][0]))
+    if not paths:
+        return routes
+    joined = []
+    for member, route, end_m, path in zip(members, routes, ends_m, paths, strict=True):
+        path = path.after(member.way_m[0])
+        rest_m = route.beyond_m(end_m)[1:]
+        if member.gives_way and len(path.points_m) > 1:  # it flies on from where it ends
+            stop_m = route.beyond_m(stops_m[len(joined)])
+            onward = planner.route(as_vec(path.points_m[-1]), as_vec(stop_m[0]))
+            way_m = (
+                onward.points_m
+                if onward.code == Code.OK
+                else np.vstack([path.points_m[::-1], rest_m])
+            )
+            rest_m = np.vstack([way_m[1:], stop_m[1:] if onward.code == Code.OK else stop_m[:0]])
+        points_m = np.vstack([path.points_m, rest_m if len(rest_m) else path.points_m[-1:]])
+        joined.append(replace(route_through(points_m), times_s=path.times_s))
+    return joined
+
+
+def _horizon_m(mission: Mission, uav: Record, route: Route, stop_m: float) -> float:
+    """Return how far along its route a UAV is planned with the others. It is 0 if it gives way."""
+    settings, apart_m = mission.packed_settings, kept_separation_m(mission.packed_settings)
+    if uav["hold"] == Hold.LANDING or uav["step"] < uav["slot_step"]:
+        return 0.0
+    if uav["goal_column_m"] and uav["phase"] == Phase.CRUISING:
+        stop_m = min(stop_m, route.length_m - mission.settings.column.queue_m)
+    elif stays_at_goal(uav, settings) and route.length_m <= _WHOLE * apart_m:
+        return stop_m
+    from_m, to_m = first_narrows_m(mission.space, route.points_m, settings)
+    is_near = from_m <= notice_m(uav, settings) + _PASSED * apart_m
+    return max(min((to_m if is_near else 0.0) + _PASSED * apart_m, stop_m), 0.0)
+
+
+def _member(mission: Mission, uav: Record, route: Route, end_m: float) -> Member:
+    way_m = np.vstack([route.points_m[route.arcs_m < end_m], route.beyond_m(end_m)[:1]])
+    is_at_goal = end_m == route.length_m and stays_at_goal(uav, mission.packed_settings)
+    if is_at_goal and len(way_m) == 1:
+        way_m = route.points_m
+    speed_mps = planned_top_speed_mps(uav, 0.0)
+    return Member(way_m, bool(is_at_goal or not end_m), speed_mps, uav["limits"]["max_climb_mps"])
+
+
+def _paths(
+    mission: Mission, members: list[Member], columns_m: list[Floats], seed: int
+) -> list[TimedPath] | None:
+    widths = _FLAT_WIDTHS if mission.settings.airspace.is_flat else _WIDTHS
+    rng, speed_mps = np.random.default_rng(seed), max(member.speed_mps for member in members)
+    for width in widths if len(members) <= MOST_MEMBERS else ():
+        if paths := PriorityPlanner(mission, members, columns_m, width).paths(rng):
+            return smoothed_paths(mission, paths, speed_mps)
+    return formation_paths(mission, members, seed) if len(members) > 1 else None
