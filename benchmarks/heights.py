@@ -1,5 +1,6 @@
 """How often an estimated height reaches the true one."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from uav_core.city.heights import height_from_levels_m, mapped_height, tagged_he
 from uav_core.city.importer import central_frame, read_survey
 from uav_core.city.outlines import stored_outlines
 from uav_core.city.prisms import building_traits, with_estimates_m
-from uav_core.city.survey import is_building
+from uav_core.city.survey import Reading, Survey, is_only_a_structure
 
 _MAPS = {
     "Astana, centre": "astana_centre.geojson",
@@ -28,11 +29,14 @@ def heights(_: Measurements) -> Iterator[Row]:
     files = real_maps()
     for name, file in _MAPS.items():
         if file in files:
-            yield {"City": name, **_measure(files[file])}
+            yield {"City": name, **_measure(read_survey(files[file]))}
+    if world := os.environ.get("UAV_TEST_WORLD"):
+        vienna = read_survey(Path(world, "vienna/buildings.gpkg"), Reading("bldg_h_max"))
+        yield {"City": "Vienna", **_measure(vienna)}
 
 
-def _measure(path: Path) -> Row:
-    footprints = [own for own in read_survey(path).footprints if is_building(own.tags)]
+def _measure(survey: Survey) -> Row:
+    footprints = [own for own in survey.footprints if not is_only_a_structure(own.tags)]
     outlines = stored_outlines([footprint.shape for footprint in footprints])[0]
     traits = building_traits(footprints, outlines, central_frame(outlines))
     true_m = np.array([mapped_height(footprint.tags).height_m for footprint in footprints], float)

@@ -1,5 +1,6 @@
 import gzip
 import json
+from dataclasses import replace
 
 import geopandas
 import numpy as np
@@ -212,7 +213,7 @@ def test_cropping_keeps_whole_buildings_and_cuboids_cover_them(tmp_path):
     assert shapely.hausdorff_distance(boxes, shapely.envelope(astana.outlines_m)).max() < 0.02
 
 
-@pytest.mark.parametrize("name", ["astana", "downtown"])
+@pytest.mark.parametrize("name", ["astana", "downtown", "valley"])
 def test_a_bundled_city_survives_its_file(tmp_path, name):
     city = load_city(name)
     assert imported(tmp_path, "a.geojson", city.geojson).city.geojson == city.geojson
@@ -247,5 +248,24 @@ def test_real_exports_import_whole_and_then_stay_the_same(
     )
 
 
-def test_the_bundled_astana_is_what_the_importer_makes(cities):
-    assert load_city(str(cities / "astana_centre.geojson")).geojson == load_city("astana").geojson
+def test_the_bundled_astana_is_what_the_importer_makes_but_for_higher_estimates(cities):
+    made, bundled = load_city(str(cities / "astana_centre.geojson")), load_city("astana")
+    heights_m = np.maximum(made.heights_m, bundled.heights_m * bundled.is_estimated)
+    assert replace(made, heights_m=heights_m).geojson == bundled.geojson
+
+
+def test_chicagos_estimates_are_not_absurd(cities):
+    city = load_city(str(cities / "chicago_loop.osm.pbf"))
+    guessed = city.is_estimated & [city.kind(index) == "building" for index in range(len(city))]
+    assert np.mean(city.heights_m[guessed & (shapely.area(city.outlines_m) < 100)] > 40) <= 0.05
+    assert np.mean(city.heights_m[guessed] > 120) <= 0.25
+
+
+def test_footprint_and_type_bound_an_estimate_among_towers(tmp_path):
+    towers = [({"building": "yes", "height": 200}, 4)] * 30
+    others = [("yes", 0.5), ("kiosk", 1), ("house", 2), ("house", 4), ("church", 1), ("yes", 4)]
+    drawn = towers + [({"building": kind}, size) for kind, size in others]
+    drawn.append(({"building:part": "yes"}, 0.5))
+    features = [(polygon(closed(square(5 * n, 0, s))), tags) for n, (tags, s) in enumerate(drawn)]
+    heights_m = imported(tmp_path, "a.geojson", collection(*features)).city.heights_m
+    assert list(heights_m[30:]) == pytest.approx([24, 15, 28, 80, 70, 203, 203], abs=0.1)

@@ -1,5 +1,6 @@
 """Downloads, against a loopback server that answers as Nominatim and Overpass do."""
 
+import gzip
 import json
 import os
 import re
@@ -9,11 +10,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qs
 
+import numpy as np
 import pytest
 import shapely
 
 from uav_core.city.importer import import_city, read_survey
 from uav_core.city.sources.download import download_area, download_place
+from uav_core.city.sources.terrain_tiles import with_downloaded_terrain
 from uav_core.support.errors import InputError
 
 AREA = shapely.box(10.0, 50.0, 10.01, 50.01)
@@ -55,10 +58,16 @@ def server(tmp_path, monkeypatch):
     state = SimpleNamespace(
         places=[match(AREA)], answer={"elements": ELEMENTS}, status=200, asked=0
     )
+    state.tiles, state.tile = [], gzip.compress(np.full((1201, 1201), 321, ">i2").tobytes())
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.reply(state.places)
+            if not self.path.startswith("/skadi/"):
+                return self.reply(state.places)
+            state.tiles.append(self.path)
+            self.send_response(200 if state.tile else 404)
+            self.end_headers()
+            return self.wfile.write(state.tile)
 
         def do_POST(self):
             form = self.rfile.read(int(self.headers["Content-Length"])).decode()
@@ -77,6 +86,7 @@ def server(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         for name in ("UAV_NOMINATIM_URL", "UAV_OVERPASS_URL"):
             monkeypatch.setenv(name, f"http://127.0.0.1:{http.server_port}")
+        monkeypatch.setenv("UAV_TERRAIN_URL", f"http://127.0.0.1:{http.server_port}/skadi")
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
@@ -206,3 +216,39 @@ def test_the_cache_expires(server, tmp_path):
     server.answer = {"elements": ELEMENTS[:-1]}
     assert len(download_area(AREA, "--bbox").footprints) == 1
     assert len(list(tmp_path.rglob("*.json"))) == 1
+
+
+def test_wires_woods_and_streets_are_asked_for_and_read(server):
+    def way(number, corners, **tags):
+        geometry = [{"lon": x, "lat": y} for x, y in corners]
+        return {"type": "way", "id": number, "geometry": geometry, "tags": tags}
+
+    server.answer["elements"] = [
+        *ELEMENTS,
+        way(20, CORNERS[:3], power="line"),
+        way(21, [*CORNERS, CORNERS[0]], landuse="forest"),
+        way(22, CORNERS[:2], highway="primary", name="Ring"),
+    ]
+    city = import_city(download_area(AREA, "--bbox")).city
+    assert sorted(city.kinds.values()) == ["trees", "wire", "wire"]
+    assert [own["properties"]["name"] for own in city.landmarks] == ["Ring"]
+    assert re.search("minor_line.*gondola.*wood.*forest.*primary.*out geom", server.query)
+
+
+def test_terrain_is_fetched_once_for_each_tile_and_credited(server):
+    flat = import_city(download_area(AREA, "--bbox")).city
+    city = [with_downloaded_terrain(flat)[0] for _ in range(2)][1]
+    names = ["N49/N49E009", "N49/N49E010", "N50/N50E009", "N50/N50E010"]
+    assert server.tiles == [f"/skadi/{name}.hgt.gz" for name in names]
+    assert city.origin_amsl_m == pytest.approx(321)
+    assert "U.S. Geological Survey" in city.terrain.credit
+
+
+@pytest.mark.parametrize(("tile", "cause"), [(b"", "HTTP 404"), (b"<html>", "not a whole tile")])
+def test_a_failed_terrain_download_is_explained_and_not_remembered(server, tile, cause):
+    flat, good = import_city(download_area(AREA, "--bbox")).city, server.tile
+    server.tile = tile
+    with pytest.raises(InputError, match=f"{cause}.*--no-terrain"):
+        with_downloaded_terrain(flat)
+    server.tile = good
+    assert with_downloaded_terrain(flat)[0].terrain

@@ -15,10 +15,11 @@ from uav_core.city.outlines import valid_area
 _ARC_CORNERS = 16
 
 
-def area_within(lines_m: Any, ground_m: Any, buildings_m: Floats) -> Any:
-    """Return the area that lines enclose, in the map frame. `buildings_m` are (n, 2) points.
+def area_within(lines_m: Any, ground_m: Any, reach_m: Any, buildings_m: Floats) -> Any:
+    """Return the area that lines enclose within `reach_m`, all in the map frame.
 
-    Lines that run off the mapped ground divide it in two. The side with fewer buildings is taken.
+    Lines that run off the mapped ground divide it in two. The side is taken that has fewer of
+    the (n, 2) `buildings_m`.
     """
     area_m, is_divided = shapely.Polygon(), False
     middle_m = np.array(ground_m.centroid.coords[0])
@@ -32,8 +33,8 @@ def area_within(lines_m: Any, ground_m: Any, buildings_m: Floats) -> Any:
             angles = last + np.linspace(0, math.remainder(first - last, math.tau), _ARC_CORNERS)
             arc_m = middle_m + far_m * np.column_stack([np.cos(angles), np.sin(angles)])
             corners_m, is_divided = np.vstack([corners_m, arc_m]), True
-        if len(corners_m) > 2:
+        if len(corners_m) > 2 and reach_m.intersects(shapely.Polygon(corners_m).envelope):
             area_m = area_m.symmetric_difference(valid_area(shapely.Polygon(corners_m)))
     if is_divided and shapely.contains_xy(area_m, buildings_m).sum() > len(buildings_m) / 2:
-        return shapely.Point(middle_m).buffer(far_m).difference(area_m)
-    return area_m
+        return shapely.Point(middle_m).buffer(far_m).difference(area_m).intersection(reach_m)
+    return area_m.intersection(reach_m)

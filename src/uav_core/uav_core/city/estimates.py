@@ -25,6 +25,19 @@ _LOW_TYPES = (
 _LARGEST_LOW_M2 = 400.0
 _ENOUGH_LOW = 10
 
+# Stairs and lifts take more of each floor the taller a building is, so a footprint bounds it.
+_TALLEST_BASE_M, _TALLEST_M_PER_M2 = 20.0, 0.2
+_ONE_STOREY_TYPES = (
+    *("garage", "garages", "carport", "shed", "hut", "roof", "kiosk", "toilets", "shelter"),
+    *("guardhouse", "security_booth", "service", "greenhouse", "container", "static_caravan"),
+)
+_LOW_RISE_TYPES = (
+    *("barn", "cowshed", "stable", "farm", "farm_auxiliary", "warehouse", "supermarket"),
+    *("school", "kindergarten", "fire_station", "pavilion", "parking", "train_station"),
+)
+# The tallest of these types in metres, up to `_LARGEST_LOW_M2` and beyond. The lowest counts.
+_TALLEST_BY_TYPE_M = {_ONE_STOREY_TYPES: (15, 45), _LOW_TYPES: (30, 80), _LOW_RISE_TYPES: (30, 80)}
+
 
 def estimate_heights_m(
     centres_m: Floats, areas_m2: Floats, types: Records, heights_m: Floats
@@ -44,6 +57,18 @@ def estimate_heights_m(
         by_houses_m = _from_similar_m(*traits, heights_m[is_low], _ENOUGH_LOW)
         filled_m[is_doubtful] = np.minimum(filled_m[is_doubtful], by_houses_m[is_doubtful[is_low]])
     return filled_m
+
+
+def tallest_likely_m(areas_m2: Floats, types: Records) -> Floats:
+    """Return the (n,) bounds that footprint and type put on the estimates of whole buildings.
+
+    Mappers give tall buildings a height first, so the tagged ones overstate the others.
+    """
+    tallest_m = _TALLEST_BASE_M + _TALLEST_M_PER_M2 * areas_m2
+    for alike, (small_m, large_m) in _TALLEST_BY_TYPE_M.items():
+        by_type_m = np.where(areas_m2 < _LARGEST_LOW_M2, small_m, large_m)
+        tallest_m = np.minimum(tallest_m, np.where(np.isin(types, alike), by_type_m, np.inf))
+    return np.maximum(tallest_m, _SPIRED_HEIGHT_M * np.isin(types, _SPIRED_TYPES))
 
 
 def _from_similar_m(

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import shapely
 
-from uav_core.arrays import Records
 from uav_core.city.cut_areas import area_within
 from uav_core.city.frame import Frame
 from uav_core.city.ground import box_around
@@ -40,7 +39,7 @@ def landscape_of(scenery: list[Footprint], built: City, ground: Any) -> City:
         own = scenery[index]
         kind = scenery_kind(own.tags)
         if is_area(own.tags) and shapely.get_dimensions(shape_m) == 1:
-            shape_m = area_within(shape_m, ground_m, houses_m)
+            shape_m = area_within(shape_m, ground_m, reach_m, houses_m)
         if kind != WIRE:  # a span is kept whole
             shape_m = _clipped(shape_m, reach_m if kind in (TREES, POLE) else drawn_m)
         if not shape_m.is_empty:
@@ -51,7 +50,7 @@ def landscape_of(scenery: list[Footprint], built: City, ground: Any) -> City:
     prisms = poles.plus(wires).plus(trees_of(by_kind[TREES], frame))
     mapped = by_kind[PLACE] + by_kind[STREET] + by_kind[WATER]
     landmarks = landmarks_of(mapped, frame, ground_m.envelope.length / 4)
-    outlines: Records = unwrapped(prisms.outlines, ground.centroid.x)
+    outlines = unwrapped(prisms.outlines, ground.centroid.x)
     return replace(prisms, outlines=outlines, landmarks=landmarks)
 
 

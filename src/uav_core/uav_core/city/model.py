@@ -14,7 +14,7 @@ from uav_core.airspace.height_map import FLAT_GROUND, HeightMap, ground_heights_
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.city.fence import Fence, fence_around
 from uav_core.city.frame import Frame
-from uav_core.city.outlines import GLOBE, stored_outlines, unwrapped_area
+from uav_core.city.outlines import GLOBE, stored_outlines, unwrapped, unwrapped_area
 from uav_core.city.terrain import Terrain
 
 FORMAT_VERSION = 2  # version 1 had only an origin and a credit
@@ -88,7 +88,7 @@ class City:
         cls, frame: Frame, ids: list[str], outlines_m: Any, heights_m: Floats, min_heights_m: Floats
     ) -> "City":
         """Return a made-up city, from shapely outlines in metres in the map frame."""
-        outlines = stored_outlines(frame.shapes_to_globe(outlines_m))[0]
+        outlines = stored_outlines(unwrapped(frame.shapes_to_globe(outlines_m), frame.lon))[0]
         return cls(frame, ids, outlines, heights_m, min_heights_m, ["height"] * len(ids))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -137,7 +137,7 @@ def _grid(finest: Tile, area: Any, name: str) -> _Grid:
 
 def _sampled(tiles: Sequence[Tile], grid: _Grid) -> tuple[Floats, Records]:
     """Return the height at each node, NaN where no tile has one, and which nodes are on a tile."""
-    heights_m = np.full((len(grid.lat), len(grid.lon)), np.nan, np.float32)
+    heights_m: Records = np.full((len(grid.lat), len(grid.lon)), np.nan, np.float32)
     is_covered = np.zeros(heights_m.shape, bool)
     for row, column in product(*(range(0, count, _BLOCK_NODES) for count in heights_m.shape)):
         block_m = heights_m[row : row + _BLOCK_NODES, column : column + _BLOCK_NODES]

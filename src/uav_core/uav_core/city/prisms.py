@@ -81,7 +81,7 @@ def with_estimates_m(
 
     Whole buildings go by whole buildings alone, or a tower of many parts would count many times.
     """
-    from uav_core.city.estimates import estimate_heights_m
+    from uav_core.city.estimates import estimate_heights_m, tallest_likely_m
 
     types, filled_m = traits[2], heights_m.copy()
     is_whole = ~np.isin(types, (_PART, _STRUCTURE))
@@ -89,6 +89,8 @@ def with_estimates_m(
         if np.isnan(heights_m[is_wanted]).any():
             used = (column[is_used] for column in (*traits, heights_m))
             filled_m[is_wanted] = estimate_heights_m(*used)[is_wanted[is_used]]
+    is_bounded = is_whole & np.isnan(heights_m)  # a part may be a spire on a tower
+    filled_m[is_bounded] = np.minimum(filled_m, tallest_likely_m(traits[1], types))[is_bounded]
     for index in np.flatnonzero(np.isnan(heights_m)):
         if structure := structure_of(footprints[index].tags):
             filled_m[index] = np.fmax(filled_m[index], structure.height_m)

@@ -95,7 +95,7 @@ class Terrain:
         z_m = np.empty(counts, np.float32)
         origin_m = self.amsl_m(frame.lon, frame.lat)
         _resample(self.decimetres, indices.reshape(2, *coarse_m.shape[:2]), origin_m, z_m)
-        return height_map(z_m, *low_m.tolist(), cell_m)
+        return height_map(z_m, float(low_m[0]), float(low_m[1]), cell_m)
 
     def to_json(self) -> dict[str, Any]:
         """Return it as a city file stores it. Differences along each row compress well."""

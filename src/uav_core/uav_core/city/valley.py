@@ -52,7 +52,7 @@ def generate_valley() -> City:
         _numbered("mast", [shapely.Point(_MAST_M).buffer(4, quad_segs=2)], 70.0),
         *_line("power", _POWER_LINE_M, 45.0),
         *_line("cable car", _CABLE_CAR_M, 35.0),
-        _woods(shapely.union_all([*shapely.buffer(lots_m, 45, 2), kept_free_m]), chance),
+        _woods(shapely.union_all([*shapely.buffer(lots_m, 45, quad_segs=2), kept_free_m]), chance),
     ]
     mapped = [
         Footprint("river", river_m, {"natural": "water", "name": "Mill River"}),
@@ -113,7 +113,8 @@ def _streets_m() -> dict[str, Any]:
 
 def _houses(streets_m: dict[str, Any], taken_m: Any, chance: random.Random) -> tuple[Any, Any]:
     """Line the streets with houses, which thin out away from each place's middle."""
-    lots_m, heights_m = [], []
+    lots_m: list[Any] = []
+    heights_m = []
     shapely.prepare(taken_m)
     for street_m in streets_m.values():
         stops_m = shapely.get_coordinates(street_m.interpolate(np.arange(0, street_m.length, 27)))
@@ -151,7 +152,7 @@ def _woods(open_m: Any, chance: random.Random) -> City:
     x_m, y_m = (own.ravel() for own in np.meshgrid(steps_m, steps_m))
     is_wooded = (_waves(x_m, y_m, 900.0, chance) > -0.1) & (np.abs(y_m - _river_y_m(x_m)) > 260)
     patches_m = shapely.buffer(shapely.points(x_m[is_wooded], y_m[is_wooded]), 75, quad_segs=2)
-    meadows_m = [shapely.Point(x, y).buffer(radius_m, 4) for x, y, radius_m in _MEADOWS_M]
+    meadows_m = [shapely.Point(x, y).buffer(radius_m, quad_segs=4) for x, y, radius_m in _MEADOWS_M]
     wood_m = shapely.union_all(patches_m).buffer(-35).simplify(14)
     wood_m = wood_m.difference(shapely.union_all([open_m, *meadows_m])).buffer(-8).buffer(4)
     return trees_of([Footprint("wood", wood_m, {"height": "25"})], _FRAME)

@@ -34,10 +34,10 @@ def filled(heights_m: Floats) -> Floats:
     if not is_void.any():
         return heights_m
     rows, columns = heights_m.shape
-    even_m = np.pad(heights_m, ((0, rows % 2), (0, columns % 2)), "edge")
-    blocks_m = even_m.reshape(len(even_m) // 2, 2, -1, 2)
+    # Heights on a void's rim count far more, or the hills behind a shore would raise the sea.
+    weights = ~is_void * np.maximum(ndimage.maximum_filter(is_void, 3), np.float32(1e-4))
     with np.errstate(invalid="ignore"):
-        coarse_m = np.nansum(blocks_m, (1, 3)) / np.isfinite(blocks_m).sum((1, 3), np.float32)
+        coarse_m = _block_sums(np.nan_to_num(heights_m) * weights) / _block_sums(weights)
     i, j = np.nonzero(is_void)
     result_m = heights_m.copy()
     result_m[i, j] = filled(coarse_m)[i // 2, j // 2]
@@ -47,3 +47,8 @@ def filled(heights_m: Floats) -> Floats:
         around_m = result_m[south, j] + result_m[north, j] + result_m[i, west] + result_m[i, east]
         result_m[i, j] = (result_m[i, j] + around_m) / 5
     return result_m
+
+
+def _block_sums(values: Floats) -> Floats:
+    even = np.pad(values, [(0, count % 2) for count in values.shape])
+    return even.reshape(len(even) // 2, 2, -1, 2).sum(axis=(1, 3))

@@ -49,7 +49,8 @@ def wires_of(lines: list[Footprint], city: City) -> City:
     """
     supports = city.only(np.flatnonzero([city.kind(i) in (PYLON, POLE) for i in range(len(city))]))
     tree = shapely.STRtree(shapely.centroid(supports.outlines_m))
-    ids, ends_m, sizes, is_estimated = [], [], [], []
+    ids: list[str] = []
+    ends_m, sizes, is_estimated = [], [], []
     for line in lines:
         size, first = _size(line.tags), len(ids)
         for nodes_m in _runs_m(line.shape):

@@ -32,7 +32,7 @@ _MOST_CELLS_A_SIDE = 3000  # of one read; a finer source is thinned
 
 
 class Tile:
-    """One raster of heights above sea level, of which only the parts that are asked for are read."""
+    """A raster of heights above sea level. Only the parts that are asked for are read."""
 
     def __init__(self, raster: Any, name: str, unit: str | None) -> None:
         self.name, self._raster = name, raster
@@ -113,7 +113,7 @@ class Tile:
             ndimage.map_coordinates(own, at, float, order=1, mode="nearest")
             for own in (np.nan_to_num(values_m), np.isfinite(values_m).astype(np.float32))
         )
-        heights_m[is_on] = total_m / np.where(weight > 0.5, weight, np.nan)
+        heights_m[is_on] = total_m / np.where(weight > 0.99, weight, np.nan)
         return heights_m, is_on
 
     def _read_m(self, first: Records, size: Records) -> Floats:

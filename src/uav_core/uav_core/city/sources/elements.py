@@ -74,12 +74,12 @@ class OsmElements:
         kind = scenery_kind(element.tags)
         if not kind or (isinstance(element, Relation) and not is_area(element.tags)):
             return None  # the ways of a route or a river have tags of their own
-        ways = dict.fromkeys(way for way, role in members if role in _RING_ROLES)
-        runs = [run for way in ways for run in self._runs(way, is_extended=kind == WIRE)]
-        if is_area(element.tags) and runs and all(map(_is_closed, _joined_rings(runs))):
+        if is_area(element.tags):
             shape, is_cut = self._assemble(members)
             if not is_cut and shape.area:
                 return shape
+        ways = dict.fromkeys(way for way, role in members if role in _RING_ROLES)
+        runs = (run for way in ways for run in self._runs(way, is_extended=kind == WIRE))
         lines = [shapely.linestrings(run) for run in runs]
         return lines[0] if len(lines) == 1 else shapely.MultiLineString(lines)
 
@@ -156,8 +156,11 @@ def _joined_rings(lines: list[list[LonLat]]) -> list[list[LonLat]]:
     loose = [line for line in lines if line and not _is_closed(line)]
     if not loose:
         return rings
-    merged = shapely.line_merge(shapely.MultiLineString(loose))
-    return rings + [list(line.coords) for line in shapely.get_parts(merged)]
+    merged = shapely.line_merge(
+        shapely.multilinestrings([shapely.linestrings(own) for own in loose])
+    )
+    joined = (shapely.get_coordinates(line).tolist() for line in shapely.get_parts(merged))
+    return rings + [list(map(tuple, line)) for line in joined]
 
 
 def _area_of_rings(shells: list[list[LonLat]], holes: list[list[LonLat]]) -> Any:
@@ -172,8 +175,9 @@ def _area_of_rings(shells: list[list[LonLat]], holes: list[list[LonLat]]) -> Any
         layers.append((area(shapely.MultiPoint(loose).convex_hull), False))
     layers += [(area(_polygon(ring)), True) for ring in holes if _is_closed(ring)]
     shape = shapely.Polygon()
-    for layer, is_hole in sorted(layers, key=lambda pair: (-pair[0].area, not pair[1])):
-        if not layer.is_empty:
+    layers.sort(key=lambda pair: (-pair[0].area, not pair[1]))
+    for is_hole, alike in groupby(layers, lambda pair: pair[1]):  # a lake has many islands
+        if not (layer := shapely.union_all([own for own, _ in alike])).is_empty:
             shape = shape.difference(layer) if is_hole else shape.union(layer)
     corners = [corner for ring in shells for corner in ring]
     return shapely.MultiPoint(corners) if shape.is_empty else wrapped([shape])[0]
