@@ -85,6 +85,8 @@ def city_picture(city: City) -> bytes:
     figure = new_figure(10, 9)
     axes = figure.subplots()
     corners_m = shapely.bounds(city.outlines_m).reshape(-1, 2)
+    if city.ground_m is not None:  # wires and woods run on beyond it
+        corners_m = corners_m.clip(*np.reshape(city.ground_m.envelope.buffer(200).bounds, (2, 2)))
     reach_m = np.abs(corners_m - np.median(corners_m, axis=0)).max(axis=1)
     frame_map(axes, corners_m[reach_m <= 3 * np.quantile(reach_m, 0.95)], 10.0)
     is_building = kinds_of(city) == BUILDING
