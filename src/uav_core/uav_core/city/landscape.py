@@ -39,7 +39,9 @@ def landscape_of(scenery: list[Footprint], built: City, ground: Any) -> City:
         own = scenery[index]
         kind = scenery_kind(own.tags)
         if is_area(own.tags) and shapely.get_dimensions(shape_m) == 1:
-            shape_m = area_within(shape_m, ground_m, reach_m, houses_m)
+            # Beyond the ground it is a guess, which is cautious for a wood and wrong on a map.
+            guessed_m = reach_m if kind == TREES else ground_m
+            shape_m = area_within(shape_m, ground_m, guessed_m, houses_m)
         if kind != WIRE:  # a span is kept whole
             shape_m = _clipped(shape_m, reach_m if kind in (TREES, POLE) else drawn_m)
         if not shape_m.is_empty:
