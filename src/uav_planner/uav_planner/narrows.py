@@ -5,7 +5,7 @@ import math
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats
 from uav_core.clearance import ROUNDING_M, in_airspace, is_clear
-from uav_core.numeric.kernels import outlined_kernel
+from uav_core.numeric.kernels import kernel, outlined_kernel
 from uav_core.numeric.vectors import (
     ZERO,
     Vec,
@@ -59,3 +59,9 @@ def _has_room_abreast(space: Space, point: Vec, direction: Vec, settings: Settin
             if is_inside and is_clear(space, a, b, settings.shield.wall_margin_m):
                 return True
     return False
+
+
+@kernel
+def tightest_m(settings: Settings) -> float:
+    """Return the least clearance that a path is planned with."""
+    return settings.shield.wall_margin_m + 0.25 * settings.world.length_scale

@@ -30,6 +30,7 @@ from uav_planner.cruise import climbed, cruise_height_m, cut_near_walls, with_ra
 from uav_planner.draping import draped
 from uav_planner.grid import Grid, enlarged, has_spare_tiles, make_grid
 from uav_planner.heap import ENTRY
+from uav_planner.narrows import tightest_m
 from uav_planner.search import SearchResult, search, traced_path, visible_cells
 from uav_planner.smoothing import smoothed
 from uav_planner.successors import open_room_m
@@ -214,6 +215,7 @@ class Planner:
         yield 0.5, start_m, goal_m
         if raised != (start_m, goal_m):
             yield 0.5, *raised
+        yield 0.25, start_m, goal_m
 
     def _lifted(self, point: Vec) -> Vec:
         point_m = over_ground(self._space, point)
@@ -283,8 +285,10 @@ class Planner:
 
     def _clearance_m(self, scale: float) -> float:
         """Return the clearance at a grid scale, which always exceeds the shield's margin."""
-        margin_m = self._mission.settings.shield.wall_margin_m
-        return max(scale * self._settings.clearance_m, 1.25 * margin_m)
+        settings = self._mission.settings
+        wall_m = settings.separation.wall_m
+        spare_m = scale * (self._settings.clearance_m - wall_m)
+        return max(wall_m + spare_m, tightest_m(self._mission.packed_settings))
 
 
 def without_repeats(points_m: Floats) -> Floats:

@@ -26,7 +26,6 @@ from uav_core.vehicle.steering import approach_speed_mps
 _SLOWEST_CORNER_MPS = 2.0
 _LONGEST_CUT_M = 1.5  # both are for the usual scales
 _SETTLING_LAGS = 3.0
-_CURVE_ROUNDS = 3
 
 
 @kernel
@@ -105,22 +104,20 @@ def _corner_speed_mps(uav: Record, waypoints: Floats, corner: int, settings: Set
     lead_s, here = settings.steering.look_ahead_s, waypoint(waypoints, corner)
     turning_mps2 = settings.tracker.turning_share * weakest_accel_mps2(uav.limits)
     before, after = waypoint(waypoints, corner - 1), waypoint(waypoints, corner + 1)
-    tangent, world = max(_half_turn_tangent(before, here, after), TINY), settings.world
+    # Corners close together add up, so the turn is also measured across the look-ahead.
+    own_tangent, world = max(_half_turn_tangent(before, here, after), TINY), settings.world
+    radius_m = (waypoints[corner + 1, 3] - waypoints[corner - 1, 3]) / (4.0 * own_tangent)
+    curve_mps = min(math.sqrt(turning_mps2 * radius_m), uav.max_speed_mps)
+    span_m, arc_m = curve_mps * lead_s, waypoints[corner, 3]
+    behind, ahead = (
+        point_at(uav, waypoints, arc_m - span_m),
+        point_at(uav, waypoints, arc_m + span_m),
+    )
+    tangent = max(own_tangent, _half_turn_tangent(behind, here, ahead))
     turnable_mps = turning_mps2 * lead_s / tangent
     # That arc misses the corner by about a half of its tangent's length times this tangent.
     close_mps = 2.0 * _LONGEST_CUT_M * world.length_scale / (lead_s * tangent)
-    # Corners close together make a curve, whose radius shows over the look-ahead at that speed.
-    speed_mps, arc_m = min(turnable_mps, close_mps, uav.max_speed_mps), waypoints[corner, 3]
-    for _ in range(_CURVE_ROUNDS):
-        span_m = speed_mps * lead_s
-        behind, ahead = (
-            point_at(uav, waypoints, arc_m - span_m),
-            point_at(uav, waypoints, arc_m + span_m),
-        )
-        radius_m = span_m / (2.0 * max(_half_turn_tangent(behind, here, ahead), TINY))
-        speed_mps = min(
-            speed_mps, math.sqrt(turning_mps2 * max(radius_m, speed_mps**2 / (4.0 * turning_mps2)))
-        )
+    speed_mps = min(curve_mps, turnable_mps, close_mps)
     slowest_mps = _SLOWEST_CORNER_MPS * world.length_scale / world.time_scale
     return max(speed_mps, min(slowest_mps, turning_mps2 * lead_s))
 

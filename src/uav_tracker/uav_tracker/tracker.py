@@ -36,7 +36,7 @@ from uav_tracker.speed import landing_speed_mps, profile_speed_mps
 from uav_tracker.stalls import count_stall, count_stall_in_column
 
 _SHORTEST_LOOK_AHEAD_M = 3.0  # times the length scale
-_SIGHT_TRIES = 5
+_SIGHT_TRIES = 4
 _TOGETHER = 16  # their records fit the processor's nearest cache
 
 
@@ -247,11 +247,14 @@ def _visible_aim_m(
     progress_m, aim_m = span_m
     for point in (position, point_at(uav, waypoints, progress_m), point_at(uav, waypoints, aim_m)):
         margin_m = kept_margin_m(space, point, margin_m)
-    for attempt in range(_SIGHT_TRIES):
-        nearer_m = aim_m - (aim_m - progress_m) * attempt / (_SIGHT_TRIES - 1)
-        if is_clear(space, position, point_at(uav, waypoints, nearer_m), margin_m):
-            return nearer_m
-    return -1.0
+    # The route itself may pass a corner nearer than any of those three points lies.
+    for wanted_m in (margin_m, min(margin_m, settings.shield.wall_margin_m)):
+        for attempt in range(_SIGHT_TRIES):
+            nearer_m = aim_m - (aim_m - progress_m) * attempt / _SIGHT_TRIES
+            if is_clear(space, position, point_at(uav, waypoints, nearer_m), wanted_m):
+                return nearer_m
+    is_seen = is_clear(space, position, point_at(uav, waypoints, progress_m), wanted_m)
+    return progress_m if is_seen else -1.0
 
 
 @kernel

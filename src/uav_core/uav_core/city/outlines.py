@@ -17,9 +17,9 @@ GLOBE = shapely.box(-180, -90, 180, 90)
 _SLIVER_DEGREES = 1e-5  # about 1 m: the width given to an outline that has collapsed
 
 
-def stored_outlines(shapes: Any) -> tuple[Records, Records]:
+def stored_outlines(shapes: Any, decimals: int = DECIMALS) -> tuple[Records, Records]:
     """Return outlines as a city stores them (rounded, valid, oriented), and which were mended."""
-    outlines = _rounded(shapely.force_2d(np.array(shapes, dtype=object)))
+    outlines = _rounded(shapely.force_2d(np.array(shapes, dtype=object)), decimals)
     is_broken = ~shapely.is_valid(outlines) | (shapely.get_dimensions(outlines) < 2)
     is_broken |= shapely.get_type_id(outlines) == shapely.GeometryType.GEOMETRYCOLLECTION
     for index in np.flatnonzero(is_broken):
@@ -27,8 +27,8 @@ def stored_outlines(shapes: Any) -> tuple[Records, Records]:
     return shapely.orient_polygons(outlines), is_broken
 
 
-def _rounded(shapes: Any) -> Any:
-    return shapely.transform(shapes, lambda degrees: np.round(degrees, DECIMALS) + 0.0)
+def _rounded(shapes: Any, decimals: int = DECIMALS) -> Any:
+    return shapely.transform(shapes, lambda degrees: np.round(degrees, decimals) + 0.0)
 
 
 def valid_area(shape: Any) -> Any:

@@ -9,7 +9,7 @@ import shapely
 from uav_core.arrays import Floats
 from uav_core.city.frame import Frame
 from uav_core.city.model import City
-from uav_core.city.outlines import valid_area
+from uav_core.city.outlines import stored_outlines, valid_area
 from uav_core.scenario.entries import Scenario
 from uav_core.scenario.schema import Shape
 from uav_core.scenario.spots import spot_m
@@ -17,6 +17,7 @@ from uav_core.support import limits
 from uav_core.support.errors import InputError, collecting
 
 _CIRCLE_EXCESS_M = 0.25
+_DECIMALS = 10  # of a degree: a room needs better than the centimetres of a map
 
 
 def circle(centre_m: Any, radius_m: float) -> Any:
@@ -60,4 +61,7 @@ def with_prisms(
     city: City, names: list[str], outlines_m: list[Any], heights_m: Floats, min_heights_m: Floats
 ) -> City:
     """Return the city with further buildings, from shapely outlines in metres in the map frame."""
-    return city.plus(City.from_outlines_m(city.frame, names, outlines_m, heights_m, min_heights_m))
+    outlines = stored_outlines(city.frame.shapes_to_globe(outlines_m), _DECIMALS)[0]
+    return city.plus(
+        City(city.frame, names, outlines, heights_m, min_heights_m, ["height"] * len(names))
+    )

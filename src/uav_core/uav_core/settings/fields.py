@@ -29,7 +29,7 @@ DURATION, SPEED = Scaling(0, 1), Scaling(1, -1)
 
 
 def scaled(default: float, low: float, high: float, meaning: str, scaling: Scaling = LENGTH) -> Any:
-    """Declare a number whose default is for the usual separation, and shrinks with a smaller one."""
+    """Declare a number whose default shrinks with a separation that is smaller than usual."""
     extra: dict[str, Any] = {"scaling": scaling}
     return Field(default, ge=low, le=high, description=meaning, json_schema_extra=extra)
 

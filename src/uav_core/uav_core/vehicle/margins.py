@@ -36,11 +36,7 @@ class Margins(NamedTuple):
     velocity_gain: float
     filter_share: float  # how far the estimate moves towards a measurement
     smoothing: Smoothing
-
-    @property
-    def kept_m(self) -> float:
-        """The most that a UAV is from where its plan has been. Plans keep this from everything."""
-        return self.error_m + self.smoothing.error_m
+    kept_m: float = 0.0  # with the smoothing's error; plans keep this from everything
 
     @property
     def remembered_steps(self) -> int:
@@ -105,7 +101,8 @@ def margins_of(settings: Settings) -> Margins:
         reserve_mps2 = bridge.reserve * min(vehicle.max_accel_mps2, vehicle.max_vertical_accel_mps2)
         sums += (bridge.tracking_error_m, reserve_mps2, _BRIDGE_SPEED_SHARE * vehicle.max_speed_mps)
     error_m, accel_mps2, speed_mps = sums.tolist()
-    return loop._replace(error_m=error_m, accel_mps2=accel_mps2, speed_mps=speed_mps)
+    kept_m = error_m + loop.smoothing.error_m
+    return loop._replace(error_m=error_m, accel_mps2=accel_mps2, speed_mps=speed_mps, kept_m=kept_m)
 
 
 def onboard_settings(settings: Settings, slope_slack_m: float = 0.0) -> Settings:

@@ -162,7 +162,7 @@ def _push(
     is_decided: Records,
     key: tuple[int, int],
 ) -> list[tuple[int, int]]:
-    """Return the moves that take one member nearer to its goal, from the last one that it pushes."""
+    """Return the moves that take one member nearer to its goal, from the last that it pushes."""
     (starts, targets), (nodes, holders), chain = links, places, [first]
     while chain:
         own = chain[-1]

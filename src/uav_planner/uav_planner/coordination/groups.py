@@ -23,7 +23,9 @@ from uav_planner.planner import Planner, route_through
 MOST_MEMBERS = 24  # that are planned one after another
 
 _PASSED = 6.0  # separations; so far past a jam or a narrow passage, a UAV is through
-_WHOLE = 80.0  # separations; a route that is no longer is planned to a goal where its UAV stays
+WHOLE_ROUTE = (
+    80.0  # separations; a route that is no longer is planned to a goal where its UAV stays
+)
 _FLAT_WIDTHS, _WIDTHS = (5.0, 12.0), (2.0, 4.0)  # of the roadmap in separations, tried in turn
 
 
@@ -70,7 +72,7 @@ def _horizon_m(mission: Mission, uav: Record, route: Route, stop_m: float) -> fl
         return 0.0
     if uav["goal_column_m"] and uav["phase"] == Phase.CRUISING:
         stop_m = min(stop_m, route.length_m - mission.settings.column.queue_m)
-    elif stays_at_goal(uav, settings) and route.length_m <= _WHOLE * apart_m:
+    elif stays_at_goal(uav, settings) and route.length_m <= WHOLE_ROUTE * apart_m:
         return stop_m
     from_m, to_m = first_narrows_m(mission.space, route.points_m, settings)
     is_near = from_m <= notice_m(uav, settings) + _PASSED * apart_m

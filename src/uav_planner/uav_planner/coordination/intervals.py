@@ -1,4 +1,4 @@
-"""Safe-interval path planning (SIPP): one UAV's quickest path among others whose paths are known."""
+"""Safe-interval path planning (SIPP): one UAV's quickest path among others on known paths."""
 
 import heapq
 

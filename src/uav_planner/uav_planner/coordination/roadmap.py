@@ -20,7 +20,7 @@ from uav_core.clearance import (
     stays_in_airspace,
 )
 from uav_core.mission.model import Mission
-from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel
+from uav_core.numeric.kernels import allocating_kernel, outlined_kernel
 from uav_core.numeric.vectors import (
     TINY,
     ZERO,
@@ -40,6 +40,7 @@ from uav_core.numeric.vectors import (
 from uav_core.settings import Settings
 from uav_core.vehicle.separation import height_ratio, kept_separation_m, separation_m
 from uav_planner.coordination.members import SPACING, Member, is_flyable
+from uav_planner.narrows import tightest_m
 
 _PITCH = 0.5  # of the lattice, in kept separations
 _LONGEST_EDGE = 1.8  # pitches
@@ -114,12 +115,6 @@ def _grown(cells: Ints, reach: int, is_3d: bool) -> Ints:
     return np.asarray(np.column_stack(np.unravel_index(keys, shape)) + lowest)
 
 
-@kernel
-def tightest_m(settings: Settings) -> float:
-    """Return the least clearance that a path is planned with."""
-    return settings.shield.wall_margin_m + 0.25 * settings.world.length_scale
-
-
 @allocating_kernel
 def _centre(nodes_m: Floats, pitch_m: float, space: Space, settings: Settings) -> Records:
     """Move the nodes near walls away from them, and tell which are free.
@@ -192,7 +187,7 @@ def spread_m(starts_m: Floats, space: Space, settings: Settings) -> tuple[Floats
 
 @outlined_kernel
 def _pushed(start: Vec, point: Vec, push: Vec, space: Space, settings: Settings) -> Vec:
-    """Return the pushed point. It slides along what is in the way, and stays in sight of `start`."""
+    """Return the pushed point. It slides along walls, and stays in sight of `start`."""
     margin_m = kept_margin_m(space, start, settings.tracker.sight_margin_m)
     aside = scale(right_of(push), norm(push))
     for way in (push, level(push), add(level(push), aside), sub(level(push), aside)):

@@ -15,7 +15,7 @@ from uav_core.vehicle.columns import NEAR_STOP, notice_m
 from uav_core.vehicle.phases import IN_COLUMN, Phase, is_airborne
 from uav_core.vehicle.records import NEVER, NOBODY, Hold
 from uav_core.vehicle.separation import kept_separation_m, widest_kept_m
-from uav_planner.coordination.groups import MOST_MEMBERS
+from uav_planner.coordination.groups import MOST_MEMBERS, WHOLE_ROUTE
 from uav_planner.narrows import first_narrows_m
 from uav_planner.planner import route_through
 from uav_sim.world.stepping import ask_for_route
@@ -113,7 +113,7 @@ class Coordination:
         rows = self._airborne_with(row).tolist()
         self._in_narrows = {own for own in self._in_narrows if is_airborne(uavs[own])} | {row}
         if is_starting:
-            others = self._group_around([row], _STAYING_LINK)[1:]
+            others = self._group_around([row], WHOLE_ROUTE)[1:]
         else:
             others = [own for own in rows if own in self._in_narrows and self._meet(row, own)]
         if others:
@@ -194,11 +194,7 @@ def _review(uavs: Records, rows: Ints, settings: Settings, needy: Ints) -> int:
         is_near = uav.narrows_m < math.inf and uav.narrows_m - uav.progress_m < notice_m(
             uav, settings
         )
-        if (
-            is_near
-            and uav.group == NOBODY
-            and not IN_COLUMN[uav.phase]
-            or _has_stalled(uav, settings)
-        ):
+        is_near &= uav.group == NOBODY and not IN_COLUMN[uav.phase]
+        if is_near or _has_stalled(uav, settings):
             needy[count], count = row, count + 1
     return count

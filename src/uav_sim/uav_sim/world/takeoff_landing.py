@@ -1,4 +1,4 @@
-"""Take-off and landing clearances. A UAV may approach a column once the one before descends in it."""
+"""Take-off and landing clearances. A column is held by one UAV, or by two that land in a row."""
 
 from typing import NamedTuple
 

@@ -1,0 +1,1 @@
+"""Other people's benchmarks, flown at their true size and judged by their own rules."""
