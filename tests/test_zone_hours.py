@@ -145,7 +145,7 @@ def test_no_more_flights_leave_for_a_pad_than_can_land_before_it_closes(tmp_path
 
 def test_a_surprise_and_its_new_routes_leave_the_hours_alone(tmp_path):
     changes = [
-        {"at_s": 3, "close": box(200, -30, 250, 30, name="z")},
+        {"at_s": 3, "close": box(200, -60, 250, 60, name="z")},
         {"at_s": 8, "open": "z"},
         {"at_s": 9, "flight": "u0", "goal": [950, 0, 50]},
     ]

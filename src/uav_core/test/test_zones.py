@@ -316,6 +316,13 @@ def test_a_zone_that_cannot_be_placed_is_refused(load, data, name, message):
         load(data, name=name)
 
 
+def test_one_swapped_feature_of_plain_geojson_is_refused(load):
+    rings = (RING, [corner[::-1] for corner in RING])
+    features = [{"geometry": {"type": "Polygon", "coordinates": [ring]}} for ring in rings]
+    with pytest.raises(InputError, match=r"feature 2: .* look swapped"):
+        load({"features": features})
+
+
 def test_limits_count_only_zones_at_the_airspace(load, monkeypatch):
     monkeypatch.setattr(limits, "ZONES", 2)
     near, far = ed318(), {"coordinates": [12, 47], "extent": {"radius": 150_000}}

@@ -128,6 +128,7 @@ class Results:
             "unmapped_m": _rounded(self._history.unmapped_m.sum(), 1),
             "origin_amsl_m": _rounded(city.origin_amsl_m, 4),
             "clearings": list(city.clearings),
+            "zone_notes": list(spec.zone_notes),
             "flights": self.flights,
         }
 

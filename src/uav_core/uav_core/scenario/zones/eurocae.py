@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast, get_args
 
-import numpy as np
 import shapely
 
 from uav_core.city.geojson import BROKEN_GEOJSON
@@ -112,6 +111,12 @@ def _number(value: Any) -> float:
     return number
 
 
+def _position(values: list[Any]) -> tuple[float, float]:
+    if not isinstance(values, list):
+        raise ValueError(f"{values} is not a longitude and a latitude")
+    return _number(values[0]), _number(values[1])
+
+
 def _volumes(geometry: Any, around: Json, assumed: set[str]) -> Iterator[Volume]:
     """Yield a geometry's volumes. `around` has the limits for those that state none."""
     if not _listed(geometry):
@@ -136,23 +141,24 @@ def _volumes(geometry: Any, around: Json, assumed: set[str]) -> Iterator[Volume]
         else:
             yield Volume(_area(outline["coordinates"]), floor, ceiling)
             continue
-        yield Volume(shapely.Point(np.array(centre, float)[:2]), floor, ceiling, radius_m)
+        yield Volume(shapely.Point(_position(centre)), floor, ceiling, radius_m)
 
 
 def _area(coordinates: list[Any]) -> Any:
     """Return a polygon or multipolygon, by the depth of its lists. With no area, its points."""
     if not isinstance(coordinates[0], list):
-        return shapely.Point(np.array(coordinates, float)[:2])
+        return shapely.Point(_position(coordinates))
     if not isinstance(coordinates[0][0], list):
         return _area([coordinates])
     if isinstance(coordinates[0][0][0], list):
         return shapely.GeometryCollection([_area(polygon) for polygon in coordinates])
-    shell, *holes = (np.array([corner[:2] for corner in ring], float) for ring in coordinates)
+    shell, *holes = ([_position(corner) for corner in ring] for ring in coordinates)
     return shapely.Polygon(shell, holes) if len(shell) > 2 else shapely.MultiPoint(shell)
 
 
 def _limits(layer: Json) -> tuple[Limit, Limit]:
-    unit_m = _UNITS_M[_code(layer.get("uomDimensions") or layer.get("uom") or "M")]
+    default = None if layer.keys() & {"lowerLimit", "upperLimit"} else "M"  # ED-269 has none
+    unit_m = _UNITS_M[_code(layer.get("uomDimensions") or layer.get("uom") or default)]
     limits = []
     for side, unstated in (("lower", GROUND), ("upper", SKY)):
         value = layer.get(f"{side}Limit", layer.get(side))

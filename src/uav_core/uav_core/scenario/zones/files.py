@@ -62,7 +62,9 @@ def _members(path: Path) -> dict[str, bytes]:
 def _feature_zone(shape: Any, tags: dict[str, str], where: str) -> StatedZone:
     if not shape:
         raise InputError(f"{where}: {NEEDS_AN_AREA}")
-    zone = StatedZone(tags.get("name", ""), where, [volume_of(shape, tags, where)])
+    zone = StatedZone(
+        tags.get("name", ""), where, [volume_of(shape, tags, where)], is_published=False
+    )
     if not (zone.volumes[0].radius_m or shape.convex_hull.area):
         raise InputError(f"{where}: {NEEDS_AN_AREA}")
     if "apt1_laanc" in tags and tags.get("ceiling", "").isdecimal():

@@ -79,9 +79,9 @@ def _zone(placemark: Element, span: Element | None, where: str) -> StatedZone:
     return zone
 
 
-def _corners(element: Element) -> Floats:
+def _corners(element: Element, within: str = ".") -> Floats:
     """Return the (n, 3) longitudes, latitudes and altitudes of a geometry's first ring."""
-    tuples = _AROUND_A_COMMA.sub(",", _text(element, ".//{*}coordinates")).split()
+    tuples = _AROUND_A_COMMA.sub(",", _text(element, within + "//{*}coordinates")).split()
     corners = [text.rstrip(",").split(",") for text in tuples]
     if not corners or any(len(corner) not in (2, 3) for corner in corners):
         raise ValueError("each corner should be longitude,latitude or longitude,latitude,altitude")
@@ -91,8 +91,8 @@ def _corners(element: Element) -> Floats:
 def _volumes(placemark: Element, tags: dict[str, str], where: str) -> Iterator[Volume]:
     polygons = placemark.findall(".//{*}Polygon")
     for polygon in polygons:
-        (boundary,) = polygon.findall("{*}outerBoundaryIs")
-        shell, rings = _corners(boundary), polygon.iterfind("{*}innerBoundaryIs/{*}LinearRing")
+        shell = _corners(polygon, "{*}outerBoundaryIs")
+        rings = polygon.iterfind("{*}innerBoundaryIs/{*}LinearRing")
         shape = shapely.Polygon(shell[:, :2], [_corners(ring)[:, :2] for ring in rings])
         volume = volume_of(shape, tags, where)
         # Only an extruded polygon is a solid. One that floats could be a floor as well as a top.

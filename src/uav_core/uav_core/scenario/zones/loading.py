@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Container
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import shapely
 
 from uav_core.city.sources.features import check_degrees
 from uav_core.mission.flights import Zone
@@ -64,12 +66,15 @@ class _Loader:
 
     def add_file(self, path: Path, problems: list[str]) -> None:
         stated, fates = read_zone_file(path, problems), Counter[str]()
-        shapes = np.array([volume.shape for zone in stated for volume in zone.volumes], object)
+        shapes = np.array([_shape_of(zone) for zone in stated], object)
         check_degrees(shapes, str(path))
-        self._placer.refuse_swapped(shapes, str(path))
-        for zone in stated:
+        if all(zone.is_published for zone in stated):
+            self._placer.refuse_swapped(shapes, str(path))
+        for zone, shape in zip(stated, shapes, strict=True):
             zone.name = self._name(zone.name)
             with collecting(problems):
+                if not zone.is_published:
+                    self._placer.refuse_swapped(shape, zone.where)
                 place, known = self._placer.volume, (zone.name, zone.where, zone.assumed)
                 if parts := [part for volume in zone.volumes for part in place(volume, *known)]:
                     fates[self._add(zone, parts)] += 1
@@ -111,7 +116,12 @@ class _Loader:
         return (*self._file_notes, *assumptions)
 
 
+def _shape_of(zone: StatedZone) -> Any:
+    shapes = [volume.shape for volume in zone.volumes]
+    return shapes[0] if len(shapes) == 1 else shapely.GeometryCollection(shapes)
+
+
 def _some_of(names: list[str]) -> str:
     more = len(names) - _MOST_NAMED
-    listed = ", ".join(f"'{name}'" for name in names[:_MOST_NAMED])
+    listed = ", ".join(map(repr, names[:_MOST_NAMED]))
     return f"{listed} and {more:,} more" if more > 0 else listed

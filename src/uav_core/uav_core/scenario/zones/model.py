@@ -56,6 +56,7 @@ class StatedZone:
     volumes: list[Volume] = field(default_factory=list)
     periods: list[Period] = field(default_factory=list)
     restricts: bool = True
+    is_published: bool = True  # else a user may have typed it, with its axes swapped
     assumed: set[str] = field(default_factory=set)  # each continues "Assumed for zone X: "
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import PositiveFloat
+
 from uav_core.scenario.checking import checked, validated
 from uav_core.scenario.clock import ClockTime
-from uav_core.scenario.schema import Shape, ZoneHours, ZoneLimits
+from uav_core.scenario.schema import ZoneHours, ZoneLimits
 from uav_core.scenario.zones.model import (
     UNREAD_TIMES,
     DailyHours,
@@ -14,10 +16,15 @@ from uav_core.scenario.zones.model import (
     StatedZone,
     Volume,
 )
+from uav_core.support.model import Model
 
 HEIGHT_KEYS = ("floor_m", "ceiling_m")
 RADIUS_KEYS = ("radius_m", "radius")
 HOURS_KEYS = ("from", "until")
+
+
+class _Circle(Model):
+    radius_m: PositiveFloat
 
 
 def volume_of(shape: Any, tags: Mapping[str, str], where: str) -> Volume:
@@ -26,7 +33,7 @@ def volume_of(shape: Any, tags: Mapping[str, str], where: str) -> Volume:
     radius = next((tags[key] for key in RADIUS_KEYS if key in tags), None)
     radius_m = None
     if radius and shape.geom_type == "Point":
-        radius_m = checked(Shape, {"center": [0, 0], "radius_m": radius}, lambda _: where).radius_m
+        radius_m = checked(_Circle, {"radius_m": radius}, lambda _: where).radius_m
     return Volume(shape, Limit(heights.floor_m), Limit(heights.ceiling_m), radius_m or 0.0)
 
 
