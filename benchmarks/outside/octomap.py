@@ -15,7 +15,7 @@ _OCCUPIED, _INNER = 2, 3  # a child's two bits; 1 is free and 0 unknown
 def read_boxes_m(path: Path) -> Floats:
     """Return (n, 2, 3) lowest and highest corners. Voxels in a row are merged."""
     header, _, data = path.read_bytes().partition(b"\ndata\n")
-    fields = dict(line.split(maxsplit=1) for line in header.decode().splitlines()[1:])
+    fields = dict(line.partition(" ")[::2] for line in header.decode().splitlines())
     pairs, nodes = iter(np.frombuffer(data, "<u2", len(data) // 2).tolist()), [1]
 
     def leaves(corner: tuple[int, ...], size: int) -> Iterator[tuple[int, ...]]:

@@ -1,7 +1,7 @@
 """Answering a fleet's requests for routes, the same way on both engines."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -18,10 +18,11 @@ from uav_core.vehicle.records import NOBODY
 from uav_planner.coordination.groups import ordered_routes
 from uav_planner.levels import raised_route
 from uav_planner.planner import Planner, RouteRequest, route_through
+from uav_planner.staying import around_goals
 from uav_planner.timed import Leaving, TimedRouter
 
 
-def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey, Route]:
+def first_routes(planner: Planner, episodes: Sequence[Episode]) -> dict[RouteKey, Route]:
     """Plan each flight's route from its start (eq. 5). Flights with the same ends share one."""
     flights: dict[RouteKey, Flight] = {}
     for episode in episodes:
@@ -32,6 +33,10 @@ def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey
     routes = router.before_take_offs(
         [(request_for(f), Trip.of(f), max(f.depart_s, f.routed_for_s)) for f in flights.values()]
     )
+    if planner.mission.settings.world.stay_at_goal:
+        others = {episode.number: episode.flights for episode in episodes}
+        keyed = zip(flights, routes, strict=True)
+        routes = [around_goals(planner, others[key[0]], key[1], route) for key, route in keyed]
     planned = zip(flights.items(), routes, strict=True)
     return {key: on_its_level(planner, flight, route) for (key, flight), route in planned}
 

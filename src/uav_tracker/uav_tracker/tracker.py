@@ -197,12 +197,14 @@ def _follow_route(
     speed_mps = uav.profile_mps
     aim_m = _aim_m(uav, command, stop_m, settings)
     aim, seen_m = point_at(uav, waypoints, aim_m), aim_m
-    if own_blocker(uav, space, position, aim, tracker.sight_margin_m) != NOTHING:
+    # A group's paths are smooth, and may be as tight as the shield allows.
+    sight_m = tracker.sight_margin_m if uav.group == NOBODY else settings.shield.wall_margin_m
+    if own_blocker(uav, space, position, aim, sight_m) != NOTHING:
         seen_m = _visible_aim_m(uav, waypoints, (progress_m, aim_m), space, settings)
     # A new route from within the queue would end the queue's distance short of the column.
     is_lost = not is_queueing and (seen_m < 0.0 or deviation_m > tracker.replan_m)
     _note_if_lost(uav, command, is_lost, settings)
-    if 0.0 <= seen_m < aim_m:
+    if 0.0 <= seen_m < aim_m and uav.group == NOBODY:
         # Something hides the way ahead, so be ready to turn at what can be seen.
         speed_mps *= max((seen_m - progress_m) / (aim_m - progress_m), 0.3)
     if max(seen_m, progress_m) != aim_m:

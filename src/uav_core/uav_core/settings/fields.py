@@ -20,7 +20,7 @@ class Scaling(NamedTuple):
     """How a default follows the size of the fleet: the powers of the length and time scales."""
 
     length: int
-    time: int
+    time: float
     is_from_wall: bool = False  # it also grows with `shield.wall_margin_m`
 
 

@@ -264,7 +264,7 @@ class TrackerSettings(Model):
     sight_margin_m: float = scaled(
         2, 0, 50, "The line to the aim point keeps this from walls", CLEARANCE
     )
-    stall_s: float = scaled(3, 0.1, 600, "So long without headway is a deadlock", DURATION)
+    stall_s: float = scaled(3, 0.1, 600, "So long without headway is a deadlock", Scaling(0, 0.5))
     replan_m: float = scaled(25, 0.01, 10**4, "Further off its path, a UAV is lost")
     replan_after_s: float = setting(1, 0.01, 600, "A UAV lost for so long asks for a new route")
 
@@ -281,9 +281,7 @@ class CoordinationSettings(Model):
     """Who goes first where UAVs are in each other's way, and where the others wait."""
 
     enabled: bool = switch(True, "Plan UAVs that have stalled as a group")
-    ahead: bool = switch(
-        True, "Also those about to meet in single file, or that stay at their goals"
-    )
+    ahead: bool = switch(True, "Also those about to meet in single file, and packed crowds")
 
 
 class ResidualSettings(Model):

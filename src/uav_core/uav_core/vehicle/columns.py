@@ -15,6 +15,7 @@ from uav_core.vehicle.phases import IN_COLUMN, Phase
 from uav_core.vehicle.records import NEVER, NOBODY, is_intruder
 
 APPROACH_REACHES = 1.6  # asking to land so many stopping distances out spares braking for the queue
+_SETTLING = 1.5  # hard separations; so near to a goal where it stays, a UAV no longer dodges
 NEAR_STOP = 0.1  # hard separations; so near to where it must stop, a UAV is there
 
 
@@ -67,6 +68,7 @@ def has_right_of_way(uav: Record, settings: Settings) -> bool:
     to_top_m = norm(sub(goal_top(uav), vec(uav.position_m)))
     is_lining_up = uav.phase == Phase.APPROACHING and to_top_m < settings.column.queue_m / 2.0
     is_placed = (uav.group != NOBODY) | (uav.cleared_m < math.inf) | (uav.arrived_step != NEVER)
+    is_placed |= stays_at_goal(uav, settings) and to_top_m < _SETTLING * settings.separation.hard_m
     return IN_COLUMN[uav.phase] or bool(is_lining_up | is_placed) or is_intruder(uav)
 
 

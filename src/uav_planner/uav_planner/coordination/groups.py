@@ -23,9 +23,10 @@ from uav_planner.planner import Planner, route_through
 MOST_MEMBERS = 24  # that are planned one after another
 
 _PASSED = 6.0  # separations; so far past a jam or a narrow passage, a UAV is through
-WHOLE_ROUTE = (
+_WHOLE_ROUTE = (
     80.0  # separations; a route that is no longer is planned to a goal where its UAV stays
 )
+_LONGEST_WAIT_S = 10.0  # one that hovers at its start for longer only gives way
 _FLAT_WIDTHS, _WIDTHS = (5.0, 12.0), (2.0, 4.0)  # of the roadmap in separations, tried in turn
 
 
@@ -68,15 +69,19 @@ def ordered_routes(
 def _horizon_m(mission: Mission, uav: Record, route: Route, stop_m: float) -> float:
     """Return how far along its route a UAV is planned with the others. It is 0 if it gives way."""
     settings, apart_m = mission.packed_settings, kept_separation_m(mission.packed_settings)
-    if uav["hold"] == Hold.LANDING or uav["step"] < uav["slot_step"]:
+    if uav["hold"] == Hold.LANDING or _wait_s(mission, uav) > _LONGEST_WAIT_S:
         return 0.0
     if uav["goal_column_m"] and uav["phase"] == Phase.CRUISING:
         stop_m = min(stop_m, route.length_m - mission.settings.column.queue_m)
-    elif stays_at_goal(uav, settings) and route.length_m <= WHOLE_ROUTE * apart_m:
+    elif stays_at_goal(uav, settings) and route.length_m <= _WHOLE_ROUTE * apart_m:
         return stop_m
     from_m, to_m = first_narrows_m(mission.space, route.points_m, settings)
     is_near = from_m <= notice_m(uav, settings) + _PASSED * apart_m
     return max(min((to_m if is_near else 0.0) + _PASSED * apart_m, stop_m), 0.0)
+
+
+def _wait_s(mission: Mission, uav: Record) -> float:
+    return max(int(uav["slot_step"] - uav["route_due_step"]), 0) * mission.settings.world.step_s
 
 
 def _member(mission: Mission, uav: Record, route: Route, end_m: float) -> Member:
@@ -84,8 +89,9 @@ def _member(mission: Mission, uav: Record, route: Route, end_m: float) -> Member
     is_at_goal = end_m == route.length_m and stays_at_goal(uav, mission.packed_settings)
     if is_at_goal and len(way_m) == 1:
         way_m = route.points_m
-    speed_mps = planned_top_speed_mps(uav, 0.0)
-    return Member(way_m, bool(is_at_goal or not end_m), speed_mps, uav["limits"]["max_climb_mps"])
+    speed_mps, limits = planned_top_speed_mps(uav, 0.0), uav["limits"]
+    stays, wait_s = bool(is_at_goal or not end_m), _wait_s(mission, uav) * bool(end_m)
+    return Member(way_m, stays, speed_mps, limits["max_climb_mps"], wait_s)
 
 
 def _paths(

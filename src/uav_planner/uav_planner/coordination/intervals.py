@@ -77,6 +77,7 @@ def quickest_path(
     closed: Floats,
     ends: tuple[int, int],
     stays: bool,
+    wait_s: float,
 ) -> tuple[Ints, Floats, int]:
     """Return a path's nodes, its (n, 2) times, and the work that it took. It is empty if none.
 
@@ -85,11 +86,11 @@ def quickest_path(
     (start, goal), (starts, safe) = ends, _safe_intervals(len(roadmap.nodes_m), closed)
     reached_s, left_s = np.full(len(safe), np.inf), np.zeros(len(safe))
     parents, last, work = np.full(len(safe), -1), -1, len(safe) // 8
-    queue = [(0.0, 0.0, starts[start])]
+    queue = [(0.0, -wait_s, starts[start])]
     if starts[start] == starts[start + 1] or safe[starts[start], 1] > 0.0:
         queue.pop()
     else:
-        reached_s[starts[start]] = 0.0
+        reached_s[starts[start]] = wait_s
     while queue and last < 0:
         _, earlier_s, state = heapq.heappop(queue)
         node, now_s = int(safe[state, 0]), -earlier_s
@@ -117,4 +118,5 @@ def quickest_path(
         nodes[-1 - back], times_s[-1 - back, 0] = safe[state, 0], reached_s[state]
         at_end_s = np.inf if stays else reached_s[state]
         times_s[-1 - back, 1] = left_s[states[back - 1]] if back else at_end_s
+    times_s[:1, 0] = 0.0
     return nodes, times_s, work

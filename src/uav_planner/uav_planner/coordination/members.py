@@ -20,6 +20,7 @@ class Member(NamedTuple):
     stays: bool  # where its path ends; else it flies on, and is in nobody's way from there
     speed_mps: float
     climb_mps: float
+    wait_s: float  # until it may set out
 
     @property
     def gives_way(self) -> bool:

@@ -17,6 +17,7 @@ from uav_planner.coordination.roadmap import roadmap_around, spread_m
 _MOST_ORDERS = 60
 _MOST_WORK = 1_500_000  # states searched; a time limit would differ between the engines
 _GOOD_ENOUGH = 1.1  # times the cost with nobody in the way
+_CLEARING_S = 1000.0  # a column closes so late that any member can be out of it by then
 _GRACE = 3.0  # separations of flight, for which one that is planned later may stay at its start
 
 
@@ -57,11 +58,10 @@ class PriorityPlanner:
             else np.zeros(len(self._roadmap.nodes_m))
             for goal, durations_s in zip(self._goals, self._durations_s, strict=True)
         ]
-        self._alone_s = np.array([to_goal_s[n] for n, to_goal_s in enumerate(self._to_goal_s)])
+        self._alone_s = np.array([self._to_goal_s[n][n] + m.wait_s for n, m in enumerate(members)])
         self._grace_s = _GRACE * self._apart_m / min(member.speed_mps for member in members)
         self._at_starts = [self._closures(first_m[None], 0.0, 1.0) for first_m in starts_m]
-        taken_s = (count + 1) * self._grace_s
-        self._in_columns = [self._closures(line_m, taken_s, np.inf) for line_m in columns_m]
+        self._in_columns = [self._closures(line_m, _CLEARING_S, np.inf) for line_m in columns_m]
         self._work = 0
 
     def _closures(self, points_m: Floats, from_s: float, until_s: float) -> Floats:
@@ -113,8 +113,11 @@ class PriorityPlanner:
                 plan.closed.append(known.closed[rank])
                 continue
             # Each waits a little longer than the next, so that a whole file has time to back out.
-            grace = [1, 1, (len(order) - rank) * self._grace_s]
-            at_starts = [self._at_starts[later] * grace for later in order[rank + 1 :]]
+            grace_s = (len(order) - rank) * self._grace_s
+            at_starts = [
+                self._at_starts[n] * [1, 1, grace_s + self._members[n].wait_s]
+                for n in order[rank + 1 :]
+            ]
             closed = np.vstack([np.empty((0, 3)), *plan.closed, *at_starts, *self._in_columns])
             nodes, times_s, work = quickest_path(
                 self._roadmap,
@@ -123,6 +126,7 @@ class PriorityPlanner:
                 closed[np.lexsort((closed[:, 1], closed[:, 0]))],
                 (own, self._goals[own]),
                 self._members[own].stays,
+                self._members[own].wait_s,
             )
             self._work += work
             if not len(nodes) or times_s[-1, 0] >= bound_s:

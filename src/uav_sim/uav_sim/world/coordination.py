@@ -15,7 +15,7 @@ from uav_core.vehicle.columns import NEAR_STOP, notice_m
 from uav_core.vehicle.phases import IN_COLUMN, Phase, is_airborne
 from uav_core.vehicle.records import NEVER, NOBODY, Hold
 from uav_core.vehicle.separation import kept_separation_m, widest_kept_m
-from uav_planner.coordination.groups import MOST_MEMBERS, WHOLE_ROUTE
+from uav_planner.coordination.groups import MOST_MEMBERS
 from uav_planner.narrows import first_narrows_m
 from uav_planner.planner import route_through
 from uav_sim.world.stepping import ask_for_route
@@ -35,6 +35,7 @@ class Coordination:
         self.is_paused = False
         self._fleet, self._onboard = fleet, fleet.mission.onboard.packed_settings
         self._rules = fleet.mission.settings.coordination
+        self._looks_ahead = self._rules.enabled and self._rules.ahead and fleet.mission.spec.shield
         self._turns: list[Turns] = []
         self._in_narrows: set[int] = set()  # rows that have come near a single-file passage
         self._needy = np.empty(len(fleet.uavs), np.int64)
@@ -64,6 +65,8 @@ class Coordination:
             self._turns = [own for own in self._turns if take_turns(own, uavs, self._onboard)]
         if len(self._needy) < len(uavs):
             self._needy = np.empty(len(uavs), np.int64)
+        if fleet.tick[1] == 0 and self._looks_ahead and fleet.mission.settings.world.stay_at_goal:
+            self._plan_a_crowd()
         count = _review(uavs, fleet.active.rows, self._onboard, self._needy)
         for row in self._needy[:count].tolist() if count and self._rules.enabled else ():
             if uavs["route_due_step"][row] != NEVER:
@@ -106,18 +109,24 @@ class Coordination:
 
     def _look_ahead(self, row: int) -> None:
         """Group a UAV that nears a single-file passage with those that come the other way."""
-        uavs, mission = self._fleet.uavs, self._fleet.mission
-        is_starting, uavs["narrows_m"][row] = uavs["narrows_m"][row] < 0, math.inf
-        if not (self._rules.ahead and mission.spec.shield):
+        uavs = self._fleet.uavs
+        uavs["narrows_m"][row] = math.inf
+        if not self._looks_ahead:
             return
         rows = self._airborne_with(row).tolist()
         self._in_narrows = {own for own in self._in_narrows if is_airborne(uavs[own])} | {row}
-        if is_starting:
-            others = self._group_around([row], WHOLE_ROUTE)[1:]
-        else:
-            others = [own for own in rows if own in self._in_narrows and self._meet(row, own)]
-        if others:
+        if others := [own for own in rows if own in self._in_narrows and self._meet(row, own)]:
             self._ask(self._group_around([row, *others], _LINK))
+
+    def _plan_a_crowd(self) -> None:
+        """Plan UAVs that stay at their goals together from the start, if those are packed."""
+        airborne = self._fleet.airborne_rows()
+        for rows in np.split(airborne, np.searchsorted(airborne, self._fleet.episode_starts)):
+            goals_m = self._fleet.uavs["goal_m"][rows]
+            if len(rows) > MOST_MEMBERS:
+                gaps_m = KDTree(goals_m).query(goals_m, [2])[0]
+                if np.median(gaps_m) < _LINK * kept_separation_m(self._onboard):
+                    self._ask(self._group_around(rows.tolist(), _LINK))
 
     def _meet(self, row: int, other: int) -> bool:
         """Tell whether two UAVs have yet to fly the same single-file passage, opposite ways."""

@@ -25,7 +25,15 @@ _GAP = 1.1  # from the path that another member has yet to fly
 
 _SAMPLE = np.dtype([("point_m", "f8", 3), ("arc_m", "f8"), ("time_s", "f8"), ("member", "i8")])
 _MEMBER = np.dtype(
-    [("row", "i8"), ("revision", "i8"), ("next", "i8"), ("end", "i8"), ("stays", "?")], align=True
+    [
+        ("row", "i8"),
+        ("revision", "i8"),
+        ("next", "i8"),
+        ("end", "i8"),
+        ("stays", "?"),
+        ("gives_way", "?"),
+    ],
+    align=True,
 )
 
 
@@ -50,6 +58,8 @@ def turns_of(uavs: Records, routes: dict[int, Route], settings: Settings) -> Tur
     members["row"], members["revision"] = list(routes), uavs["route_revision"][list(routes)]
     members["next"], members["end"] = np.cumsum(sizes) - sizes + 1, np.cumsum(sizes)
     members["stays"] = [np.isinf(route.times_s[-1, 1]) for route in routes.values()]
+    members["gives_way"] = [route.ordered_m < route.length_m for route in routes.values()]
+    members["gives_way"] &= members["stays"]
     cell_m, count = _GAP * kept_separation_m(settings), bucket_count(len(samples))
     buckets = _buckets(samples, cell_m, count)
     by_place = np.lexsort((samples["time_s"], buckets))
@@ -89,8 +99,11 @@ def take_turns(turns: Turns, uavs: Records, settings: Settings) -> bool:
         uav = uavs[member.row]
         if not _is_in_group(member, uav):
             continue
-        while member.next < member.end and _has_turn(
-            turns, turns.samples[member.next], uavs, settings
+        may_fly = member.gives_way or uav.step >= uav.slot_step
+        while (
+            may_fly
+            and member.next < member.end
+            and _has_turn(turns, turns.samples[member.next], uavs, settings)
         ):
             member.next += 1
         is_through = member.next == member.end and not member.stays

@@ -14,7 +14,6 @@ from uav_core.mission.routes import Code, Route, RouteKey, route_key
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import norm, sub, vec
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import stays_at_goal
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import NEVER, NOBODY
 from uav_planner.narrows import first_narrows_m
@@ -156,6 +155,8 @@ class World:
             uav["cleared_m"] = 0.0 if uav["step"] < uav["slot_step"] else np.inf
             if uav["is_redirected"]:
                 _allow_time(uavs, row, route.points_m, self._physics.settings)
+            ordered_s = _ROUTE_TIMES_ALLOWED * route.ordered_m / uav["max_speed_mps"]
+            uav["steps_left"] += int(ordered_s / self.fleet.mission.settings.world.step_s)
             _note_narrows(uavs, row, route.beyond_m(route.ordered_m), self._physics)
             uav["narrows_m"] += route.ordered_m
         uav["route_due_step"], uav["is_redirected"] = NEVER, False
@@ -176,10 +177,4 @@ def _allow_time(uavs: Records, row: int, points_m: Floats, settings: Settings) -
 
 @kernel
 def _note_narrows(uavs: Records, row: int, points_m: Floats, physics: Physics) -> None:
-    uav = uavs[row]
-    if uav.step == ANNOUNCING and stays_at_goal(uav, physics.settings):
-        uav.narrows_m = -1.0  # it is planned with the others before it sets out
-    elif physics.is_shielded:
-        uav.narrows_m = first_narrows_m(physics.space, points_m, physics.onboard)[0]
-    else:
-        uav.narrows_m = np.inf
+    uavs[row].narrows_m = first_narrows_m(physics.space, points_m, physics.onboard)[0]
