@@ -14,6 +14,6 @@ bool wants_route
 
 # The tracker's memory. It returns in the next FleetState, so the node itself keeps none.
 float64 progress_m                  # along the path
-float64 stall_from_m                # the progress when stall_steps last restarted
+float64 stall_from_m                # the progress, less the deviation, when stall_steps last restarted
 uint32 stall_steps                  # steps without headway
 uint32 lost_steps                   # steps far from the path, or out of sight of it

@@ -19,12 +19,16 @@ def count_stall(uav: Record, command: Record, stop_m: float, settings: Settings)
     headway_m = min(_HEADWAY_S * uav.max_speed_mps, _HEADWAY * hard_m, left_m / 4.0)
     headway_m = min(headway_m, uav.profile_mps * settings.tracker.stall_s / 4.0)
     is_there = left_m < NEAR_STOP * hard_m and command.deviation_m < 3.0 * NEAR_STOP * hard_m
-    is_waiting = (is_there and command.remaining_m > left_m + TINY) or uav.hold == Hold.LANDING
-    is_waiting |= uav.arrived_step != NEVER and (is_there or uav.group == NOBODY)
-    if is_waiting or command.progress_m > command.stall_from_m + headway_m:
-        command.stall_from_m, command.stall_steps = command.progress_m, 0
+    is_waiting = is_there and (command.remaining_m > left_m + TINY or uav.arrived_step != NEVER)
+    if uav.group == NOBODY:  # in a group, others may be waiting for it
+        is_waiting |= uav.hold == Hold.LANDING or uav.arrived_step != NEVER
+    gained_m = command.progress_m - command.deviation_m  # coming back to the route counts too
+    if is_waiting or gained_m > command.stall_from_m + headway_m:
+        command.stall_from_m, command.stall_steps = gained_m, 0
     else:
         command.stall_steps += 1
+        if command.stall_steps * settings.world.step_s < settings.tracker.stall_s / 2.0:
+            command.stall_from_m = min(command.stall_from_m, gained_m)  # a dodge may set it back
 
 
 @kernel
