@@ -20,6 +20,8 @@ from uav_sim.training.task_pool import TaskMix
 _UAV_STEPS = 10_000_000  # over all cities and controllers
 _BATCH_EPISODES = 60
 _EPISODE_STEPS = 500
+# These controllers ignore their routes, so planning groups for them would only take time.
+UNCOORDINATED = {"coordination.enabled": False}
 
 Outcome = tuple[int, float, int, int]  # shielded: steps, least separation, crashes; bare: crashes
 
@@ -27,7 +29,9 @@ Outcome = tuple[int, float, int, int]  # shielded: steps, least separation, cras
 def _attack(city: str, steps_each: float, changes: Mapping[str, float]) -> dict[str, list[Outcome]]:
     mix = TaskMix(
         suite_mission(
-            city, Settings().changed({"world.max_steps": _EPISODE_STEPS, **changes}), "hostile"
+            city,
+            Settings().changed({"world.max_steps": _EPISODE_STEPS, **UNCOORDINATED, **changes}),
+            "hostile",
         ),
         0,
         "test",
@@ -60,13 +64,21 @@ def hostile(measured: Measurements) -> Iterator[Row]:
     return _attacks(measured, {})
 
 
+def hostile_cylinders(measured: Measurements) -> Iterator[Row]:
+    for vertical_m in (4, 16):
+        rows = _attacks(measured, {"separation.vertical_m": vertical_m}, _UAV_STEPS / 4)
+        yield from ({"Vertical separation (m)": str(vertical_m)} | row for row in rows)
+
+
 def hostile_disturbed(measured: Measurements) -> Iterator[Row]:
     return _attacks(measured, {**DISTURBED, "actual.aimed": 1})
 
 
-def _attacks(measured: Measurements, changes: Mapping[str, float]) -> Iterator[Row]:
+def _attacks(
+    measured: Measurements, changes: Mapping[str, float], steps_in_all: float = _UAV_STEPS
+) -> Iterator[Row]:
     places = list(cities().values())
-    steps_each = 1 if measured.most_episodes else _UAV_STEPS / len(places) / len(HOSTILE)
+    steps_each = 1 if measured.most_episodes else steps_in_all / len(places) / len(HOSTILE)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
         by_city = list(pool.map(_attack, places, repeat(steps_each), repeat(changes)))
     for controller in HOSTILE:

@@ -117,10 +117,8 @@ def fly_worlds(seeds: range) -> int:
         outcomes.update(Phase(phase).name.lower() for phase in totals.fleet.uavs["phase"])
         least_m = min(least_m, totals.least_separations_m.min())
         for uav in totals.fleet.uavs[totals.fleet.uavs["phase"] != Phase.ARRIVED]:
-            print(
-                f"World {seed}, task {uav['episode']}, u{uav['uav']}: {Phase(uav['phase']).name.lower()}",
-                flush=True,
-            )
+            outcome = Phase(uav["phase"]).name.lower()
+            print(f"World {seed}, task {uav['episode']}, u{uav['uav']}: {outcome}", flush=True)
     counts = ", ".join(f"{count:,} {name}" for name, count in outcomes.most_common())
     print(f"{len(seeds) * TASKS_A_WORLD:,} tasks: {counts}. Least separation: {least_m:.2f} m.")
     return outcomes.total() - outcomes["arrived"]

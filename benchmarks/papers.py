@@ -8,7 +8,8 @@ from tabulate import tabulate
 from benchmarks import flying, learning, passing, robustness, schedule
 from benchmarks.cells import Row
 from benchmarks.heights import heights
-from benchmarks.hostile import hostile, hostile_disturbed
+from benchmarks.hills import hostile_hills
+from benchmarks.hostile import hostile, hostile_cylinders, hostile_disturbed
 from benchmarks.measurements import Measurements, Table, cities
 from benchmarks.rush_hour import traffic
 from uav_core.settings import Settings
@@ -25,6 +26,8 @@ TABLES = {
         *learning.TABLES,
         *passing.TABLES,
         Table(hostile),
+        Table(hostile_cylinders),
+        Table(hostile_hills),
         Table(heights),
         *schedule.TABLES,
         *robustness.TABLES,

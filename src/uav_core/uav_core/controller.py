@@ -12,7 +12,9 @@ from uav_core.mission.model import Mission
 from uav_core.mission.routes import points_ahead
 from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import store, vec
+from uav_core.settings import Settings
 from uav_core.settings.flight import FlightOptions
+from uav_core.vehicle.columns import has_right_of_way
 from uav_core.vehicle.phases import PENDING
 
 
@@ -67,12 +69,12 @@ class Batch:
 
     @property
     def position_m(self) -> Floats:
-        """(n, 3), positions in metres. Under disturbance they are the noise-free plan's."""
+        """(n, 3), positions in metres. They are the plan's, which the UAV follows."""
         return self._own("position_m")
 
     @property
     def velocity_mps(self) -> Floats:
-        """(n, 3), velocities in m/s. Under disturbance they are the noise-free plan's."""
+        """(n, 3), velocities in m/s. They are the plan's too."""
         return self._own("velocity_mps")
 
     @property
@@ -89,6 +91,13 @@ class Batch:
     def reference_velocity_mps(self) -> Floats:
         """(n, 3), the velocities that the reference actions steer towards, in m/s."""
         return self._tracked("reference_velocity_mps")
+
+    @property
+    def has_right_of_way(self) -> NDArray[np.bool_]:
+        """(n,), whether each UAV should fly its reference action, as the others count on that."""
+        return _have_right_of_way(
+            self.perception.uavs, self.perception.rows, self.mission.packed_settings
+        )
 
     def path_ahead_m(self, distances_m: Sequence[float]) -> Floats:
         """Return the (n, k, 3) points that lie these k distances further along each route."""
@@ -142,6 +151,11 @@ def _reference_actions(commands: Records, rows: Ints) -> Floats:
     for index, row in enumerate(rows):
         store(actions[index], vec(commands[row].reference_action))
     return actions
+
+
+@allocating_kernel
+def _have_right_of_way(uavs: Records, rows: Ints, settings: Settings) -> Records:
+    return np.array([has_right_of_way(uavs[row], settings) for row in rows], np.bool_)
 
 
 class Controller(Protocol):
