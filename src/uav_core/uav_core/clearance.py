@@ -11,7 +11,7 @@ by a margin is its outline grown by that margin, with the base lowered and the r
 import math
 
 from uav_core.airspace.height_map import ground_z_m, height_range_m, next_kink
-from uav_core.airspace.obstacles import CELL_M, Datum, ObstacleKind, Space, find_prisms
+from uav_core.airspace.obstacles import Datum, ObstacleKind, Space, find_prisms
 from uav_core.arrays import Ints, Record
 from uav_core.numeric.geometry import (
     crosses_eastward_ray,
@@ -34,8 +34,8 @@ def with_own_scratch(space: Space) -> Space:
 @inlined_kernel
 def before_step(space: Space, step: int) -> Space:
     """Return the space without the zones that closed at or after a step; for 0, with all."""
-    low_m, high_m, ground, prisms, edges_m, starts, entries, found, _ = space
-    return Space(low_m, high_m, ground, prisms, edges_m, starts, entries, found, step)
+    low_m, high_m, ground, prisms, edges_m, starts, entries, found, cell_m, _ = space
+    return Space(low_m, high_m, ground, prisms, edges_m, starts, entries, found, cell_m, step)
 
 
 @inlined_kernel
@@ -345,7 +345,7 @@ def blocker(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
     This tests eq. 11 along the whole segment, where the paper tests sampled positions.
     """
     # In pieces, since the bounding box of a long diagonal covers much of the city.
-    pieces, end = 1 + int(distance(a, b) / (1.5 * CELL_M)), a
+    pieces, end = 1 + int(distance(a, b) / (1.5 * space.cell_m)), a
     for piece in range(1, pieces + 1):
         start, end = end, b if piece == pieces else between(a, b, piece / pieces)
         for index in range(find_prisms(space, start, end, margin_m)):

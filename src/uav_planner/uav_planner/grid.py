@@ -53,11 +53,20 @@ class Grid(NamedTuple):
     counts: Records  # the tiles made, and the searches run
 
 
-def make_grid(space: Space, cell_m: float, clearance_m: float, comfort_m: float) -> Grid:
-    """Lay nodes over the airspace. The lowest and highest lie half a cell or more inside it."""
+def make_grid(
+    space: Space, cell_m: float, clearance_m: float, comfort_m: float, through_m: Vec | None = None
+) -> Grid:
+    """Lay nodes over the airspace, and through a point if one is given.
+
+    Otherwise the lowest and highest lie half a cell or more inside it.
+    """
     (west, south, floor_m), (east, north, ceiling_m) = bounds_m(space)
     levels = max(int((ceiling_m - floor_m) / cell_m), 1)
     lowest_m = (floor_m + ceiling_m - (levels - 1) * cell_m) / 2
+    x_m, y_m, z_m = through_m or (0.0, 0.0, -math.inf)
+    if through_m and (aligned_m := floor_m + (z_m - floor_m) % cell_m) <= ceiling_m:
+        lowest_m, levels = aligned_m, int((ceiling_m - aligned_m) / cell_m) + 1
+    west, south, east, north = west - x_m, south - y_m, east - x_m, north - y_m
     first_x, first_y = math.floor(west / cell_m), math.floor(south / cell_m)
     shape = (
         math.ceil(east / cell_m) - first_x + 1,
@@ -65,7 +74,7 @@ def make_grid(space: Space, cell_m: float, clearance_m: float, comfort_m: float)
         levels,
     )
     return Grid(
-        corner_m=(first_x * cell_m, first_y * cell_m, lowest_m),
+        corner_m=(x_m + first_x * cell_m, y_m + first_y * cell_m, lowest_m),
         cell_m=cell_m,
         shape=shape,
         clearance_m=clearance_m,

@@ -4,9 +4,9 @@ import numpy as np
 
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats
-from uav_core.clearance import is_clear_over_ground, over_ground, room_m
-from uav_core.numeric.kernels import allocating_kernel, kernel
-from uav_core.numeric.vectors import store, vec
+from uav_core.clearance import in_airspace, is_clear_over_ground, kept_margin_m, over_ground, room_m
+from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel
+from uav_core.numeric.vectors import add, add_scaled, level, store, sub, unit, vec
 
 _SLACK_M = 1e-6
 
@@ -65,3 +65,39 @@ def _may_join(
         margin_m = tightest_m
     a, b = vec(points_m[first]), vec(points_m[last])
     return is_clear_over_ground(space, a, b, margin_m - _SLACK_M)
+
+
+@allocating_kernel
+def widened(space: Space, points_m: Floats, clearance_m: float, wanted_m: float) -> Floats:
+    """Move the corners of a taut path outwards, as far as that gains room, up to `wanted_m`."""
+    points_m = points_m.copy()
+    for index in range(1, len(points_m) - 1):
+        a, here, c = vec(points_m[index - 1]), vec(points_m[index]), vec(points_m[index + 1])
+        outside = unit(level(add(unit(sub(here, a)), unit(sub(here, c)))))
+        most_m = room_m(space, over_ground(space, here), wanted_m)
+        for share in (1.0, 0.5, 0.25, 0.12, 0.06):
+            moved = add_scaled(here, outside, share * (wanted_m - clearance_m))
+            room = room_m(space, over_ground(space, moved), wanted_m)
+            if (
+                room > most_m
+                and in_airspace(space, over_ground(space, moved), _SLACK_M)
+                and is_clear_over_ground(space, a, moved, clearance_m)
+                and is_clear_over_ground(space, moved, c, clearance_m)
+            ):
+                store(points_m[index], moved)
+                most_m = room
+    return points_m
+
+
+@outlined_kernel
+def keeps_clear(space: Space, points_m: Floats, clearance_m: float) -> bool:
+    """Tell whether a path keeps a clearance. Its first and last legs keep what its ends have."""
+    for leg in range(len(points_m) - 1):
+        a, b, margin_m = vec(points_m[leg]), vec(points_m[leg + 1]), clearance_m
+        if leg == 0:
+            margin_m = kept_margin_m(space, over_ground(space, a), margin_m)
+        if leg == len(points_m) - 2:
+            margin_m = kept_margin_m(space, over_ground(space, b), margin_m)
+        if not is_clear_over_ground(space, a, b, margin_m):
+            return False
+    return True

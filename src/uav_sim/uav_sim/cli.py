@@ -217,7 +217,8 @@ def build_parser() -> Parser:
         "file",
         nargs="?",
         type=Path,
-        help="OSM, GeoJSON, GeoPackage, Shapefile, GeoParquet, CityJSON, KML or CSV with WKT",
+        help="OSM, GeoJSON, GeoPackage, Shapefile, GeoParquet, CityJSON, KML, CSV with WKT, "
+        "or Moving AI's .map or .3dmap",
     )
     importing.add_argument("--place", metavar="NAME", help="download this place")
     importing.add_argument(
@@ -248,6 +249,12 @@ def build_parser() -> Parser:
         "--layer", action="append", metavar="NAME", help="give it once for each layer of buildings"
     )
     importing.add_argument("--crs", metavar="EPSG:N", help="the file's coordinate system")
+    importing.add_argument(
+        "--cell-m",
+        type=ranged(float, 0.1, 1000),
+        metavar="M",
+        help="the size of a cell of a Moving AI map; default: 1",
+    )
 
     plan = commands.add_parser("plan", help="plan one path")
     _add_city(plan)

@@ -21,7 +21,9 @@ from uav_core.numeric.hashing import bucket_of
 from uav_core.numeric.kernels import kernel, unsigned
 from uav_core.numeric.vectors import Vec, dot, scale, sub
 
-CELL_M = 40.0  # about a building wide
+CELL_M = 40.0  # of the index: about a building wide. Many small obstacles get smaller cells
+_CROWDED = 8  # obstacles in a cell
+_SPARE_ENTRIES = 200_000
 
 
 class ObstacleKind(IntEnum):
@@ -88,6 +90,7 @@ class Space(NamedTuple):
     bucket_starts: Ints
     entries: Records  # one for each cell that a prism's bounding box covers, by bucket
     found: Ints  # scratch for `find_prisms`
+    cell_m: float
     blind_from_step: int = 0  # queries pass over the zones that closed since; 0 for none
 
 
@@ -119,9 +122,7 @@ def build_space(
     if ground.cell_m:
         _put_on_ground(prisms, edges_m, _ends_m(outlines, prisms), ground, slack_m)
 
-    # A zone may be far larger than the airspace; only the part that can be met is indexed.
-    reach_m = np.array([low_m[:2], high_m[:2]]) + np.array([[-CELL_M], [CELL_M]])
-    entries = _entries(np.clip(bounds_m.reshape(-1, 2, 2), *reach_m))
+    cell_m, entries = _index(bounds_m.reshape(-1, 2, 2), np.array([low_m[:2], high_m[:2]]))
     bucket_count = 1 << (2 * len(entries)).bit_length()
     buckets = bucket_of.py_func(  # type: ignore[attr-defined]
         entries["cell_x"].astype(np.int64), entries["cell_y"].astype(np.int64), bucket_count
@@ -129,7 +130,7 @@ def build_space(
     order = np.argsort(buckets, kind="stable")
     starts = np.searchsorted(buckets[order], np.arange(bucket_count + 1))
     found = np.zeros(len(prisms), int)
-    return Space(low_m, high_m, ground, prisms, edges_m, starts, entries[order], found)
+    return Space(low_m, high_m, ground, prisms, edges_m, starts, entries[order], found, cell_m)
 
 
 def above_ground_m(bases_m: ArrayLike) -> Floats:
@@ -191,8 +192,25 @@ def outline_edges(outlines: Records) -> tuple[Floats, Ints]:
     return edges, outline_of[polygon_of[ring_of[:-1][joined]]]
 
 
-def _entries(boxes_m: Floats) -> Records:
-    first, last = np.floor(boxes_m / CELL_M).astype(np.int64).transpose(1, 0, 2)
+def _index(boxes_m: Floats, area_m: Floats) -> tuple[float, Records]:
+    """Return the size of a cell, halved while small boxes crowd the cells, and their entries."""
+    cell_m, entries = CELL_M, _entries(boxes_m, area_m, CELL_M)
+    sides_m = np.ptp(boxes_m, axis=1).max(axis=1)
+    while len(boxes_m) > _CROWDED and cell_m > 4 * np.median(sides_m):
+        cells = entries["cell_x"].astype(np.int64) << 32 | entries["cell_y"].astype(np.uint32)
+        counts = np.unique(cells, return_counts=True)[1]
+        is_crowded = np.average(counts, weights=counts) > _CROWDED
+        if not is_crowded or len(entries) > 4 * len(boxes_m) + _SPARE_ENTRIES:
+            break
+        cell_m /= 2
+        entries = _entries(boxes_m, area_m, cell_m)
+    return cell_m, entries
+
+
+def _entries(boxes_m: Floats, area_m: Floats, cell_m: float) -> Records:
+    # A zone may be far larger than the airspace; only the part that can be met is indexed.
+    boxes_m = np.clip(boxes_m, area_m[0] - cell_m, area_m[1] + cell_m)
+    first, last = np.floor(boxes_m / cell_m).astype(np.int64).transpose(1, 0, 2)
     sizes = last - first + 1
     counts = sizes.prod(axis=1)
     prism = np.repeat(np.arange(len(boxes_m)), counts)
@@ -230,8 +248,8 @@ def find_prisms(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
                 if 0 < space.blind_from_step <= box.since_step:
                     continue
                 # A prism that covers several of these cells counts in the first only.
-                if (cell_x == first_x or low[0] / CELL_M >= cell_x) and (
-                    cell_y == first_y or low[1] / CELL_M >= cell_y
+                if (cell_x == first_x or low[0] / space.cell_m >= cell_x) and (
+                    cell_y == first_y or low[1] / space.cell_m >= cell_y
                 ):
                     space.found[count] = entry.prism
                     count += 1
@@ -240,5 +258,6 @@ def find_prisms(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
 
 @kernel
 def _cell(space: Space, coordinate_m: float, axis: int) -> int:
-    indexed_m = min(max(coordinate_m, space.low_m[axis] - CELL_M), space.high_m[axis] + CELL_M)
-    return math.floor(indexed_m / CELL_M)
+    cell_m = space.cell_m
+    indexed_m = min(max(coordinate_m, space.low_m[axis] - cell_m), space.high_m[axis] + cell_m)
+    return math.floor(indexed_m / cell_m)

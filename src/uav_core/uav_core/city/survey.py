@@ -45,6 +45,7 @@ class Reading:
     levels_column: str | None = None
     layers: Sequence[str] = ()
     crs: str | None = None  # for a file that states none
+    cell_m: float | None = None  # of a grid or voxel map
 
 
 class Footprint(NamedTuple):

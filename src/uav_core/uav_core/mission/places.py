@@ -30,12 +30,13 @@ from uav_core.mission.flights import Place
 from uav_core.mission.model import Mission
 from uav_core.numeric.vectors import Vec, as_vec
 
-_HIGHEST_LIFT_M = 60.0
-_SEARCH_RADII_M = np.geomspace(0.5, 5000.0, 90).tolist()
+_HIGHEST_LIFT_M = 60.0  # this, the radii and the spare are times `world.length_scale`
+_SEARCH_RADII_M = np.geomspace(0.5, 5000.0, 90)
 _SEARCH_BEARINGS = np.linspace(0.0, math.tau, 32, endpoint=False).tolist()
 _RIM = ((0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1))  # of a column, in radii
 _ROUNDED_M = 0.5  # a point so little below the terrain is on it
 _SPARE_M = 0.5  # so that a suggested point is still free once it is rounded
+_LEAST_SPARE_M = 0.08  # it is shown in decimetres
 
 LEAVING_THE_MAP = "Import a larger area, or set airspace.margin_m to fly over unmapped ground"
 
@@ -108,7 +109,7 @@ def lifted(mission: Mission, point_m: Vec, margin_m: float) -> Vec:
     x, y, z = point_m
     clearance_m = mission.settings.planner.clearance_m
     highest_m = min(
-        z + _HIGHEST_LIFT_M,
+        z + _HIGHEST_LIFT_M * mission.settings.world.length_scale,
         _column_band_m(mission, point_m)[1] - 2 * mission.settings.column.overlap_m,
     )
     for height_m in np.arange(z, highest_m, mission.settings.world.length_scale).tolist():
@@ -229,9 +230,10 @@ def _described(mission: Mission, prism: int) -> tuple[str, str]:
 def _is_free(mission: Mission, point_m: Vec, is_pad: bool) -> bool:
     if not is_over_airspace(mission, *point_m[:2]):
         return False
-    if not is_pad and _is_open_air(mission, point_m, _SPARE_M):
+    spare_m = max(_SPARE_M * mission.settings.world.length_scale, _LEAST_SPARE_M)
+    if not is_pad and _is_open_air(mission, point_m, spare_m):
         return point_m[2] <= ceiling_at_m(mission.space, point_m)
-    return _fits_column(mission, point_m) and _column_blocker(mission, point_m, _SPARE_M) == NOTHING
+    return _fits_column(mission, point_m) and _column_blocker(mission, point_m, spare_m) == NOTHING
 
 
 def _points_around(mission: Mission, point_m: Vec) -> Iterator[Vec]:
@@ -239,7 +241,7 @@ def _points_around(mission: Mission, point_m: Vec) -> Iterator[Vec]:
     x, y, z = point_m
     height_m = with_height(mission.space, point_m)[2]
     roof_m = math.ceil(surface_height_m(mission, x, y) * 10) / 10
-    for radius_m in _SEARCH_RADII_M:
+    for radius_m in (_SEARCH_RADII_M * mission.settings.world.length_scale).tolist():
         if z < roof_m <= z + radius_m:
             yield (x, y, roof_m)
         for bearing in _SEARCH_BEARINGS:

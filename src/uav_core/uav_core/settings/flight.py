@@ -217,6 +217,9 @@ class PlannerSettings(Model):
         0.5, 0, 10, "A cruising flight keeps so many seconds from walls", DURATION
     )
     round_corners: bool = switch(True, "Round a route's corners, so that they can be flown faster")
+    longest_detour: float = setting(
+        0.12, 0, 100, "Among walls or voxels, a route longer by this share yields to a tighter one"
+    )
     altitude_weight: float = setting(1, 0, 100, "Cost of a metre up or down, in metres flown")
     turn_weight: float = setting(0.5, 0, 100, "Cost of a turn of one radian, in cells flown")
     proximity_weight: float = setting(0.3, 0, 100, "Extra cost of a metre right at the clearance")

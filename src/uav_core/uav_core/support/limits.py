@@ -8,6 +8,7 @@ CITY_BYTES = 1000 * MEGABYTE  # once unpacked
 JSON_BYTES = 250 * MEGABYTE  # JSON is parsed whole, at about ten times its size in memory
 BUILDINGS = 500_000
 EXTENT_M = 400_000  # from the origin
+MAP_CELLS = 1_000_000_000  # of a grid or voxel map
 SCENERY = 1_000_000  # wires, woods, trees and landmarks, as a map has them
 TERRAIN_BYTES = 1000 * MEGABYTE  # of a packed file, once unpacked; a GeoTIFF is read in part
 TERRAIN_BLOCK_CELLS = 100_000_000  # that a GeoTIFF stores together, and so are read together

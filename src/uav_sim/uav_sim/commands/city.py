@@ -69,13 +69,14 @@ def _survey(options: Namespace, box: Any) -> Survey:
         options.levels_column,
         options.layer or (),
         options.crs,
+        options.cell_m,
     )
     if options.file:
         return read_survey(options.file, reading)
     if not (options.place or box):
         raise InputError("give a map file, --place NAME or --bbox W,S,E,N")
-    if reading.layers or reading.crs:
-        raise InputError("--layer and --crs describe a file, so a download takes neither")
+    if reading.layers or reading.crs or reading.cell_m:
+        raise InputError("--layer, --crs and --cell-m describe a file, so a download takes none")
     from uav_core.city.sources.download import download_area, download_place
 
     print("Asking OpenStreetMap; a large area can take minutes.", flush=True)

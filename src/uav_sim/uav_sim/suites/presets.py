@@ -7,6 +7,7 @@ PRESETS: dict[str | None, dict[str, Any]] = {
         "tracker.ablation": "paper",
         "vehicle.max_jerk_mps3": 0,
         "planner.round_corners": False,
+        "planner.longest_detour": 100,
         "training.wall_features": False,
         "training.claim_features": False,
         "training.crowds": False,

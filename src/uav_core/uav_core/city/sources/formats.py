@@ -16,6 +16,7 @@ _TEXT = (*_JSON, ".cityjson", ".csv", ".tsv")
 _OSM = (".osm", ".xml", ".pbf")
 _GIS = (".gpkg", ".shp", ".fgb", ".kml")
 _PARQUET = (".parquet", ".geoparquet")
+_CELLS = (".map", ".3dmap")
 
 
 def read_map(path: Path, reading: Reading) -> Survey:
@@ -24,12 +25,18 @@ def read_map(path: Path, reading: Reading) -> Survey:
     inner = path.with_suffix("").suffix.lower() if suffix in _PACKED else suffix
     if suffix in (".zip", ".kmz"):
         return _read_archive(path, reading)
+    if reading.cell_m and inner not in _CELLS:
+        raise InputError(f"{path}: only a .map or .3dmap has cells, so leave out --cell-m")
     if suffix in _GIS:
         from uav_core.city.sources.gis import read_gis
 
         return read_gis([path], str(path), reading)
     if reading.layers:
         raise InputError(f"{path}: this kind of file has no layers, so leave out --layer")
+    if inner in _CELLS:
+        from uav_core.city.sources.moving_ai import read_moving_ai
+
+        return read_moving_ai(path, reading)
     if inner in _TEXT:
         return _read_text(path, inner, reading)
     if suffix in _PARQUET:
@@ -42,7 +49,7 @@ def read_map(path: Path, reading: Reading) -> Survey:
         return with_height_columns(read_osm(path), reading)
     raise InputError(
         f"{path}: not a known kind of map. Use .osm, .osm.pbf, .geojson, .geojsonl, .json, .gpkg, "
-        ".shp, .fgb, .parquet, .kml, .kmz or .csv, or a zip of one."
+        ".shp, .fgb, .parquet, .kml, .kmz, .csv, .map or .3dmap, or a zip of one."
     )
 
 
@@ -84,7 +91,7 @@ def _read_members(files: list[Path], archive: Path, reading: Reading) -> Survey:
         from uav_core.city.sources.gis import read_gis
 
         return read_gis(layered, str(archive), reading)
-    maps = of_kind(*_TEXT, *_PARQUET, *_PACKED, ".osm", ".pbf")
+    maps = of_kind(*_TEXT, *_PARQUET, *_PACKED, *_CELLS, ".osm", ".pbf")
     if len(maps) != 1:
         held = f"several maps, {quoted(file.name for file in maps)}" if maps else "no known map"
         raise InputError(f"{archive}: it holds {held}. Unpack it, and import one file.")

@@ -1,0 +1,173 @@
+"""Ways that need no grid, on the outlines of the obstacles. They find a gap at any angle.
+
+Points here hold their height above the ground.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import shapely
+
+from uav_core.airspace.obstacles import Space
+from uav_core.airspace.outlines import boxes_m, filled_heights_m, outlines_m
+from uav_core.arrays import Floats, Ints, Records
+from uav_core.clearance import bounds_m
+from uav_core.numeric.vectors import Vec
+from uav_planner.visibility import Mesh, mesh_of, shortest_way_m
+
+Band = tuple[float, float]  # two heights
+Window = tuple[float, ...]  # west, south, east, north
+
+_EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
+_GROWTH = 1.012  # GEOS may shave 1% off a buffer
+_FEW_WALLS = 2000  # of more, only those around the trip are drawn
+_MOSTLY = 0.9
+_MOST_STOREYS = 40
+_NO_WAY = np.empty((0, 3))
+
+
+class _Plan:
+    """The separate areas that some outlines leave free, at a clearance."""
+
+    def __init__(self, box: Any, outlines: Records, clearance_m: float) -> None:
+        grown = shapely.buffer(outlines, _GROWTH * clearance_m, join_style="mitre", mitre_limit=1.0)
+        free = box.difference(shapely.union_all(grown)).simplify(clearance_m / 1000)
+        self.areas, self._clearance_m = shapely.get_parts(free), clearance_m
+        shapely.prepare(self.areas)
+        self._tree = shapely.STRtree(self.areas)
+        self._meshes: dict[int, Mesh] = {}
+
+    def entry(self, point: Any) -> tuple[int, Floats] | None:
+        """Return the area at or beside a point, and its nearest x and y."""
+        spot = shapely.Point(point[:2])
+        near = self._tree.query(spot)
+        for area in near[shapely.intersects(self.areas[near], spot)]:
+            return int(area), np.array(point[:2])
+        for area in self._tree.query_nearest(spot, 1.5 * self._clearance_m):
+            nearest_m = shapely.get_coordinates(shapely.shortest_line(spot, self.areas[area]))[1]
+            return int(area), nearest_m + 1e-4 * (nearest_m - point[:2])
+        return None
+
+    def way_m(self, start: Any, goal: Any) -> Floats | None:
+        """Return the (n, 2) shortest way between two points, or None if they are not joined."""
+        first, last = self.entry(start), self.entry(goal)
+        if first is None or last is None or first[0] != last[0]:
+            return None
+        if first[0] not in self._meshes:
+            self._meshes[first[0]] = mesh_of(self.areas[first[0]])
+        way_m = shortest_way_m(self._meshes[first[0]], np.array([first[1], last[1]]))
+        return np.vstack([start[:2], way_m, goal[:2]])
+
+
+class FloorPlans:
+    """An airspace seen from above. A wall is an obstacle that spans all of its heights."""
+
+    def __init__(self, space: Space) -> None:
+        low_m, high_m = bounds_m(space)
+        self._space, self._band_m = space, (low_m[2], high_m[2])
+        self._box = shapely.box(*low_m[:2], *high_m[:2])
+        self._spans_m, self._boxes_m = filled_heights_m(space), boxes_m(space)
+        self._plan = lru_cache(maxsize=16)(self._drawn)
+        self._filling = lru_cache(maxsize=16)(self._filling_now)
+
+    @cached_property
+    def are_enough(self) -> bool:
+        """Whether nearly all obstacles within the airspace's heights are walls."""
+        walls, within = (self._filling(self._band_m[::way], 0.0) for way in (1, -1))
+        return len(walls) >= _MOSTLY * len(within)
+
+    def among_walls(self, start: Vec, goal: Vec, clearance_m: float) -> Floats:
+        """Return the (n, 3) shortest way past the walls alone, at an even slope; or no points."""
+        way_m = self._way_m(self._band_m, start, goal, clearance_m)
+        if way_m is None:
+            return _NO_WAY
+        arcs_m = np.cumsum(np.linalg.norm(np.diff(way_m, axis=0, prepend=way_m[:1]), axis=1))
+        heights_m = np.interp(arcs_m, arcs_m[[0, -1]], [start[2], goal[2]])
+        return np.vstack([start, np.column_stack([way_m, heights_m])[1:-1], goal])
+
+    def by_storeys(self, start: Vec, goal: Vec, clearance_m: float) -> Floats | None:
+        """Return a way of level and upright legs; no points if there is none; None if unknown.
+
+        Going up, room is lost only at the base of an obstacle. So the plans just under each
+        base and the ceiling, joined where one can rise past that base, hold every way.
+        """
+        (floor_m, ceiling_m), reach_m = self._band_m, _GROWTH * clearance_m
+        under_m = np.append(self._spans_m[:, 0] - reach_m, [ceiling_m - reach_m, ceiling_m])
+        under_m = under_m[(floor_m <= under_m) & (under_m <= ceiling_m)]
+        heights_m = np.union1d(under_m, [start[2], goal[2]]).tolist()
+        if len(heights_m) > _MOST_STOREYS:
+            return None
+        plans = [self._plan((z, z), clearance_m, _EVERYWHERE) for z in heights_m]
+
+        def room_at(storey: int, point: Any) -> tuple[int, int] | None:
+            entry = plans[storey].entry(point)
+            return entry and (storey, entry[0])
+
+        shafts: dict[Any, list[tuple[Any, Floats]]] = {}
+        for storey, (low_m, high_m) in enumerate(pairwise(heights_m)):
+            for area in self._plan((high_m, low_m), clearance_m, _EVERYWHERE).areas:
+                for spot_m in _spots_m(area, start, goal):
+                    below, above = room_at(storey, spot_m), room_at(storey + 1, spot_m)
+                    if below and above:
+                        shafts.setdefault(below, []).append((above, spot_m))
+                        shafts.setdefault(above, []).append((below, spot_m))
+        first, last = (room_at(heights_m.index(end[2]), end) for end in (start, goal))
+        rooms, stops = [first], {first: [start]}
+        for room in rooms:
+            here = stops[room][-1]
+            by_detour = sorted(
+                shafts.get(room, []),
+                key=lambda own: math.dist(here[:2], own[1]) + math.dist(own[1], goal[:2]),
+            )
+            for other, (x_m, y_m) in by_detour:
+                if other not in stops:
+                    stops[other] = [*stops[room], (x_m, y_m, heights_m[other[0]])]
+                    rooms.append(other)
+        if last is None or last not in stops:
+            return _NO_WAY
+        legs_m = []
+        for a, b in pairwise([*stops[last], goal]):
+            way_m = plans[heights_m.index(a[2])].way_m(a, b)
+            if way_m is None:
+                return None
+            legs_m.append(np.insert(way_m, 2, a[2], axis=1))
+        return np.vstack(legs_m)
+
+    def _way_m(self, band_m: Band, start: Vec, goal: Vec, clearance_m: float) -> Floats | None:
+        """Leave out what lies beyond a window, and widen that until the way stays inside."""
+        ends_m = np.array([start[:2], goal[:2]])
+        side_m = 2.0 ** math.ceil(math.log2(max(math.dist(start, goal), 100 * clearance_m)))
+        while len(self._filling(band_m, clearance_m)) > _FEW_WALLS:
+            # On round numbers, so that other trips can use the same plan.
+            low_m = side_m * np.floor(ends_m.min(axis=0) / side_m - 0.5)
+            high_m = side_m * np.ceil(ends_m.max(axis=0) / side_m + 0.5)
+            if np.prod(high_m - low_m) > self._box.area / 16:
+                break
+            way_m = self._plan(band_m, clearance_m, (*low_m, *high_m)).way_m(start, goal)
+            if way_m is None or ((low_m <= way_m) & (way_m <= high_m)).all():
+                return way_m
+            side_m *= 2
+        return self._plan(band_m, clearance_m, _EVERYWHERE).way_m(start, goal)
+
+    def _filling_now(self, band_m: Band, clearance_m: float) -> Ints:
+        """Return the obstacles that reach down to the first height, and up to the second."""
+        bases_m, tops_m = self._spans_m.T
+        return np.flatnonzero(
+            (bases_m - clearance_m < band_m[0]) & (tops_m + clearance_m > band_m[1])
+        )
+
+    def _drawn(self, band_m: Band, clearance_m: float, window: Window) -> _Plan:
+        prisms = self._filling(band_m, clearance_m)
+        near_m = self._boxes_m[prisms] + 2 * clearance_m * np.array([-1, -1, 1, 1])
+        is_met = ((near_m[:, :2] <= window[2:]) & (near_m[:, 2:] >= window[:2])).all(axis=1)
+        return _Plan(self._box, outlines_m(self._space, prisms[is_met]), clearance_m)
+
+
+def _spots_m(area: Any, *ends: Vec) -> Iterator[Floats]:
+    """Yield places in an area at which to change height: the ends, if it holds them."""
+    held = [np.array(end[:2]) for end in ends if shapely.intersects_xy(area, *end[:2])]
+    yield from held or shapely.get_coordinates(area.point_on_surface())
