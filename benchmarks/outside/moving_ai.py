@@ -20,7 +20,7 @@ from uav_core.numeric.vectors import as_vec
 from uav_core.settings import Settings
 from uav_planner.planner import Planner
 
-VOXEL_QUERIES = 200  # of each map's 10,000, evenly spaced
+VOXEL_QUERIES = 1000  # of each map's 10,000, evenly spaced
 _SMALL = {"separation": {"hard_m": 0.3}}
 _STREET_HEIGHT_M = 20.0
 

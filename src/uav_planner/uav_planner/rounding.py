@@ -21,6 +21,7 @@ from uav_core.numeric.vectors import (
     dot,
     level,
     norm,
+    right_of,
     store,
     sub,
     unit,
@@ -30,6 +31,8 @@ from uav_core.numeric.vectors import (
 _MOST_POINTS = 8  # of one arc
 _SHRINKING = 0.75  # of a radius that does not fit
 _SHARPEST_RAD = 2.8
+_SHARPEST_JOINED = -0.4  # the cosine of a turn
+_CLOSE_LEADS = 1.5  # corners so many leads apart at top speed cramp each other
 _LONGEST = 1.02  # of the route as it was; swinging wide may not make it longer
 _MARGIN, _LOW, _HIGH = 3, 4, 5  # beside a corner's x, y and z: what its arc and legs must keep
 
@@ -86,12 +89,13 @@ def _turn(corners: Floats, index: int) -> tuple[Vec, Vec, float]:
 
 
 @outlined_kernel
-def _is_free(space: Space, a: Vec, b: Vec, corner: Floats) -> bool:
-    least_m, most_m = heights_along_m(space, a, b)
-    if least_m < corner[_LOW] - ROUNDING_M or most_m > corner[_HIGH] + ROUNDING_M:
+def _is_free(space: Space, a: Vec, b: Vec, kept: Vec) -> bool:
+    """Tell whether a leg keeps a margin, and stays between a low and a high height."""
+    (margin_m, low_m, high_m), (least_m, most_m) = kept, heights_along_m(space, a, b)
+    if least_m < low_m - ROUNDING_M or most_m > high_m + ROUNDING_M:
         return False
     is_inside = in_airspace(space, a, ROUNDING_M) and in_airspace(space, b, ROUNDING_M)
-    return is_inside and is_clear(space, a, b, corner[_MARGIN])
+    return is_inside and is_clear(space, a, b, margin_m)
 
 
 @outlined_kernel
@@ -140,7 +144,7 @@ def _fits(space: Space, corners: Floats, index: int, radius_m: float, count: int
         leg = (tried + (count - 1) // 2) % (count - 1)  # the middle is likeliest to fail
         a = _arc_point(corners, index, radius_m, count, leg)
         b = _arc_point(corners, index, radius_m, count, leg + 1)
-        if not _is_free(space, a, b, corners[index]):
+        if not _is_free(space, a, b, vec(corners[index, _MARGIN:])):
             return False
     return True
 
@@ -157,33 +161,44 @@ def _time_s(corners: Floats, index: int, radius_m: float, turning: Turning) -> f
 
 @outlined_kernel
 def _merge(space: Space, corners: Floats, turning: Turning) -> int:
-    """Put one corner in the place of two that bend the same way close together. Count the rest."""
+    """Put one corner in the place of two that are close together. Count those that are left."""
     count, index = len(corners), 1
     while index < count - 2:
-        own = corners[:count]
-        (inward, first, first_rad), (_, second, second_rad) = (
-            _turn(own, index),
-            _turn(own, index + 1),
-        )
-        a, b, c, d = vec(own[index - 1]), vec(own[index]), vec(own[index + 1]), vec(own[index + 2])
-        gap_m = distance(b, c)
-        is_one_bend = dot(first, second) > 0.0 and first_rad + second_rad < 2.0
-        if is_one_bend and gap_m < turning.top_mps * turning.lead_s:
-            on_first, on_second = closest_points(
-                b, add_scaled(b, inward, gap_m), c, add_scaled(c, unit(sub(c, d)), gap_m)
-            )
-            met = between(on_first, on_second, 0.5)
-            stricter = own[index + (own[index + 1, _MARGIN] > own[index, _MARGIN])]
-            if _is_free(space, a, met, stricter) and _is_free(space, met, d, stricter):
-                store(own[index], met)
-                own[index, _MARGIN] = stricter[_MARGIN]
-                count -= 1
-                for later in range(index + 1, count):
-                    for field in range(corners.shape[1]):
-                        corners[later, field] = corners[later + 1, field]
-                continue
-        index += 1
+        leg_m = distance(vec(corners[index]), vec(corners[index + 1]))
+        if leg_m < _CLOSE_LEADS * turning.top_mps * turning.lead_s and _join(space, corners, index):
+            count -= 1
+            for later in range(index + 1, count):
+                for field in range(corners.shape[1]):
+                    corners[later, field] = corners[later + 1, field]
+            index = max(index - 1, 1)
+        else:
+            index += 1
     return count
+
+
+@outlined_kernel
+def _join(space: Space, corners: Floats, index: int) -> bool:
+    """Move a corner to where the next one can be left out, if there is such a place nearby."""
+    own, other = corners[index], corners[index + 1]
+    a, b, c, d = vec(corners[index - 1]), vec(own), vec(other), vec(corners[index + 2])
+    leg_m, middle = distance(b, c), between(b, c, 0.5)
+    past_b, before_c = add_scaled(b, unit(sub(b, a)), leg_m), add_scaled(c, unit(sub(c, d)), leg_m)
+    on_first, on_second = closest_points(b, past_b, c, before_c)
+    crossing = between(on_first, on_second, 0.5)
+    aside = right_of(unit(sub(d, a)))
+    right, left = add_scaled(middle, aside, leg_m / 2), add_scaled(middle, aside, -leg_m / 2)
+    kept = (
+        max(own[_MARGIN], other[_MARGIN]),
+        min(own[_LOW], other[_LOW]),
+        max(own[_HIGH], other[_HIGH]),
+    )
+    for spot in (crossing, middle, b, c, past_b, before_c, right, left):
+        is_gentle = dot(unit(sub(spot, a)), unit(sub(d, spot))) > _SHARPEST_JOINED
+        if is_gentle and _is_free(space, spot, a, kept) and _is_free(space, spot, d, kept):
+            store(own, spot)
+            own[_MARGIN], own[_LOW], own[_HIGH] = kept
+            return True
+    return False
 
 
 @outlined_kernel
@@ -198,9 +213,10 @@ def _swing_wide(space: Space, corners: Floats, index: int, turning: Turning) -> 
     outside = level(unit(add(inward, unit(sub(here, c)))))
     shift_m = norm(outside) * (widest_m - radius_m) * (1.0 / math.cos(angle_rad / 2) - 1.0)
     best, least_s = here, _time_s(corners, index, radius_m, turning)
+    kept = vec(own[_MARGIN:])
     for share in (1.0, 0.5, 0.25, 0.12):
         moved = add_scaled(here, outside, share * shift_m)
-        if _is_free(space, moved, a, own) and _is_free(space, moved, c, own):
+        if _is_free(space, moved, a, kept) and _is_free(space, moved, c, kept):
             store(own, moved)
             time_s = _time_s(
                 corners, index, _free_radius_m(space, corners, index, turning), turning
