@@ -33,7 +33,8 @@ _SHRINKING = 0.75  # of a radius that does not fit
 _SHARPEST_RAD = 2.8
 _SHARPEST_JOINED = -0.4  # the cosine of a turn
 _CLOSE_LEADS = 1.5  # corners so many leads apart at top speed cramp each other
-_LONGEST = 1.02  # of the route as it was; swinging wide may not make it longer
+_LONGEST = 1.02  # of the route as it was
+_SWINGS = 0.015  # the part of that for swinging wide
 _MARGIN, _LOW, _HIGH = 3, 4, 5  # beside a corner's x, y and z: what its arc and legs must keep
 
 
@@ -62,8 +63,9 @@ def rounded(space: Space, points_m: Floats, margins_m: Floats, turning: Turning)
         own[_LOW], own[_HIGH] = min(before_m[0], after_m[0]), max(before_m[1], after_m[1])
     wide = corners.copy()
     wide = wide[: _merge(space, wide, turning)]
+    spare_m = _SWINGS * _length_m(points_m)
     for index in range(1, len(wide) - 1):
-        _swing_wide(space, wide, index, turning)
+        spare_m -= _swing_wide(space, wide, index, turning, spare_m)
     route_m = _with_arcs(space, wide, turning)
     if _length_m(route_m) > _LONGEST * _length_m(points_m):
         return _with_arcs(space, corners, turning)
@@ -150,11 +152,19 @@ def _fits(space: Space, corners: Floats, index: int, radius_m: float, count: int
 
 
 @outlined_kernel
+def _way_m(corners: Floats, index: int, radius_m: float) -> float:
+    """Return the length of the legs beside a corner, with an arc between them."""
+    angle_rad = _turn(corners, index)[2]
+    cut_m = radius_m * (2 * math.tan(angle_rad / 2) - angle_rad)
+    return _length_m(corners[index - 1 : index + 2]) - cut_m
+
+
+@outlined_kernel
 def _time_s(corners: Floats, index: int, radius_m: float, turning: Turning) -> float:
     """Estimate the time over the legs beside a corner, with the slowing for its arc."""
     angle_rad, top_mps = _turn(corners, index)[2], turning.top_mps
     speed_mps = max(math.sqrt(turning.accel_mps2 * radius_m), TINY)
-    legs_m = _length_m(corners[index - 1 : index + 2]) - 2 * radius_m * math.tan(angle_rad / 2)
+    legs_m = _way_m(corners, index, radius_m) - radius_m * angle_rad
     slowing_s = (top_mps - speed_mps) ** 2 / (turning.accel_mps2 * top_mps)
     return legs_m / top_mps + radius_m * angle_rad / speed_mps + slowing_s
 
@@ -202,30 +212,36 @@ def _join(space: Space, corners: Floats, index: int) -> bool:
 
 
 @outlined_kernel
-def _swing_wide(space: Space, corners: Floats, index: int, turning: Turning) -> None:
-    """Move a corner outwards, if a wall cramps its arc and that saves time."""
+def _swing_wide(
+    space: Space, corners: Floats, index: int, turning: Turning, spare_m: float
+) -> float:
+    """Move a corner outwards, if a wall cramps its arc and that saves time.
+
+    Return how much of `spare_m` the longer way takes.
+    """
     radius_m = _free_radius_m(space, corners, index, turning)
     widest_m, own = _widest_m(corners, index, turning), corners[index]
     inward, _, angle_rad = _turn(corners, index)
     if radius_m == widest_m:
-        return
+        return 0.0
     a, here, c = vec(corners[index - 1]), vec(own), vec(corners[index + 1])
     outside = level(unit(add(inward, unit(sub(here, c)))))
     shift_m = norm(outside) * (widest_m - radius_m) * (1.0 / math.cos(angle_rad / 2) - 1.0)
     best, least_s = here, _time_s(corners, index, radius_m, turning)
-    kept = vec(own[_MARGIN:])
+    kept, before_m, used_m = vec(own[_MARGIN:]), _way_m(corners, index, radius_m), 0.0
     for share in (1.0, 0.5, 0.25, 0.12):
         moved = add_scaled(here, outside, share * shift_m)
         if _is_free(space, moved, a, kept) and _is_free(space, moved, c, kept):
             store(own, moved)
-            time_s = _time_s(
-                corners, index, _free_radius_m(space, corners, index, turning), turning
-            )
-            if time_s < least_s:
-                best, least_s = moved, time_s
+            radius_m = _free_radius_m(space, corners, index, turning)
+            time_s = _time_s(corners, index, radius_m, turning)
+            added_m = _way_m(corners, index, radius_m) - before_m
+            if time_s < least_s and added_m <= spare_m:
+                best, least_s, used_m = moved, time_s, added_m
             elif best != here:
                 break
     store(own, best)
+    return used_m
 
 
 @allocating_kernel
