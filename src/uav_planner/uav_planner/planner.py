@@ -24,8 +24,9 @@ from uav_core.support import interrupts
 from uav_core.support.cores import usable_cores
 from uav_planner.cruise import climbed, cruise_height_m, cut_near_walls, with_ramps
 from uav_planner.draping import draped
-from uav_planner.paths import Pathfinder, without_repeats
+from uav_planner.paths import Pathfinder
 from uav_planner.paths import route_through as route_through
+from uav_planner.paths import without_repeats as without_repeats
 from uav_planner.rounding import Turning, rounded
 
 _WIDE_DETOUR = 1.2

@@ -58,7 +58,7 @@ def rounded(space: Space, points_m: Floats, margins_m: Floats, turning: Turning)
     for index in range(1, len(corners) - 1):
         a, b, c = vec(corners[index - 1]), vec(corners[index]), vec(corners[index + 1])
         room, own = room_m(space, b, margins_m[0]), corners[index]
-        own[_MARGIN] = margins_m[min(np.count_nonzero(margins_m > room), len(margins_m) - 1)]
+        own[_MARGIN] = margins_m[np.count_nonzero(margins_m[:-1] > room)]
         before_m, after_m = heights_along_m(space, a, b), heights_along_m(space, b, c)
         own[_LOW], own[_HIGH] = min(before_m[0], after_m[0]), max(before_m[1], after_m[1])
     wide = corners.copy()
