@@ -102,7 +102,8 @@ def random_fleet(count, seed, **changes):
 @pytest.mark.parametrize("lost", [[], ["policy", "trackers_3", "é"]])
 @pytest.mark.parametrize("error_m", [0, 1])
 def test_packed_messages_are_those_that_rosbags_reads_and_writes(count, lost, error_m):
-    fleet = random_fleet(count, count, **{"disturbance.position_error_m": error_m})
+    changes = {"disturbance.position_error_m": error_m, "vehicle.max_jerk_mps3": 0}
+    fleet = random_fleet(count, count, **changes)
     rows = fleet.airborne_rows()
     conflicts = np.ones(count, CONFLICT)
     messages = [

@@ -148,7 +148,7 @@ def test_settings_come_from_the_scenario_then_the_config_then_the_command_line(l
     vehicle = load(
         text, Overrides(tmp_path / "c.yaml", ["vehicle.max_climb_mps=4"])
     ).settings.vehicle
-    assert [value for _, value in vehicle] == [12, 4, 2, 2]
+    assert [value for _, value in vehicle] == [12, 4, 2, 2, 20]
     with pytest.raises(InputError, match=r"--set vehicle.max_climb_mps=-1: .*greater"):
         load(text, Overrides(None, ["vehicle.max_climb_mps=-1"]))
 

@@ -24,7 +24,7 @@ def least_distance_m(seed, is_shielded):
     ends = [Place(point_m=point_m) for point_m in starts_m]
     flights = tuple(Flight(id="", start=end, goal=end, max_speed_mps=20) for end in ends)
     fleet, least_m = Fleet(mission, [Episode(flights=flights)]), np.inf
-    uavs, rows = fleet.uavs, np.arange(6)
+    uavs, rows = fleet.perceived, np.arange(6)
     uavs["phase"] = Phase.CRUISING
     uavs["limits"] = [(6, accel_mps2, accel_mps2) for accel_mps2 in (1, 10, 2, 8, 1.5, 5)]
     fleet.fit_sensing_range()

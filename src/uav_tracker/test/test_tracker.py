@@ -24,7 +24,7 @@ def command_at(position_m, progress_m, speed_mps=0, ablation=Ablation.FULL):
     fleet.routes.routes[0, 0, 0] = Route(Code.OK, "", HAIRPIN_M)
     fleet.load_routes(rows)
     fields = ["phase", "position_m", "velocity_mps", "progress_m"]
-    fleet.uavs[fields][0] = (Phase.CRUISING, (*position_m, 400), (speed_mps, 0, 0), progress_m)
+    fleet.perceived[fields][0] = (Phase.CRUISING, (*position_m, 400), (speed_mps, 0, 0), progress_m)
     track(Perception(fleet, rows).scene)
     return fleet.commands[0]
 
