@@ -37,7 +37,8 @@ def test_no_phase_is_compared_by_its_number():
 
 def test_only_clearance_looks_inside_the_airspace():
     files = {place.partition(":")[0] for place in places_where(reads_the_airspaces_arrays)}
-    assert files == {f"src/uav_core/uav_core/{n}.py" for n in ("clearance", "airspace/obstacles")}
+    readers = ("clearance", "airspace/obstacles", "airspace/outlines")
+    assert files == {f"src/uav_core/uav_core/{name}.py" for name in readers}
 
 
 def public_names(body, prefix):

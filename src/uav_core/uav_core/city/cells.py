@@ -8,6 +8,8 @@ import shapely
 
 from uav_core.arrays import Ints, Records
 
+EDGE = "edge"  # the kind of the walls around such a map, and of its lid
+
 _BLOCK_CELLS = 16  # a prism is at most this wide, since a query near it goes through all its edges
 
 

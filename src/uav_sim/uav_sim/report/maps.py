@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from uav_core.arrays import Floats
+from uav_core.city.cells import EDGE
 from uav_core.city.model import BUILDING, TREES, WIRE, City
 from uav_core.mission.flights import Zone
 from uav_sim.report.figures import add_shapes, label, new_figure, rendered, view_of
@@ -44,7 +45,7 @@ def draw_city(axes: Axes, city: City, tallest_m: float, *, has_scale: bool = Tru
     if len(wires_m := city.outlines_m[is_in_view & (kinds == WIRE)]):
         add_shapes(axes, wires_m, color=(WIRES, 0.45), linewidths=0.4, rasterized=True)
         entries.append(Line2D([], [], color=(WIRES, 0.45), lw=2.0, label="wire"))
-    shown = np.flatnonzero(is_in_view & ~np.isin(kinds, (TREES, WIRE)))
+    shown = np.flatnonzero(is_in_view & ~np.isin(kinds, (TREES, WIRE, EDGE)))
     shown = shown[np.argsort(city.heights_m[shown], kind="stable")]
     shade = Normalize(0.0, tallest_m, clip=True)
     shades = shade(city.heights_m[shown])

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from uav_core.arrays import Records
-from uav_core.city.cells import merged_prisms
+from uav_core.city.cells import EDGE, merged_prisms
 from uav_core.city.frame import Frame
 from uav_core.city.heights import TALLEST_M
 from uav_core.city.survey import Footprint, Reading, Survey
@@ -24,7 +24,6 @@ _SIZE = r"([1-9]\d{0,8})"
 _GRID_HEADER = re.compile(rf"\s*type\s+\w+\s+height\s+{_SIZE}\s+width\s+{_SIZE}\s+map\b")
 _VOXEL_HEADER = re.compile(rf"\s*(rev_)?voxel\s+{_SIZE}\s+{_SIZE}\s+{_SIZE}\b")
 _NOT_A_VOXEL = re.compile(r"^(?![ \t]*(\d{1,9}[ \t]+\d{1,9}[ \t]+\d{1,9}[ \t]*)?\r?$)", re.M)
-_EDGE = "edge"  # the kind of the prisms around the map
 
 
 def read_moving_ai(path: Path, reading: Reading) -> Survey:
@@ -51,12 +50,12 @@ def read_moving_ai(path: Path, reading: Reading) -> Survey:
 
     inside = shapely.box(0, 0, east, north)
     if top_m < TALLEST_M:
-        add(inside, top_m, min(top_m + cell_m, TALLEST_M), _EDGE)
+        add(inside, top_m, min(top_m + cell_m, TALLEST_M), EDGE)
     for outline, base, top in merged_prisms(is_filled):
         add(outline, base * level_m, top * level_m)
     for west, south in ((-1, -1), (east, north)):
-        add(shapely.box(west, -1, west + 1, north + 1), 0, TALLEST_M, _EDGE)
-        add(shapely.box(-1, south, east + 1, south + 1), 0, TALLEST_M, _EDGE)
+        add(shapely.box(west, -1, west + 1, north + 1), 0, TALLEST_M, EDGE)
+        add(shapely.box(-1, south, east + 1, south + 1), 0, TALLEST_M, EDGE)
     shapes = [inside, *(own.shape for own in survey.footprints)]
     survey.ground, *shapes = shapely.transform(shapes, lambda cells: frame.to_globe(cells * cell_m))
     survey.footprints = [
