@@ -72,7 +72,7 @@ def test_flights_wait_for_a_zone_over_their_ends_to_open(tmp_path):
     assert totals.per_flight["held_steps"][1, Hold.NO_FLY] == 600
     assert totals.fleet.uavs["ended_step"][0] > 800
     never = mission_of(tmp_path, flights, changes=changes[:1], world={"patience_s": 0})
-    assert outcomes(fly(never)) == ["timed_out"] * 2
+    assert outcomes(fly(never)) == ["diverted", "timed_out"]
 
 
 @pytest.mark.parametrize("at_s", [1, 6, 16, 19, 22])

@@ -5,6 +5,7 @@ import pytest
 
 from support import (
     DISTURBANCE,
+    box,
     fly,
     mission_of,
     outcomes,
@@ -105,3 +106,40 @@ def test_an_evaluations_summary_shows_collisions_with_intruders(tmp_path):
     asked = [write_scenario(tmp_path, FLIGHT, intruders=HEAD_ON), "--controller", "reference"]
     done = uav("evaluate", *asked, "--no-shield", "--episodes", 1, cwd=tmp_path)
     assert "Intruder collision" in done.stdout
+
+
+def street(tmp_path, width_m, until_s=2000, east_mps=0, **keys):
+    """An intruder in a flat street, which is the only way unless the airspace is widened."""
+    track = f"t,id,x,y,z\n0,h,50,0,30\n{until_s},h,{50 + east_mps * until_s},0,30\n"
+    (tmp_path / "h.csv").write_text(track)
+    walls = [box(0, s * width_m / 2, 100, s * 80, height_m=99) for s in (1, -1)]
+    airspace = {"floor_m": 30, "ceiling_m": 30} | keys.pop(
+        "airspace", {"south_m": -70, "north_m": 70}
+    )
+    flights = keys.pop("flights", [([-60, 0, 30], [160, 0, 30])])
+    keys |= {"obstacles": walls, "intruders": "h.csv", "airspace": airspace}
+    return fly(mission_of(tmp_path, flights, **keys))
+
+
+@pytest.mark.parametrize("keys", [{}, {"disturbance": DISTURBANCE}, {"east_mps": -1}])
+def test_uavs_go_round_one_that_stays_in_their_street(tmp_path, keys):
+    flights = [([-60, 0, 30], [160, 0, 30]), ([160, 20, 30], [-60, 20, 30])]
+    totals = street(tmp_path, 12, airspace={}, flights=flights, **keys)
+    assert outcomes(totals) == ["arrived"] * 2
+    assert totals.least_to_intruders_m[0] >= 8
+    assert totals.fleet.uavs["ended_step"].max() < 600
+
+
+@pytest.mark.parametrize("width_m", [12, 17, 20, 22, 24, 28])
+def test_with_no_other_way_a_uav_squeezes_past_or_waits_until_it_has_gone(tmp_path, width_m):
+    totals = street(tmp_path, width_m, until_s=150)
+    assert outcomes(totals) == ["arrived"]
+    assert totals.least_to_intruders_m[0] >= 8
+    assert totals.fleet.uavs["ended_step"][0] < (1700 if width_m < 24 else 600)
+
+
+def test_a_landing_that_one_crosses_ends_soon_after_it_has_gone(tmp_path):
+    crossing = [{"id": "h", "waypoints": [[300, -210, 10], [300, 100, 10]], "speed_mps": 10}]
+    totals = fly(mission_of(tmp_path, [([0, 0, 0], [300, 0, 0])], intruders=crossing))
+    assert outcomes(totals) == ["arrived"]
+    assert totals.fleet.uavs["ended_step"][0] < 510

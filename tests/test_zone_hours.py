@@ -117,7 +117,9 @@ def dawdle(speed_mps, from_s, until_s):
 @pytest.mark.parametrize("goal", [EAST[1], [500, 0, 50], [500, 0, 0]])
 @pytest.mark.parametrize("delay", [dawdle(5, 0, 120), dawdle(0, 2, 90), dawdle(0, 18, 95)])
 def test_a_flight_that_is_delayed_in_the_air_is_out_in_time(tmp_path, goal, delay):
-    mission = mission_of(tmp_path, [(EAST[0], goal)], no_fly=closed(110, 200))
+    mission = mission_of(
+        tmp_path, [(EAST[0], goal)], no_fly=closed(110, 200), diversion={"wait_s": 200}
+    )
     totals, times_s = flown(mission, each_step=delay)
     assert outcomes(totals) == ["arrived"]
     assert totals.fleet.uavs["departed_step"][0] == 0

@@ -29,9 +29,9 @@ uint8 HOLD_VERTIPORT=2        # its take-off column is taken
 uint8 HOLD_TRAFFIC=3          # taking off would break the hard separation
 uint8 HOLD_LANDING=4          # its landing column is taken
 uint8 HOLD_PLANNED=5          # its slot has not come
-uint8 HOLD_NO_FLY=6           # a zone has closed over its start, or its landing column
+uint8 HOLD_NO_FLY=6           # a zone has closed over its start, its goal or every way between
 uint8 HOLD_ROUTE=7            # its new route has not come
-uint8 HOLD_INTRUDER=8         # an intruder is about to pass its start
+uint8 HOLD_INTRUDER=8         # an intruder is about to pass its start, or stays in its way
 uint8 HOLD_VEHICLE=9          # its outside vehicle is not ready
 uint8 HOLD_TURN=10            # it waits in the air until others of its group have passed
 
@@ -80,6 +80,7 @@ uint32[] route_revision       # the route in force
 uint32[] asked_revision       # the last route asked of the planner
 int64[] route_due_step        # when that route takes effect; -1 if none is pending
 float64[] replan_from_m       # xyz, where that route starts
+uint16[] vias_left            # how many of its via points it has yet to pass
 
 # The tracker's memory, as in Reference.
 float64[] progress_m

@@ -87,7 +87,7 @@ def _best_slot(
     for level in range(rules.levels + 1 if route.code == Code.OK else 0):
         if least_s <= level * _LEVEL_COST_S:
             break
-        if not (raised := raised_route(mission, route, level * radius_m)):
+        if not (raised := raised_route(mission, route, level * radius_m, flight.via_m)):
             continue
         first_s, last_s = _window(mission, flight, raised, from_s)
         if not level:

@@ -8,26 +8,32 @@ import shapely
 from uav_core.arrays import Floats
 from uav_core.clearance import ground_at_m, in_airspace, room_m
 from uav_core.mission.flights import Zone
+from uav_core.mission.hours import Trip
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import Vec, as_vec
 from uav_planner.planner import Planner, RouteRequest, route_through, without_repeats
+from uav_planner.vias import trip_route
+
+NOT_YET_STEP = 2**62  # the `since_step` of a zone that is still to close
+CUT_OFF = "No way leads to the goal now, so this route ends at a place to wait."
 
 _MOST_TRIED = 12
 
 
 def leaving_route(
-    planner: Planner, zones: tuple[Zone, ...], step: int, request: RouteRequest
+    planner: Planner, zones: tuple[Zone, ...], step: int, request: RouteRequest, trip: Trip
 ) -> Route:
     """Plan a route out of the no-fly zones that closed around a UAV, and on to its goal.
 
-    The UAV may cross the zones that closed at or after `step`, and no others.
+    The UAV may cross the zones that closed at or after `step`, and no others. With no way on
+    from outside, the route ends there, and its message is CUT_OFF.
     """
-    start_m, goal_m, cruise_mps = request
+    start_m = request.start_m
     closed, left = planner.with_zones(zones), [zone for zone in zones if zone.since_step >= step]
     before = planner.with_zones(tuple(zone for zone in zones if zone.since_step < step))
     if not left or is_free(closed.mission, start_m):
-        return closed.route(*request)
+        return trip_route(closed, request, trip)
     best, tried = Route(Code.NO_PATH, "No way leads out of the zone."), 0
     for exit_m in map(as_vec, _exits_m(closed.mission, left, start_m)):
         if tried == _MOST_TRIED or (
@@ -40,9 +46,15 @@ def leaving_route(
                 best = way
     if best.code != Code.OK:
         return best
-    # With no way on, it waits outside for the zone to open.
-    onward = closed.route(as_vec(best.points_m[-1]), goal_m, cruise_mps)
+    onward = trip_route(closed, request._replace(start_m=as_vec(best.points_m[-1])), trip)
+    if onward.code != Code.OK:
+        return Route(Code.OK, CUT_OFF, best.points_m)
     return route_through(without_repeats(np.vstack([best.points_m, onward.points_m])))
+
+
+def waiting_route(point_m: Vec, message: str) -> Route:
+    """Return the route of a UAV that is to wait at a point."""
+    return Route(Code.OK, message, np.array([point_m] * 2))
 
 
 def _clearance_m(mission: Mission) -> float:

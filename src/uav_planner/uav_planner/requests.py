@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -9,16 +10,18 @@ from scipy.spatial import KDTree
 from uav_core.arrays import Floats
 from uav_core.fleet.model import Fleet
 from uav_core.mission.flights import Episode, Flight
-from uav_core.mission.hours import Trip, next_closure, route_time_s
+from uav_core.mission.hours import Trip
 from uav_core.mission.routes import Code, Route, RouteKey, route_key
-from uav_core.numeric.vectors import as_vec
-from uav_core.vehicle.columns import cruise_speed_mps, goal_top, held_column
-from uav_core.vehicle.phases import IN_COLUMN, PENDING
+from uav_core.vehicle.columns import held_column
+from uav_core.vehicle.phases import IN_COLUMN
 from uav_core.vehicle.records import NOBODY
 from uav_planner.coordination.groups import ordered_routes
+from uav_planner.keep_outs import as_zones, keep_outs_for
+from uav_planner.leaving import CUT_OFF
 from uav_planner.levels import raised_route
 from uav_planner.planner import Planner, RouteRequest, route_through
-from uav_planner.timed import Leaving, TimedRouter
+from uav_planner.rerouting import OBSTRUCTED, new_route
+from uav_planner.timed import TimedRouter
 
 
 def first_routes(planner: Planner, episodes: Iterable[Episode]) -> dict[RouteKey, Route]:
@@ -43,7 +46,7 @@ def request_for(flight: Flight) -> RouteRequest:
 
 def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:
     """Return a route raised to its flight's planned level, or unchanged if it cannot be."""
-    return raised_route(planner.mission, route, flight.level_m) or route
+    return raised_route(planner.mission, route, flight.level_m, flight.via_m) or route
 
 
 def answer_requests(planner: Planner, fleet: Fleet) -> bool:
@@ -56,7 +59,7 @@ def answer_requests(planner: Planner, fleet: Fleet) -> bool:
     for row in rows:
         groups[uavs[["episode", "group", "route_due_step"]][row].item()].append(row)
     for (_, group, _), own in groups.items():
-        answers = [_answer(planner, fleet, row) for row in own]
+        answers = [new_route(planner, fleet, row) for row in own]
         if group != NOBODY:
             answers = _in_order(planner, fleet, own, answers)
         routes.update(
@@ -74,10 +77,17 @@ def _in_order(planner: Planner, fleet: Fleet, rows: list[int], answers: list[Rou
         own if own.code == Code.OK else route_through(uav["replan_from_m"][None].repeat(2, axis=0))
         for uav, own in zip(uavs, answers, strict=True)
     ]
-    stops_m = [route.length_m for route in answers]
-    return ordered_routes(
-        planner.with_zones(fleet.mission.spec.zones), uavs, answers, stops_m, columns_m
-    )
+    stops_m = [
+        min([route.length_m, *route.via_arcs_m(fleet.vias_ahead_m(row))])
+        for row, route in zip(rows, answers, strict=True)
+    ]
+    keep_outs = as_zones(keep_outs_for(fleet, rows[0], is_tight=True), planner.mission)
+    among = planner.with_zones((*fleet.mission.spec.zones, *keep_outs))
+    ordered = ordered_routes(among, uavs, answers, stops_m, columns_m)
+    return [
+        replace(route, message=own.message) if own.message in (CUT_OFF, OBSTRUCTED) else route
+        for route, own in zip(ordered, answers, strict=True)
+    ]
 
 
 def _columns_near_m(fleet: Fleet, rows: list[int]) -> list[Floats]:
@@ -91,22 +101,3 @@ def _columns_near_m(fleet: Fleet, rows: list[int]) -> list[Floats]:
     is_still = np.abs(uavs["planned_mps"][:, 2]) < hard_m / 100
     ends_m = (held_column(uav) for uav in uavs[is_still & (gaps_m < 2 * hard_m)])
     return [np.linspace(pad, top, 2 + int(2 * (top[2] - pad[2]) / hard_m)) for pad, top in ends_m]
-
-
-def _answer(planner: Planner, fleet: Fleet, row: int) -> Route:
-    uav, spec = fleet.uavs[row], fleet.mission.spec
-    request = RouteRequest(as_vec(uav["replan_from_m"]), goal_top(uav), cruise_speed_mps(uav))
-    router = TimedRouter(planner, tuple(zone for zone in spec.zones if not zone.closed_s))
-    step_s, trip = spec.settings.world.step_s, Trip.of_uav(uav)
-    from_s = route_time_s(uav, int(uav["route_due_step"]), step_s)
-    if PENDING[uav["phase"]]:
-        return router.before_take_off(request, trip, from_s)
-    diverted = {
-        index
-        for change in fleet.changes
-        if change.kind == "divert" and change.uav == row
-        for index in change.timed
-        if next_closure(spec.timed_zones[index], change.step * step_s)[1] > from_s
-    }
-    leaving = Leaving(int(uav["leaving_step"]), fleet.closed_timed)
-    return router.in_flight(request, trip, from_s, frozenset(diverted), leaving)

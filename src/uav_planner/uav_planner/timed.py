@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from uav_core.mission.flights import FOREVER_S, Zone
 from uav_core.mission.hours import (
     BEFORE_TAKE_OFF,
@@ -18,12 +16,12 @@ from uav_core.mission.hours import (
     passages,
 )
 from uav_core.mission.routes import Code, Route
-from uav_planner.leaving import is_free, leaving_route
-from uav_planner.planner import Planner, RouteRequest, route_through
+from uav_core.numeric.vectors import Vec
+from uav_planner.leaving import NOT_YET_STEP, leaving_route
+from uav_planner.planner import Planner, RouteRequest
+from uav_planner.vias import trip_route
 
 Avoided = frozenset[int]  # indices into the mission's `timed_zones`
-
-_NOT_YET_STEP = 2**62  # the `since_step` of a zone that is still to close
 
 
 class Leaving(NamedTuple):
@@ -40,16 +38,17 @@ class TimedRouter:
         """`zones` are closed whatever the time."""
         self._planner, self._zones = planner, zones
         self._timed = planner.mission.spec.timed_zones
-        self._routes: dict[tuple[Avoided, RouteRequest], Route] = {}
+        self._routes: dict[tuple[Avoided, RouteRequest, tuple[Vec, ...]], Route] = {}
 
     def before_take_offs(self, flights: Sequence[tuple[RouteRequest, Trip, float]]) -> list[Route]:
         """Return `before_take_off` for each flight. Those with the same ends share a search."""
         groups: dict[Avoided, dict[RouteRequest, None]] = defaultdict(dict)
         for request, trip, from_s in flights:
-            groups[self._closed_throughout(request, trip, from_s)][request] = None
+            if not trip.via_m:
+                groups[self._closed_throughout(request, trip, from_s)][request] = None
         for avoided, requests in groups.items():
             routes = self._planner_around(avoided).routes(list(requests))
-            self._routes.update(zip(((avoided, r) for r in requests), routes, strict=True))
+            self._routes.update(zip(((avoided, r, ()) for r in requests), routes, strict=True))
         # In order of time, neighbours need the same few planners.
         order = sorted(range(len(flights)), key=lambda index: flights[index][2])
         planned = {index: self.before_take_off(*flights[index]) for index in order}
@@ -62,9 +61,9 @@ class TimedRouter:
         """
 
         def plan(avoided: Avoided) -> Route:
-            if (avoided, request) not in self._routes:
-                self._routes[avoided, request] = self._planner_around(avoided).route(*request)
-            return self._routes[avoided, request]
+            if (key := (avoided, request, trip.via_m)) not in self._routes:
+                self._routes[key] = trip_route(self._planner_around(avoided), request, trip)
+            return self._routes[key]
 
         while True:
             closed = self._closed_throughout(request, trip, from_s)
@@ -83,31 +82,26 @@ class TimedRouter:
 
     def in_flight(
         self, request: RouteRequest, trip: Trip, time_s: float, avoided: Avoided, leaving: Leaving
-    ) -> Route:
+    ) -> tuple[Route, tuple[Zone, ...]]:
         """Return a route from a point in the air that also keeps out of the `avoided` zones.
 
-        If the hours leave no way to the goal, it ends at a place to wait.
+        Return too all the zones that it was planned around.
         """
 
         def zones_with(timed: Avoided) -> tuple[Zone, ...]:
-            not_yet = {"since_step": _NOT_YET_STEP}
+            not_yet = {"since_step": NOT_YET_STEP}
             own = (
                 leaving.closed.get(n) or self._timed[n].model_copy(update=not_yet) for n in timed
             )
-            return (*self._zones, *sorted(own, key=lambda zone: zone.since_step))
+            return tuple(sorted((*self._zones, *own), key=lambda zone: zone.since_step))
 
         def plan(timed: Avoided) -> Route:
-            step = leaving.step or _NOT_YET_STEP
-            return leaving_route(self._planner, zones_with(timed), step, request)
+            step = leaving.step or NOT_YET_STEP
+            return leaving_route(self._planner, zones_with(timed), step, request, trip)
 
         avoided |= self._closed_throughout(request, trip, time_s)
         route, in_the_way = self._around(plan, avoided, trip, IN_FLIGHT, time_s)
-        if route.code == Code.OK or not in_the_way or plan(frozenset()).code != Code.OK:
-            return route
-        can_stay = is_free(
-            self._planner.with_zones(zones_with(in_the_way)).mission, request.start_m
-        )
-        return route_through(np.array([request.start_m] * 2)) if can_stay else route
+        return route, zones_with(avoided | in_the_way)
 
     def _around(
         self,

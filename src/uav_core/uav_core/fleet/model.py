@@ -11,10 +11,11 @@ from uav_core.fleet.corridors import forget_corridors
 from uav_core.fleet.intruders import Intruders
 from uav_core.fleet.radio import broadcast, empty_log
 from uav_core.fleet.scene import Scene
-from uav_core.mission.flights import Change, Episode, Zone
+from uav_core.mission.flights import Change, Episode, Flight, Zone
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import RouteTable
 from uav_core.numeric.kernels import allocating_kernel, kernel, unsigned
+from uav_core.numeric.vectors import Vec
 from uav_core.settings.flight import FlightOptions
 from uav_core.vehicle.margins import steps_in
 from uav_core.vehicle.motion import longest_reach_m
@@ -40,7 +41,7 @@ class Fleet:
 
     Rows are ordered by episode, then as the scenario lists them.
 
-    An episode that changes in flight must be the fleet's only one.
+    An episode that changes in flight must be the fleet's only one, but any flight can divert.
     """
 
     def __init__(self, mission: Mission, episodes: Sequence[Episode]) -> None:
@@ -123,6 +124,7 @@ class Fleet:
         uavs["goal_m"] = [flight.goal.point_m for flight in flights]
         uavs["start_column_m"] = [flight.start.column_m for flight in flights]
         uavs["goal_column_m"] = [flight.goal.column_m for flight in flights]
+        uavs["vias_left"] = [len(flight.via_m) for flight in flights]
         uavs["limits"], uavs["airframe"] = self.mission.onboard.limits, self.mission.limits
         for name in FlightOptions.model_fields:
             uavs[name] = np.array([getattr(flight, name) for flight in flights], float)
@@ -161,15 +163,30 @@ class Fleet:
         if change.flight:
             self._add(change.uav)
         if change.goal:
-            uav = self.uavs[change.uav]
-            uav["goal_m"], uav["goal_column_m"] = change.goal.point_m, change.goal.column_m
-            uav["is_diverted"] = change.kind == "alternate"
-            uav["is_ferrying"] = change.kind == "ferry"
-        if change.start:
-            uav = self.uavs[change.uav]
-            uav["start_m"], uav["start_column_m"] = change.start.point_m, change.start.column_m
+            self.move_ends(change.uav, change)
         if change.kind in ("close", "open"):
             self._change_zones(change)
+
+    def move_ends(self, row: int, change: Change) -> None:
+        """Give a row a change's goal, and any start. Unlike `apply`, this keeps no record."""
+        uav = self.uavs[row]
+        assert change.goal
+        uav["goal_m"], uav["goal_column_m"] = change.goal.point_m, change.goal.column_m
+        uav["is_diverted"] = change.kind == "alternate"
+        uav["is_ferrying"] = change.kind == "ferry"
+        uav["vias_left"] *= change.kind not in ("alternate", "cancel")
+        if change.start:
+            uav["start_m"], uav["start_column_m"] = change.start.point_m, change.start.column_m
+
+    def flight_in(self, row: int) -> Flight:
+        """Return a row's flight, as its episode lists it."""
+        index = np.searchsorted(self.episode_starts, row, "right") - 1
+        return self.episodes[index].flights[self.uavs["uav"][row]]
+
+    def vias_ahead_m(self, row: int) -> tuple[Vec, ...]:
+        """Return the via points that a row's route must pass, in order."""
+        left = int(self.uavs["vias_left"][row]) * (not self.uavs["is_ferrying"][row])
+        return self.flight_in(row).via_m[-left:] if left else ()
 
     def _change_zones(self, change: Change) -> None:
         zones, since = self.mission.spec.zones, {"since_step": change.step + 1}

@@ -87,7 +87,7 @@ class Change(Model):
     goal: Place | None = None  # a cancelled flight that is airborne turns back to its start
     flight: Flight | None = None
     zones: tuple[Zone, ...] = ()  # to close
-    name: str = ""  # of the zones to open
+    name: str = ""  # of the zones to open; for an alternate, why the flight diverts
     # Indices into `timed_zones`: they close or open by their hours, or a late UAV must avoid them.
     timed: tuple[int, ...] = ()
 

@@ -43,25 +43,26 @@ IN_FLIGHT = Allowance(0.0, GUARD_S + 3.0, 1.1, 1.1)
 
 
 class Trip(NamedTuple):
-    """What a route's timing needs to know of its flight."""
+    """What a route and its timing need to know of its flight."""
 
     speed_mps: float
     start_column_m: float  # 0 once it has left that column
     goal_column_m: float
     goal_m: Vec
+    via_m: tuple[Vec, ...] = ()  # those still to pass
 
     @classmethod
     def of(cls, flight: Flight) -> "Trip":
         """Describe a flight that has not left yet."""
         start, goal = flight.start, flight.goal
-        return cls(flight.max_speed_mps, start.column_m, goal.column_m, goal.point_m)
+        return cls(flight.max_speed_mps, start.column_m, goal.column_m, goal.point_m, flight.via_m)
 
     @classmethod
-    def of_uav(cls, uav: Record) -> "Trip":
+    def of_uav(cls, uav: Record, via_m: tuple[Vec, ...] = ()) -> "Trip":
         """Describe what is left of the flight in a UAV record."""
         column_m = float(uav["start_column_m"]) * bool(AT_START[uav["phase"]])
         speed_mps, goal_m = float(uav["max_speed_mps"]), as_vec(uav["goal_m"])
-        return cls(speed_mps, column_m, float(uav["goal_column_m"]), goal_m)
+        return cls(speed_mps, column_m, float(uav["goal_column_m"]), goal_m, via_m)
 
 
 class Passage(NamedTuple):

@@ -20,6 +20,7 @@ RouteKey = tuple[int, int, int]  # episode, UAV, revision
 CORNER_MPS, CORNER_TOP_MPS, LEG_ROOM_M, LEG_TOP_MPS = 4, 5, 6, 7
 REVERSAL_M, _WIDTH = 8, 9  # how far along the route it next turns back on itself; or infinity
 _REVERSING = -0.3  # the cosine of such a turn
+_SAME_M = 1e-4
 NEARLY = 0.95  # of the gap that a cruising flight keeps from walls, this is enough
 
 
@@ -73,6 +74,15 @@ class Route:
         """Return the (n, 3) points at these distances along the route."""
         along_m = np.asarray(arcs_m, float)
         return np.column_stack([np.interp(along_m, self.arcs_m, axis) for axis in self.points_m.T])
+
+    def via_arcs_m(self, via_m: Iterable[Vec]) -> list[float]:
+        """Return how far along the route each via point lies; infinity for one that it lacks."""
+        arcs_m, first = [], 0
+        for point_m in via_m:
+            found = np.flatnonzero(np.abs(self.points_m[first:] - point_m).max(axis=1) < _SAME_M)
+            first += found[0] if len(found) else len(self.points_m)
+            arcs_m.append(float(self.arcs_m[first]) if len(found) else np.inf)
+        return arcs_m
 
     def with_columns(self, start: Place | None, goal: Place | None) -> Floats:
         """Return the waypoints from pad to pad."""

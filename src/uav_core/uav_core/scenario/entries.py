@@ -77,8 +77,9 @@ class Scenario:
         return [entry.waypoints for entry in self.entries.intruders if not isinstance(entry, str)]
 
     def flown_spots(self) -> list[Spot]:
-        """Return the vertiports, and all other positions where a flight starts or ends."""
+        """Return the vertiports, and all other positions where a flight starts, passes or ends."""
         ends = [end for own in self.requests for end in (own.entry.start, own.entry.goal)]
+        ends += [point for own in self.requests for point in own.entry.via]
         ends += [change.goal for change in self.entries.changes if change.goal]
         return [*self.entries.vertiports.values(), *(e for e in ends if not isinstance(e, str))]
 

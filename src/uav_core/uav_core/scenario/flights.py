@@ -76,11 +76,14 @@ class FlightResolver:
                 first_use.setdefault(entry.id, where.rsplit(", ", 1)[-1])
             start = None if "start" in unread else self._end(entry.start, f"{what}: its start")
             goal = None if "goal" in unread else self._end(entry.goal, f"{what}: its goal")
+            vias = [
+                self._via(own, f"{what}: its via point {n}") for n, own in enumerate(entry.via, 1)
+            ]
             times = None
             if self._timeline.is_sound and "depart_s" not in unread:
                 with collecting(self._problems):
                     times = self._times_s(entry.depart_s, entry.arrive_by, what)
-            if self._mission and start and goal and times:
+            if self._mission and start and goal and times and all(vias):
                 options = {name: getattr(entry, name) for name in FlightOptions.model_fields}
                 if not entry.max_speed_mps:
                     options["max_speed_mps"] = self._mission.settings.vehicle.max_speed_mps
@@ -88,6 +91,7 @@ class FlightResolver:
                     id=entry.id,
                     start=start,
                     goal=goal,
+                    via_m=tuple(via.point_m for via in vias if via),
                     depart_s=times[0],
                     arrive_by_s=times[1],
                     aircraft=entry.aircraft,
@@ -164,6 +168,15 @@ class FlightResolver:
         advice = self._advice[end] or " List it under 'vertiports' in the scenario."
         self._problems.append(f"{what} is the unknown vertiport '{end}'.{advice}")
         return None
+
+    def _via(self, spot: Spot, what: str) -> Place | None:
+        if (place := self._place(spot, what, "")) and place.column_m:
+            self._problems.append(
+                f"{what} is not in the open air. Give it a height above airspace.floor_m, and "
+                "clear of any roof"
+            )
+            return None
+        return place
 
     def _place(self, spot: Spot, what: str, vertiport: str) -> Place | None:
         try:

@@ -21,7 +21,7 @@ ENDS = {"start": "from", "goal": "to"}
 DEGREES = ("start_lat", "start_lon", "goal_lat", "goal_lon")
 _HEIGHTS = ("start_alt_m", "goal_alt_m", "start_amsl_m", "goal_amsl_m")
 AMOUNTS = (*_HEIGHTS, "depart", "arrive_by", *FlightOptions.model_fields)
-COLUMNS = ("id", "from", "to", "aircraft", "date", *DEGREES, *AMOUNTS)
+COLUMNS = ("id", "from", "to", "via", "aircraft", "date", *DEGREES, *AMOUNTS)
 
 
 def _words(words: str) -> frozenset[str]:

@@ -18,6 +18,7 @@ from uav_core.mission.places import PlaceError
 from uav_core.scenario.degrees import degree_check_of, shapes_in_degrees
 from uav_core.scenario.entries import Scenario, listed_flights, read_entries
 from uav_core.scenario.flights import FlightResolver, timeline_of
+from uav_core.scenario.hovering import hovering_problems
 from uav_core.scenario.legs import leg_problems
 from uav_core.scenario.overrides import Overrides
 from uav_core.scenario.schema import OPEN_AIR, Geo, Shape, Spot
@@ -92,6 +93,7 @@ def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission
             intruders = read_intruders(scenario, mission.city, degrees)
     changes = resolver.changes(_closed_zones(scenario, mission), settings.world.step_s)
     problems += leg_problems(scenario, flights, changes, settings)
+    problems += hovering_problems(scenario, flights, settings)
     if mission and any("no-fly zone '" in problem for problem in problems):
         problems[-1] += "".join(f"\n  {note}" for note in mission.spec.zone_notes)  # they say why
     if problems or not mission:
@@ -140,7 +142,27 @@ def _empty_mission_of(scenario: Scenario, settings: Settings) -> Mission:
         points_m = np.array([spot_m(spot, city.frame) for spot in spots])
         limits.refuse_over(np.abs(points_m).max(), limits.EXTENT_M, "m from the origin", path)
         bounds_m = bounds_around([*city.outlines_m, shapely.multipoints(points_m)], settings)
-    return mission.but(bounds_m=bounds_m)
+    _refuse_empty(scenario, mission := mission.but(bounds_m=bounds_m))
+    return mission
+
+
+def _refuse_empty(scenario: Scenario, mission: Mission) -> None:
+    """Refuse sides of the airspace that, with those that are not set, leave nothing."""
+    (west, south, east, north), inset_m = mission.spec.bounds_m, 0.0
+    with suppress(InputError):  # it is reported with the disturbances
+        inset_m = mission.margins.error_m
+    airspace, box = mission.settings.airspace, shapely.box(west, south, east, north)
+    sides = [
+        n for n in ("west_m", "east_m", "south_m", "north_m") if getattr(airspace, n) is not None
+    ]
+    is_off_map = mission.is_fenced and not box.intersects(mission.city.ground_m)
+    if sides and (min(east - west, north - south) <= 2 * inset_m or is_off_map):
+        raise InputError(
+            f"{scenario.where('airspace')}: with airspace.{' and '.join(sides)}, no room is left "
+            f"to fly{' over the mapped ground' * is_off_map}: x would run from {west:g} to "
+            f"{east:g} m, and y from {south:g} to {north:g} m. Move those sides, which are in "
+            "metres from the origin, or set all four"
+        )
 
 
 def _with_clearings(scenario: Scenario, mission: Mission) -> Mission:

@@ -116,6 +116,7 @@ class FlightEntry(FlightOptions):
     id: Name
     start: End
     goal: End
+    via: list[Point] = Field([], max_length=limits.VIAS)
     depart_s: Moment | None = Field(None, validation_alias=AliasChoices("depart_s", "depart"))
     arrive_by: Moment | None = None
     aircraft: str = ""

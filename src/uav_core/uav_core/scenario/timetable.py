@@ -11,6 +11,7 @@ from uav_core.scenario.numbers import plain_degrees, plain_number
 from uav_core.scenario.schema import FlightEntry
 from uav_core.scenario.sheets import Row, Table, match_key, read_table
 from uav_core.scenario.time_numbers import as_clock_times, is_number, plain_date
+from uav_core.scenario.via_cells import via_points
 from uav_core.support import limits
 from uav_core.support.errors import InputError
 
@@ -104,12 +105,19 @@ class _Reader:
                 problems.append(f"{where}: {name} is '{given[name]}': {error}")
                 end = name.partition("_")[0]
                 unread |= _DEPARTURE if name == "depart" else {end if end in ENDS else name}
+        vias = []
+        try:
+            vias = via_points(cell := given.get("via", ""), self._marks)
+        except ValueError as error:
+            problems.append(f"{where}: via is '{cell[:60]}': {error}")
         day, depart = self._dates.get(given.pop("date", "")), given.get("depart", "")
         if day and depart and not is_number(depart) and not has_date(depart):
             given["depart"] = f"{day} {depart}"
         ends = {end: self._end(given, end, where) for end in ENDS}
         unread |= {end for end, place in ends.items() if not place}
-        request = flight_request(given | ends, lambda _: where, (), problems, frozenset(unread))
+        request = flight_request(
+            given | ends | {"via": vias}, lambda _: where, (), problems, frozenset(unread)
+        )
         cells = row.cells + [""] * (len(self._names) - len(row.cells))
         return request._replace(extra={title: cells[index] for index, title in self._copied})
 

@@ -16,6 +16,7 @@ from uav_core.settings.flight import (
     CoordinationSettings,
     DepartureSettings,
     DisturbanceSettings,
+    DiversionSettings,
     EvasionSettings,
     OrcaSettings,
     PlannerSettings,
@@ -56,6 +57,7 @@ class Settings(Model):
     disturbance: DisturbanceSettings = DisturbanceSettings()
     actual: ActualSettings = ActualSettings()
     evasion: EvasionSettings = EvasionSettings()
+    diversion: DiversionSettings = DiversionSettings()
     departures: DepartureSettings = DepartureSettings()
     bridge: BridgeSettings = BridgeSettings()
     column: ColumnSettings = ColumnSettings()

@@ -164,6 +164,15 @@ class EvasionSettings(Model):
 
     horizon_s: float = setting(8, 1, 60, "The shield dodges an intruder so long before they meet")
     buffer_m: float = scaled(4, 0, 500, "It aims to pass this far outside the hard separation")
+    slow_mps: float = scaled(2, 0, 100, "Routes lead round an intruder that is no faster", SPEED)
+
+
+class DiversionSettings(Model):
+    """When a flight gives up its goal, and lands at the nearest safe place."""
+
+    enabled: bool = switch(True, "Divert; otherwise such a flight times out in the air")
+    wait_s: float = setting(90, 0, 10**6, "Cut off by a zone, it first hovers so long")
+    pad_detour_m: float = scaled(200, 0, 10**6, "It flies this much further for a free pad")
 
 
 class DepartureSettings(Model):

@@ -21,6 +21,7 @@ SCENARIO_DEPTH = 20
 TIMETABLE_BYTES = 50 * MEGABYTE  # once unpacked
 TIMETABLE_COLUMNS = 200
 FLIGHTS = 20_000
+VIAS = 200  # of one flight
 INTRUDERS = 1000
 TRACK_SAMPLES = 500_000  # of all intruders
 CHANGES = 1000  # in a scenario

@@ -6,7 +6,9 @@ so inside it the floor and the margin above the pad's own roof are waived.
 
 import math
 
+from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Record
+from uav_core.clearance import meets_late_zone
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import Vec, level, norm, sub, vec
 from uav_core.settings import Settings
@@ -78,6 +80,14 @@ def in_own_column(uav: Record, point: Vec, tolerance_m: float, settings: Setting
     pad, top = held_column(uav)
     bottom = (pad[0], pad[1], pad[2] - settings.column.sink_m * (uav.phase == Phase.LANDING))
     return in_column(bottom, top, point, tolerance_m, settings)
+
+
+@kernel
+def is_column_closed(pad: Vec, top: Vec, from_step: int, space: Space, settings: Settings) -> bool:
+    """Tell whether a zone that closed at or after a step touches a column, or a place with none."""
+    reach_m, has_column = settings.shield.wall_margin_m, top[2] > pad[2]
+    reach_m += has_column * max(settings.column.radius_m, settings.column.overlap_m)
+    return meets_late_zone(space, pad, top, reach_m, from_step)
 
 
 @kernel

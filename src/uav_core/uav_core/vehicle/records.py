@@ -155,6 +155,7 @@ UAV = np.dtype(
         # Its last request for a route.
         ("replan_from_m", "f8", 3),
         ("asked_revision", "u4"),
+        ("vias_left", "u2"),
         ("is_untracked", "?"),
         ("fault", "u1"),
         # The world's own.
@@ -162,6 +163,8 @@ UAV = np.dtype(
         ("is_recalled", "?"),  # cancelled in flight
         ("is_redirected", "?"),  # a change has outdated its route
         ("is_diverted", "?"),  # it flies to another place than its goal
+        ("barred_by", "u1"),  # a Hold, while a zone or an intruder leaves it no way to its goal
+        ("vias_until_m", "f8"),  # it cannot arrive before it is this far along its route
         ("stalls", "u1"),  # in a row; each makes it more patient
         ("stalled_step", "i8"),  # the last of those
         ("is_ferrying", "?"),  # its outside vehicle is on the way to the flight's start

@@ -7,6 +7,7 @@ import numpy as np
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.vehicle.phases import CRASHED, VIOLATED, Phase
 from uav_core.vehicle.records import NEVER
+from uav_sim.analysis.flight_times import flight_steps
 from uav_sim.analysis.statistics import METRICS
 from uav_sim.analysis.totals import Totals, cancelled_on_request
 
@@ -22,7 +23,8 @@ def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.na
     """
     fleet, per_flight, uavs = totals.fleet, totals.per_flight, totals.fleet.uavs
     settings, phase = fleet.mission.settings, uavs["phase"]
-    step_s = settings.world.step_s
+    step_s, times = settings.world.step_s, flight_steps(fleet)
+    flown_steps = per_flight["steps"] - times.hovered
 
     def summed(values: Records) -> Floats:
         return np.add.reduceat(values.astype(float), fleet.episode_starts[:-1])
@@ -35,7 +37,7 @@ def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.na
     wanted = ~cancelled_on_request(fleet)  # the others neither succeed nor fail
     hits = summed(phase == Phase.INTRUDER_COLLISION)
     # From the scheduled departure, so that waiting on the ground counts.
-    steps = np.where(arrived, uavs["ended_step"] - uavs["depart_step"], 0)
+    steps = np.where(arrived, times.ended - times.due, 0)
     least_m = totals.least_separations_m
 
     scores = np.zeros(len(fleet.episodes), SCORE)
@@ -56,7 +58,7 @@ def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.na
     scores["deviation_m"] = ratio(per_flight["deviation_sum_m"], per_flight["steps"])
     scores["flight_time_s"] = ratio(steps, arrived) * step_s
     scores["added_time"] = ratio(steps, alone_steps * arrived) - 1.0
-    scores["speed_mps"] = ratio(per_flight["distance_m"], per_flight["steps"]) / step_s
+    scores["speed_mps"] = ratio(per_flight["distance_m"], flown_steps) / step_s
     scores["control_effort"] = ratio(per_flight["effort_sum"], per_flight["steps"])
     scores["shield_share"] = ratio(per_flight["shielded_steps"], per_flight["steps"])
     # The way left at arrival counts, or the arrival radius would pass for a short cut.
@@ -64,9 +66,9 @@ def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.na
     counted = arrived & (straight_m > 0)
     stretch = (per_flight["distance_m"] + errors_m) / np.where(counted, straight_m, np.inf)
     scores["elongation"] = ratio(stretch, counted) - 1.0
-    scores["flight_steps"] = ratio(per_flight["steps"] * arrived, arrived)
+    scores["flight_steps"] = ratio(flown_steps * arrived, arrived)
     departed = uavs["departed_step"] != NEVER
-    late_steps = (uavs["departed_step"] - uavs["depart_step"]) * departed
+    late_steps = (times.departed - times.due) * departed
     scores["departure_delay_s"] = ratio(late_steps, departed) * step_s
     for score, (first, end) in zip(scores, pairwise(fleet.episode_starts), strict=True):
         own = first + np.flatnonzero(departed[first:end])
@@ -95,9 +97,7 @@ def time_against(totals: Totals, calm: Totals) -> Floats:
     both = totals.fleet.uavs, calm.fleet.uavs
     counted = np.logical_and(*(uavs["phase"] == Phase.ARRIVED for uavs in both))
     steps, calm_steps = (
-        np.add.reduceat(
-            (uavs["ended_step"] - uavs["depart_step"]) * counted, calm.fleet.episode_starts[:-1]
-        )
-        for uavs in both
+        np.add.reduceat((times.ended - times.due) * counted, calm.fleet.episode_starts[:-1])
+        for times in map(flight_steps, (totals.fleet, calm.fleet))
     )
     return steps / np.where(calm_steps > 0, calm_steps, np.nan) - 1.0

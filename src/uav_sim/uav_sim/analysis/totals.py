@@ -63,7 +63,7 @@ class Totals:
             nearest_m = _nearest_intruders_m(fleet.uavs, present, fleet.intruders.records, settings)
             np.minimum.at(self.least_to_intruders_m, self._episode_of[present], nearest_m)
         _add_flying(fleet.uavs, fleet.active.rows, settings, self.per_flight)
-        if fleet.mission.spec.timed_zones:
+        if fleet.mission.spec.timed_zones or fleet.changes:
             _add_skipped_holds(fleet.uavs, fleet.active.rows, self._last_holds, self.per_flight)
         sums = self.per_flight, self.least_separations_m
         _add_pairs(fleet.uavs, present, self._episode_of, settings, *sums)

@@ -108,6 +108,7 @@ class EpisodeBatch:
         for _, routes in drawn:
             fleet.routes.routes |= routes
         self._begun, self._agent_rows = World(fleet), agent_rows
+        self._begun.diversions.is_enabled = False  # an agent keeps its goal until it is truncated
         self._controller.residuals = np.zeros((len(fleet.uavs), 3))
         self._controller.is_agent = np.isin(np.arange(len(fleet.uavs)), agent_rows)
         self._calls = np.zeros(len(agent_rows), int)  # of `step`, since each agent's episode began

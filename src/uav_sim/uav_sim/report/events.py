@@ -28,6 +28,7 @@ _CHANGES = {
     "close": "zone closed: ",
     "open": "zone opened: ",
     "divert": "running late, so turned away from the zone ",
+    "alternate": "diverted, because ",
     "ferry": "vehicle sent to its start",
     "resume": "vehicle at its start",
 }

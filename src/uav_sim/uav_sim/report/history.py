@@ -6,12 +6,13 @@ import shapely
 from uav_core.airspace.obstacles import Space, build_space
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.city.model import BUILDING
-from uav_core.clearance import bounds_m, room_m
+from uav_core.clearance import bounds_m, meets_obstacle, obstacle_counts, room_m
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import least_distance_m, neighbours_along_step
+from uav_core.mission.hours import next_closure
 from uav_core.mission.model import city_obstacles
 from uav_core.numeric.kernels import allocating_kernel, kernel
-from uav_core.numeric.vectors import vec
+from uav_core.numeric.vectors import as_vec, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import has_ended
 from uav_sim.views.scenery import kinds_of
@@ -41,6 +42,7 @@ class History:
         self.unmapped_m = np.full(len(fleet.uavs), np.nan if city.ground is None else 0.0)
         self._ground_m = None if mission.is_fenced else city.ground_m
         shapely.prepare(self._ground_m)
+        self.closed_zone_steps = np.zeros(len(fleet.uavs), np.int64)  # spent inside one
 
     def add(self, rows: Ints) -> None:
         """Sample the fleet's present step. `rows` are the UAVs that were in the air in it."""
@@ -52,9 +54,20 @@ class History:
             off = rows[~shapely.intersects_xy(self._ground_m, uavs["position_m"][rows, :2])]
             speeds_mps = np.linalg.norm(uavs["velocity_mps"][off], axis=1)
             self.unmapped_m[off] += speeds_mps * fleet.mission.settings.world.step_s
+        for row in rows[uavs["leaving_step"][rows] > 0].tolist():  # any other has ended at the edge
+            self.closed_zone_steps[row] += self._is_in_closed_zone(row)
         if len(sampled := _sampled_rows(uavs, rows, self._stride)):
             times_s = np.full(len(sampled), fleet.time_s)
             self._samples.append(np.column_stack([sampled, times_s, uavs["position_m"][sampled]]))
+
+    def _is_in_closed_zone(self, row: int) -> bool:
+        fleet, point_m = self._fleet, as_vec(self._fleet.uavs["position_m"][row])
+        space, zones = fleet.mission.space, fleet.mission.spec.zones
+        return any(
+            meets_obstacle(space, prism, point_m, point_m, 0.0)
+            for prism, zone in enumerate(zones, obstacle_counts(space)[0] - len(zones))
+            if not zone.closed_s or next_closure(zone, fleet.time_s)[0] <= fleet.time_s
+        )
 
     def tracks(self) -> list[Floats]:
         """Return each flight's track: (samples, 4), as time in s and x, y, z in m, map frame."""

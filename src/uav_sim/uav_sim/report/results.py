@@ -5,11 +5,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from uav_core import __version__
+from uav_core.mission.places import as_metres
 from uav_core.mission.routes import Code
 from uav_core.scenario.clock import clock_text
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import NEVER, Fault, Hold
+from uav_sim.analysis.flight_times import flight_steps
 from uav_sim.analysis.playback import Playback
 from uav_sim.analysis.totals import cancelled_on_request
 from uav_sim.bridge.faults import CAUSES
@@ -32,6 +36,8 @@ class Results:
         self._playback, self._spec = playback, playback.fleet.mission.spec
         self._history = history
         self._is_called_off = cancelled_on_request(playback.fleet)
+        self._steps = flight_steps(playback.fleet)
+        self._diversions = {c.uav: c for c in playback.fleet.changes if c.kind == "alternate"}
         self.flights = [self._flight(row) for row in range(len(playback.episode.flights))]
         self.outcomes = Counter(flight["outcome"] for flight in self.flights)
         settled = self.outcomes["arrived"] + int(self._is_called_off.sum())
@@ -44,9 +50,10 @@ class Results:
         playback = self._playback
         flight, uav = playback.episode.flights[row], playback.fleet.uavs[row]
         total, route = playback.totals.per_flight[row], self._first_route(row)
-        departed_s, ended_s = self._seconds(uav["departed_step"]), self._seconds(uav["ended_step"])
+        due, departed, ended, hovered = (steps[row] for steps in self._steps)
+        departed_s, ended_s = self._seconds(departed), self._seconds(ended)
         outcome = _UNFINISHED if ended_s is None else Phase(uav["phase"]).name.lower()
-        flight_s = None if departed_s is None else self._seconds(total["steps"])
+        flight_s = None if departed_s is None else self._seconds(total["steps"] - hovered)
         known_s = playback.fleet.time_s if ended_s is None else ended_s
         has_failed = outcome not in ("arrived", _UNFINISHED)
         deadline_s, estimate_m = flight.arrive_by_s, self._history.estimate_distances_m[row]
@@ -57,7 +64,7 @@ class Results:
             "arrive_by": deadline_s,
         }
         clock = self._spec.clock_start
-        delay_steps = NEVER if departed_s is None else uav["departed_step"] - uav["depart_step"]
+        delay_steps = NEVER if departed_s is None else max(departed - due, 0)
         is_late = deadline_s is not None and (has_failed or known_s > deadline_s)
         is_near_estimate, planned_m = estimate_m < ESTIMATE_RANGE_M, None
         if route and route.code == Code.OK:
@@ -87,7 +94,34 @@ class Results:
             "nearest_estimated_m": _rounded(estimate_m, 1) if is_near_estimate else None,
             "cancelled_on_request": bool(self._is_called_off[row]),
             "unmapped_m": _rounded(self._history.unmapped_m[row], 1),
+            "in_closed_zone_s": self._seconds(self._history.closed_zone_steps[row]),
+            "diverted_because": self._diversions[row].name if row in self._diversions else "",
+            **self._alternate(row),
         }
+
+    def _alternate(self, row: int) -> dict[str, float | None]:
+        """Return where a flight that diverted came down, in metres and in degrees."""
+        fleet, names = self._playback.fleet, ("x_m", "y_m", "z_m", "lon", "lat")
+        point_m, digits = fleet.uavs["goal_m"][row], (2, 2, 2, 7, 7)
+        values = np.full(len(names), np.nan)
+        if fleet.uavs["phase"][row] == Phase.DIVERTED:
+            values = np.append(point_m, fleet.mission.city.frame.to_globe(point_m[None, :2]))
+        return {
+            f"alternate_{n}": _rounded(v, d) for n, v, d in zip(names, values, digits, strict=True)
+        }
+
+    def _diversion(self, row: int) -> str:
+        """Return a sentence on why and where to a flight diverted, with a full stop before it."""
+        if not ((change := self._diversions.get(row)) and change.goal):
+            return ""
+        flights, goal = self._playback.episode.flights, change.goal
+        ends = (end for flight in flights for end in (flight.start, flight.goal))
+        pad = next((end.vertiport for end in ends if end.point_m == goal.point_m), "")
+        where = f"'{pad}'" if pad else as_metres(goal.point_m)
+        if self.flights[row]["outcome"] != "diverted":
+            return f". It was making for {where}, because {change.name}"
+        deed = "landed at" if goal.column_m else "went back to"
+        return f". It {deed} {where}, because {change.name}"
 
     def _first_route(self, row: int) -> Any:
         """Return a flight's first route, if any. One that was added has no revision 0."""
@@ -123,6 +157,8 @@ class Results:
             "building_collisions": self.outcomes["building_collision"],
             "intruder_collisions": self.outcomes["intruder_collision"],
             "airspace_violations": self.outcomes["left_airspace"] + self.outcomes["entered_no_fly"],
+            "diverted": self.outcomes["diverted"],
+            "in_closed_zone_s": self._seconds(self._history.closed_zone_steps.sum()),
             "min_separation_m": _rounded(totals.least_separations_m[0], 4),
             "min_intruder_m": _rounded(totals.least_to_intruders_m[0], 4),
             "unmapped_m": _rounded(self._history.unmapped_m.sum(), 1),
@@ -148,6 +184,13 @@ class Results:
         if (least_m := result["min_intruder_m"]) is not None:
             lines.append(
                 f"Nearest intruder: {least_m:.2f} m. UAVs hit: {result['intruder_collisions']}."
+            )
+        if result["diverted"]:
+            lines.append(f"Diverted: {result['diverted']}.")
+        if inside_s := result["in_closed_zone_s"]:
+            caught = np.count_nonzero(self._history.closed_zone_steps)
+            lines.append(
+                f"Flown inside closed zones: {inside_s:.1f} s, by {caught} of the flights."
             )
         if called_off := self._is_called_off.sum():
             lines.append(f"Cancelled on request: {called_off}.")
@@ -188,6 +231,7 @@ class Results:
             f"  {flight['id']!r}: {flight['outcome'].replace('_', ' ')} at {flight['ended_s']:g} s"
             + (f". {self._first_route(row).message}" if flight["outcome"] == "no_path" else "")
             + (f". {CAUSES[Fault(faults[row])]}" if faults[row] else "")
+            + self._diversion(row)
             for row, flight in enumerate(self.flights)
             if flight["outcome"] not in ("arrived", _UNFINISHED) and not self._is_called_off[row]
         ]

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from uav_core.clearance import meets_late_zone
 from uav_core.fleet.model import Fleet
 from uav_core.mission.flights import Change
 from uav_core.mission.routes import route_key
 from uav_core.numeric.vectors import as_vec
-from uav_core.vehicle.columns import goal_top
-from uav_core.vehicle.phases import REDIRECTABLE, Phase, has_ended, is_airborne
+from uav_core.vehicle.columns import goal_top, is_column_closed, start_top
+from uav_core.vehicle.phases import PENDING, REDIRECTABLE, Phase, has_ended, is_airborne
 from uav_core.vehicle.records import NEVER, Hold
+from uav_planner.rerouting import crosses_late_zone
 from uav_sim.world.dynamics import Physics
-from uav_sim.world.outcomes import end_flight, is_caught, is_column_closed
+from uav_sim.world.outcomes import end_flight, is_caught
 from uav_sim.world.stepping import ask_for_route
 
 
@@ -55,7 +55,7 @@ def redirect(fleet: Fleet, rows: Iterable[int], physics: Physics) -> None:
 
 def shut_out(fleet: Fleet, among: Iterable[int], since_step: int, physics: Physics) -> list[int]:
     """Mark the UAVs that the new zones have caught, and return the rows that need a new route."""
-    rows, margin_m = [], fleet.mission.onboard.settings.tracker.sight_margin_m
+    rows, late = [], (since_step, physics.space, physics.onboard)
     for row in among:
         uav = fleet.uavs[row]
         if has_ended(uav):
@@ -63,14 +63,15 @@ def shut_out(fleet: Fleet, among: Iterable[int], since_step: int, physics: Physi
         if is_airborne(uav) and is_caught(uav, since_step, physics):
             uav["leaving_step"] = uav["leaving_step"] or since_step
         route = fleet.routes.routes.get(route_key(uav, "route_revision"))
-        is_turned_away = uav["phase"] == Phase.APPROACHING and is_column_closed(
-            as_vec(uav["goal_m"]), goal_top(uav), since_step, physics
-        )
-        if uav["leaving_step"] or uav["route_due_step"] >= 0 or is_turned_away or not route:
-            rows.append(row)
-            continue
-        ahead_m = route.beyond_m(float(uav["progress_m"]))
-        legs = zip(map(as_vec, ahead_m), map(as_vec, ahead_m[1:]), strict=False)
-        if any(meets_late_zone(physics.space, a, b, margin_m, since_step) for a, b in legs):
+        is_turned_away = is_column_closed(as_vec(uav["goal_m"]), goal_top(uav), *late)
+        if PENDING[uav["phase"]]:
+            is_turned_away |= is_column_closed(as_vec(uav["start_m"]), start_top(uav), *late)
+        if (
+            uav["leaving_step"]
+            or uav["route_due_step"] >= 0
+            or is_turned_away
+            or not route
+            or crosses_late_zone(fleet, route.beyond_m(float(uav["progress_m"])), since_step)
+        ):
             rows.append(row)
     return rows

@@ -5,12 +5,11 @@ from uav_core.numeric.geometry import closest_points
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import add_scaled, distance, vec
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import goal_top, start_top
+from uav_core.vehicle.columns import goal_top, is_column_closed, start_top
 from uav_core.vehicle.phases import PENDING, Phase, is_airborne
 from uav_core.vehicle.records import Hold
 from uav_shield.evasion import wanted_miss_m
 from uav_sim.world.dynamics import Physics
-from uav_sim.world.outcomes import is_column_closed
 
 
 @kernel
@@ -21,14 +20,16 @@ def set_outside_holds(uavs: Records, rows: Ints, intruders: Records, physics: Ph
         if PENDING[uav.phase] and uav.depart_step <= uav.step:
             uav.outside_hold = _take_off_hold(uav, intruders, physics).value
         elif uav.phase == Phase.CRUISING:
-            is_closed = is_column_closed(vec(uav.goal_m), goal_top(uav), 1, physics)
-            uav.outside_hold = (Hold.NO_FLY if is_closed else Hold.NONE).value
+            pad, top = vec(uav.goal_m), goal_top(uav)
+            is_closed = is_column_closed(pad, top, 1, physics.space, physics.onboard)
+            is_closed &= not (uav.is_diverted and uav.leaving_step)  # it may land inside
+            uav.outside_hold = Hold.NO_FLY.value if is_closed else uav.barred_by
 
 
 @kernel
 def _take_off_hold(uav: Record, intruders: Records, physics: Physics) -> Hold:
     pad, onboard = vec(uav.start_m), physics.onboard
-    if is_column_closed(pad, start_top(uav), 1, physics):
+    if uav.barred_by or is_column_closed(pad, start_top(uav), 1, physics.space, onboard):
         return Hold.NO_FLY
     if uav.is_redirected:
         return Hold.ROUTE

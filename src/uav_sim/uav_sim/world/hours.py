@@ -50,11 +50,6 @@ class ZoneHours:
         """Take note of the planner's answer to a row's request, as it takes effect."""
         self._reviews.note_answer(row, route)
 
-    def hold_landings(self) -> None:
-        """Keep the UAVs whose routes end at a place to wait from being cleared to land."""
-        for row in self._reviews.waiting:
-            self._fleet.uavs["outside_hold"][row] = Hold.NO_FLY
-
     def _close_and_open(self, time_s: float, physics: Physics) -> Physics:
         fleet, closures = self._fleet, [next_closure(zone, time_s) for zone in self._zones]
         closed = {n for n, (from_s, _) in enumerate(closures) if from_s - self._guard_s <= time_s}
@@ -69,7 +64,7 @@ class ZoneHours:
             return physics
         physics, uavs = Physics.of(fleet.mission), fleet.uavs
         if opening:
-            redirect(fleet, self._reviews.waiting, physics)
+            redirect(fleet, np.flatnonzero(uavs["barred_by"] == Hold.NO_FLY).tolist(), physics)
         if closing:
             rows = shut_out(fleet, fleet.airborne_rows().tolist(), fleet.tick[1] + 1, physics)
             is_nearly_down = (uavs["phase"] == Phase.APPROACHING) & (uavs["leaving_step"] > 0)

@@ -23,6 +23,7 @@ from uav_core.vehicle.columns import (
     held_column,
     in_column,
     in_own_column,
+    is_column_closed,
     start_top,
     stays_at_goal,
 )
@@ -107,7 +108,9 @@ def is_caught(uav: Record, from_step: int, physics: Physics) -> bool:
     """Tell whether a UAV could not stop short of the zones that closed at or after a step."""
     position, tip = planned_claim(uav, physics.onboard)
     margin_m = physics.onboard.shield.wall_margin_m + ROUNDING_M
-    if IN_COLUMN[uav.phase] and is_column_closed(*held_column(uav), from_step, physics):
+    if IN_COLUMN[uav.phase] and is_column_closed(
+        *held_column(uav), from_step, physics.space, physics.onboard
+    ):
         return True  # nothing holds it back in there
     if meets_late_zone(physics.space, vec(uav.setpoint_m), position, margin_m, from_step):
         return True  # it follows its plan a little later
@@ -115,19 +118,11 @@ def is_caught(uav: Record, from_step: int, physics: Physics) -> bool:
 
 
 @kernel
-def is_column_closed(pad: Vec, top: Vec, from_step: int, physics: Physics) -> bool:
-    """Tell whether a zone that closed at or after a step touches a column, or a place with none."""
-    reach_m, has_column = physics.onboard.shield.wall_margin_m, top[2] > pad[2]
-    reach_m += has_column * max(physics.onboard.column.radius_m, physics.onboard.column.overlap_m)
-    return meets_late_zone(physics.space, pad, top, reach_m, from_step)
-
-
-@kernel
 def _has_arrived(uav: Record, position: Vec, is_in_column: bool, settings: Settings) -> bool:
     """Tell whether a UAV is within the arrival radius (eq. 16), or has touched down on its pad."""
     if uav.goal_column_m == 0.0:
         is_near = distance(position, vec(uav.goal_m)) <= settings.world.arrival_m
-        return is_near and bool(uav.phase == Phase.CRUISING)
+        return is_near and bool(uav.phase == Phase.CRUISING and uav.progress_m >= uav.vias_until_m)
     is_down = position[2] <= uav.goal_m[2] + settings.column.touchdown_m
     return is_in_column and bool(uav.phase == Phase.LANDING and is_down)
 

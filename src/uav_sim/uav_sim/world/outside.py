@@ -159,7 +159,7 @@ class OutsideVehicles:
                     is_heard = not np.isnan(uav["measured_m"][0])
                     uav["is_hovering"] = is_heard and self._is_off_the_ground(row, uav)
             elif uav["ended_step"] == uav["step"]:
-                is_at_goal = uav["phase"] in (Phase.ARRIVED, Phase.CANCELLED)
+                is_at_goal = uav["phase"] in (Phase.ARRIVED, Phase.CANCELLED, Phase.DIVERTED)
                 uav["is_hovering"] = not is_at_goal or self._is_off_the_ground(row, uav)
 
     def _is_off_the_ground(self, row: int, uav: Record) -> bool:

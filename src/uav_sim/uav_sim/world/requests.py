@@ -91,7 +91,7 @@ class ChangeRequests:
         if name not in names:
             raise InputError(f"no zone '{name}' is closed.{suggest(name, names)}")
         self._submit(kind="open", name=name)
-        return "Diverted flights get new routes."
+        return "Flights that it held or rerouted get new routes."
 
     def _submit(self, **fields: Any) -> None:
         if self._world.is_finished:

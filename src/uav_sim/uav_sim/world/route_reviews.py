@@ -22,7 +22,6 @@ from uav_core.mission.hours import (
 )
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.kernels import allocating_kernel
-from uav_core.vehicle.columns import goal_top
 from uav_core.vehicle.margins import steps_in
 from uav_core.vehicle.phases import AIRBORNE, PENDING, Phase, is_airborne
 from uav_core.vehicle.records import NEVER
@@ -51,7 +50,6 @@ class RouteReviews:
     """Holds or reroutes flights on the ground, and finds those in the air that run too late."""
 
     def __init__(self, fleet: Fleet) -> None:
-        self.waiting: set[int] = set()  # rows whose routes end short of a closed goal
         self._fleet, self._mission = fleet, fleet.initial_mission.onboard
         self._step_s = fleet.mission.settings.world.step_s
         self._longest_slot_s = fleet.mission.settings.departures.longest_delay_s
@@ -83,9 +81,6 @@ class RouteReviews:
         uav["review_step"] = 0
         if route.code == Code.OK:
             self._time(row, route, from_s)
-            self.waiting.discard(row)
-            if math.dist(route.points_m[-1], goal_top(uav)) > 0.0:
-                self.waiting.add(row)
         elif PENDING[uav["phase"]] and row in self._timings:
             self._timings[row].begun_s = from_s
 

@@ -144,10 +144,13 @@ def _asks_to_land(uav: Record, command: Record, settings: Settings) -> bool:
     """Tell whether a cruising UAV asks for its column. If so, it queues until it is cleared."""
     if uav.is_redirected:
         return False
-    if command.remaining_m > notice_m(uav, settings) or uav.step < uav.slot_step:
+    is_early = uav.step < uav.slot_step or uav.progress_m < uav.vias_until_m
+    if command.remaining_m > notice_m(uav, settings) or is_early:
         uav.hold = Hold.NONE.value
+    elif uav.outside_hold == Hold.NO_FLY or uav.outside_hold == Hold.INTRUDER:
+        uav.hold = uav.outside_hold
     else:
-        uav.hold = (Hold.NO_FLY if uav.outside_hold == Hold.NO_FLY else Hold.LANDING).value
+        uav.hold = Hold.LANDING.value
     return bool(uav.hold == Hold.LANDING)
 
 

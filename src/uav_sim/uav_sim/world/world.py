@@ -21,12 +21,15 @@ from uav_planner.narrows import first_narrows_m
 from uav_sim.world.changes import carry_out
 from uav_sim.world.coordination import Coordination
 from uav_sim.world.disturbances import aim_at_hazards
+from uav_sim.world.diversions import Diversions
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.holds import set_outside_holds
 from uav_sim.world.hours import ZoneHours
+from uav_sim.world.obstructions import Obstructions
 from uav_sim.world.outcomes import crash_into_intruders
 from uav_sim.world.outside import OutsideVehicles
 from uav_sim.world.stepping import fly_episodes, settle_episodes
+from uav_sim.world.vias import Vias
 
 _ROUTE_TIMES_ALLOWED = 3
 
@@ -39,6 +42,8 @@ class World:
         self.is_finished = False
         self._physics = Physics.of(fleet.mission)
         self.coordination = Coordination(fleet)
+        self.diversions = Diversions(fleet)
+        self._obstructions, self._vias = Obstructions(fleet), Vias(fleet)
         self._pending = list(fleet.episodes[0].changes)
         self._outside = OutsideVehicles(fleet) if fleet.mission.settings.bridge.enabled else None
         self._hours = ZoneHours(fleet) if fleet.mission.spec.timed_zones else None
@@ -52,7 +57,8 @@ class World:
         fresh.uavs["follows_row"][fresh.uavs["follows_row"] != NOBODY] += first
         fleet.uavs[first:end], fleet.commands[first:end] = fresh.uavs, fresh.commands
         fleet.episodes[index] = episode
-        self.coordination.forget(first, end)
+        for keeper in (self.coordination, self.diversions, self._obstructions):
+            keeper.forget(first, end)
         fleet.reorder()
         fleet.log[first:end] = fresh.log
         fleet.intruders = Intruders(fleet.episodes, fleet.episode_starts, fleet.uavs)
@@ -96,6 +102,7 @@ class World:
             self._outside.before_step()
         fly_episodes(fleet.uavs, fleet.commands, fleet.trails_m, *fleet.active[:2], self._physics)
         fleet.update_active()
+        self._vias.advance(self._physics)
         while self._pending and self._pending[0].step <= self.step:
             carry_out(fleet, self._pending.pop(0).model_copy(update={"step": self.step}))
             self._physics = Physics.of(fleet.mission)
@@ -106,10 +113,11 @@ class World:
         if has_intruders:
             fleet.intruders.follow(fleet.uavs, self._physics.settings)
             crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
+        if has_intruders or self._outside:
+            self._obstructions.review(self._physics)
+        self.diversions.advance(self._pending)
         if has_intruders or fleet.changes or self._outside or self._hours:
             set_outside_holds(fleet.uavs, fleet.active.rows, fleet.intruders.records, self._physics)
-        if self._hours:
-            self._hours.hold_landings()
         if self._outside:
             self._outside.hold_take_offs()
         going_on = settle_episodes(fleet.uavs, fleet.commands, fleet.active, self._physics)
@@ -131,6 +139,7 @@ class World:
                 table.load(uavs, [row])
                 _allow_time(uavs, row, route.points_m, self._physics.settings)
                 _note_narrows(uavs, row, route.points_m, self._physics)
+                self._vias.note_route(row, route)
 
     def _unplanned_rows(self) -> list[int]:
         uavs = self.fleet.uavs
@@ -150,11 +159,13 @@ class World:
     def _take_new_route(self, row: int, route: Route) -> None:
         """Put a route that was asked for in force. If none was found, the old one stays."""
         uavs, uav = self.fleet.uavs, self.fleet.uavs[row]
+        self.diversions.note_answer(row, route)
         if route.code == Code.OK:
+            self._vias.note_route(row, route)
             uav["route_revision"] = uav["asked_revision"]
             uav["progress_m"] = uav["stall_from_m"] = uav["stall_steps"] = 0
             uav["cleared_m"] = 0.0 if uav["step"] < uav["slot_step"] else np.inf
-            if uav["is_redirected"]:
+            if uav["is_redirected"] and (uav["leaving_step"] or not uav["barred_by"]):
                 _allow_time(uavs, row, route.points_m, self._physics.settings)
             _note_narrows(uavs, row, route.beyond_m(route.ordered_m), self._physics)
             uav["narrows_m"] += route.ordered_m
