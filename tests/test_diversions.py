@@ -17,10 +17,14 @@ from support import (
     uav,
     write_scenario,
 )
+from uav_core.bag.reader import Bag
 from uav_core.city.model import TREES, WIRE, City
 from uav_core.mission.alternates import nearest_alternate
 from uav_core.mission.flights import Place
 from uav_core.vehicle.records import Hold
+from uav_planner.planner import Planner
+from uav_planner.requests import answer_requests
+from uav_sim.analysis.playback import playbacks
 from uav_sim.engine.direct import DirectEngine
 
 PADS = ([0, 0, 0], [900, 0, 0])
@@ -149,3 +153,19 @@ def test_a_run_says_where_and_why_and_how_long_it_was_inside(tmp_path, engine):
     assert f"landed at [{flight['alternate_x_m']:.0f}"[:-1] in done.stdout
     assert "because no way led out of a closed zone" in done.stdout
     assert "inside closed zones" in done.stdout
+
+
+def test_the_planner_needs_only_what_the_messages_carry(tmp_path):
+    flights = [(*PADS, {"via": [[100, 50, 40], [500, 50, 40]]}), ([0, 99, 50], [900, 99, 50])]
+    keys = {"changes": [{"at_s": 20, "close": WALL}], "intruders": hovering([300, 50, 40])}
+    mission = mission_of(tmp_path, flights, **keys, **SOON)
+    DirectEngine(mission).record(tmp_path / "bag")
+    bag, planner = Bag(tmp_path / "bag"), Planner(mission)
+    playback = next(playbacks(bag))
+    routes = playback.fleet.routes.routes = {k: r for k, r in bag.routes.items() if not k[2]}
+    for _ in playback:
+        answer_requests(planner, playback.fleet)
+    assert len(routes) == len(bag.routes) >= 7
+    for key, route in bag.routes.items():
+        assert np.array_equal(route.points_m, routes[key].points_m)
+        assert route.message == routes[key].message

@@ -122,6 +122,9 @@ def _among(
 def _can_fly_on(fleet: Fleet, row: int, zones: tuple[Zone, ...]) -> bool:
     """Tell whether the route in force still leads to the goal, past no zone that has closed."""
     uav, route = fleet.uavs[row], fleet.routes.in_force(fleet.uavs, row)
+    is_sent_elsewhere = uav["is_diverted"] or any(change.uav == row for change in fleet.changes)
+    if not (is_sent_elsewhere or any(zone.since_step for zone in zones)):
+        return True  # nothing has changed, so the search failed only for where it began
     if not route or route.code != Code.OK or as_vec(route.points_m[-1]) != goal_top(uav):
         return False
     if any(zone.since_step == NOT_YET_STEP for zone in zones):

@@ -142,7 +142,7 @@ class Diversions:
     def _release(self, row: int) -> None:
         if self._barred.pop(row, None) is not None:
             uav = self._fleet.uavs[row]
-            uav["barred_by"], uav["outside_hold"], uav["held_until_step"] = Hold.NONE, Hold.NONE, 0
+            uav["barred_by"], uav["held_until_step"] = Hold.NONE, 0
         self._caught.discard(row)
         self._stranded.discard(row)
 

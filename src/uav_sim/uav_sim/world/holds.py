@@ -29,7 +29,8 @@ def set_outside_holds(uavs: Records, rows: Ints, intruders: Records, physics: Ph
 @kernel
 def _take_off_hold(uav: Record, intruders: Records, physics: Physics) -> Hold:
     pad, onboard = vec(uav.start_m), physics.onboard
-    if uav.barred_by or is_column_closed(pad, start_top(uav), 1, physics.space, onboard):
+    is_barred = uav.barred_by and not uav.is_redirected
+    if is_barred or is_column_closed(pad, start_top(uav), 1, physics.space, onboard):
         return Hold.NO_FLY
     if uav.is_redirected:
         return Hold.ROUTE
