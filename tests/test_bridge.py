@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mock_vehicles import EPOCH_S, Autopilot, Flight, sound
+from benchmarks.outside.bridged import EPOCH_S
+from mock_vehicles import Autopilot, Flight, sound
 from support import box, mission_of, outcomes
 from uav_core.clearance import room_m
 from uav_core.messages import cdr, topics

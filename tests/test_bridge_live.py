@@ -130,4 +130,4 @@ def test_a_rotorpy_quadrotor_flies_through_the_bridge(tmp_path, domain):
     ):
         assert run.wait(DEADLINE_S) == 0
     rows = np.concatenate([step.state.rows for step in Bag(tmp_path / "r").steps()])
-    assert 0.01 < np.linalg.norm(rows["position_m"] - rows["planned_m"], axis=1).max() < 1.5
+    assert 0.01 < rows["off_plan_m"].max() < 0.3

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from benchmarks.outside.swarms import Swarm
 from uav_core.arrays import Floats
+from uav_core.mission.model import Mission
 from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_sim.engine.direct import DirectEngine
@@ -29,12 +30,17 @@ class Verdict(NamedTuple):
     mean_distance_m: float
 
 
-def tracks_of(swarm: Swarm, seed: int = 0) -> Floats:
-    """Fly a trial with the defaults, and return the (steps, n, 3) true positions."""
+def mission_of(swarm: Swarm, seed: int = 0) -> Mission:
+    """Load a trial, for the default controller."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "trial.yaml")
         path.write_text(json.dumps(swarm.scenario(seed)), encoding="utf-8")
-        mission = load_scenario(path).but(controller=DEFAULT_CONTROLLER)
+        return load_scenario(path).but(controller=DEFAULT_CONTROLLER)
+
+
+def tracks_of(swarm: Swarm, seed: int = 0) -> Floats:
+    """Fly a trial with the defaults, and return the (steps, n, 3) true positions."""
+    mission = mission_of(swarm, seed)
     tracks_m: list[Floats] = []
     DirectEngine(mission).fly(
         mission.spec.episodes,

@@ -12,6 +12,10 @@ from uav_core.messages.topics import Topic
 from uav_core.mission.flights import Episode
 from uav_core.mission.routes import Route, RouteKey
 
+# A UAV's rotation from its body frame to the map, as x, y, z and w, and its twist in that frame.
+ATTITUDE = np.dtype([("orientation", "f8", 4), ("linear_mps", "f8", 3), ("angular_radps", "f8", 3)])
+
+_UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 _NO_COVARIANCE = np.zeros(36)
 _STATUS_FIX = 0  # as in NavSatStatus.msg
 
@@ -25,18 +29,18 @@ def xyz(name: str, values: Sequence[float]) -> Any:
     return _geometry(name, x=values[0], y=values[1], z=values[2])
 
 
-def _upright() -> Any:
-    """Return the identity orientation: a point mass has no attitude."""
-    return _geometry("Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
+def _quaternion(values: Sequence[float]) -> Any:
+    return _geometry("Quaternion", x=values[0], y=values[1], z=values[2], w=values[3])
 
 
 def _body_frame(ros_name: str) -> str:
     return f"{ros_name}/base_link"
 
 
-def pose(position_m: Sequence[float]) -> Any:
-    """Return a `geometry_msgs/Pose` at a position, with the identity orientation."""
-    return _geometry("Pose", position=xyz("Point", position_m), orientation=_upright())
+def pose(position_m: Sequence[float], orientation: Sequence[float] = _UPRIGHT) -> Any:
+    """Return a `geometry_msgs/Pose`. The orientation is a quaternion, with w last."""
+    position = xyz("Point", position_m)
+    return _geometry("Pose", position=position, orientation=_quaternion(orientation))
 
 
 def origin_messages(city: City) -> dict[Topic, bytes]:
@@ -77,17 +81,16 @@ def whole_path_m(episode: Episode, key: RouteKey, route: Route) -> Floats:
     )
 
 
-def encode_odometry(uav: Record, ros_name: str, time_s: float) -> bytes:
-    """Serialise a UAV's true position and velocity as a `nav_msgs/Odometry`."""
-    linear, angular = xyz("Vector3", uav["velocity_mps"]), xyz("Vector3", (0.0, 0.0, 0.0))
+def encode_odometry(uav: Record, attitude: Record, ros_name: str, time_s: float) -> bytes:
+    """Serialise a UAV and its ATTITUDE as a `nav_msgs/Odometry`, whose twist is the body's."""
+    linear, angular = (xyz("Vector3", attitude[name]) for name in ("linear_mps", "angular_radps"))
+    placed = pose(uav["position_m"], attitude["orientation"])
     twist = _geometry("Twist", linear=linear, angular=angular)
     return cdr.encode(
         topics.ODOMETRY,
         header=cdr.header(time_s),
         child_frame_id=_body_frame(ros_name),
-        pose=_geometry(
-            "PoseWithCovariance", pose=pose(uav["position_m"]), covariance=_NO_COVARIANCE
-        ),
+        pose=_geometry("PoseWithCovariance", pose=placed, covariance=_NO_COVARIANCE),
         twist=_geometry("TwistWithCovariance", twist=twist, covariance=_NO_COVARIANCE),
     )
 
@@ -99,7 +102,9 @@ def encode_setpoint(velocity_mps: Floats, time_s: float) -> bytes:
     return cdr.encode(topics.SETPOINT, header=cdr.header(time_s), twist=twist)
 
 
-def encode_transforms(uavs: Records, ros_names: Sequence[str], time_s: float) -> bytes:
+def encode_transforms(
+    uavs: Records, attitudes: Records, ros_names: Sequence[str], time_s: float
+) -> bytes:
     """Serialise the transform from the map to each UAV's `base_link`, for /tf."""
     transforms = [
         _geometry(
@@ -107,9 +112,11 @@ def encode_transforms(uavs: Records, ros_names: Sequence[str], time_s: float) ->
             header=cdr.header(time_s),
             child_frame_id=_body_frame(ros_names[uav["uav"]]),
             transform=_geometry(
-                "Transform", translation=xyz("Vector3", uav["position_m"]), rotation=_upright()
+                "Transform",
+                translation=xyz("Vector3", uav["position_m"]),
+                rotation=_quaternion(attitude["orientation"]),
             ),
         )
-        for uav in uavs
+        for uav, attitude in zip(uavs, attitudes, strict=True)
     ]
     return cdr.encode(topics.TRANSFORMS, transforms=transforms)

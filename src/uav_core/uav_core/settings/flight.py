@@ -180,13 +180,15 @@ class BridgeSettings(Model):
     """Flying outside vehicles, such as another simulator's, in place of the point masses."""
 
     enabled: bool = switch(False, "Fly outside vehicles; it needs ROS")
-    tracking_error_m: float = setting(1.5, 0.01, 50, "How far a vehicle may be off its setpoint")
+    tracking_error_m: float = scaled(1.5, 0.001, 50, "How far a vehicle may be off its setpoint")
     reserve: float = setting(0.3, 0, 0.8, "Share of the acceleration left for its corrections")
     position_gain: float = setting(1.5, 0, 100, "Velocity asked for each metre of error, in 1/s")
     lead_s: float = setting(0.25, 0, 5, "How long a vehicle lags a velocity setpoint")
     lockstep: bool = switch(False, "Wait for odometry stamped a step after each setpoint")
     local_origin: bool = switch(False, "Odometry counts from the ground below the start")
-    stale_s: float = setting(0.5, 0.05, 60, "With no sound odometry for so long, a flight fails")
+    stale_s: float = scaled(
+        0.5, 0.05, 60, "With no sound odometry for so long, a flight fails", DURATION
+    )
     wait_s: float = setting(120, 1, 10**6, "A flight that is due waits so long for its vehicle")
 
 

@@ -8,7 +8,8 @@ from uav_core.arrays import Floats
 from uav_core.mission.model import Mission
 from uav_sim.bridge.odometry import LASTING_SHARE, Fix
 
-_HOP_S = 2.5  # up, and as long down
+_HOP_S = 2.5  # up, and as long down, at a time scale of 1
+_LEAST_LAGS = 4  # a hop that is any quicker would hardly show
 _FASTEST_HOP_MPS = 0.5
 
 
@@ -22,7 +23,8 @@ class Hop:
     def __init__(self, mission: Mission, top_speed_mps: float) -> None:
         settings, self._height_m = mission.settings, mission.margins.error_m / 2
         fastest_mps = min(_FASTEST_HOP_MPS, top_speed_mps, mission.limits["max_climb_mps"])
-        self._speed_mps = min(self._height_m / _HOP_S, fastest_mps)
+        hop_s = max(_HOP_S * settings.world.time_scale, _LEAST_LAGS * settings.bridge.lead_s)
+        self._speed_mps = min(self._height_m / hop_s, fastest_mps)
         self._allowed_s = LASTING_SHARE * settings.bridge.stale_s + 2 * settings.bridge.lead_s
         self._lift_m, self._lowest_m = 0.0, math.inf
         self._is_rising = True

@@ -13,9 +13,10 @@ from uav_core.vehicle.records import Fault
 LASTING_SHARE = 0.4  # of bridge.stale_s: a longer delay that lasts makes the vehicle overshoot
 
 _SAME_CLOCK_S = 60.0  # a stamp further from the wall clock is on another, such as time since boot
+_MOST_ACCEL_LIMITS = 3.0  # a real vehicle can exceed vehicle.max_accel_mps2, but not by more
+# These three follow the world's scales of length and time.
 _STILL_M = 1e-3
 _VELOCITY_JUMP_MPS = 2.0
-_MOST_ACCEL_LIMITS = 3.0  # a real vehicle can exceed vehicle.max_accel_mps2, but not by more
 _FADING_MPS = 1.0  # how fast the allowance for a delay may move the estimated position
 # Shares of the distance that a vehicle may be off its plan.
 _FROZEN_SHARE = 0.1
@@ -51,6 +52,9 @@ class Odometry:
     def __init__(self, mission: Mission) -> None:
         self._stale_s, self._error_m = mission.settings.bridge.stale_s, mission.margins.error_m
         self._accel_mps2 = mission.limits["max_accel_mps2"]
+        world = mission.settings.world
+        self._still_m = _STILL_M * world.length_scale
+        self._speed_scale = world.length_scale / world.time_scale
         self.fix: Fix | None = None  # with its stamp moved to the bridge's clock
         self.doubt = Fault.SILENT
         self.delay_s = 0.0  # how much later than usual that fix came
@@ -98,7 +102,9 @@ class Odometry:
         leave the vehicle behind its claim, while ignoring it puts the vehicle further along it.
         """
         elapsed_s = fix.stamp_s - self.fix.stamp_s if self.fix else math.inf
-        return _FADING_MPS * elapsed_s / max(math.hypot(*fix.velocity_mps), 1e-6)
+        return (
+            _FADING_MPS * self._speed_scale * elapsed_s / max(math.hypot(*fix.velocity_mps), 1e-6)
+        )
 
     def take(self, fix: Fix) -> bool:
         """Accept a fix that is valid and follows from the last, and tell whether it was."""
@@ -106,7 +112,7 @@ class Odometry:
             return self.refuse(Fault.INVALID)
         if self.fix and fix.stamp_s < self.fix.stamp_s + 1e-6:
             return self.refuse(Fault.WRONG_STAMP)
-        is_still = math.dist(fix.position_m, self._still_at_m) < _STILL_M
+        is_still = math.dist(fix.position_m, self._still_at_m) < self._still_m
         if is_still and math.hypot(*self._asked_m) > _FROZEN_SHARE * self._error_m:
             return self.refuse(Fault.FROZEN)
         if self.fix and self._is_jump(self.fix, fix):
@@ -124,7 +130,8 @@ class Odometry:
 
     def _is_jump(self, last: Fix, fix: Fix) -> bool:
         elapsed_s = fix.stamp_s - last.stamp_s
-        most_change_mps = _VELOCITY_JUMP_MPS + _MOST_ACCEL_LIMITS * self._accel_mps2 * elapsed_s
+        noise_mps = _VELOCITY_JUMP_MPS * self._speed_scale
+        most_change_mps = noise_mps + _MOST_ACCEL_LIMITS * self._accel_mps2 * elapsed_s
         if math.dist(fix.velocity_mps, last.velocity_mps) > most_change_mps:
             return True
         expected_m = last.position_m + (last.velocity_mps + fix.velocity_mps) / 2 * elapsed_s

@@ -32,7 +32,10 @@ class ViewsWriter(TopicWriter):
         self.write(topics.CLOCK, cdr.encode(topics.CLOCK, clock=cdr.stamp(time_s)), time_s)
         for topic, data in self._viewer.messages(conflicts, lambda _: True):
             self.write(topic, data, time_s)
-        for row in fleet.present_rows() if len(fleet.uavs) <= topics.MOST_PATH_TOPICS else ():
+        if len(fleet.uavs) > topics.MOST_PATH_TOPICS:
+            return
+        rows = fleet.present_rows()
+        for row, attitude in zip(rows, self._viewer.attitudes.of(rows), strict=True):
             name = self._ros_names[row]
-            odometry = encode_odometry(fleet.uavs[row], name, time_s)
+            odometry = encode_odometry(fleet.uavs[row], attitude, name, time_s)
             self.write(topics.ODOMETRY.of(name), odometry, time_s)

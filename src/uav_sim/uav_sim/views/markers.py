@@ -14,6 +14,7 @@ from uav_core.messages.topics import Topic
 from uav_core.mission.flights import Zone
 from uav_core.vehicle.motion import planned_claim
 from uav_core.vehicle.records import FIRST_INTRUDER, NOBODY, ConflictKind
+from uav_sim.views.attitude import Attitudes
 from uav_sim.views.colours import CAUTION, DANGER, GROUND, colour
 from uav_sim.views.scenery import scenery
 
@@ -31,6 +32,7 @@ class Viewer:
         self._fleet, self._ros_names = fleet, fleet.episodes[0].ros_names()
         self._shown_zones: tuple[Zone, ...] | None = None
         self._shown_routes = 0
+        self.attitudes = Attitudes(fleet)
 
     def messages(
         self, conflicts: Records, is_wanted: Callable[[Topic], bool]
@@ -49,8 +51,9 @@ class Viewer:
             markers = [*self._uavs(), *self._lost(), self._conflicts(conflicts)]
             yield self._array(topics.FLEET_MARKERS, markers)
         if is_wanted(topics.TRANSFORMS):
-            uavs = fleet.uavs[fleet.present_rows()]
-            yield topics.TRANSFORMS, encode_transforms(uavs, self._ros_names, fleet.time_s)
+            rows = fleet.present_rows()
+            shown = fleet.uavs[rows], self.attitudes.of(rows)
+            yield topics.TRANSFORMS, encode_transforms(*shown, self._ros_names, fleet.time_s)
 
     def _array(self, topic: Topic, markers: list[Any]) -> tuple[Topic, bytes]:
         # RViz warns of a marker with no points, so what has gone is cleared instead.

@@ -18,6 +18,7 @@ from uav_core.vehicle.motion import planned_claim, velocity_after
 from uav_core.vehicle.phases import PENDING, Phase, has_ended, is_airborne
 from uav_core.vehicle.records import NEVER, Fault, Hold
 from uav_core.vehicle.separation import kept_separation_m
+from uav_core.vehicle.smoothing import averaged
 from uav_sim.world.changes import carry_out
 from uav_sim.world.outcomes import end_flight
 
@@ -57,11 +58,11 @@ class OutsideVehicles:
         """Brake the plans that the bridge braked, and move the vehicles that fly no flight."""
         for row, uav in self._uavs():
             if not is_airborne(uav):
-                self._move_idle(uav)
+                self._move_idle(row, uav)
             elif uav["is_braked"]:
                 self._fleet.commands["executed_action"][row] = BRAKE
 
-    def _move_idle(self, uav: Record) -> None:
+    def _move_idle(self, row: int, uav: Record) -> None:
         if np.isnan(uav["measured_m"][0]) or (has_ended(uav) and not uav["is_hovering"]):
             return
         moved_m = uav["measured_m"] - uav["position_m"]
@@ -69,13 +70,20 @@ class OutsideVehicles:
         uav["position_m"] = uav["measured_m"]
         if uav["departed_step"] == NEVER:
             uav["planned_m"] = uav["start_m"] if self._is_at_start(uav) else uav["measured_m"]
-        elif uav["reported_fault"] == Fault.ASTRAY and not uav["is_moving"]:
+            uav["setpoint_m"] = uav["planned_m"]
+            return
+        if uav["reported_fault"] == Fault.ASTRAY and not uav["is_moving"]:
             uav["planned_m"], uav["planned_mps"] = uav["measured_m"], 0.0
         elif not uav["fault"] and not uav["reported_fault"]:
             before_mps, limits = as_vec(uav["planned_mps"]), uav["limits"]
             uav["planned_mps"] = velocity_after(before_mps, np.inf, BRAKE, limits, self._onboard)
             uav["planned_m"] += uav["planned_mps"] * self._step_s
         # Otherwise nobody knows where along its claim it has stopped, so it keeps all of it.
+        trail_m, planned_m = self._fleet.trails_m[row], as_vec(uav["planned_m"])
+        if uav["step"] == uav["departed_step"]:  # the flight ended before it flew a step
+            trail_m[:] = planned_m
+        smoothed = averaged(trail_m, int(uav["step"]) + 1, planned_m, self._step_s)
+        uav["setpoint_m"], uav["setpoint_mps"] = smoothed
 
     def _is_at_start(self, uav: Record) -> bool:
         return distance(as_vec(uav["measured_m"]), as_vec(uav["start_m"])) <= self._error_m / 2
@@ -143,11 +151,16 @@ class OutsideVehicles:
     def _is_hemmed_in(self, uav: Record, hovering: list[Record]) -> bool:
         column = as_vec(uav["start_m"]), start_top(uav)
         return any(
-            distance(*closest_points(*column, *planned_claim(other, self._onboard)))
-            < kept_separation_m(self._onboard)
+            distance(*closest_points(*column, *way)) < kept_separation_m(self._onboard)
             for other in hovering
             if other["uav"] != uav["uav"]
+            for way in self._ways_left(other)
         )
+
+    def _ways_left(self, uav: Record) -> list[tuple[Vec, Vec]]:
+        """Return the stretches that a hovering vehicle may yet fly: up to its claim, and that."""
+        claim = planned_claim(uav, self._onboard)
+        return [(as_vec(uav["setpoint_m"]), claim[0]), claim]
 
     def mark_hovering(self) -> None:
         """Note which vehicles are in the air without a flight, so that the others avoid them."""
