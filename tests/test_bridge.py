@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.outside.bridged import EPOCH_S
+from benchmarks.outside.quadrotors import crazyflies
+from benchmarks.outside.swarms import Swarm
 from mock_vehicles import Autopilot, Flight, sound
 from support import box, mission_of, outcomes
 from uav_core.clearance import room_m
@@ -151,6 +153,66 @@ def test_a_lasting_delay_does_not_make_a_sluggish_vehicle_overshoot(
     assert_stopped_in_its_claim(Flight(own, {0: Autopilot([0, 0, 0], lag_s=0.35)}, links).fly())
 
 
+@pytest.mark.parametrize("lockstep", [0, 1])
+@pytest.mark.parametrize("jerk_mps3", [0, 8, 20])
+def test_a_vehicle_flies_the_smoothed_plan_in_flight_and_afterwards(tmp_path, jerk_mps3, lockstep):
+    own = mission(
+        tmp_path,
+        [([0, 0, 0], [130, 0, 40])],
+        {"lockstep": lockstep},
+        obstacles=[box(50, -15, 80, 25, height_m=150)],
+        vehicle={"max_jerk_mps3": jerk_mps3},
+        world={"arrival_m": 30},  # so it is still fast when the flight ends
+    )
+    flight = Flight(own, {0: Autopilot([0, 0, 0])}).fly()
+    assert outcomes(flight.totals) == ["arrived"]
+    assert flight.off_plan_m < (0.3 if jerk_mps3 else 0.4)
+
+
+@pytest.mark.parametrize("from_s", np.arange(3, 14, 1.3).round(1))
+def test_a_vehicle_that_is_far_behind_its_plan_stops_in_the_claim(tmp_path, from_s):
+    """This jerk limit puts it 0.6 s behind, while it speeds up, turns and slows down."""
+    own = mission(
+        tmp_path,
+        [([0, 0, 40], [130, 0, 40])],
+        obstacles=[box(50, -25, 80, 35, height_m=150)],
+        vehicle={"max_jerk_mps3": 8},
+    )
+    flight = Flight(own, {0: Autopilot([0, 0, 40])}, {0: broken("silent", from_s)}).fly()
+    assert outcomes(flight.totals) == ["odometry_lost"]
+    assert_stopped_in_its_claim(flight)
+
+
+ROOM = {
+    "separation": {"hard_m": 0.3},
+    "vehicle": {"max_speed_mps": 1, "max_climb_mps": 1, "max_accel_mps2": 2},
+    "airspace": {"floor_m": 0.2, "ceiling_m": 2.5},
+}
+ACROSS = ([0, 0, 1], [5, 0, 1])
+
+
+@pytest.mark.parametrize("lockstep", [0, 1])
+@pytest.mark.parametrize("kind", [None, "silent", "frozen", "jumped", "velocity jumped"])
+def test_the_bridge_follows_the_scale_of_a_room(tmp_path, kind, lockstep):
+    """The jumps, of 5 cm and 1 m/s, would be noise in a city."""
+    own = mission(tmp_path, [ACROSS], {"lockstep": lockstep}, **ROOM)
+    links = {0: broken(kind, 5, 0.01 if kind == "jumped" else 0.2)} if kind else {}
+    flight = Flight(own, {0: Autopilot(ACROSS[0])}, links).fly()
+    assert outcomes(flight.totals) == ["odometry_lost" if kind else "arrived"]
+    assert faults(flight)[0] in CAUSES.get(kind, {Fault.NONE})
+    assert flight.past_claim_m < ERROR_M * 0.3 / 8
+    assert np.abs(np.array(flight.tracks[0])[:, 2] - 1).max() < 0.03  # the hop
+
+
+def test_rotorpy_crazyflies_swap_places_in_a_room():
+    pytest.importorskip("rotorpy")
+    ends_m, bounds_m = np.array([[0, 0, 1], [1.5, 0, 1]]), np.array([[-2, -2, 1], [3, 2, 1]])
+    rules = ROOM["vehicle"], ROOM["separation"], 0.1, 60
+    figures = crazyflies(Swarm(ends_m, ends_m[::-1], bounds_m, np.empty((0, 2, 3)), *rules))
+    assert (figures["arrived"], figures["faults"]) == (2, [])
+    assert 0.001 < figures["off_plan_m"] < figures["tracking_error_m"] < 0.06
+
+
 def test_dead_reckoning_does_not_count_as_arrival(tmp_path):
     def link(fix, now_s):
         return sound(fix, now_s) if fix.position_m[0] < 294.5 else []
@@ -274,6 +336,15 @@ def test_a_vehicle_whose_flight_ended_in_the_air_is_avoided(
     markers = cdr.decode(topics.FLEET_MARKERS, shown[topics.FLEET_MARKERS]).markers
     points = {marker.ns: len(marker.points) for marker in markers}
     assert (points["uavs"], points.get("lost vehicles", 0)) == (2, 2 * is_lost)
+
+
+def test_a_flight_gets_round_the_whole_claim_of_a_vehicle_lost_at_full_speed(tmp_path):
+    flights = [LEVEL, ([-60, 0, 50], [360, 0, 50], {"depart_s": 20})]
+    own = mission(tmp_path, flights).but(controller="reference")
+    autopilots = {row: Autopilot(flights[row][0]) for row in range(2)}
+    flight = Flight(own, autopilots, {0: broken("silent", 11)}).fly()
+    assert outcomes(flight.totals) == ["odometry_lost", "arrived"]
+    assert flight.least_apart_m >= 8
 
 
 def test_flying_into_a_hovering_vehicle_is_one_collision(tmp_path):

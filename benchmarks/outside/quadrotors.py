@@ -17,6 +17,7 @@ from uav_core.mission.model import Mission
 from uav_core.numeric.vectors import Vec
 from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
+from uav_core.scenario.overrides import Overrides
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import NEVER
 from uav_sim import DEFAULT_SCENARIO
@@ -76,7 +77,7 @@ class QuadrotorFlight(BridgedFlight):
 
 def hummingbirds() -> dict[str, Any]:
     """Fly the default scenario with Hummingbirds."""
-    mission = load_scenario(DEFAULT_SCENARIO, BRIDGED).but(controller=DEFAULT_CONTROLLER)
+    mission = load_scenario(DEFAULT_SCENARIO, Overrides.of({f"bridge.{name}": on for name, on in _BRIDGE.items()})).but(controller=DEFAULT_CONTROLLER)
     return {"case": "Hummingbirds, default flight"} | QuadrotorFlight(mission, "hummingbird").figures()
 
 

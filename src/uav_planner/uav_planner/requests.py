@@ -16,6 +16,7 @@ from uav_core.vehicle.columns import cruise_speed_mps, goal_top, held_column
 from uav_core.vehicle.phases import IN_COLUMN, PENDING
 from uav_core.vehicle.records import NOBODY
 from uav_planner.coordination.groups import ordered_routes
+from uav_planner.hovering import hovering_zones
 from uav_planner.levels import raised_route
 from uav_planner.planner import Planner, RouteRequest, route_through
 from uav_planner.timed import Leaving, TimedRouter
@@ -96,7 +97,8 @@ def _columns_near_m(fleet: Fleet, rows: list[int]) -> list[Floats]:
 def _answer(planner: Planner, fleet: Fleet, row: int) -> Route:
     uav, spec = fleet.uavs[row], fleet.mission.spec
     request = RouteRequest(as_vec(uav["replan_from_m"]), goal_top(uav), cruise_speed_mps(uav))
-    router = TimedRouter(planner, tuple(zone for zone in spec.zones if not zone.closed_s))
+    zones = tuple(zone for zone in spec.zones if not zone.closed_s)
+    router = TimedRouter(planner, zones + (hovering_zones(fleet) if uav["group"] != NOBODY else ()))
     step_s, trip = spec.settings.world.step_s, Trip.of_uav(uav)
     from_s = route_time_s(uav, int(uav["route_due_step"]), step_s)
     if PENDING[uav["phase"]]:
