@@ -7,11 +7,10 @@ import numpy as np
 from rotorpy.vehicles.multirotor import Multirotor
 from scipy.spatial.transform import Rotation
 
-CONTROL_S = 0.02
+CONTROL_S = 0.01  # at half this rate, the Crazyflie's attitude loop rings
 GRAVITY_MPS2 = np.array([0.0, 0.0, 9.81])
 LAG_S = 0.25  # as bridge.lead_s assumes
-DRAG_FILTER_S = 0.15
-TILT_S = 0.05  # how soon the thrust should point where it is wanted
+DRAG_FILTER_S = 0.06  # at speed, drag and lift change quickly with the tilt
 
 
 class Quadrotor:
@@ -24,8 +23,7 @@ class Quadrotor:
         self.state = {key: np.zeros(3) for key in ("v", "w", "wind")}
         self.state |= {"x": np.array(start_m), "q": np.eye(4)[3], "rotor_speeds": np.full(4, hover)}
         self._model = Multirotor(params, self.state, control_abstraction="cmd_ctatt")
-        self._tilt_lag_s = params["kd_att"] / params["kp_att"]  # of RotorPy's attitude loop
-        self._drag_mps2, self._reached_mps2 = np.zeros(3), GRAVITY_MPS2
+        self._drag_mps2 = np.zeros(3)
 
     def fly(self, wanted_mps: Any, duration_s: float) -> None:
         """Follow a velocity setpoint for some time."""
@@ -39,13 +37,8 @@ class Quadrotor:
         force_mps2 = GRAVITY_MPS2 + (wanted_mps - velocity_mps) / LAG_S - self._drag_mps2
         up = attitude.apply([0.0, 0.0, 1.0])
         thrust_mps2 = max(force_mps2 @ up, 0.0)
-        # The attitude loop is too slow, so it is asked for more until it should have got there.
-        short_mps2 = force_mps2 - self._reached_mps2
-        asked_mps2 = self._reached_mps2 + short_mps2 * self._tilt_lag_s / TILT_S
-        self._reached_mps2 = self._reached_mps2 + short_mps2 * period_s / TILT_S
-        asked_mps2[2] = force_mps2[2]
         # Only tilt: holding a heading as well would ask more of the rotors than they have.
-        tilt = Rotation.align_vectors(asked_mps2, up)[0]
+        tilt = Rotation.align_vectors(force_mps2, up)[0]
         control = {"cmd_thrust": self._mass_kg * thrust_mps2, "cmd_q": (tilt * attitude).as_quat()}
         self.state = self._model.step(self.state, control, period_s)
         accel_mps2 = (self.state["v"] - velocity_mps) / period_s

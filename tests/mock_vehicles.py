@@ -76,7 +76,7 @@ class Flight(BridgedFlight):
         self.tracks = {row: [] for row in autopilots}
         self.past_claim_m = 0.0  # the most that a vehicle was ever outside its claim
         self.off_plan_m = 0.0  # and the most that it was off the world's smoothed plan
-        # Every vehicle flies the same few steps behind its plan, so those are the claims that count.
+        # Every vehicle flies the same few steps behind its plan, so those claims count.
         lag_steps = mission.margins.smoothing.steps // 2
         self._claims = {row: deque(maxlen=lag_steps + 1) for row in autopilots}
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
+from scipy.spatial.transform import Rotation
 
 from support import box, table_of, uav, write_scenario
 from uav_sim import api
@@ -40,4 +41,11 @@ def test_the_views_hold_the_city_the_uavs_and_their_conflict_in_standard_message
     assert (transform.child_frame_id, [shift.x, shift.y, shift.z]) == ("Sud_2/base_link", place_m)
     assert list(corners_m(shown[40]["uavs"])[0]) == place_m
     assert 0 < sum("conflicts" in markers for markers in shown) < len(shown)
-    assert {"/Sud_2/odom", "/clock", "/markers/routes"} < heard.keys()
+    assert {"/clock", "/markers/routes"} < heard.keys()
+
+    odometry = heard["/Sud_2/odom"][40]
+    turn, linear = odometry.pose.pose.orientation, odometry.twist.twist.linear
+    quaternion, rotation = [turn.x, turn.y, turn.z, turn.w], transform.transform.rotation
+    assert [rotation.x, rotation.y, rotation.z, rotation.w] == quaternion != [0, 0, 0, 1]
+    velocity_mps = Rotation.from_quat(quaternion).apply([linear.x, linear.y, linear.z])
+    assert velocity_mps == pytest.approx([float(row[f"v{axis}"]) for axis in "xyz"], abs=1e-3)

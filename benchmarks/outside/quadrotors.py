@@ -49,7 +49,10 @@ class QuadrotorFlight(BridgedFlight):
     """A mission flown by one kind of RotorPy's airframes, and measured on their true positions."""
 
     def __init__(self, mission: Mission, airframe: str) -> None:
-        quadrotor, flights = runpy.run_path(str(_EXAMPLE))["Quadrotor"], mission.spec.episodes[0].flights
+        quadrotor, flights = (
+            runpy.run_path(str(_EXAMPLE))["Quadrotor"],
+            mission.spec.episodes[0].flights,
+        )
         autopilots = [_Autopilot(quadrotor(airframe, own.start.point_m)) for own in flights]
         super().__init__(mission, dict(enumerate(autopilots)))
         self.tracks_m = [list(self.where().values())]
@@ -77,18 +80,25 @@ class QuadrotorFlight(BridgedFlight):
 
 def hummingbirds() -> dict[str, Any]:
     """Fly the default scenario with Hummingbirds."""
-    mission = load_scenario(DEFAULT_SCENARIO, Overrides.of({f"bridge.{name}": on for name, on in _BRIDGE.items()})).but(controller=DEFAULT_CONTROLLER)
-    return {"case": "Hummingbirds, default flight"} | QuadrotorFlight(mission, "hummingbird").figures()
+    mission = load_scenario(
+        DEFAULT_SCENARIO, Overrides.of({f"bridge.{name}": on for name, on in _BRIDGE.items()})
+    ).but(controller=DEFAULT_CONTROLLER)
+    return {"case": "Hummingbirds, default flight"} | QuadrotorFlight(
+        mission, "hummingbird"
+    ).figures()
 
 
 def crazyflies(swarm: Swarm) -> dict[str, Any]:
     """Fly a swarm trial with Crazyflies. `faults` names the rules that their true tracks broke."""
-    flight = QuadrotorFlight(mission_of(replace(swarm, more=swarm.more | {"bridge": _BRIDGE})), "crazyflie")
+    flight = QuadrotorFlight(
+        mission_of(replace(swarm, more=swarm.more | {"bridge": _BRIDGE})), "crazyflie"
+    )
     figures, tracks_m = flight.figures(), np.array(flight.tracks_m)
     if swarm.bounds_m[0, 2] == swarm.bounds_m[1, 2]:  # a flat trial's rules know no height
         tracks_m[..., 2] = swarm.bounds_m[0, 2]
     verdict = judged(swarm, tracks_m)
-    return figures | {"last_s": float(verdict.last_s), "faults": verdict.faults}
+    top_mps = float(np.linalg.norm(np.diff(tracks_m, axis=0), axis=2).max()) / swarm.step_s
+    return figures | {"last_s": float(verdict.last_s), "top_mps": top_mps, "faults": verdict.faults}
 
 
 def quadrotor_rows(data: Path) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from uav_core.settings.fields import scaling_of
 
 _ROOM_FLOOR_SHARE = 1 / 12  # of a ceiling that is lower than the usual floor
+_LAG_ERRORS = 1.5  # times a t²: how far a vehicle that lags by t strays as its acceleration turns
 
 
 def sized(given: Mapping[str, Any], sections: Mapping[str, type[BaseModel]]) -> dict[str, Any]:
@@ -48,6 +49,9 @@ def sized(given: Mapping[str, Any], sections: Mapping[str, type[BaseModel]]) -> 
     fill(
         "shield.wall_margin_m", value("separation.wall_m") + usual("shield.wall_margin_m") * length
     )
+    lagging_m = _LAG_ERRORS * value("vehicle.max_accel_mps2") * value("bridge.lead_s") ** 2
+    tracking_m = usual("bridge.tracking_error_m")
+    fill("bridge.tracking_error_m", min(max(tracking_m * length, lagging_m), tracking_m))
     wall_m = max(value("shield.wall_margin_m") - usual("shield.wall_margin_m") * length, 0.0)
     for section, model in sections.items():
         for key, field in model.model_fields.items():
