@@ -15,7 +15,7 @@ setup(
             "py.typed",
             "scenarios/*.yaml",
             "report/templates/*",
-            "report/three/*",
+            "report/vendor/*/*",
             "*.rviz",
         ]
     },
@@ -26,6 +26,7 @@ setup(
             "recorder = uav_sim.ros.recorder:RecorderNode.main",
             "bridge = uav_sim.ros.bridge:BridgeNode.main",
             "preflight = uav_sim.commands.preflight:main",
+            "live = uav_sim.commands.live:main",
             "uav = uav_sim.cli:main",
         ]
     },

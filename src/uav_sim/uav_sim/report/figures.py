@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib
@@ -20,6 +21,15 @@ from uav_sim.report.history import SEPARATION_RANGE_SOFTS
 from uav_sim.views.colours import DANGER
 
 _SAVING = {"svg.fonttype": "none", "svg.hashsalt": "uav"}
+_RASTER_PIXELS = 1100  # across a figure, for the layers of an SVG that are too many to be vectors
+
+# A picture this wide with type this large can be read on a phone, and is not coarse on a desktop.
+PANEL_IN, PANEL_PT = 4.3, 8
+
+
+def panel_type() -> AbstractContextManager[None]:
+    """Return a context in which figures get the type that suits a width of PANEL_IN."""
+    return matplotlib.rc_context({"font.size": PANEL_PT, "axes.linewidth": 0.5})
 
 
 def new_figure(width_in: float, height_in: float) -> Figure:
@@ -27,20 +37,21 @@ def new_figure(width_in: float, height_in: float) -> Figure:
     return Figure(figsize=(width_in, height_in), layout="constrained")
 
 
-def rendered(figure: Figure, file_format: str) -> bytes:
+def rendered(figure: Figure, file_format: str, dpi: int = 130) -> bytes:
     """Return a figure as the bytes of an "svg", "png" or "jpeg" file, the same on every run."""
     content = io.BytesIO()
     metadata = {"Date": None} if file_format == "svg" else None
     # An SVG's text is drawn by the browser, with fonts that have the glyphs that ours lack.
     with matplotlib.rc_context(_SAVING), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(content, format=file_format, dpi=130, metadata=metadata)
+        figure.savefig(content, format=file_format, dpi=dpi, metadata=metadata)
     return content.getvalue()
 
 
 def data_uri(figure: Figure) -> str:
     """Return a figure as an SVG data URI, to embed in a page."""
-    return "data:image/svg+xml;base64," + base64.b64encode(rendered(figure, "svg")).decode()
+    content = rendered(figure, "svg", round(_RASTER_PIXELS / figure.get_figwidth()))
+    return "data:image/svg+xml;base64," + base64.b64encode(content).decode()
 
 
 def label(text: str, longest: int = 40) -> str:

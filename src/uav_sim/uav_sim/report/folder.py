@@ -14,16 +14,19 @@ from uav_core.messages.standard import whole_path_m
 from uav_core.support.disk import Writing, rescue_advice, write_file
 from uav_sim.analysis.paths import named_heights_m
 from uav_sim.analysis.playback import Playback, playbacks
-from uav_sim.report.figures import data_uri
+from uav_sim.report.figures import data_uri, panel_type
 from uav_sim.report.history import ESTIMATE_RANGE_M
-from uav_sim.report.pages import PAGE_FILE
+from uav_sim.report.operations import PUNCTUAL_S, Operations
+from uav_sim.report.pages import PAGE_FILE, packed
+from uav_sim.report.places import place_name
 from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.results import Results
-from uav_sim.report.run_figures import route_map
+from uav_sim.report.run_figures import route_map, traffic_map
 from uav_sim.report.tables import TrajectoryWriter, open_table, write_csv, write_json
 from uav_sim.report.views_bag import VIEWS_FOLDER, ViewsWriter
 from uav_sim.support.output import write_settings
-from uav_sim.views.colours import colour
+from uav_sim.report.traffic import traffic_of
+from uav_sim.report.wording import duration_words
 
 
 def write_results(folder: Path) -> Results:
@@ -55,16 +58,29 @@ def write_episode(playback: Playback, folder: Path, with_views: bool = False) ->
     write_settings(folder, mission.settings, playback.episode.seed)
     write_csv(folder / "flights.csv", results.table())
     write_file(folder / "routes.geojson", orjson.dumps(_routes_geojson(fleet, page.tracks)))
-    page.write(
-        folder / PAGE_FILE,
-        "run.html",
-        mission.spec.title,
-        colour=colour,
-        route_map=data_uri(route_map(fleet, page.tracks)),
-        estimate_range_m=ESTIMATE_RANGE_M,
-    )
+    page.write(folder / PAGE_FILE, "run.html", mission.spec.title, **_run_values(page, fleet))
     write_json(folder / "result.json", results.document())  # last, as the sign that all is there
     return results
+
+
+def _run_values(page: ReplayPage, fleet: Fleet) -> dict[str, Any]:
+    """Return the values that `run.html` needs besides those of a replay."""
+    mission, episode, tracks = fleet.mission, fleet.episodes[0], page.tracks
+    operations = Operations(page.results.flights)
+    traffic = traffic_of(tracks, mission.settings.separation.hard_m)
+    busiest = traffic and place_name(mission.city, episode, traffic.busiest_m, 2 * traffic.cell_m)
+    with panel_type():
+        return {
+            "operations": operations,
+            "flights": packed(operations.table(episode)),
+            "traffic": traffic,
+            "busiest": busiest,
+            "traffic_map": traffic and data_uri(traffic_map(fleet, tracks, traffic)),
+            "route_map": data_uri(route_map(fleet, tracks)),
+            "duration": duration_words,
+            "punctual_s": PUNCTUAL_S,
+            "estimate_range_m": ESTIMATE_RANGE_M,
+        }
 
 
 def _routes_geojson(fleet: Fleet, tracks: list[Floats]) -> dict[str, Any]:

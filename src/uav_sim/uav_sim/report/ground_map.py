@@ -17,6 +17,7 @@ from uav_core.arrays import Records
 from uav_core.city.fence import Bounds
 from uav_core.city.model import TREES, City
 from uav_sim.report.figures import add_shapes, label, new_figure, rendered, view_of
+from uav_sim.report.places import landmarks_m
 from uav_sim.views.colours import GROUND, STREET, WATER, WOODS
 from uav_sim.views.relief import relief_of
 from uav_sim.views.scenery import kinds_of
@@ -30,8 +31,8 @@ _CONTOUR_INK = "#8A7F66"
 _NAMES_A_SIDE = (6, 10)  # a map has at most one name in each of so many columns and rows
 _NAME_STYLES: dict[str, dict[str, Any]] = {
     "place": {"fontsize": 9, "color": "#333333", "fontweight": "bold"},
-    "water": {"fontsize": 7, "color": "#2F6690", "fontstyle": "italic"},
-    "street": {"fontsize": 7, "color": "#555555"},
+    "water": {"fontsize": 8, "color": "#2F6690", "fontstyle": "italic"},
+    "street": {"fontsize": 8, "color": "#555555"},
 }
 _TEXTURE_IN = 13.0
 
@@ -72,7 +73,7 @@ def _draw_terrain(axes: Axes, city: City) -> list[Artist]:
     contours = axes.contour(relief.east_m, relief.north_m, amsl_m, levels_m, zorder=0.4, **style)
     contours.set_rasterized(True)
     name = (
-        f"contours every {levels_m[1] - levels_m[0]:g} m; "
+        f"contours every {levels_m[1] - levels_m[0]:g} m;\n"
         f"{amsl_m.min():,.0f} to {amsl_m.max():,.0f} m above sea level"
     )
     return [Line2D([], [], color=_CONTOUR_INK, lw=0.6, label=name)]
@@ -80,13 +81,8 @@ def _draw_terrain(axes: Axes, city: City) -> list[Artist]:
 
 def _landmarks(city: City, view_m: Any) -> tuple[Records, Records, Records]:
     """Return the shapes in metres, the kinds and the names of the landmarks in a view."""
-    shapes = np.array([shapely.geometry.shape(own["geometry"]) for own in city.landmarks], object)
-    shapes_m = shapely.make_valid(city.frame.shapes_to_map(shapes), method="structure")
+    shapes_m, kinds, names = landmarks_m(city)
     shapes_m = shapely.intersection(shapes_m, view_m)
-    kinds, names = (
-        np.array([own["properties"].get(key) or "" for own in city.landmarks], str)
-        for key in ("kind", "name")
-    )
     is_shown = ~shapely.is_empty(shapes_m)
     return shapes_m[is_shown], kinds[is_shown], names[is_shown]
 

@@ -15,23 +15,63 @@ from uav_core.numeric.vectors import vec
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import has_ended
 from uav_sim.views.scenery import kinds_of
+from uav_sim.world.outcomes import nearest_intruder_m
 
 ESTIMATE_RANGE_M = 100.0
 SEPARATION_RANGE_SOFTS = 4  # the plot reaches this many times the soft separation
 
 _SAMPLE_S = 0.5
+_SAMPLE_HARDS = 1.25  # nor does a UAV fly more hard separations than this between two samples
 
 
-class History:
-    """The time series that a report needs, sampled from a fleet of one episode."""
+class Series:
+    """The tracks, separations and counts of a fleet of one episode, over time."""
 
     def __init__(self, fleet: Fleet) -> None:
-        mission, city = fleet.mission, fleet.mission.city
-        self._fleet = fleet
-        self._stride = max(round(_SAMPLE_S / mission.settings.world.step_s), 1)
+        settings, self._fleet = fleet.mission.settings, fleet
+        sample_s = min(_SAMPLE_S, _SAMPLE_HARDS * settings.separation.hard_m / fleet.top_speed_mps)
+        self.stride = max(round(sample_s / settings.world.step_s), 1)  # steps between two samples
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget all steps so far."""
         self._samples: list[Floats] = [np.empty((0, 5))]
         self.times_s: list[float] = []
         self.separations_m: list[float] = []  # the least of each step; infinite when far
+        self.intruder_distances_m: list[float] = []  # likewise; empty if there are no intruders
+        self.airborne: list[int] = []
+
+    def add(self, rows: Ints) -> None:
+        """Sample the fleet's present step. `rows` are the UAVs that were in the air in it."""
+        fleet, uavs, settings = self._fleet, self._fleet.uavs, self._fleet.mission.packed_settings
+        self.times_s.append(fleet.time_s)
+        self.airborne.append(len(rows))
+        self.separations_m.append(_least_separation_m(uavs, rows, settings))
+        if len(fleet.intruders):
+            intruders = fleet.intruders.records
+            self.intruder_distances_m.append(_least_to_intruders_m(uavs, rows, intruders, settings))
+        if len(sampled := _sampled_rows(uavs, rows, self.stride)):
+            times_s = np.full(len(sampled), fleet.time_s)
+            self._samples.append(np.column_stack([sampled, times_s, uavs["position_m"][sampled]]))
+
+    def samples(self) -> Floats:
+        """Return (n, 5) samples of row, time in s and x, y, z in m, by row and then by time."""
+        samples = np.vstack(self._samples)
+        return samples[np.argsort(samples[:, 0], kind="stable")]
+
+    def tracks(self) -> list[Floats]:
+        """Return each flight's track: (samples, 4), as time in s and x, y, z in m, map frame."""
+        samples = self.samples()
+        ends = np.searchsorted(samples[:, 0], np.arange(1, len(self._fleet.uavs)))
+        return np.split(samples[:, 1:], ends)
+
+
+class History(Series):
+    """The series of a whole episode, and what each flight met that the map is unsure of."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        super().__init__(fleet)
+        mission, city = fleet.mission, fleet.mission.city
         self.estimate_distances_m = np.full(len(fleet.uavs), ESTIMATE_RANGE_M)
         # Nearly every wire, mast and wood is an estimate, so they would drown out the buildings.
         is_guessed = city.is_estimated & (kinds_of(city) == BUILDING)
@@ -44,24 +84,23 @@ class History:
 
     def add(self, rows: Ints) -> None:
         """Sample the fleet's present step. `rows` are the UAVs that were in the air in it."""
+        super().add(rows)
         fleet, uavs = self._fleet, self._fleet.uavs
-        self.times_s.append(fleet.time_s)
-        self.separations_m.append(_least_separation_m(uavs, rows, fleet.mission.packed_settings))
         _note_estimates(uavs, rows, self._estimated, self.estimate_distances_m)
         if self._ground_m is not None:
             off = rows[~shapely.intersects_xy(self._ground_m, uavs["position_m"][rows, :2])]
             speeds_mps = np.linalg.norm(uavs["velocity_mps"][off], axis=1)
             self.unmapped_m[off] += speeds_mps * fleet.mission.settings.world.step_s
-        if len(sampled := _sampled_rows(uavs, rows, self._stride)):
-            times_s = np.full(len(sampled), fleet.time_s)
-            self._samples.append(np.column_stack([sampled, times_s, uavs["position_m"][sampled]]))
 
-    def tracks(self) -> list[Floats]:
-        """Return each flight's track: (samples, 4), as time in s and x, y, z in m, map frame."""
-        samples = np.vstack(self._samples)
-        samples = samples[np.argsort(samples[:, 0], kind="stable")]
-        ends = np.searchsorted(samples[:, 0], np.arange(1, len(self._fleet.uavs)))
-        return np.split(samples[:, 1:], ends)
+
+@kernel
+def _least_to_intruders_m(
+    uavs: Records, rows: Ints, intruders: Records, settings: Settings
+) -> float:
+    least_m = np.inf
+    for row in rows:
+        least_m = min(least_m, nearest_intruder_m(uavs[row], intruders, settings))
+    return least_m
 
 
 @allocating_kernel

@@ -14,22 +14,23 @@ from matplotlib.patches import Patch
 
 from uav_core.arrays import Floats
 from uav_core.city.model import BUILDING, TREES, WIRE, City
-from uav_core.mission.flights import Zone
 from uav_sim.report.figures import add_shapes, label, new_figure, rendered, view_of
 from uav_sim.report.ground_map import draw_ground, draw_names
+from uav_sim.report.zones import Closure
 from uav_sim.views.colours import DANGER, ESTIMATED, MAPPED, WIRES
 from uav_sim.views.scenery import kinds_of
 
 _MAPPED = LinearSegmentedColormap.from_list("mapped", [MAPPED, "#404040"])
 _ESTIMATED = LinearSegmentedColormap.from_list("estimated", [ESTIMATED, "#a86a10"])
 _UNMAPPED: dict[str, Any] = {"facecolor": ("#5b7fa6", 0.2), "linewidth": 0}
-_MOST_NAMED_ZONES = 20
+_MOST_NAMED_ZONES = 8
 _LONGEST_CREDIT = 130
 
 
 def frame_map(axes: Axes, points_m: Floats, border_m: float = 60.0) -> None:
     """Fit the view to the points, in a shape that is never far from square."""
     low, high = points_m[:, :2].min(axis=0), points_m[:, :2].max(axis=0)
+    border_m = min(border_m, max(high - low) / 5) or border_m  # a room needs less than a city
     half_m = np.maximum(high - low, 0.7 * max(high - low)) * 0.52 + border_m
     (west, south), (east, north) = (low + high) / 2 - half_m, (low + high) / 2 + half_m
     axes.set(xlim=(west, east), ylim=(south, north), xlabel="east (m)", ylabel="north (m)")
@@ -62,22 +63,29 @@ def draw_city(axes: Axes, city: City, tallest_m: float, *, has_scale: bool = Tru
     if has_scale:
         scale = PathCollection([], norm=shade, cmap=_MAPPED)
         axes.figure.colorbar(scale, ax=axes, label="building height (m)", shrink=0.5, extend="max")
-    if credits := [own for own in (city.credit, city.terrain and city.terrain.credit) if own]:
-        text = "\n".join(label(own, _LONGEST_CREDIT) for own in credits)
-        place: dict[str, Any] = {"ha": "right", "va": "bottom", "transform": axes.transAxes}
-        axes.text(0.995, 0.003, text, fontsize=6, color="#444444", **place)
     return entries
 
 
-def draw_zones(axes: Axes, zones: Sequence[Zone]) -> list[Patch]:
-    """Draw the no-fly zones, named if they are few. Return the entries for a legend."""
+def draw_zones(axes: Axes, closures: Sequence[Closure]) -> list[Patch]:
+    """Draw the no-fly zones, with heights and hours if they are few. Return a legend's entries."""
     style: dict[str, Any] = {"facecolor": (DANGER, 0.12), "edgecolor": DANGER, "linewidth": 0.8}
-    outlines = np.array([zone.outline for zone in zones], object)
-    add_shapes(axes, outlines, **style)
-    for zone in zones if len(zones) <= _MOST_NAMED_ZONES else ():
-        x, y = zone.outline.representative_point().coords[0]
-        axes.annotate(label(zone.name), (x, y), ha="center", color=DANGER, fontsize=8)
-    return [Patch(label="no-fly zone", **style)] if zones else []
+    view_m = view_of(axes)
+    shown = [own for own in closures if own.zone.outline.intersects(view_m)]
+    add_shapes(axes, np.array([own.zone.outline for own in shown], object), **style)
+    for zone, _, heights, hours in shown if len(shown) <= _MOST_NAMED_ZONES else ():
+        x, y = (
+            shapely.make_valid(zone.outline).intersection(view_m).representative_point().coords[0]
+        )
+        words = "\n".join(label(own) for own in (zone.name, heights, hours) if own)
+        write_on_map(axes, words, (x, y), DANGER, ha="center", va="center")
+    return [Patch(label="no-fly zone", **style)] if shown else []
+
+
+def write_on_map(axes: Axes, words: str, point_m: Sequence[float], ink: str, **style: Any) -> None:
+    """Write on a white ground. Users' text must have passed through `label`."""
+    ground = {"facecolor": ("white", 0.7), "linewidth": 0, "pad": 0.6}
+    place_m = (point_m[0], point_m[1])
+    axes.annotate(words, place_m, color=ink, bbox=ground, zorder=4, **style).set_in_layout(False)
 
 
 def city_picture(city: City) -> bytes:
@@ -93,6 +101,10 @@ def city_picture(city: City) -> bytes:
     entries = draw_city(
         axes, city, float(np.quantile(city.heights_m[is_building | ~is_building.any()], 0.98))
     )
+    credits = [own for own in (city.credit, city.terrain and city.terrain.credit) if own]
+    place: dict[str, Any] = {"ha": "right", "va": "bottom", "transform": axes.transAxes}
+    text = "\n".join(label(own, _LONGEST_CREDIT) for own in credits)
+    axes.text(0.995, 0.003, text, fontsize=6, color="#444444", **place)
     estimates = city.is_estimated[is_building]
     axes.set_title(f"{estimates.sum():,} of {len(estimates):,} buildings' heights are estimates")
     figure.legend(handles=entries, loc="outside lower center", ncols=3, frameon=False)

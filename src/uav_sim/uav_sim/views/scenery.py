@@ -20,7 +20,7 @@ from uav_sim.views.solids import NO_PRISMS, Solids, is_draped
 from uav_sim.views.triangles import Prisms
 
 _AROUND_M = 1000.0
-_PAD_RADIUS_M, _PAD_HEIGHT_M = 4.0, 0.3
+_PAD_RADIUS_M, _PAD_THICKNESS_SHARE = 4.0, 0.075
 
 
 class Layer(NamedTuple):
@@ -68,9 +68,7 @@ def scenery(fleet: Fleet, zones: Sequence[Zone], most_cells: int, most_corners: 
     def shapes(is_chosen: Records) -> Solids:
         return Solids(space, city.outlines_m[is_chosen], np.flatnonzero(is_chosen), cell_m)
 
-    banned = zone_obstacles(zones, city)
-    zone_space = build_space([banned], *bounds_m(space), city.height_map)
-    closed = Solids(zone_space, banned.outlines_m, np.arange(len(zones)), cell_m, is_capped=True)
+    closed = _closed(fleet, zones, cell_m)
     layers = [
         Layer("height from the map", MAPPED, 1.0, shapes(is_rigid & ~city.is_estimated).level()),
         Layer("estimated height", ESTIMATED, 1.0, shapes(is_rigid & city.is_estimated).level()),
@@ -82,6 +80,21 @@ def scenery(fleet: Fleet, zones: Sequence[Zone], most_cells: int, most_corners: 
         Layer("pad", PAD, 1.0, _pads(fleet)),
     ]
     return Scenery(view_m.bounds, relief, [layer for layer in layers if not layer.is_empty])
+
+
+def zone_layers(fleet: Fleet, zones: Sequence[Zone], around: Scenery) -> dict[int, Layer]:
+    """Return a layer for each of these zones that is in view, by its index."""
+    view_m = shapely.box(*around.bounds_m)
+    cell_m = around.relief.cell_m if fleet.mission.city.terrain else 0.0
+    volumes = _closed(fleet, zones, cell_m).within(view_m).apart()
+    return {n: Layer(zones[n].name, DANGER, 0.2, *own.volume()) for n, own in volumes.items()}
+
+
+def _closed(fleet: Fleet, zones: Sequence[Zone], cell_m: float) -> Solids:
+    city = fleet.mission.city
+    banned = zone_obstacles(zones, city)
+    space = build_space([banned], *bounds_m(fleet.initial_mission.space), city.height_map)
+    return Solids(space, banned.outlines_m, np.arange(len(zones)), cell_m, is_capped=True)
 
 
 def _view_m(fleet: Fleet) -> shapely.Polygon:
@@ -114,5 +127,7 @@ def _surplus(fleet: Fleet, shown: Ints, most_corners: int) -> Ints:
 def _pads(fleet: Fleet) -> Prisms:
     ends = (end for flight in fleet.episodes[0].flights for end in (flight.start, flight.goal))
     pads_m = np.reshape(sorted({end.point_m for end in ends if end.column_m}), (-1, 3))
-    discs_m = shapely.buffer(shapely.points(pads_m[:, :2]), _PAD_RADIUS_M, quad_segs=3)
-    return Prisms(shapely.orient_polygons(discs_m), pads_m[:, 2:] + [-_PAD_HEIGHT_M, _PAD_HEIGHT_M])
+    radius_m = min(_PAD_RADIUS_M, fleet.mission.settings.separation.hard_m / 2)
+    discs_m = shapely.buffer(shapely.points(pads_m[:, :2]), radius_m, quad_segs=3)
+    spans_m = pads_m[:, 2:] + np.array([-1, 1]) * _PAD_THICKNESS_SHARE * radius_m
+    return Prisms(shapely.orient_polygons(discs_m), spans_m)

@@ -49,6 +49,15 @@ class Solids:
         """Return the parts that lie in a view."""
         return self._with(shapely.intersection(self._polygons_m, view_m))
 
+    def apart(self) -> dict[int, "Solids"]:
+        """Return each obstacle alone, by its index in the space."""
+        shared = self._cell_m, self._is_capped
+        owners = {n: self._prisms == n for n in np.unique(self._prisms).tolist()}
+        return {
+            n: Solids(self._space, self._polygons_m[own], self._prisms[own], *shared)
+            for n, own in owners.items()
+        }
+
     def level(self) -> Prisms:
         """Return prisms. Those on the ground reach into it, as the drawn ground is coarse."""
         corners_m, owners = shapely.get_coordinates(self._polygons_m, return_index=True)
