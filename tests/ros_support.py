@@ -72,6 +72,7 @@ class Processes:
             "rate": "0",
             "shield": "true",
             "paused": "true",
+            "live": "false",
             "exit_when_done": "false",
         }
         self.preflight = [executable("uav_sim", "preflight"), json.dumps(given | arguments)]

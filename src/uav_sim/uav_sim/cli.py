@@ -76,6 +76,12 @@ def ranged(kind: type, low: float, high: float) -> Callable[[str], Any]:
     return parse
 
 
+def _port(text: str) -> int:
+    if not text.lstrip("-").isdigit():
+        raise argparse.ArgumentTypeError(f"'{text}' is no port. Name a scenario before --live")
+    return ranged(int, 0, 65535)(text)
+
+
 def _add_settings(parser: Parser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings")
     parser.add_argument(
@@ -124,6 +130,14 @@ def _add_one_flight(parser: Parser, engine: str | None) -> None:
         default=0.0,
         metavar="X",
         help="multiple of real time; 0, the default, is flat out",
+    )
+    parser.add_argument(
+        "--live",
+        type=_port,
+        nargs="?",
+        const=0,
+        metavar="PORT",
+        help="watch in a browser on this machine, best with --rate 1; by default on any free port",
     )
 
 

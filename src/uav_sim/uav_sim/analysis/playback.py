@@ -1,12 +1,12 @@
 """Replaying a bag's episodes step by step, to rebuild the fleet's state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from uav_core.bag.reader import Bag, Step
 from uav_core.fleet.model import Fleet
 from uav_core.messages.packing import copy_fields
-from uav_core.mission.flights import Episode
+from uav_core.mission.flights import Change, Episode
 from uav_core.support.errors import InputError
 from uav_sim.analysis.totals import Totals
 
@@ -29,17 +29,23 @@ class Playback:
         has_gap = False
         for step in self._steps:
             has_gap |= next_step is not None and step.state.step != next_step
-            self.fleet.begin_state(step.state.step, self.episode.changes[: step.state.changes])
-            copy_fields(step.state.rows, self.fleet.uavs)
-            self.fleet.note_step()
+            mirror_step(self.fleet, step, self.episode.changes)
             self.totals.add_state()
             if step.command:
-                copy_fields(step.command.rows, self.fleet.commands)
                 self.totals.add_commands(step.command.rows["uav"].astype(int))
             # Time is skipped only while nothing flies.
             next_step = step.state.step + 1 if len(self.fleet.airborne_rows()) else None
             self.is_whole = step.state.is_last and not has_gap
             yield step
+
+
+def mirror_step(fleet: Fleet, step: Step, changes: Sequence[Change]) -> None:
+    """Write a recorded step into a fleet. `changes` are the episode's, at least up to that step."""
+    fleet.begin_state(step.state.step, changes[: step.state.changes])
+    copy_fields(step.state.rows, fleet.uavs)
+    fleet.note_step()
+    if step.command:
+        copy_fields(step.command.rows, fleet.commands)
 
 
 def check_episode(bag: Bag, number: int | None) -> None:

@@ -10,6 +10,7 @@ from scipy import special
 from uav_core.arrays import Floats, Records
 
 _UPPER = 0.975
+_SIGNED = ("added_time", "elongation", "disturbed_time", "reward")  # no other can be below 0
 
 
 class Metric(NamedTuple):
@@ -132,7 +133,8 @@ def _estimated(blocks: Iterable[Any], of_share: Callable[[Sums], Estimate]) -> d
 
 def estimates(blocks: Iterable[Records]) -> dict[str, Estimate]:
     """Return each metric's estimate, in one pass over blocks of SCORE records."""
-    return _estimated(blocks, share_of)
+    found = _estimated(blocks, share_of)
+    return {n: e if n in _SIGNED else e._replace(low=max(e.low, 0.0)) for n, e in found.items()}
 
 
 def differences(blocks: Iterable[Records], baseline: Iterable[Records]) -> dict[str, Estimate]:

@@ -9,8 +9,9 @@ from uav_core.support.errors import InputError
 from uav_sim.cli import build_parser, exit_status
 from uav_sim.commands.run import prepare
 from uav_sim.engine.slots import with_slots
+from uav_sim.live.hosting import listen
 from uav_sim.ros.domain import claim_domain, users_domain
-from uav_sim.ros.node_table import REPLACEABLE, node_table
+from uav_sim.ros.node_table import REPLACEABLE, NodeSpec, live_view, node_table
 from uav_sim.support.output import new_folder
 
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
@@ -22,7 +23,19 @@ def _flag(given: dict[str, str], name: str) -> bool:
     return _TRUTHS[given[name].lower()]
 
 
-def _print_table(given: dict[str, str]) -> int:
+def _live_port(value: str) -> int | None:
+    """Return the port that `live:=` asks for, once it is known to be free; 0 is any."""
+    if value.lower() in _TRUTHS:
+        return 0 if _TRUTHS[value.lower()] else None
+    if not (value.isdecimal() and int(value) <= 65535):
+        raise InputError(f"live:={value}: it must be true, false or a port")
+    listen(int(value)).close()
+    return int(value)
+
+
+def launch_table(given: dict[str, str]) -> list[NodeSpec]:
+    """Check a launch's arguments, make its folder, and return the processes to start."""
+    port = _live_port(given["live"])
     names = ("out", "rate", "controller", "seed", "config")
     words = [f"--{name}={given[name]}" for name in names if given[name]]
     words += [f"--set={assignment}" for assignment in given["set"].split()]
@@ -38,7 +51,11 @@ def _print_table(given: dict[str, str]) -> int:
     mission.save(folder)
     flights, has_bridge = len(mission.spec.episodes[0].flights), mission.settings.bridge.enabled
     table = node_table(folder, flights, options.rate, has_bridge=has_bridge, **choices)
-    print(json.dumps([asdict(spec) for spec in table]))
+    return table if port is None else [*table, live_view(folder, port)]
+
+
+def _print_table(given: dict[str, str]) -> int:
+    print(json.dumps([asdict(spec) for spec in launch_table(given)]))
     return 0
 
 

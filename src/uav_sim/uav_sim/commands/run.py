@@ -1,7 +1,9 @@
 """`uav run`: fly a scenario, and record and report it."""
 
+import sys
 from argparse import Namespace
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from uav_core.support.errors import InputError, collecting, raise_if_any
 from uav_core.vehicle.records import NEVER
 from uav_sim.engine.direct import NEEDS_ROS
 from uav_sim.engine.recording import choose_engine, record, reserved
+from uav_sim.live.hosting import address_of, listen, serving
 from uav_sim.report.folder import write_results
 from uav_sim.support.output import check_free, new_folder
 from uav_sim.world.world import World
@@ -59,22 +62,37 @@ def with_controller(mission: Mission, options: Namespace, engine: str) -> Missio
 
 def fly_and_report(mission: Mission, options: Namespace) -> int:
     """Fly a mission into a new folder, print its summary, and return the exit status."""
-    spec, flights = mission.spec, len(mission.spec.episodes[0].flights)
-    with interrupts.deferred():
-        with reserved(spec.engine) as domain_id:
-            folder = new_folder(options.out, spec.title)
-            where = f"ROS 2, domain {domain_id}" if spec.engine == "ros" else "the direct engine"
-            print(f"Flying {spec.title} with {spec.controller} on {where}", flush=True)
-            layout = "{percentage:3.0f}%|{bar}| {desc}"
-            with (
-                tqdm(total=flights, bar_format=layout, leave=False, disable=None) as bar,
-                suppress(interrupts.Interrupted),  # what was flown is still reported
-            ):
-                record(mission, folder, domain_id, options.rate, lambda world: _show(bar, world))
-        results = write_results(folder)
-        print(results.summary(folder))
-        interrupts.check()
+    spec = mission.spec
+    with ExitStack() as live:
+        listener = None if options.live is None else live.enter_context(listen(options.live))
+        with interrupts.deferred():
+            with reserved(spec.engine) as domain_id:
+                folder = new_folder(options.out, spec.title)
+                where = (
+                    f"ROS 2, domain {domain_id}" if spec.engine == "ros" else "the direct engine"
+                )
+                print(f"Flying {spec.title} with {spec.controller} on {where}", flush=True)
+                if listener:
+                    advice = "" if options.rate else " It flies flat out; --rate 1 is real time."
+                    print(f"Live view: {address_of(listener)}{advice}", flush=True)
+                    live.enter_context(serving(listener, folder))
+                _fly(mission, folder, domain_id, options.rate)
+            results = write_results(folder)
+            print(results.summary(folder), flush=True)
+            interrupts.check()
+        if listener and sys.stdin.isatty() and sys.stdout.isatty():
+            print("The live view stays up until you press Enter.", flush=True)
+            sys.stdin.readline()
     return 0 if results.is_success else _FLIGHT_FAILED_STATUS
+
+
+def _fly(mission: Mission, folder: Path, domain_id: int, rate: float) -> None:
+    flights, layout = len(mission.spec.episodes[0].flights), "{percentage:3.0f}%|{bar}| {desc}"
+    with (
+        tqdm(total=flights, bar_format=layout, leave=False, disable=None) as bar,
+        suppress(interrupts.Interrupted),  # what was flown is still reported
+    ):
+        record(mission, folder, domain_id, rate, lambda world: _show(bar, world))
 
 
 def _show(bar: "tqdm[Any]", world: World) -> None:

@@ -12,7 +12,15 @@ from uav_core.arrays import Floats, Records
 from uav_core.vehicle.phases import Phase
 from uav_sim.analysis.paths import agl_m, intruder_samples
 from uav_sim.evaluation.runner import Evaluation
-from uav_sim.report.figures import draw_separation, frame_separation, label, new_figure
+from uav_sim.report.figures import (
+    PANEL_IN,
+    data_uri,
+    draw_separation,
+    frame_separation,
+    label,
+    new_figure,
+    panel_type,
+)
 from uav_sim.report.history import History
 from uav_sim.report.maps import draw_city, frame_map
 from uav_sim.suites.catalogue import Case
@@ -21,6 +29,7 @@ from uav_sim.views.colours import INTRUDER, colour
 
 _CLOSE_UP_M = 130.0
 _CLOSE_UP_S = 15.0
+_LONGEST_PAIRED = 28  # letters, for two columns in the legend
 
 
 def _flown(tasks: Tasks) -> tuple[History, Records]:
@@ -30,14 +39,18 @@ def _flown(tasks: Tasks) -> tuple[History, Records]:
     return history_of(totals.fleet), totals.fleet.uavs
 
 
-def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figure:
-    """Fly episode `number` of one family's cases, and plot its tracks, separation and heights."""
+def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> list[str]:
+    """Fly episode `number` of one family's cases. Return a map and its plots, as data URIs."""
+    with panel_type():
+        return list(map(data_uri, _figures(evaluation, cases, number)))
+
+
+def _figures(evaluation: Evaluation, cases: Sequence[Case], number: int) -> list[Figure]:
     tasks = evaluation.source.draw(cases[0], [number])
     pictured, mission = cases[0].family.pictured, tasks.mission
-    figure = new_figure(11.5, 6.2)
-    panels = figure.subplot_mosaic("ms;mh", width_ratios=(1.15, 1))
-    plan, apart, high = panels["m"], panels["s"], panels["h"]
-    high.sharex(apart)
+    lines = len(cases) * len(evaluation.variants)
+    figure, plots = new_figure(PANEL_IN, 3.9 + 0.16 * lines), new_figure(PANEL_IN, PANEL_IN)
+    plan, (apart, high) = figure.subplots(), plots.subplots(2, sharex=True)
     inks = dict.fromkeys((case.name, v.controller) for case in cases for v in evaluation.variants)
     entries, all_tracks, meeting = [], [], None
     for case in cases:
@@ -74,13 +87,14 @@ def overlay(evaluation: Evaluation, cases: Sequence[Case], number: int) -> Figur
     draw_city(plan, mission.city, mission.settings.airspace.ceiling_m, has_scale=False)
     frame_separation(apart, mission.settings)
     apart.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
-    high.set(xlabel="time (s)", ylabel="height above the ground (m)")
+    high.set(xlabel="time (s)", ylabel="above the ground (m)")
     entries += [
         Line2D([], [], color="black", lw=0.6, ls=":", label="planned"),
         Line2D([], [], color="black", marker="X", ls="", label="flight failed"),
     ]
-    figure.legend(handles=entries, loc="outside lower center", ncols=4, frameon=False)
-    return figure
+    columns = 1 if max(len(str(own.get_label())) for own in entries) > _LONGEST_PAIRED else 2
+    figure.legend(handles=entries, loc="outside lower center", ncols=columns, frameon=False)
+    return [figure, plots]
 
 
 def _meeting(tracks: list[Floats]) -> Floats | None:

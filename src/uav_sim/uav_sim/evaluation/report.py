@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,13 @@ from uav_core.arrays import Records
 from uav_core.bag.reader import Bag
 from uav_sim.analysis.playback import playbacks
 from uav_sim.analysis.scores import SCORE
-from uav_sim.analysis.statistics import METRICS, Estimate, differences, estimates, shown
+from uav_sim.analysis.statistics import METRICS, Estimate, Metric, differences, estimates, shown
 from uav_sim.engine.recording import record
 from uav_sim.evaluation.overlay import overlay
+from uav_sim.evaluation.ranking import failed_count, failed_episodes, least_separation_m, ranking
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Key, Scores, Variant
-from uav_sim.report.figures import data_uri
-from uav_sim.report.pages import PAGE_FILE, write_page
+from uav_sim.report.pages import PAGE_FILE, packed, write_page
 from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.tables import write_csv, write_json
 
@@ -29,6 +29,11 @@ from uav_sim.report.tables import write_csv, write_json
 EpisodeCommand = Callable[[str, int, Variant], str]
 
 _MOST_FLOWN_AGAIN = 500  # flights; larger episodes get no picture, since that takes minutes
+_MOST_FAILURES_LISTED = 5000  # of each case and variant
+_MEANS_OF_LEASTS = {
+    "min_separation_m": Metric("Mean least separation (m)", "amount", "each episode's, averaged"),
+    "min_intruder_m": Metric("Mean nearest intruder (m)", "amount", "each episode's, averaged"),
+}
 _SAFETY = list(METRICS)[: list(METRICS).index("final_error_m")]
 _QUALITY = list(METRICS)[len(_SAFETY) : list(METRICS).index("elongation")]
 _FURTHER = list(METRICS)[len(_SAFETY) + len(_QUALITY) :]
@@ -123,6 +128,19 @@ def _write_replay(
     return place
 
 
+def _failures(
+    scores: Scores, command: EpisodeCommand, replays: dict[Key, tuple[int, str]]
+) -> Iterator[dict[str, Any]]:
+    """Yield a row for each failed episode, with its command, and its replay if it has one."""
+    for (case, variant), (worst, page) in replays.items():
+        for number, what in islice(failed_episodes(scores, (case, variant)), _MOST_FAILURES_LISTED):
+            about = {"case": case, "variant": str(variant), "episode": number, "what": what}
+            yield about | {
+                "command": command(case, number, variant),
+                "page": page * (number == worst),
+            }
+
+
 def write_evaluation(
     folder: Path,
     title: str,
@@ -152,6 +170,13 @@ def write_evaluation(
     families = dict.fromkeys(case.family for case in small.values())
     groups = [[case for case in evaluation.cases if case.family == family] for family in families]
     worst = {key: _worst_episode(scores.blocks(key)) for key in scores.keys}
+    replays = {
+        key: (
+            number,
+            _write_replay(folder, row, evaluation, *key, number) if key[0] in small else "",
+        )
+        for row, (key, number) in enumerate(worst.items(), start=1)
+    }
     write_page(
         folder / PAGE_FILE,
         "evaluation.html",
@@ -161,7 +186,7 @@ def write_evaluation(
         left_out=left_out,
         rows=rows,
         comparisons=comparisons,
-        metrics=METRICS,
+        metrics=METRICS | _MEANS_OF_LEASTS,
         known=known,
         columns={
             "safety": [name for name in _SAFETY if name in known],
@@ -170,12 +195,14 @@ def write_evaluation(
             "compared": _COMPARED,
         },
         shown=lambda name, value, sign="": shown(name, math.nan if value is None else value, sign),
-        overlays=[(cases[0].family, data_uri(overlay(evaluation, cases, 0))) for cases in groups],
+        ranking=ranking(scores),
+        failed=[failed_count(scores, key) for key in scores.keys],
+        least_m=[least_separation_m(scores, key) for key in scores.keys],
+        failures=packed(list(_failures(scores, command, replays))),
+        most_failures=_MOST_FAILURES_LISTED,
+        overlays=[(cases[0].family, overlay(evaluation, cases, 0)) for cases in groups],
         commands=[(case, v, command(case, n, v)) for (case, v), n in worst.items()],
-        replays=[
-            (number, key[0] in small and _write_replay(folder, row, evaluation, *key, number))
-            for row, (key, number) in enumerate(worst.items(), start=1)
-        ],
+        replays=list(replays.values()),
     )
     about = {"version": __version__, "title": title, "engine": evaluation.base.spec.engine}
     drawn = {"seed": evaluation.seed, "split": evaluation.split, "left_out": left_out}

@@ -16,7 +16,7 @@ from uav_core.numeric.vectors import norm, store, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import claim, planned_claim
 from uav_core.vehicle.phases import is_airborne
-from uav_core.vehicle.records import NOBODY, is_intruder
+from uav_core.vehicle.records import FIRST_INTRUDER, NOBODY, is_intruder
 
 STEPS_AFTER = 10
 
@@ -60,9 +60,18 @@ class Evidence:
         perception = Perception(fleet, rows)
         near, in_range = perception.neighbours, perception.in_range
         ages = perception.ages if fleet.log.size else np.zeros(len(in_range.rows), np.int64)
-        heard = in_range.starts, ages, mission.margins.delay_steps
-        onboard = mission.onboard.packed_settings
-        frames = _frames(fleet.uavs, perception.uavs, fleet.commands, rows, near, *heard, onboard)
+        frames = _frames(
+            fleet.uavs,
+            perception.uavs,
+            perception.intruders if len(fleet.intruders) else perception.uavs[:0],
+            fleet.commands,
+            rows,
+            near,
+            in_range.starts,
+            ages,
+            mission.margins.delay_steps,
+            mission.onboard.packed_settings,
+        )
         self._recent.append((rows, frames))
 
     def window(self) -> Window:
@@ -97,6 +106,7 @@ def _rises(values: Floats) -> Ints:
 def _frames(
     uavs: Records,
     views: Records,
+    intruders: Records,
     commands: Records,
     rows: Ints,
     near: Neighbours,
@@ -109,26 +119,36 @@ def _frames(
     for index, row in enumerate(rows):
         uav, command, frame = views[row], commands[row], frames[index]
         _note_own(uavs[row], command, onboard, frame)
-        first, end = near.starts[index], near.starts[index + 1]
+        first, end, named = near.starts[index], near.starts[index + 1], command.shield_neighbour
+        frame.uav[1:], first_slot = NOBODY, 1
+        if named >= FIRST_INTRUDER:  # the shield sees these from beyond the range of the sensors
+            _note_other(intruders[named - FIRST_INTRUDER], intruder_age, onboard, frame, 1)
+            first_slot = 2
         for pair in range(first, end):
             other = views[near.rows[pair]]
-            is_named = other.uav == command.shield_neighbour
             is_flying = is_airborne(other) or other.is_hovering
-            ranks[pair] = -1.0 if is_named else norm(offset_m(uav, other)) if is_flying else np.inf
-        for slot in range(1, 1 + _NEIGHBOURS):
-            frame.uav[slot], nearest, least = NOBODY, NOBODY, np.inf
+            ranks[pair] = norm(offset_m(uav, other)) if is_flying else np.inf
+            if other.uav == named:
+                ranks[pair] = np.inf if is_intruder(other) else -1.0
+        for slot in range(first_slot, 1 + _NEIGHBOURS):
+            nearest, least = NOBODY, np.inf
             for pair in range(first, end):
                 if ranks[pair] < least:
                     nearest, least = pair, ranks[pair]
             if nearest != NOBODY:
                 other, ranks[nearest] = views[near.rows[nearest]], np.inf
-                age = age_starts[index] + nearest - first
-                frame.age_steps[slot] = intruder_age if is_intruder(other) else ages[age]
-                frame.uav[slot] = other.uav
-                from_m, tip_m = claim(other, onboard)
-                store(frame.from_m[slot], from_m)
-                store(frame.tip_m[slot], tip_m)
+                heard = age_starts[index] + nearest - first
+                age = intruder_age if is_intruder(other) else ages[heard]
+                _note_other(other, age, onboard, frame, slot)
     return frames
+
+
+@kernel
+def _note_other(other: Record, age: int, onboard: Settings, frame: Record, slot: int) -> None:
+    frame.uav[slot], frame.age_steps[slot] = other.uav, age
+    from_m, tip_m = claim(other, onboard)
+    store(frame.from_m[slot], from_m)
+    store(frame.tip_m[slot], tip_m)
 
 
 @kernel

@@ -23,10 +23,10 @@ from uav_sim.report.replay_page import ReplayPage
 from uav_sim.report.results import Results
 from uav_sim.report.run_figures import route_map, traffic_map
 from uav_sim.report.tables import TrajectoryWriter, open_table, write_csv, write_json
-from uav_sim.report.views_bag import VIEWS_FOLDER, ViewsWriter
-from uav_sim.support.output import write_settings
 from uav_sim.report.traffic import traffic_of
+from uav_sim.report.views_bag import VIEWS_FOLDER, ViewsWriter
 from uav_sim.report.wording import duration_words
+from uav_sim.support.output import write_settings
 
 
 def write_results(folder: Path) -> Results:

@@ -45,7 +45,7 @@ def _draw_lines(axes: Axes, lines: list[Floats], owners: list[int], **style: obj
 def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
     """Return a map of the planned routes and flown tracks, over buildings and zones."""
     flights, uavs = fleet.episodes[0].flights, fleet.uavs
-    figure, axes, entries = _base_map(fleet, tracks, 1.2)
+    figure, axes, entries = _base_map(fleet, tracks, 1.1)
     routes = {key: route for key, route in fleet.routes.routes.items() if len(route.points_m)}
     planned = [key for key in routes if key[2] == uavs["route_revision"][key[1]]]
     replaced = [key for key in routes if key[2] < uavs["route_revision"][key[1]]]

@@ -32,6 +32,7 @@ _ARGUMENTS = {
     "set": ("", "Settings as KEY=VALUE, separated by spaces"),
     "paused": ("false", "Hold at step 0 until /pause is called with false"),
     "without": ("", "Nodes to leave out, for your own: planner, trackers, policy or monitor"),
+    "live": ("false", "Serve the live view for a browser: true, or a port"),
     "rviz": ("false", "Open RViz on the markers"),
     "exit_when_done": ("false", "End after the last flight; otherwise /plan keeps answering"),
 }
@@ -81,6 +82,7 @@ def _node(spec: NodeSpec) -> Node:
         package=spec.package,
         executable=spec.executable,
         name=spec.name,
+        arguments=spec.arguments,
         parameters=[parameters] if parameters else None,
         additional_env=discovery_environment(),
         output="screen",

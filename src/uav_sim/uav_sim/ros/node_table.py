@@ -34,6 +34,7 @@ class NodeSpec:
     node_class: str  # module:Class
     is_essential: bool = False  # its end is the run's end; other nodes are started again
     parameters: dict[str, Any] = field(default_factory=dict)
+    arguments: list[str] = field(default_factory=list)  # for its command line
 
 
 def node_table(
@@ -64,6 +65,12 @@ def node_table(
         *[_node("bridge")] * has_bridge,
         *stages,
     ]
+
+
+def live_view(folder: Path, port: int) -> NodeSpec:
+    """Return the process that serves a launch's live view. It reads the bag, and is no ROS node."""
+    arguments = [f"--folder={folder.resolve()}", f"--port={port}"]
+    return NodeSpec("live", "uav_sim", "live", node_class="", arguments=arguments)
 
 
 def _node(executable: str, suffix: str = "", /, **parameters: Any) -> NodeSpec:

@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from uav_learning.training.loop import POLICY_FILE, Training
 from uav_sim.analysis.statistics import METRICS, shown
-from uav_sim.report.figures import data_uri, new_figure
+from uav_sim.report.figures import PANEL_IN, data_uri, new_figure
 from uav_sim.report.pages import PAGE_FILE, write_page
 from uav_sim.report.tables import write_json
 from uav_sim.training.plan import TrainingPlan
@@ -35,12 +35,11 @@ def _draw(axes: Axes, history: list[Figures], name: str, title: str, marker: str
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
-def _curves(training: Training, titles: Titles, teacher: Figures) -> Figure:
+def _curves(training: Training, titles: Titles, teacher: Figures) -> list[Figure]:
     titles = {**titles, "score": "Score"}
     losses = [name for name in ("cloning", "critic") if any(name in row for row in training.losses)]
-    rows = -(-(len(titles) + len(losses)) // 3)
-    figure = new_figure(12, 3 * rows)
-    panels = (figure.add_subplot(rows, 3, place) for place in range(1, 3 * rows + 1))
+    figures = [new_figure(PANEL_IN, 0.7 * PANEL_IN) for _ in (*titles, *losses)]
+    panels = (figure.subplots() for figure in figures)
     for (name, title), axes in zip(titles.items(), panels, strict=False):
         _draw(axes, training.validations, name, title, ".")
         if teacher:
@@ -52,7 +51,7 @@ def _curves(training: Training, titles: Titles, teacher: Figures) -> Figure:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
     for name, axes in zip(losses, panels, strict=False):
         _draw(axes, training.losses, name, f"{name.capitalize()} loss", "")
-    return figure
+    return figures
 
 
 def write_training(
@@ -78,7 +77,7 @@ def write_training(
         training=training,
         headings=list(columns),
         rows=rows,
-        curves=data_uri(_curves(training, titles, teacher)),
+        curves=list(map(data_uri, _curves(training, titles, teacher))),
         credit="",
     )
     document = {

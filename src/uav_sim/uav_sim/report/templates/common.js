@@ -37,12 +37,12 @@ function shownAs(words, isBad = () => false) {
 
 function textColumn(title, field, isBad) {
   const formatter = shownAs((row) => row[field] || null, isBad);
-  return { title, field, formatter, sorter: "alphanum", headerFilter: "input", headerFilterPlaceholder: "filter", minWidth: 80, maxWidth: 380 };
+  return { title, field, formatter, sorter: "alphanum", headerFilter: "input", headerFilterPlaceholder: "filter", minWidth: 80, maxWidth: 460 };
 }
 
 function numberColumn(title, field, words) {
   const formatter = shownAs((row) => (row[field] == null ? null : words(row[field])));
-  return { title, field, formatter, sorter: "number", sorterParams: { alignEmptyValues: "bottom" }, hozAlign: "right", width: 108 };
+  return { title, field, formatter, sorter: "number", sorterParams: { alignEmptyValues: "bottom" }, hozAlign: "right", width: Math.max(100, 52 + 9 * Math.max(...title.split(" ").map((word) => word.length))) };
 }
 
 function buttonColumn(words, press) {

@@ -93,7 +93,7 @@ class View {
   }
 
   overview() {
-    this.camera.frameOn(this.centre.clone().setZ(this.ground.zAt(this.centre)), this.span);
+    this.camera.frameOn(this.centre.clone().setZ(this.ground.zAt(this.centre)), 1.12 * this.span);
   }
 
   /** From nearly above, so that the walls of a canyon do not hide it. */
