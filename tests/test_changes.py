@@ -168,7 +168,7 @@ def test_a_cancellation_on_request_is_no_failure(tmp_path, at_s):
     assert [f["cancelled_on_request"] for f in result["flights"]] == [True] * 3 + [False]
     assert not any(flight["late"] for flight in result["flights"])
     assert ("Cancelled on request: 3." in done.stdout, "'u0'" in done.stdout) == (True, False)
-    assert ("verdict failed" in page, "text bad" in page) == (False, False)
+    assert 'class="verdict"' in page
     (row,) = api.evaluate(scenario, shields=[True], episodes=1)
     assert (row["all_success"], row["uav_success"]) == (1, 1)
 

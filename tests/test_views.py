@@ -13,6 +13,24 @@ def corners_m(marker):
     return np.array([(point.x, point.y, point.z) for point in marker.points])
 
 
+def check_rules(markers):
+    """The rules of Marker.msg and of RViz's page on display types."""
+    assert len({(marker.ns, marker.id) for marker in markers}) == len(markers)
+    assert (markers[0].action, markers[0].ns) == (3, "")  # with a name, it would clear only those
+    for marker in markers[1:]:
+        turn, size = marker.pose.orientation, marker.scale
+        assert (marker.header.frame_id, marker.action) == ("map", 0)
+        assert np.linalg.norm([turn.x, turn.y, turn.z, turn.w]) == pytest.approx(1)
+        assert min(size.x, size.y, size.z) > 0
+        assert len(marker.colors) in (0, len(marker.points))
+        for ink in (marker.color, *marker.colors):
+            assert 0 < ink.a <= 1
+            assert all(0 <= share <= 1 for share in (ink.r, ink.g, ink.b))
+        assert bool(marker.text) == (marker.type == 9) != bool(marker.points)
+        assert len(marker.points) % {5: 2, 7: 1, 9: 1, 11: 3}[marker.type] == 0
+        assert np.isfinite(corners_m(marker)).all()
+
+
 def test_the_views_hold_the_city_the_uavs_and_their_conflict_in_standard_messages(tmp_path):
     flights = [([0, 0, 20], [150, 0, 20], {"id": "Süd 2"}), ([150, 0, 20], [0, 0, 20])]
     keys = {"obstacles": [box(0, 30, 20, 40, height_m=50)], "no_fly": [box(50, 50, 60, 60)]}
@@ -26,6 +44,9 @@ def test_the_views_hold_the_city_the_uavs_and_their_conflict_in_standard_message
             assert not entry.schema.name.startswith("uav_msgs")
             heard.setdefault(entry.channel.topic, []).append(entry.decoded_message)
 
+    for topic in ("city", "routes", "fleet"):
+        for array in heard[f"/markers/{topic}"]:
+            check_rules(array.markers)
     (city,) = heard["/markers/city"]
     solids = {marker.ns: corners_m(marker).reshape(-1, 3, 3) for marker in city.markers[1:]}
     assert solids["no-fly zone"][..., 2].max() == 120

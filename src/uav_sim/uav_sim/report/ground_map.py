@@ -28,11 +28,12 @@ _MOST_CELLS = 600
 _SHADES = ListedColormap(np.outer(np.linspace(0.62, 1.1, 24), to_rgb(GROUND)))
 _MOST_CONTOURS = 14
 _CONTOUR_INK = "#8A7F66"
-_NAMES_A_SIDE = (6, 10)  # a map has at most one name in each of so many columns and rows
+_MOST_NAMES_AN_INCH = 2.5  # of the map's width
+_LETTER_SHARE, _LINE_SHARE = 0.65, 2.5  # the room that a name takes, in sizes of its type
 _NAME_STYLES: dict[str, dict[str, Any]] = {
     "place": {"fontsize": 9, "color": "#333333", "fontweight": "bold"},
-    "water": {"fontsize": 8, "color": "#2F6690", "fontstyle": "italic"},
     "street": {"fontsize": 8, "color": "#555555"},
+    "water": {"fontsize": 8, "color": "#2F6690", "fontstyle": "italic"},
 }
 _TEXTURE_IN = 13.0
 
@@ -88,20 +89,26 @@ def _landmarks(city: City, view_m: Any) -> tuple[Records, Records, Records]:
 
 
 def draw_names(axes: Axes, city: City) -> None:
-    """Name the places in view, and where there is room its main waters and streets."""
-    west, south, east, north = view_of(axes).bounds
-    inner_m = view_of(axes).buffer(-0.05 * min(east - west, north - south))
+    """Name the places in view, and where there is room its main streets and waters."""
+    view_m, (width_in, height_in) = view_of(axes), axes.figure.bbox.size / axes.figure.dpi
+    west, south, east, north = view_m.bounds
+    # The layout is not settled yet, but the map will fill about three quarters of the figure.
+    metres_a_point = max((east - west) / width_in, (north - south) / height_in) / (0.75 * 72)
+    inner_m = view_m.buffer(-0.05 * min(east - west, north - south))
     shapes_m, kinds, names = _landmarks(city, inner_m)
-    named, taken = {""}, set[tuple[int, int]]()
+    taken: dict[str, shapely.Polygon] = {}
     for kind, style in _NAME_STYLES.items():
-        for index in np.flatnonzero(kinds == kind):  # a city lists the most important first
+        size_m = style["fontsize"] * metres_a_point
+        # A city lists the most important first.
+        for index in np.flatnonzero((kinds == kind) & (names != "")):
             x, y = shapes_m[index].representative_point().coords[0]
-            column = int(_NAMES_A_SIDE[0] * (x - west) / (east - west))
-            row = int(2 * _NAMES_A_SIDE[1] * (y - south) / (north - south))
-            if names[index] not in named and (column, row) not in taken:
-                named.add(names[index])
-                taken |= {(column + i, row + j) for i in (-1, 0, 1) for j in (-1, 0, 1)}
-                text = axes.text(x, y, label(names[index]), ha="center", va="center", **style)
+            name = label(names[index])
+            half_m = size_m * np.array([_LETTER_SHARE * len(name), _LINE_SHARE]) / 2
+            room_m = shapely.box(*((x, y) - half_m), *((x, y) + half_m))
+            is_free = view_m.covers(room_m) and not any(map(room_m.intersects, taken.values()))
+            if is_free and name not in taken and len(taken) < _MOST_NAMES_AN_INCH * width_in:
+                taken[name] = room_m
+                text = axes.text(x, y, name, ha="center", va="center", **style)
                 halo = withStroke(linewidth=2, foreground="white", alpha=0.8)
                 text.set(path_effects=[halo], in_layout=False, clip_on=True, zorder=1.8)
 

@@ -71,7 +71,7 @@ def draw_zones(axes: Axes, closures: Sequence[Closure]) -> list[Patch]:
     style: dict[str, Any] = {"facecolor": (DANGER, 0.12), "edgecolor": DANGER, "linewidth": 0.8}
     view_m = view_of(axes)
     shown = [own for own in closures if own.zone.outline.intersects(view_m)]
-    add_shapes(axes, np.array([own.zone.outline for own in shown], object), **style)
+    add_shapes(axes, np.array([own.zone.outline for own in shown], object), zorder=1.6, **style)
     for zone, _, heights, hours in shown if len(shown) <= _MOST_NAMED_ZONES else ():
         x, y = (
             shapely.make_valid(zone.outline).intersection(view_m).representative_point().coords[0]

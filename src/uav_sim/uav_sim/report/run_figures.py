@@ -16,7 +16,7 @@ from uav_core.mission.routes import RouteKey
 from uav_core.numeric.vectors import Vec
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import NEVER
-from uav_sim.report.figures import PANEL_IN, label, new_figure
+from uav_sim.report.figures import PANEL_IN, add_shapes, label, new_figure, view_of
 from uav_sim.report.maps import draw_city, draw_zones, frame_map, write_on_map
 from uav_sim.report.places import vertiports_m
 from uav_sim.report.traffic import Traffic
@@ -117,6 +117,7 @@ def _base_map(fleet: Fleet, tracks: list[Floats], aspect: float) -> tuple[Figure
     frame_map(axes, np.vstack([uavs["start_m"], uavs["goal_m"], *(t[:, 1:] for t in tracks)]))
     axes.set_autoscale_on(False)
     entries = draw_city(axes, mission.city, mission.settings.airspace.ceiling_m, has_scale=False)
+    add_shapes(axes, np.array([view_of(axes)]), color=("white", 0.45), zorder=1.2)  # a veil
     return figure, axes, [*entries, *draw_zones(axes, closures(fleet))]
 
 

@@ -9,7 +9,7 @@ async function copy({ command }, button) {
 }
 
 sortableTable("failures", failures, [
-  { ...buttonColumn("Copy command", copy), width: 140 },
+  { ...buttonColumn("Copy", copy), title: "Command", width: 96 },
   { headerSort: false, formatter: (cell) => (cell.getData().page ? element("a", { href: cell.getData().page }, "replay") : ""), width: 70 },
   textColumn("Failure", "what", () => true),
   textColumn("Case", "case"),

@@ -44,7 +44,7 @@ class Player {
     const where = shownAs(({ place }) => place?.map((own) => this.view.metres(own).slice(0, -2)).join(", "));
     return sortableTable("events", [...recording.events], [
       buttonColumn("Show", (event) => this.showEvent(event)),
-      numberColumn("Time", "time", (time) => recording.moment(time)),
+      { ...numberColumn("Time", "time", (time) => recording.moment(time)), width: undefined },
       textColumn("Event", "what", isFault),
       textColumn("Flight", "flight"),
       textColumn("With", "partner"),
