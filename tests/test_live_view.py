@@ -15,10 +15,14 @@ import pytest
 from playwright.sync_api import expect
 
 from browsing import browser, needs_chromium, readout_of, rows_of, scrub, visit  # noqa: F401
-from support import UAV, needs_ros, result_of, started, uav, wait_until, write_scenario
+from support import UAV, mission_of, needs_ros, result_of, started, wait_until, write_scenario
+from uav_core.mission.flights import Change, Flight, Place
 from uav_core.support.errors import InputError
 from uav_sim import api
+from uav_sim.cli import build_parser
+from uav_sim.commands import run as run_command
 from uav_sim.commands.preflight import launch_table
+from uav_sim.engine.recording import record
 from uav_sim.live.feed import Feed
 from uav_sim.live.following import Follower
 from uav_sim.live.hosting import listen
@@ -85,9 +89,15 @@ def test_a_late_viewer_gets_every_part_while_another_reads_nothing(feed, port):
 
 
 def test_the_parts_hold_the_whole_flight_and_a_flight_that_is_added(tmp_path, feed):
-    added = {"at_s": 3, "add": {"id": "late", "start": [0, 90, 20], "goal": [90, 90, 20]}}
-    scenario = write_scenario(tmp_path, HEAD_ON, changes=[*CLOSING, added])
-    _, result, samples = api.fly(scenario, out=tmp_path / "r")
+    def add_one(world):
+        if world.step == 30:
+            ends = {"start": Place(point_m=(0, 9, 40)), "goal": Place(point_m=(90, 9, 40))}
+            flight = Flight(id="late", depart_s=3.2, max_speed_mps=9, **ends)
+            world.submit(Change(step=0, kind="add", uav=2, flight=flight))
+
+    (tmp_path / "r").mkdir()
+    record(mission_of(tmp_path, HEAD_ON, changes=CLOSING), tmp_path / "r", 0, watch=add_one)
+    ((_, result, samples),) = api.read_bag(tmp_path / "r")
     Follower(tmp_path / "r", feed).run()
     parts = json.loads(feed.parts_from(0))["parts"]
 
@@ -135,8 +145,9 @@ def test_a_browser_watches_reloads_and_gets_the_end(visit, tmp_path, engine):
 
 def test_a_port_that_is_taken_or_wrong_is_refused_before_flying(tmp_path, port):
     for value, cause in ((port, "already in use"), ("a.yaml", "before --live"), (70000, "65,535")):
-        done = uav("run", "--engine", "direct", "--out", tmp_path / "r", "--live", value)
-        assert (done.returncode, cause in done.stderr) == (2, True)
+        words = ["run", "--engine", "direct", "--out", str(tmp_path / "r"), "--live", str(value)]
+        with pytest.raises(InputError, match=cause):
+            run_command.main(build_parser().parse_args(words))
     assert not (tmp_path / "r").exists()
 
 

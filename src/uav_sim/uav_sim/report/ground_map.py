@@ -90,7 +90,7 @@ def _landmarks(city: City, view_m: Any) -> tuple[Records, Records, Records]:
 
 def draw_names(axes: Axes, city: City) -> None:
     """Name the places in view, and where there is room its main streets and waters."""
-    view_m, (width_in, height_in) = view_of(axes), axes.figure.bbox.size / axes.figure.dpi
+    view_m, (width_in, height_in) = view_of(axes), np.divide(axes.figure.bbox.size, axes.figure.dpi)
     west, south, east, north = view_m.bounds
     # The layout is not settled yet, but the map will fill about three quarters of the figure.
     metres_a_point = max((east - west) / width_in, (north - south) / height_in) / (0.75 * 72)
@@ -104,7 +104,7 @@ def draw_names(axes: Axes, city: City) -> None:
             x, y = shapes_m[index].representative_point().coords[0]
             name = label(names[index])
             half_m = size_m * np.array([_LETTER_SHARE * len(name), _LINE_SHARE]) / 2
-            room_m = shapely.box(*((x, y) - half_m), *((x, y) + half_m))
+            room_m = shapely.box(*np.subtract((x, y), half_m), *np.add((x, y), half_m))
             is_free = view_m.covers(room_m) and not any(map(room_m.intersects, taken.values()))
             if is_free and name not in taken and len(taken) < _MOST_NAMES_AN_INCH * width_in:
                 taken[name] = room_m

@@ -99,7 +99,7 @@ def duration_words(seconds: float) -> str:
     """Return a duration in its two largest units, such as "17 min 5 s"."""
     if seconds < 10:
         return f"{round(seconds, 1):g} s"
-    parts, left = [], round(seconds)
+    parts, left = list[str](), round(seconds)
     for unit, size in _UNITS_S:
         count, left = divmod(left, size)
         parts += [f"{count} {unit}" if count else ""] if count or parts else []

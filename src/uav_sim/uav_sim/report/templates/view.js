@@ -40,6 +40,7 @@ class View {
         for (let at = 0; at < points.length; at += 3) box.expandByPoint(point.fromArray(points, at));
       }
     }
+    this.highest = box.max.z;
     this.centre = box.getCenter(new THREE.Vector3());
     this.span = Math.max(box.getSize(point).length(), 10 * this.limits.hard_m);
   }
@@ -116,7 +117,9 @@ class View {
       const mesh = solid(zone), box = new THREE.Box3().setFromObject(mesh);
       const text = [zone.name, zone.heights, zone.hours].filter(Boolean).join(", ");
       this.scene.add(mesh);
-      return { ...zone, mesh, box, label: { kind: "zone", text, place: box.getCenter(new THREE.Vector3()).setZ(box.max.z) } };
+      // Its top may be far above the flights, and out of view.
+      const place = box.getCenter(new THREE.Vector3()).setZ(THREE.MathUtils.clamp(this.highest, box.min.z, box.max.z));
+      return { ...zone, mesh, box, label: { kind: "zone", text, place } };
     });
   }
 
