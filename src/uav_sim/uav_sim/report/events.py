@@ -118,9 +118,9 @@ class Events:
         del self._kept[self._most_kept :]
 
     def take(self, is_last: bool) -> list[Event]:
-        """Return the gravest events that have ended since the last call, in order of time."""
+        """Return the gravest events that have ended since the last call, the gravest first."""
         for key in list(self._open) if is_last else ():
             self._close(key)
         self._trim()
         taken, self._kept, self._last_rank = self._kept, [], (math.inf, math.inf)
-        return sorted(taken, key=lambda event: event.worst_step)
+        return taken

@@ -23,7 +23,7 @@ STEPS_AFTER = 10
 _BEFORE_S, _FEWEST_BEFORE, _MOST_BEFORE = 4.0, 10, 100
 _NEIGHBOURS = 4  # the nearest, and always the one that the shield names
 _ACTIONS = ("reference_action", "wanted_action", "executed_action")
-_HUNDREDTHS = 100
+_FINE_BELOW_M = 2.0  # with a lesser hard separation, lengths are in centimetres and not decimetres
 
 # One UAV at one step. The first of `uav`, `from_m`, `tip_m` and `age_steps` is its own, and the
 # others are its neighbours', as it perceived them.
@@ -81,7 +81,7 @@ class Evidence:
     def of(self, window: Window, row: int, step: int) -> dict[str, Any] | None:
         """Return a UAV's frames around a step, or None if it did not fly then.
 
-        Each field has, for each of its numbers, the rises from frame to frame in hundredths.
+        Each field has a scale, and for each of its numbers the scaled rises from frame to frame.
         """
         found = ((rows, frames, rows.searchsorted(row)) for rows, frames in window)
         own = b"".join(
@@ -91,13 +91,16 @@ class Evidence:
         frames = frames[np.abs(frames["step"] - step) <= self._before]
         if not len(frames):
             return None
-        return {name: _rises(frames[name]) for name in FRAME.names or ()}
+        per_m = 100 if self._fleet.mission.settings.separation.hard_m < _FINE_BELOW_M else 10
+        scales = dict.fromkeys(FRAME.names or (), 1) | dict.fromkeys(_ACTIONS, 100)
+        scales |= {"from_m": per_m, "tip_m": per_m}
+        return {name: (scale, _rises(scale * frames[name])) for name, scale in scales.items()}
 
 
 def _rises(values: Floats) -> Ints:
     """An action that is not a number counts as 0: the shield's reason tells of it."""
     finite = np.where(np.abs(values) < 1e12, values, 0.0).reshape(len(values), -1)
-    whole = np.rint(_HUNDREDTHS * finite).astype(np.int64)
+    whole = np.rint(finite).astype(np.int64)
     whole[1:] -= whole[:-1].copy()
     return np.ascontiguousarray(whole.T)
 

@@ -105,7 +105,8 @@ class Operations:
     def table(self, episode: Episode) -> list[dict[str, Any]]:
         """Return the rows of the page's table of flights."""
         return [
-            {**flight, "from": _end(own.start), "to": _end(own.goal), "row": row}
+            {key: value for key, value in flight.items() if not key.startswith("delay_")}
+            | {"from": _end(own.start), "to": _end(own.goal), "row": row}
             | {"waited_s": delay.total_s, "cause": delay.cause}
             for row, (flight, own, delay) in enumerate(
                 zip(self._flights, episode.flights, self.delays, strict=True)

@@ -3,6 +3,7 @@
 A report has one part, and the live view is sent one about every second.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +26,7 @@ from uav_sim.report.thinning import thinned
 from uav_sim.report.wording import change_words, name_words, rerouting_words, zone_name
 
 _MOST_SAMPLES = 500_000
+_MOST_EVIDENCE_BYTES = 10_000_000
 _TOLERANCE_SHARE = 0.02  # of the collision distance
 
 
@@ -118,7 +120,7 @@ class Timeline:
             "separations": np.round(series.separations_m, 2),
             "intruder_distances": np.round(series.intruder_distances_m, 2),
             "airborne": series.airborne,
-            "events": list(map(self._event, self.events.take(is_last))),
+            "events": list(self._gravest(is_last)),
             "zones": self.scene.zones() if self._has_new_zones else None,
         }
         self._sent_routes.update(routes)
@@ -136,6 +138,13 @@ class Timeline:
         tracks = np.column_stack([samples[:, 1].round(6), samples[:, 2:].round(2)])
         parts = np.split(np.ascontiguousarray(tracks), firsts[1:])
         return [(row, own.ravel()) for row, own in zip(rows.tolist(), parts, strict=False)]
+
+    def _gravest(self, is_last: bool) -> Iterator[dict[str, Any]]:
+        room = _MOST_EVIDENCE_BYTES
+        for event in map(self._event, self.events.take(is_last)):
+            if (room := room - len(event["evidence"] or "")) < 0:
+                return
+            yield event
 
     def _event(self, event: Event) -> dict[str, Any]:
         is_forecast = event.severity == ConflictKind.PREDICTED

@@ -3,8 +3,8 @@ const AXES = ["east", "north", "up"];
 
 /** Undo `_rises`: each field becomes a list of columns, with a value for each frame. */
 function framesOf(evidence) {
-  const summed = (rises, total = 0) => rises.map((rise) => (total += rise) / 100);
-  return Object.fromEntries(Object.entries(evidence).map(([name, columns]) => [name, columns.map((rises) => summed(rises))]));
+  const summed = (rises, scale, total = 0) => rises.map((rise) => (total += rise) / scale);
+  return Object.fromEntries(Object.entries(evidence).map(([name, [scale, columns]]) => [name, columns.map((rises) => summed(rises, scale))]));
 }
 
 class Why {
@@ -58,7 +58,7 @@ class Why {
     byId("reason").textContent = `At t = ${then.toFixed(2)} s the shield ${deed}.`;
     byId("perceived").replaceChildren(...claims.map(({ aircraft, place, tip, age }, slot) => {
       const lengths = [slot ? place.distanceTo(claims[0].place) : null, place.distanceTo(sampleAt(aircraft, then).place), place.distanceTo(tip)];
-      const cells = [...lengths.map((own) => own?.toFixed(1)), slot ? age.toFixed(1) : null].map((words) => element("td", {}, words ?? "–"));
+      const cells = [...lengths.map((own) => own?.toFixed(recording.scene.limits.hard_m < 2 ? 2 : 1)), slot ? age.toFixed(1) : null].map((words) => element("td", {}, words ?? "–"));
       return element("tr", {}, element("td", { className: "text" }, aircraft.id + (slot ? "" : " (itself)")), ...cells);
     }));
     for (const chart of this.charts) chart.mark(then);
