@@ -77,8 +77,10 @@ def route_map(fleet: Fleet, tracks: list[Floats]) -> Figure:
         "failure": uavs["position_m"][has_failed].tolist(),
     }.items():
         if points_m:
-            east_m, north_m, _ = np.transpose(points_m)
-            entries += axes.plot(east_m, north_m, ls="", label=name, **_MARKS[name])  # type: ignore[arg-type]
+            look: dict[str, Any] = {"ls": "", "label": name, **_MARKS[name]}
+            if is_many := len(points_m) > _MOST_VECTOR_TRACKS:
+                look |= {"markersize": look["markersize"] / 2, "markeredgewidth": 0.2}
+            entries += axes.plot(*np.transpose(points_m)[:2], rasterized=is_many, **look)
     _name_vertiports(axes, fleet)
     for row, flight in enumerate(flights) if len(flights) <= _MOST_NAMED else ():
         if not flight.start.vertiport:
@@ -100,7 +102,8 @@ def traffic_map(fleet: Fleet, tracks: list[Floats], traffic: Traffic) -> Figure:
         interpolation="nearest",
         zorder=1.5,
     )
-    axes.plot(*traffic.busiest_m, "o", ms=14, mfc="none", mec="black", mew=1.2)
+    for ink, width in (("white", 3.0), ("black", 1.2)):
+        axes.plot(*traffic.busiest_m, "o", ms=14, mfc="none", mec=ink, mew=width)
     _name_vertiports(axes, fleet)
     axes.set(xticks=[], yticks=[], xlabel="", ylabel="")
     name = f"flights over each square of {traffic.cell_m:.3g} m"

@@ -91,7 +91,7 @@ class Timeline:
         self._endings.append((row, self._seconds(self._fleet.tick[1]), name_words(phase)))
         is_told = phase == Phase.ARRIVED or CRASHED[phase]  # a crash has its conflict
         if not (is_told or cancelled_on_request(self._fleet)[row]):
-            self.events.note(f"ended: {name_words(phase)}", row, severity=FAILURE)
+            self.events.note(name_words(phase), row, severity=FAILURE)
 
     def part(self, is_last: bool) -> dict[str, Any]:
         """Return what is new since the last call. Between two calls, clear the series."""

@@ -1,5 +1,6 @@
 // Names over the 3D view. They are HTML, so they stay sharp and can be read aloud.
-const LABEL_HEIGHT_PX = 18, LETTER_PX = 6.8, MOST_LABELS = 45;
+const LABEL_HEIGHT_PX = 18, MOST_LABELS = 45;
+const RULER = Object.assign(element("canvas").getContext("2d"), { font: "600 12px system-ui, sans-serif" });
 
 /**
  * Each label has a kind, a text, a place and perhaps an ink, and the most important come first.
@@ -10,7 +11,7 @@ function showLabels(layer, camera, labels) {
   for (const { kind, text, place, ink, isNeeded } of labels) {
     const { x, y, z } = place.clone().project(camera);
     if (Math.max(Math.abs(x), Math.abs(y), Math.abs(z)) >= 1 || spans.length === MOST_LABELS) continue;
-    const across = Math.min(LETTER_PX * text.length + 12, width), at = (width * (1 + x)) / 2, level = (height * (1 - y)) / 2;
+    const across = Math.min(RULER.measureText(text).width + 14, width), at = (width * (1 + x)) / 2, level = (height * (1 - y)) / 2;
     const left = THREE.MathUtils.clamp(ink ? at + 8 : at - across / 2, 0, width - across);
     const box = { left, right: left + across, top: level + (ink ? -LABEL_HEIGHT_PX - 4 : 6) };
     const hidden = () => placed.find((own) => own.left < box.right && box.left < own.right && Math.abs(own.top - box.top) < LABEL_HEIGHT_PX - 0.5);
