@@ -1,11 +1,14 @@
 """Run ./uav benchmark --help."""
 
+import os
 import sys
 from pathlib import Path
 
 from benchmarks.faults import fly_schedules
 from benchmarks.fleet import fly_fleet
 from benchmarks.learners import train_all
+from benchmarks.outside.report import TABLES as OUTSIDE_TABLES
+from benchmarks.outside.swarms import TRIALS
 from benchmarks.papers import TABLES, regenerate
 from benchmarks.speed.report import NAMES, measure_all
 from benchmarks.tuning import tune
@@ -41,11 +44,41 @@ def main() -> int:
     faults = commands.add_parser("faults", help="kill and pause nodes at seeded times")
     faults.add_argument("--schedules", type=ranged(int, 1, 10**5), default=200, metavar="N")
     faults.add_argument("--seed", type=ranged(int, 0, 2**31), default=0, help="of the first")
+    outside = commands.add_parser("outside", help="fly other people's benchmarks, by their rules")
+    outside.add_argument("--table", action="append", choices=OUTSIDE_TABLES, help="only this one")
+    outside.add_argument(
+        "--data",
+        type=Path,
+        default=os.environ.get("UAV_TEST_PEERS"),
+        metavar="DIR",
+        help="their files; default: UAV_TEST_PEERS",
+    )
+    outside.add_argument("--trials", type=ranged(int, 1, TRIALS), default=TRIALS, metavar="N")
+    outside.add_argument(
+        "--out", type=Path, metavar="DIR", help="default: a new folder under runs/"
+    )
+    liveness = commands.add_parser(
+        "liveness", help="fly seeded tasks with lanes, pads and intruders"
+    )
+    liveness.add_argument(
+        "--worlds",
+        type=ranged(int, 1, 10**5),
+        default=200,
+        metavar="N",
+        help=f"of {TASKS_A_WORLD} tasks each",
+    )
+    liveness.add_argument("--seed", type=ranged(int, 0, 2**31), default=1000, help="of the first")
     options = parser.parse_args()
+    if options.command == "liveness":
+        return int(fly_worlds(range(options.seed, options.seed + options.worlds)) > 0)
     if options.command == "faults":
         return int(fly_schedules(range(options.seed, options.seed + options.schedules)) > 0)
     if options.command == "speed":
         measure_all(list(dict.fromkeys(options.row or NAMES)), options.city, options.out)
+    elif options.command == "outside":
+        measure_outside(
+            options.table or list(OUTSIDE_TABLES), options.data, options.trials, options.out
+        )
     elif options.command == "tune":
         tune(options.controller)
     elif options.command == "fleet":

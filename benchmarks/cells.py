@@ -1,6 +1,9 @@
 """Rows of the results page, which map a heading to its cell's text."""
 
+import re
 from collections.abc import Iterable, Mapping
+
+from tabulate import tabulate
 
 from uav_core.arrays import Records
 from uav_sim.analysis.statistics import METRICS, estimates, shown
@@ -20,3 +23,13 @@ def figures(scores: Records, names: Iterable[str], paper: Mapping[str, float] | 
         + (f" ({as_published(name, paper[name])})" if name in paper else "")
         for name in names
     }
+
+
+def with_table(page: str, name: str, rows: list[Row]) -> str:
+    """Print a table, and return the page with it between the markers of that name."""
+    text = tabulate(rows, "keys", "github", disable_numparse=True, missingval="–")
+    if rows:
+        print(f"\n{name}\n{text}\n", flush=True)
+    between = rf"(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)"
+    before, _, after = re.split(between, page, maxsplit=1, flags=re.DOTALL)
+    return f"{before}\n{text}\n\n{after}"

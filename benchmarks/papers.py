@@ -1,12 +1,9 @@
 """Regenerating the results page: its text stays, and its tables are measured again."""
 
-import re
 from pathlib import Path
 
-from tabulate import tabulate
-
 from benchmarks import flying, learning, passing, robustness, schedule
-from benchmarks.cells import Row
+from benchmarks.cells import Row, with_table
 from benchmarks.heights import heights
 from benchmarks.hills import hostile_hills
 from benchmarks.hostile import hostile, hostile_cylinders, hostile_disturbed
@@ -49,12 +46,7 @@ def regenerate(names: list[str], most_episodes: int | None, out: Path | None, re
         if not (rows := list(TABLES[name].rows(measured))):
             print(f"{name}: not measured, since UAV_TEST_CITIES holds none of its maps")
             continue
-        text = tabulate(rows, "keys", "github", disable_numparse=True, missingval="–")
-        print(f"\n{name}\n{text}\n", flush=True)
-        before, _, after = re.split(
-            rf"(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", page, maxsplit=1, flags=re.DOTALL
-        )
-        page, measured_rows[name] = f"{before}\n{text}\n\n{after}", rows
+        page, measured_rows[name] = with_table(page, name, rows), rows
         (folder / PAGE.name).write_text(page, encoding="utf-8")
         write_json(folder / "result.json", {"cities": list(cities()), "tables": measured_rows})
     print(f"Measured in {', '.join(cities())}. The page is {folder / PAGE.name}")

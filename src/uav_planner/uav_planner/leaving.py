@@ -12,7 +12,8 @@ from uav_core.mission.hours import Trip
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import Vec, as_vec
-from uav_planner.planner import Planner, RouteRequest, route_through, without_repeats
+from uav_planner.paths import route_through, without_repeats
+from uav_planner.planner import Planner, RouteRequest
 from uav_planner.vias import trip_route
 
 NOT_YET_STEP = 2**62  # the `since_step` of a zone that is still to close

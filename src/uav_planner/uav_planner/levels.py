@@ -9,7 +9,7 @@ from uav_core.clearance import heights_along_m, is_clear
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import Vec, as_vec
-from uav_planner.planner import route_through
+from uav_planner.paths import route_through
 
 _RAMP_CLIMB_SHARE = 0.8  # of the top climb rate, at top speed
 

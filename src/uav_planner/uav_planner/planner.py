@@ -10,10 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_core.arrays import Floats
-from uav_core.clearance import (
-    with_height,
-    with_own_scratch,
-)
+from uav_core.clearance import with_height, with_own_scratch
 from uav_core.mission.clearings import with_clearings
 from uav_core.mission.flights import Place, Zone
 from uav_core.mission.model import Mission

@@ -19,7 +19,8 @@ from uav_planner.coordination.groups import ordered_routes
 from uav_planner.keep_outs import as_zones, keep_outs_for
 from uav_planner.leaving import CUT_OFF
 from uav_planner.levels import raised_route
-from uav_planner.planner import Planner, RouteRequest, route_through
+from uav_planner.paths import route_through
+from uav_planner.planner import Planner, RouteRequest
 from uav_planner.rerouting import OBSTRUCTED, new_route
 from uav_planner.staying import around_goals
 from uav_planner.timed import TimedRouter
@@ -79,8 +80,8 @@ def _in_order(planner: Planner, fleet: Fleet, rows: list[int], answers: list[Rou
     if len(rows) < 2 and not columns_m:
         return answers
     answers = [
-        own if own.code == Code.OK else route_through(uav["replan_from_m"][None].repeat(2, axis=0))
-        for uav, own in zip(uavs, answers, strict=True)
+        own if own.code == Code.OK else _rest_of_route(fleet, row)
+        for row, own in zip(rows, answers, strict=True)
     ]
     stops_m = [
         min([route.length_m, *route.via_arcs_m(fleet.vias_ahead_m(row))])
@@ -93,6 +94,12 @@ def _in_order(planner: Planner, fleet: Fleet, rows: list[int], answers: list[Rou
         replace(route, message=own.message) if own.message in (CUT_OFF, OBSTRUCTED) else route
         for route, own in zip(ordered, answers, strict=True)
     ]
+
+
+def _rest_of_route(fleet: Fleet, row: int) -> Route:
+    uav, route = fleet.uavs[row], fleet.routes.in_force(fleet.uavs, row)
+    assert route
+    return route_through(np.vstack([uav["replan_from_m"], route.beyond_m(uav["progress_m"])]))
 
 
 def _columns_near_m(fleet: Fleet, rows: list[int]) -> list[Floats]:

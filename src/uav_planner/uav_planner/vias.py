@@ -5,7 +5,8 @@ import numpy as np
 from uav_core.mission.hours import Trip
 from uav_core.mission.routes import Code, Route
 from uav_core.vehicle.columns import is_column_closed
-from uav_planner.planner import Planner, RouteRequest, route_through, without_repeats
+from uav_planner.paths import route_through, without_repeats
+from uav_planner.planner import Planner, RouteRequest
 
 _CLOSED_GOAL = Route(Code.GOAL_BLOCKED, "A no-fly zone has closed over the goal.")
 

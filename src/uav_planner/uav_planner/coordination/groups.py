@@ -18,7 +18,8 @@ from uav_planner.coordination.formation import formation_paths
 from uav_planner.coordination.members import Member, TimedPath
 from uav_planner.coordination.priorities import PriorityPlanner
 from uav_planner.narrows import first_narrows_m
-from uav_planner.planner import Planner, route_through
+from uav_planner.paths import route_through
+from uav_planner.planner import Planner
 
 MOST_MEMBERS = 24  # that are planned one after another
 

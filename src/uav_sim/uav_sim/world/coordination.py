@@ -17,7 +17,7 @@ from uav_core.vehicle.records import NEVER, NOBODY, Hold
 from uav_core.vehicle.separation import kept_separation_m, widest_kept_m
 from uav_planner.coordination.groups import MOST_MEMBERS
 from uav_planner.narrows import first_narrows_m
-from uav_planner.planner import route_through
+from uav_planner.paths import route_through
 from uav_sim.world.stepping import ask_for_route
 from uav_sim.world.turns import Turns, take_turns, turns_of
 
