@@ -7,7 +7,9 @@ from pathlib import Path
 from benchmarks.faults import fly_schedules
 from benchmarks.fleet import fly_fleet
 from benchmarks.learners import train_all
+from benchmarks.liveness import TASKS_A_WORLD, fly_worlds
 from benchmarks.outside.report import TABLES as OUTSIDE_TABLES
+from benchmarks.outside.report import measure_outside
 from benchmarks.outside.swarms import TRIALS
 from benchmarks.papers import TABLES, regenerate
 from benchmarks.speed.report import NAMES, measure_all

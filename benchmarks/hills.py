@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from benchmarks.cells import Row
 from benchmarks.hostile import UNCOORDINATED
 from benchmarks.measurements import Measurements
 from uav_core.arrays import Floats
@@ -20,7 +21,6 @@ from uav_core.clearance import over_ground
 from uav_core.mission.flights import Episode, Flight, Place
 from uav_core.mission.model import Mission, empty_mission
 from uav_core.mission.places import PlaceError, locate
-from uav_core.scenario.sheets import Row
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import CRASHED, Phase
 from uav_planner.planner import Planner
@@ -41,7 +41,8 @@ def _hilly_city() -> tuple[str, City]:
         return "valley", load_city("valley")
     folder = Path(os.environ["UAV_TEST_WORLD"])
     city = load_city(str(folder / "obstacles/andorra.osm.pbf"))
-    return "Andorra", with_terrain(city, open_tiles([folder / "terrain/N42E001.hgt.zip"], None))[0]
+    with open_tiles([folder / "terrain/N42E001.hgt.zip"], None) as tiles:
+        return "Andorra", with_terrain(city, tiles)[0]
 
 
 def _spots_m(city: City) -> list[Floats]:

@@ -4,7 +4,7 @@ import json
 import math
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -59,7 +59,11 @@ def judged(swarm: Swarm, tracks_m: Floats) -> Verdict:
     arrivals_s = step_s * (len(tracks_m) - is_away[::-1].argmax(axis=0)) * is_away.any(axis=0)
     accel_mps2 = vehicle["max_accel_mps2"]
     accels_mps2 = [accel_mps2, accel_mps2, vehicle.get("max_vertical_accel_mps2", accel_mps2)]
-    limits = vehicle["max_speed_mps"], accels_mps2, vehicle.get("max_jerk_mps3", math.inf)
+    limits: list[Any] = [
+        vehicle["max_speed_mps"],
+        accels_mps2,
+        vehicle.get("max_jerk_mps3", math.inf),
+    ]
     checks = {
         "not all arrived": is_away[-1].any(),
         "collision": _have_collided(swarm, fine_m),

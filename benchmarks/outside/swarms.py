@@ -110,7 +110,12 @@ def rmader(delay_s: float, trial: int) -> Swarm:
     """Return RMADER's circle. Our flights are deterministic, so each trial turns it a little."""
     bearings = math.tau * (np.arange(10) + trial / TRIALS) / 10
     starts_m = np.column_stack([10 * np.cos(bearings), 10 * np.sin(bearings), np.full(10, 2.0)])
-    vehicle = {"max_speed_mps": 10, "max_climb_mps": 10, "max_accel_mps2": 20, "max_jerk_mps3": 30}
+    vehicle = {
+        "max_speed_mps": 10.0,
+        "max_climb_mps": 10,
+        "max_accel_mps2": 20,
+        "max_jerk_mps3": 30,
+    }
     separation = {"hard_m": 0.354, "vertical_m": 0.25}  # it holds their boxes of 0.25 m
     return Swarm(
         starts_m,
@@ -122,7 +127,7 @@ def rmader(delay_s: float, trial: int) -> Swarm:
         arrival_m=0.15,
         longest_s=60,
         step_s=0.05,
-        departs_s=0.25 * np.arange(10),
+        departs_s=np.arange(10.0, dtype=float) * 0.25,
         more={"disturbance": {"delay_s": delay_s}},
     )
 

@@ -211,12 +211,11 @@ def zone_obstacles(zones: Sequence[Zone], city: City) -> Obstacles:
     limits_m = np.reshape([(zone.floor_m, zone.ceiling_m) for zone in zones], (-1, 2)).T
     are_amsl = np.reshape([(z.floor_is_amsl, z.ceiling_is_amsl) for z in zones], (-1, 2)).T
     z_m = limits_m - (city.origin_amsl_m or 0.0)
+    bases_m, tops_m = np.where(are_amsl, z_m, [above_ground_m(limits_m[0]), limits_m[1]])
+    base_datums, top_datums = np.where(are_amsl, Datum.ORIGIN, Datum.GROUND)
+    outlines_m, steps = np.array([z.outline for z in zones], object), [z.since_step for z in zones]
     return Obstacles(
-        ObstacleKind.NO_FLY,
-        np.array([zone.outline for zone in zones], object),
-        *np.where(are_amsl, z_m, [above_ground_m(limits_m[0]), limits_m[1]]),
-        *np.where(are_amsl, Datum.ORIGIN, Datum.GROUND),
-        [zone.since_step for zone in zones],
+        ObstacleKind.NO_FLY, outlines_m, bases_m, tops_m, base_datums, top_datums, steps
     )
 
 

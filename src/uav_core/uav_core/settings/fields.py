@@ -36,7 +36,7 @@ def scaled(default: float, low: float, high: float, meaning: str, scaling: Scali
 
 def scaling_of(field: FieldInfo) -> Scaling | None:
     """Return how a setting's default scales, or None if it is fixed."""
-    return cast(Any, field.json_schema_extra or {}).get("scaling")  # type: ignore[no-any-return]
+    return cast(Any, field.json_schema_extra or {}).get("scaling")
 
 
 def optional(low: float, high: float, meaning: str) -> Any:

@@ -87,7 +87,8 @@ def _keeps_apart(
 @allocating_kernel
 def _relaxed_m(given_m: Floats, traffic: _Traffic, space: Space, settings: Settings) -> Floats:
     points_m, band = given_m.copy(), np.empty(len(given_m), _BAND)
-    for index, own in enumerate(band):
+    for index in range(len(band)):
+        own = band[index]
         store(own.tested_m, vec(given_m[index]))
         own.margin_m = kept_margin_m(space, vec(given_m[index]), settings.tracker.sight_margin_m)
         own.nearest_m = _nearest_m(vec(given_m[index]), index, traffic, settings)

@@ -50,21 +50,25 @@ def ordered_routes(
     if not paths:
         return routes
     joined = []
-    for member, route, end_m, path in zip(members, routes, ends_m, paths, strict=True):
-        path = path.after(member.way_m[0])
+    for member, route, end_m, stop_m, path in zip(
+        members, routes, ends_m, stops_m, paths, strict=True
+    ):
+        points_m, times_s = path.after(member.way_m[0])
         rest_m = route.beyond_m(end_m)[1:]
-        if member.gives_way and len(path.points_m) > 1:  # it flies on from where it ends
-            stop_m = route.beyond_m(stops_m[len(joined)])
-            onward = planner.route(as_vec(path.points_m[-1]), as_vec(stop_m[0]))
-            way_m = (
-                onward.points_m
-                if onward.code == Code.OK
-                else np.vstack([path.points_m[::-1], rest_m])
-            )
-            rest_m = np.vstack([way_m[1:], stop_m[1:] if onward.code == Code.OK else stop_m[:0]])
-        points_m = np.vstack([path.points_m, rest_m if len(rest_m) else path.points_m[-1:]])
-        joined.append(replace(route_through(points_m), times_s=path.times_s))
+        if member.gives_way and len(points_m) > 1:
+            rest_m = _onward_m(planner, points_m, route, stop_m)
+        whole_m = np.vstack([points_m, rest_m if len(rest_m) else points_m[-1:]])
+        joined.append(replace(route_through(whole_m), times_s=times_s))
     return joined
+
+
+def _onward_m(planner: Planner, aside_m: Floats, route: Route, stop_m: float) -> Floats:
+    """Return the waypoints after a way aside: straight on from its end, or else back along it."""
+    rest_m = route.beyond_m(stop_m)
+    onward = planner.route(as_vec(aside_m[-1]), as_vec(rest_m[0]))
+    if onward.code == Code.OK:
+        return np.vstack([onward.points_m[1:], rest_m[1:]])
+    return np.vstack([aside_m[-2::-1], route.points_m[1:]])
 
 
 def _horizon_m(mission: Mission, uav: Record, route: Route, stop_m: float) -> float:

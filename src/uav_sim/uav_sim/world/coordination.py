@@ -47,7 +47,7 @@ class Coordination:
 
     def take_routes(self, rows: list[int]) -> None:
         """Let these rows, whose requests were answered at this step, take turns as those say."""
-        uavs, groups = self._fleet.uavs, defaultdict(dict[int, Route])
+        uavs, groups = self._fleet.uavs, defaultdict[tuple[int, int], dict[int, Route]](dict)
         for row in rows:
             uav, route = uavs[row], self._fleet.routes.in_force(uavs, row)
             if route and len(route.times_s) and uav["route_revision"] == uav["asked_revision"]:
@@ -87,8 +87,7 @@ class Coordination:
             return
         rows = self._group_around([row], _LINK * (1 + int(uav["stalls"]) / 2))
         self._ask(rows)
-        stalled = [own for own in rows if uavs["stall_steps"][own] > uav["stall_steps"] // 2]
-        stalled = np.unique([row, *stalled])
+        stalled = [own for own in {row, *rows} if 2 * uavs["stall_steps"][own] > uav["stall_steps"]]
         uavs["stalls"][stalled] = np.minimum(uavs["stalls"][stalled] + 1, _MOST_DOUBLINGS)
         uavs["stalled_step"][stalled], uavs["stall_steps"][stalled] = uav["step"], 0
 
