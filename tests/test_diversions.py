@@ -30,7 +30,8 @@ from uav_sim.engine.direct import DirectEngine
 PADS = ([0, 0, 0], [900, 0, 0])
 WALL = box(600, -9000, 650, 9000, name="z")
 EVERYWHERE = box(-9000, -9000, 9000, 9000, name="z")
-SOON = {"diversion": {"wait_s": 5}}
+SMALL = {"airspace": {"margin_m": 20, "ceiling_m": 55}}  # so that a failed search is short
+SOON = {"diversion": {"wait_s": 5}, **SMALL}
 
 
 def hovering(point, until_s=5000):
@@ -42,7 +43,8 @@ def hovering(point, until_s=5000):
 def test_a_barred_flight_waits_on_the_ground_and_the_wait_is_skipped(tmp_path, zone):
     changes, steps = [{"at_s": 1, "close": zone}, {"at_s": 7200, "open": "z"}], []
     totals = fly(
-        mission_of(tmp_path, [(*PADS, {"depart_s": 60})], changes=changes), watch=steps.append
+        mission_of(tmp_path, [(*PADS, {"depart_s": 60})], changes=changes, **SMALL),
+        watch=steps.append,
     )
     assert outcomes(totals) == ["arrived"]
     assert 72_000 < totals.fleet.uavs["departed_step"][0] < 72_020
@@ -67,7 +69,9 @@ def test_flights_that_are_cut_off_land_apart(tmp_path, zone, keys):
 @pytest.mark.parametrize(("wait_s", "outcome"), [(20, "diverted"), (40, "arrived")])
 def test_it_first_waits_for_as_long_as_is_set(tmp_path, wait_s, outcome):
     changes = [{"at_s": 8, "close": WALL}, {"at_s": 40, "open": "z"}]
-    totals = fly(mission_of(tmp_path, [PADS], changes=changes, diversion={"wait_s": wait_s}))
+    totals = fly(
+        mission_of(tmp_path, [PADS], changes=changes, diversion={"wait_s": wait_s}, **SMALL)
+    )
     assert outcomes(totals) == [outcome]
     assert totals.fleet.uavs["goal_m"][0].tolist() == PADS[outcome == "arrived"]
     assert totals.fleet.uavs["asked_revision"][0] <= 3
@@ -81,7 +85,7 @@ def test_one_that_is_caught_while_it_climbs_lands_on_its_pad(tmp_path):
 
 def test_in_a_flat_airspace_it_goes_back(tmp_path):
     keys = {"airspace": {"floor_m": 30, "ceiling_m": 30}, "changes": [{"at_s": 9, "close": WALL}]}
-    totals = fly(mission_of(tmp_path, [([0, 0, 30], [900, 0, 30])], **keys, **SOON))
+    totals = fly(mission_of(tmp_path, [([0, 0, 30], [900, 0, 30])], **SOON | keys))
     assert outcomes(totals) == ["diverted"]
     assert totals.fleet.uavs["position_m"][0] == pytest.approx([0, 0, 30], abs=5)
 
