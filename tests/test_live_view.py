@@ -16,13 +16,14 @@ from playwright.sync_api import expect
 
 from browsing import browser, needs_chromium, readout_of, rows_of, scrub, visit  # noqa: F401
 from support import UAV, mission_of, needs_ros, result_of, started, wait_until, write_scenario
+from uav_core.bag.writer import BagWriter
 from uav_core.mission.flights import Change, Flight, Place
 from uav_core.support.errors import InputError
 from uav_sim import api
 from uav_sim.cli import build_parser
 from uav_sim.commands import run as run_command
 from uav_sim.commands.preflight import launch_table
-from uav_sim.engine.recording import record
+from uav_sim.engine import direct
 from uav_sim.live.feed import Feed
 from uav_sim.live.following import Follower
 from uav_sim.live.hosting import listen
@@ -88,15 +89,17 @@ def test_a_late_viewer_gets_every_part_while_another_reads_nothing(feed, port):
     assert received == [0, 1, 2, 3, 4]
 
 
-def test_the_parts_hold_the_whole_flight_and_a_flight_that_is_added(tmp_path, feed):
-    def add_one(world):
-        if world.step == 30:
-            ends = {"start": Place(point_m=(0, 9, 40)), "goal": Place(point_m=(90, 9, 40))}
-            flight = Flight(id="late", depart_s=3.2, max_speed_mps=9, **ends)
-            world.submit(Change(step=0, kind="add", uav=2, flight=flight))
-
-    (tmp_path / "r").mkdir()
-    record(mission_of(tmp_path, HEAD_ON, changes=CLOSING), tmp_path / "r", 0, watch=add_one)
+def test_the_parts_hold_the_whole_flight_and_a_flight_that_is_added(tmp_path, feed, monkeypatch):
+    ends = {"start": Place(point_m=(0, 9, 40)), "goal": Place(point_m=(90, 9, 40))}
+    added = Change(
+        step=30, kind="add", uav=2, flight=Flight(id="late", depart_s=3.2, max_speed_mps=9, **ends)
+    )
+    mission = mission_of(tmp_path, HEAD_ON, changes=CLOSING)
+    (episode,) = mission.spec.episodes
+    # As after a call of /add_flight, the bag's mission does not know of it.
+    monkeypatch.setattr(direct, "BagWriter", lambda path, _: BagWriter(path, mission))
+    grown = mission.but(episodes=(episode.with_changes([*episode.changes, added]),))
+    direct.DirectEngine(grown).record(tmp_path / "r/bag")
     ((_, result, samples),) = api.read_bag(tmp_path / "r")
     Follower(tmp_path / "r", feed).run()
     parts = json.loads(feed.parts_from(0))["parts"]

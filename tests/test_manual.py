@@ -17,7 +17,9 @@ pytestmark = pytest.mark.slow
 
 SMALL_TRAINING = ["demonstrations=3", "crowds=0", "validation_episodes=1", "round_episodes=2"]
 # These need the checkout's set-up or the internet, or have tests of their own.
-NOT_RUN = re.compile(r"\./uav (setup|test|benchmark|city import --|run examples/deliveries)")
+NOT_RUN = re.compile(
+    r"\./uav (setup|test|benchmark|city import --|run examples/deliveries|run .*--live)"
+)
 
 
 def blocks(page, language):

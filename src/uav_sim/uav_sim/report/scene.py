@@ -81,7 +81,7 @@ class PlayerScene:
         shapes_m, kinds, names = landmarks_m(city)
         shapes_m = shapely.intersection(shapes_m, shapely.box(*self.around.bounds_m))
         is_shown, found = ~shapely.is_empty(shapes_m) & (names != ""), []
-        for kind in ("place", "water", "street"):
+        for kind in ("place", "street", "water"):
             for index in np.flatnonzero(is_shown & (kinds == kind))[:_MOST_NAMES]:
                 point_m = shapely.get_coordinates(shapes_m[index].representative_point())
                 place_m = np.append(point_m, city.ground_z_m(point_m))

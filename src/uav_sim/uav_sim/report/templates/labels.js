@@ -1,5 +1,6 @@
 // Names over the 3D view. They are HTML, so they stay sharp and can be read aloud.
-const LABEL_HEIGHT_PX = 18, MOST_LABELS = 45;
+const LABEL_HEIGHT_PX = 18, MOST_LABELS = 60;
+const LANDMARKS = ["place", "street", "water"], PX2_A_LANDMARK = 25000;
 const RULER = Object.assign(element("canvas").getContext("2d"), { font: "600 12px system-ui, sans-serif" });
 
 /**
@@ -11,6 +12,7 @@ function showLabels(layer, camera, labels) {
   for (const { kind, text, place, ink, isNeeded } of labels) {
     const { x, y, z } = place.clone().project(camera);
     if (Math.max(Math.abs(x), Math.abs(y), Math.abs(z)) >= 1 || spans.length === MOST_LABELS) continue;
+    if (LANDMARKS.includes(kind) && spans.length > 6 + (width * height) / PX2_A_LANDMARK) break;
     const across = Math.min(RULER.measureText(text).width + 14, width), at = (width * (1 + x)) / 2, level = (height * (1 - y)) / 2;
     const left = THREE.MathUtils.clamp(ink ? at + 8 : at - across / 2, 0, width - across);
     const box = { left, right: left + across, top: level + (ink ? -LABEL_HEIGHT_PX - 4 : 6) };
