@@ -122,3 +122,22 @@ def test_the_judge_finds_each_kind_of_fault():
     tracks_m = np.array([swarm.starts_m] * 3 + [swarm.starts_m * 0.1 + swarm.goals_m * 0.9] * 3)
     faults = judged(swarm, tracks_m).faults
     assert faults == ["not all arrived", "collision", "obstacle", "bounds", "speed", "acceleration"]
+
+
+def test_a_take_off_under_a_uav_that_stays_does_not_wait_for_ever(tmp_path):
+    flights = [([60, 0, 45], [0, 0, 45]), ("roof", [90, 90, 50], {"depart_s": 20})]
+    keys = {"vertiports": {"roof": [0, 0]}, "obstacles": [box(-9, -9, 9, 9, height_m=40)]}
+    mission = mission_of(tmp_path, flights, world={"stay_at_goal": True, "patience_s": 9}, **keys)
+    assert outcomes(fly(mission)) == ["arrived", "timed_out"]
+
+
+def test_uavs_that_ignore_their_turns_time_out(tmp_path):
+    class Still:
+        def act(self, batch):
+            return np.zeros((len(batch), 3))
+
+    flights = [([0, y, 30], [60, y, 30], {"max_speed_mps": 0.5}) for y in (0, 12)]
+    world, keys = {"step_s": 1, "max_steps": 9000}, {"diversion": {"enabled": False}}
+    totals = fly(mission_of(tmp_path, flights, airspace=FLAT, world=world, **keys), Still())
+    assert outcomes(totals) == ["timed_out"] * 2
+    assert totals.fleet.tick[1] < 9000

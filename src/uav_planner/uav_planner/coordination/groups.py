@@ -22,6 +22,7 @@ from uav_planner.paths import route_through
 from uav_planner.planner import Planner
 
 MOST_MEMBERS = 24  # that are planned one after another
+_MOST_AT_ALL = 100  # where a crowd fits no coarse lattice
 
 _PASSED = 6.0  # separations; so far past a jam or a narrow passage, a UAV is through
 _WHOLE_ROUTE = (
@@ -104,7 +105,10 @@ def _paths(
 ) -> list[TimedPath] | None:
     widths = _FLAT_WIDTHS if mission.settings.airspace.is_flat else _WIDTHS
     rng, speed_mps = np.random.default_rng(seed), max(member.speed_mps for member in members)
-    for width in widths if len(members) <= MOST_MEMBERS else ():
+    is_crowd = len(members) > MOST_MEMBERS
+    if is_crowd and (paths := formation_paths(mission, members, seed)):
+        return paths
+    for width in widths if len(members) <= _MOST_AT_ALL else ():
         if paths := PriorityPlanner(mission, members, columns_m, width).paths(rng):
             return smoothed_paths(mission, paths, speed_mps)
-    return formation_paths(mission, members, seed) if len(members) > 1 else None
+    return None if is_crowd or len(members) < 2 else formation_paths(mission, members, seed)

@@ -8,7 +8,7 @@ from uav_core.arrays import Floats, Ints, Records
 from uav_core.city.model import BUILDING
 from uav_core.clearance import bounds_m, meets_obstacle, obstacle_counts, room_m
 from uav_core.fleet.model import Fleet
-from uav_core.fleet.neighbours import least_distance_m, neighbours_along_step
+from uav_core.fleet.neighbours import neighbours_along_step, separation_in_step_m
 from uav_core.mission.hours import next_closure
 from uav_core.mission.model import city_obstacles
 from uav_core.numeric.kernels import allocating_kernel, kernel
@@ -123,7 +123,7 @@ def _least_separation_m(uavs: Records, present: Ints, settings: Settings) -> flo
     least_m = np.inf
     for index, row in enumerate(present):
         for near in range(starts[index], starts[index + 1]):
-            least_m = min(least_m, least_distance_m(uavs[row], uavs[rows[near]], settings))
+            least_m = min(least_m, separation_in_step_m(uavs[row], uavs[rows[near]], settings))
     return least_m
 
 

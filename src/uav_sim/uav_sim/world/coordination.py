@@ -11,6 +11,7 @@ from uav_core.fleet.model import Fleet
 from uav_core.mission.routes import Route
 from uav_core.numeric.kernels import kernel, unsigned
 from uav_core.settings import Settings
+from uav_core.settings.flight import Ablation
 from uav_core.vehicle.columns import NEAR_STOP, notice_m
 from uav_core.vehicle.phases import IN_COLUMN, Phase, is_airborne
 from uav_core.vehicle.records import NEVER, NOBODY, Hold
@@ -34,8 +35,12 @@ class Coordination:
     def __init__(self, fleet: Fleet) -> None:
         self.is_paused = False
         self._fleet, self._onboard = fleet, fleet.mission.onboard.packed_settings
-        self._rules = fleet.mission.settings.coordination
-        self._looks_ahead = self._rules.enabled and self._rules.ahead and fleet.mission.spec.shield
+        settings = fleet.mission.settings
+        # The paper's trackers know no turns.
+        self._is_on = settings.coordination.enabled and settings.tracker.ablation == Ablation.FULL
+        self._looks_ahead = (
+            self._is_on and settings.coordination.ahead and fleet.mission.spec.shield
+        )
         self._turns: list[Turns] = []
         self._in_narrows: set[int] = set()  # rows that have come near a single-file passage
         self._needy = np.empty(len(fleet.uavs), np.int64)
@@ -68,7 +73,7 @@ class Coordination:
         if fleet.tick[1] == 0 and self._looks_ahead and fleet.mission.settings.world.stay_at_goal:
             self._plan_a_crowd()
         count = _review(uavs, fleet.active.rows, self._onboard, self._needy)
-        for row in self._needy[:count].tolist() if count and self._rules.enabled else ():
+        for row in self._needy[:count].tolist() if count and self._is_on else ():
             if uavs["route_due_step"][row] != NEVER:
                 continue  # it has just joined another's group
             if _has_stalled(uavs[row], self._onboard):

@@ -93,7 +93,8 @@ def _grant(
             continue
         hold = take_off_hold(uavs, uav, holders, traffic, physics)
         uav.phase, uav.hold = Phase.WAITING.value, hold.value
-        if hold == Hold.NO_FLY and uav.step >= uav.held_until_step:  # no end is in sight
+        may_last = hold == Hold.TRAFFIC and settings.world.stay_at_goal
+        if may_last or (hold == Hold.NO_FLY and uav.step >= uav.held_until_step):
             uav.steps_left -= 1
             if uav.steps_left <= 1:
                 end_flight(uav, Phase.TIMED_OUT)

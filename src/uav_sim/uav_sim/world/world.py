@@ -31,6 +31,7 @@ from uav_sim.world.stepping import fly_episodes, settle_episodes
 from uav_sim.world.vias import Vias
 
 _ROUTE_TIMES_ALLOWED = 3
+_MOST_EXTENSIONS = 10  # of a time limit by a group's plans, so that every flight ends
 
 
 class World:
@@ -166,7 +167,8 @@ class World:
             uav["cleared_m"] = 0.0 if uav["step"] < uav["slot_step"] else np.inf
             if uav["is_redirected"] and (uav["leaving_step"] or not uav["barred_by"]):
                 _allow_time(uavs, row, route.points_m, self._physics.settings)
-            ordered_s = _ROUTE_TIMES_ALLOWED * route.ordered_m / uav["max_speed_mps"]
+            ordered_m = route.ordered_m * (uav["route_revision"] <= _MOST_EXTENSIONS)
+            ordered_s = _ROUTE_TIMES_ALLOWED * ordered_m / uav["max_speed_mps"]
             uav["steps_left"] += int(ordered_s / self.fleet.mission.settings.world.step_s)
             _note_narrows(uavs, row, route.beyond_m(route.ordered_m), self._physics)
             uav["narrows_m"] += route.ordered_m
