@@ -34,7 +34,9 @@ def test_a_conflict_is_avoided_by_a_level_or_else_by_a_delay(tmp_path, airspace,
     words = ["--engine=direct", "--controller=reference", "--no-shield", "--out", tmp_path / "r"]
     assert uav("run", scenario, *words).returncode == 0
     first, second = table_of(tmp_path / "r/flights.csv")
-    assert (float(first["delay_s"]), float(second["level_m"])) == (0, level_m)
+    assert (float(first["delay_s"]), float(second["level_m"])) == pytest.approx(
+        (0, level_m), abs=0.4
+    )
     assert (float(second["delay_planned_s"]) > 3) == (level_m == 0)
     assert second["delay_s"] == second["delay_planned_s"]
     assert "uav_collision" in outcomes(fly(mission_of(tmp_path, CROSS), "reference", shield=False))

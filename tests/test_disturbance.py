@@ -21,7 +21,7 @@ def off_plan_m(mission):
 
     def watch(world):
         uavs = world.fleet.uavs
-        errors_m.append(np.linalg.norm(uavs["position_m"] - uavs["planned_m"], axis=1).max())
+        errors_m.append(np.linalg.norm(uavs["position_m"] - uavs["setpoint_m"], axis=1).max())
 
     fly(mission, "teacher", watch=watch)
     return max(errors_m)

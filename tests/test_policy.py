@@ -64,21 +64,23 @@ def test_inference_equals_torch(crowd, replaces_tracker):
 
 def test_rays_end_where_the_walls_are(crowd):
     (uavs, seen), space, hits = crowd, source("downtown").planner._space, 0
+    onboard = source("downtown").planner.mission.settings
+    hard_m, margin_m = onboard.separation.hard_m, onboard.shield.wall_margin_m
     for uav, own in zip(uavs, seen.own.view(OWN).ravel(), strict=True):
         course = math.atan2(*own["heading"][::-1])
         for bearing, nearness in zip(layout.RAY_BEARINGS_RAD, own["ray_nearness"], strict=True):
             way = (math.cos(course - bearing), math.sin(course - bearing), 0.0)
             # A ray also stops at a roof that lies within the shield's margin below it.
-            wall_m = wall_distance_m(space, as_vec(uav["position_m"] - [0, 0, 1]), way, 55.0)
+            wall_m = wall_distance_m(space, as_vec(uav["position_m"] - [0, 0, margin_m]), way, 55.0)
             if 0.2 < wall_m < math.inf:
                 hits += 1
-                assert 8 / (nearness / 2 + 1 / 8) - 8 == pytest.approx(wall_m, abs=0.11)
+                assert hard_m / (nearness / 2 + 1 / 8) - hard_m == pytest.approx(wall_m, abs=0.11)
     assert hits > 200
 
 
 def test_the_papers_features_of_a_head_on_pair(tmp_path):
     flights = [([0, 0, 30], [400, 0, 30]), ([400, 3, 30], [0, 3, 30])]
-    uavs, seen = seen_at(mission_of(tmp_path, flights), 90)
+    uavs, seen = seen_at(mission_of(tmp_path, flights, vehicle={"max_jerk_mps3": 0}), 90)
     first, second = seen.threats.view(THREAT)[:, 0, 0]
     gap_m = uavs["position_m"][1, 0] - uavs["position_m"][0, 0]
     unit_s = math.sqrt(8 / 5)

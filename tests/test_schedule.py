@@ -137,6 +137,7 @@ def test_the_barrier_shrinks_no_faster_than_its_decay(tmp_path):
     keys = {
         "airspace": {"floor_m": 10, "ceiling_m": 10},
         "world": {"max_steps": 150},
+        "vehicle": {"max_jerk_mps3": 0},
         "barrier": {"decay": 0.2},
     }
     mission = mission_of(tmp_path, flights, **keys)

@@ -68,6 +68,7 @@ def test_a_runs_settings_keep_their_values():
     file = STORED / "run/settings.yaml"
     settings = Overrides(file).settings()
     stored = yaml.safe_load(file.read_bytes())
+    del stored["tracker"]["escape_s"], stored["tracker"]["escape_m"]  # nothing escapes any more
     assert holds({name: dict(section) for name, section in settings}, stored)
 
 

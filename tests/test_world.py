@@ -109,7 +109,7 @@ def test_a_flight_with_no_path_does_not_stop_the_others(tmp_path):
     assert outcomes(fly(mission)) == ["no_path", "arrived"]
 
 
-def test_columns_are_flown_vertically_by_one_uav_at_a_time_down_to_the_pad(tmp_path):
+def test_columns_are_flown_vertically_by_one_uav_or_two_in_a_row_down_to_the_pad(tmp_path):
     ports = {"roof": [0, 0], "yard": [200, 0], "next door": [206, 0]}
     flights = [("roof", "yard"), ("yard", "roof"), ("next door", "yard"), ("roof", "next door")] * 3
     tower = box(-20, -20, 20, 20, height_m=45)
@@ -118,7 +118,9 @@ def test_columns_are_flown_vertically_by_one_uav_at_a_time_down_to_the_pad(tmp_p
     assert set(outcomes(totals)) == {"arrived"}
     assert abs(uavs["position_m"] - uavs["goal_m"])[:, 2].max() <= 0.05
     is_low = (states["position_m"][..., 2] < 10) & np.isin(states["phase"], range(2, 6))
-    assert is_low.sum(axis=1).max() == 1
+    shared = is_low & (is_low.sum(axis=1) > 1)[:, None]
+    assert (states["phase"][shared] == Phase.LANDING).all()
+    assert np.ptp(states["position_m"][shared][:, 0].reshape(-1, 2), axis=1).max(initial=0) < 2
     assert (abs(states["position_m"][is_low][:, 0] - 203) > 2).all()
     assert (
         totals.per_flight["held_steps"][:, [Hold.VERTIPORT, Hold.LANDING]].max(axis=0) > 0

@@ -35,6 +35,7 @@ def least_distance_m(seed, is_shielded):
         for uav, action in zip(uavs, actions, strict=True):
             uav["velocity_mps"] = next_velocity(uav, as_vec(action), mission.packed_settings)
         uavs["position_m"] += uavs["velocity_mps"] * settings.world.step_s
+        fleet.uavs["position_m"] = uavs["position_m"]  # the UAVs fly their plans exactly
         gaps_m = np.linalg.norm(uavs["position_m"][:, None] - uavs["position_m"], axis=2)
         least_m = min(least_m, gaps_m[np.triu_indices(6, 1)].min())
     return least_m

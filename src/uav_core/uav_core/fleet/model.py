@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -56,8 +57,7 @@ class Fleet:
     def _make_rows(self) -> None:
         self.episode_starts = np.cumsum([0, *(len(episode.flights) for episode in self.episodes)])
         self.uavs = np.zeros(self.episode_starts[-1], UAV)
-        self.perceived = self.uavs.view(PERCEIVED)
-        self._steps = self.uavs["step"]
+        self._make_views()
         self._fill()
         self.commands = np.zeros(len(self.uavs), COMMAND)
         self.commands["uav"] = self.uavs["uav"]
@@ -68,6 +68,14 @@ class Fleet:
         self.trails_m = np.zeros((len(self.uavs), self.mission.margins.smoothing.steps, 3))
         self.fit_sensing_range()
         self.reorder()
+
+    def _make_views(self) -> None:
+        self.perceived, self._steps = self.uavs.view(PERCEIVED), self.uavs["step"]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickle. A view would come back as a copy, so it is made again."""
+        vars(self).update(state)
+        self._make_views()
 
     def fit_sensing_range(self) -> None:
         """Set `top_speed_mps` and `sensing_m` from the rows. Call it when their limits change."""

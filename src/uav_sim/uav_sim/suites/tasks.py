@@ -55,7 +55,8 @@ class TaskSource:
             raise InputError(f"the split '{split}' is none of {', '.join(SPLITS)}")
         self._base, self._key = base, (SPLITS.index(split), seed)
         self.planner = Planner(base)
-        self._areas: dict[Settings, TaskArea] = {}
+        self._case_planner = base.settings, self.planner
+        self._areas: dict[tuple[Settings, Planner], TaskArea] = {}
         self._own_trips: dict[TaskArea, list[Trip]] = {}  # a scenario's are alike in each episode
 
     def batches(self, case: Case, numbers: Sequence[int]) -> Iterator[Tasks]:
@@ -76,6 +77,10 @@ class TaskSource:
         rngs = [np.random.default_rng([family_key, number, *self._key]) for number in numbers]
         if case.changes:
             mission = mission.but(settings=mission.settings.changed(case.changes))
+            if self._case_planner[0] != mission.settings:  # speed and margins shape a route
+                self._case_planner = mission.settings, Planner(mission)
+                self._areas.clear()
+            planner = self._case_planner[1]
         if case.family.build:
             mission = case.family.build(mission, *rngs)
             planner = Planner(mission)
@@ -106,9 +111,9 @@ class TaskSource:
         mission = in_calm(mission)
         if mission.settings.tracker.ablation not in (Ablation.FULL, Ablation.PAPER):
             mission = mission.but(settings=mission.settings.changed({"tracker.ablation": "full"}))
-        if mission.settings not in self._areas:
-            self._areas[mission.settings] = TaskArea(mission, planner)
-        return self._areas[mission.settings]
+        if (key := (mission.settings, planner)) not in self._areas:
+            self._areas[key] = TaskArea(mission, planner)
+        return self._areas[key]
 
     def _trips(self, case: Case, area: TaskArea, rng: np.random.Generator) -> list[Trip]:
         if case.family.draw is None:
