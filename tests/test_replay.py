@@ -88,7 +88,8 @@ def test_the_default_report_plays_orbits_and_tells_why(visit, tmp_path):
     expect(page.locator("#witness option")).to_have_count(2)
     neighbour = page.locator("#perceived tr").nth(1).locator("td").all_text_contents()
     assert neighbour[0] == page.locator("#witness option").last.text_content()
-    assert float(neighbour[1]) == pytest.approx(least_m, abs=2)
+    # UAVs perceive each other's plans, which are up to three steps further on, at 40 m/s.
+    assert least_m - 0.3 < float(neighbour[1]) < (least_m**2 + 12**2) ** 0.5
 
 
 def test_the_rush_hour_shows_its_zone_its_rerouting_and_its_intruder(visit, tmp_path):

@@ -11,6 +11,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <!-- From pip, since rosdep has no key: dijkstra3d, for the tests. -->
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-shapely</test_depend>

@@ -15,6 +15,7 @@ from uav_core.fleet.model import Fleet
 from uav_core.mission.flights import Zone
 from uav_core.mission.model import Mission
 from uav_core.numeric.vectors import Vec, as_vec
+from uav_core.vehicle.motion import planned_claim
 from uav_core.vehicle.phases import AIRBORNE
 from uav_core.vehicle.separation import height_ratio
 from uav_planner.leaving import NOT_YET_STEP
@@ -78,9 +79,11 @@ def keep_outs_for(fleet: Fleet, row: int, *, is_tight: bool = False) -> list[Kee
         )
         for own in intruders[is_slow(intruders, mission)]
     ]
-    if settings.bridge.enabled:
+    if fleet.mission.settings.bridge.enabled:
         hovering = fleet.uavs[fleet.uavs["is_hovering"] & (fleet.uavs["uav"] != uav["uav"])]
-        ways += [(own, own["planned_m"], own["planned_m"]) for own in hovering]
+        ways += [
+            (own, *map(np.array, planned_claim(own, mission.packed_settings))) for own in hovering
+        ]
     hard_m, buffer_m = settings.separation.hard_m, 0.0 if is_tight else settings.evasion.buffer_m
     sizes_m = hard_m + buffer_m, hard_m * height_ratio(mission.packed_settings) + buffer_m
     return [KeepOut(int(own["uav"]), as_vec(a), as_vec(b), *sizes_m) for own, a, b in ways]

@@ -38,6 +38,7 @@ _TO_A_STOP = (np.nan, np.nan, np.nan)  # an action that is not finite brakes
 _PUSH_S = 1.5  # a candidate is flown so long, and then its velocity is held
 _LEG_S = 0.5
 _WALLS_S = 4.0  # later walls leave time to turn
+_SLOW_WAIVER = 0.75
 _MISS_WEIGHT = 60.0
 _WALL_WEIGHT = 3.0
 
@@ -49,18 +50,29 @@ def wanted_miss_m(settings: Settings) -> float:
 
 
 @kernel
+def _waived_m(intruder: Record, settings: Settings) -> float:
+    """Return the part of the buffer that a slow intruder does not need. Routes lead round it."""
+    is_slow = norm(vec(intruder.velocity_mps)) <= settings.evasion.slow_mps
+    return _SLOW_WAIVER * settings.evasion.buffer_m if is_slow else 0.0
+
+
+@kernel
 def threat_to(uav: Record, velocity_mps: Vec, intruders: Records, settings: Settings) -> int:
     """Return an intruder that a UAV with this velocity would pass too closely, or NOBODY."""
     for index in range(uav.first_intruder, uav.end_intruder):
         intruder = intruders[index]
         miss_m = closest_approach(uav, velocity_mps, intruder, settings.evasion.horizon_s)[0]
-        if is_airborne(intruder) and norm(miss_m) < wanted_miss_m(settings):
+        if is_airborne(intruder) and norm(miss_m) + _waived_m(intruder, settings) < wanted_miss_m(
+            settings
+        ):
             return int(intruder.uav)
     return NOBODY
 
 
 @kernel
-def _least_miss_m(uav: Record, a: Vec, b: Vec, from_s: float, intruders: Records) -> float:
+def _least_miss_m(
+    uav: Record, a: Vec, b: Vec, from_s: float, intruders: Records, settings: Settings
+) -> float:
     least_m = math.inf
     for index in range(uav.first_intruder, uav.end_intruder):
         intruder = intruders[index]
@@ -68,7 +80,7 @@ def _least_miss_m(uav: Record, a: Vec, b: Vec, from_s: float, intruders: Records
             gap_m = sub(add_scaled(vec(intruder.position_m), vec(intruder.velocity_mps), from_s), a)
             drift_m = sub(scale(vec(intruder.velocity_mps), _LEG_S), sub(b, a))
             miss_m = add_scaled(gap_m, drift_m, closest_time(gap_m, drift_m, 1.0))
-            least_m = min(least_m, norm(miss_m))
+            least_m = min(least_m, norm(miss_m) + _waived_m(intruder, settings))
     return least_m
 
 
@@ -95,7 +107,7 @@ def _danger(
             is_inside = in_airspace(space, after, 1e-6)
             if not (is_inside and is_clear(space, position, after, settings.shield.wall_margin_m)):
                 after, velocity, is_stopped = position, ZERO, True
-        miss_m = min(miss_m, _least_miss_m(uav, position, after, time_s, intruders))
+        miss_m = min(miss_m, _least_miss_m(uav, position, after, time_s, intruders, settings))
         position = after
     return _MISS_WEIGHT * (1.0 - miss_m / wanted_miss_m(settings)) + _WALL_WEIGHT * is_stopped
 

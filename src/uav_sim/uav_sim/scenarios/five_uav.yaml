@@ -7,7 +7,7 @@ flights:
   - {id: uav2, start: [-340, 630, 15], goal: [-100, -535, 15], depart_s: 6}
   # These two reach one crossing together.
   - {id: uav3, start: [-740, 130, 20], goal: [490, -390, 20]}
-  - {id: uav4, start: [-410, -630, 20], goal: [430, 410, 20], depart_s: 21}
+  - {id: uav4, start: [-410, -630, 20], goal: [430, 410, 20], depart_s: 17}
   # This one is slower, and is typed in degrees.
   - id: uav5
     start: {lat: 51.16265, lon: 71.44328, alt_m: 20}
