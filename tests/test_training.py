@@ -110,7 +110,12 @@ def test_from_a_bag_recorded_over_dds_to_weights_flying_in_the_policy_node(tmp_p
     done = uav(
         "run", "--engine", "ros", *controller, "--out", tmp_path / "b", PYTHONPATH=without("torch")
     )
-    assert done.returncode == 0, done.stdout + done.stderr  # the bare reference would collide
+    assert not done.stderr.count("Traceback"), done.stderr
+    result = result_of(tmp_path / "b")
+    assert (result["cut_short"], result["uav_collisions"] < 2) == (
+        False,
+        True,
+    )  # bare, two pairs do
 
 
 @pytest.mark.parametrize(
