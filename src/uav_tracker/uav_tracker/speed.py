@@ -8,10 +8,9 @@ from uav_core.clearance import before_step, is_clear
 from uav_core.fleet.scene import Scene
 from uav_core.mission.routes import (
     CORNER_MPS,
-    CORNER_TOP_MPS,
-    LEG_ROOM_M,
-    LEG_TOP_MPS,
+    LEG_MPS,
     NEARLY,
+    NOTED_FOR_MPS,
     leg_at,
     point_at,
     waypoint,
@@ -46,18 +45,10 @@ def profile_speed_mps(uav: Record, progress_m: float, stop_m: float, scene: Scen
         ahead_m = waypoints[unsigned(leg), 3] - progress_m
         if ahead_m > 0.0 and ahead_m > speed_mps * lead_s + speed_mps**2 / (2.0 * braking_mps2):
             break
-        limit_mps = _climb_speed_mps(uav, waypoints, leg)
-        if cruise_speed_mps(uav) * settings.planner.gap_s:
-            gap_s = NEARLY * settings.planner.gap_s
-            if waypoints[leg, LEG_TOP_MPS] != uav.max_speed_mps:
-                waypoints[leg, LEG_TOP_MPS] = uav.max_speed_mps
-                gap_m = gap_s * uav.max_speed_mps
-                waypoints[leg, LEG_ROOM_M] = leg_room_m(waypoints, leg, gap_m, scene.space)
-            limit_mps = min(limit_mps, waypoints[leg, LEG_ROOM_M] / gap_s)
+        if waypoints[unsigned(leg), NOTED_FOR_MPS] != uav.max_speed_mps:
+            _note_speeds(uav, leg, waypoints, scene.space, settings)
+        limit_mps = waypoints[unsigned(leg), LEG_MPS]
         if leg > uav.first_waypoint and (leg > own_leg or -ahead_m < speed_mps * lead_s):
-            if waypoints[leg, CORNER_TOP_MPS] != uav.max_speed_mps:
-                waypoints[leg, CORNER_MPS] = _corner_speed_mps(uav, waypoints, leg, settings)
-                waypoints[leg, CORNER_TOP_MPS] = uav.max_speed_mps
             corner_mps = waypoints[leg, CORNER_MPS]
             # Past a corner, the UAV speeds up again once it has swung onto the new leg.
             past_m = max(-ahead_m - corner_mps * lead_s / 2.0, 0.0)
@@ -67,6 +58,20 @@ def profile_speed_mps(uav: Record, progress_m: float, stop_m: float, scene: Scen
             free_m = max(ahead_m - limit_mps * lead_s, 0.0)
             speed_mps = min(speed_mps, math.sqrt(limit_mps**2 + 2.0 * braking_mps2 * free_m))
     return speed_mps
+
+
+@outlined_kernel
+def _note_speeds(
+    uav: Record, leg: int, waypoints: Floats, space: Space, settings: Settings
+) -> None:
+    """Note beside a waypoint how fast its corner and its leg can be flown."""
+    leg_mps, gap_s = _climb_speed_mps(uav, waypoints, leg), NEARLY * settings.planner.gap_s
+    gap_m = gap_s * cruise_speed_mps(uav)
+    if gap_m > 0.0:
+        leg_mps = min(leg_mps, leg_room_m(waypoints, leg, gap_m, space) / gap_s)
+    if leg > uav.first_waypoint:
+        waypoints[leg, CORNER_MPS] = _corner_speed_mps(uav, waypoints, leg, settings)
+    waypoints[leg, LEG_MPS], waypoints[leg, NOTED_FOR_MPS] = leg_mps, uav.max_speed_mps
 
 
 @kernel

@@ -16,9 +16,9 @@ from uav_core.numeric.vectors import TINY, ZERO, Vec, between, clamp, dot, store
 RouteKey = tuple[int, int, int]  # episode, UAV, revision
 
 # A waypoint is x, y, z and the distance along the route, in metres. The tracker notes beside that
-# the speed for its corner and the clearance of its leg, each with the top speed for which it holds.
-CORNER_MPS, CORNER_TOP_MPS, LEG_ROOM_M, LEG_TOP_MPS = 4, 5, 6, 7
-REVERSAL_M, _WIDTH = 8, 9  # how far along the route it next turns back on itself; or infinity
+# the speed for its corner and the top speed along its leg, with the UAV's for which they hold.
+CORNER_MPS, LEG_MPS, NOTED_FOR_MPS = 4, 5, 6
+REVERSAL_M, _WIDTH = 7, 8  # how far along the route it next turns back on itself; or infinity
 _REVERSING = -0.3  # the cosine of such a turn
 _SAME_M = 1e-4
 NEARLY = 0.95  # of the gap that a cruising flight keeps from walls, this is enough
@@ -140,8 +140,7 @@ def _load(
 ) -> None:
     for index in range(len(points_m)):
         store(waypoints[first + index], vec(points_m[index]))
-        waypoints[first + index, 3], waypoints[first + index, CORNER_TOP_MPS] = arcs_m[index], 0.0
-        waypoints[first + index, LEG_TOP_MPS] = 0.0
+        waypoints[first + index, 3], waypoints[first + index, NOTED_FOR_MPS] = arcs_m[index], 0.0
     reversal_m, onward = np.inf, ZERO
     for index in range(len(points_m) - 1, 0, -1):
         waypoints[first + index, REVERSAL_M] = reversal_m

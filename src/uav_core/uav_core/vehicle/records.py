@@ -120,17 +120,20 @@ UAV = np.dtype(
         ("cleared_m", "f8"),
         ("arrived_step", "i8"),
         ("group", "i4"),
-        ("off_plan_m", "f4"),
-        ("setpoint_m", "f8", 3),  # the smoothed plan, which the true state follows
-        ("setpoint_mps", "f8", 3),
-        ("narrows_m", "f8"),  # how far along its route single file begins; infinite once seen to
         ("alarm_steps", "u4"),  # until its alarm ends
+        ("setpoint_m", "f8", 3),  # the smoothed plan, which the true state follows
+        ("narrows_m", "f8"),  # how far along its route single file begins; infinite once seen to
+        ("stalls", "u1"),  # in a row; each makes it more patient
+        ("barred_by", "u1"),  # a Hold, while a zone or an intruder leaves it no way to its goal
         ("steps_left", "i8"),
         ("profile_mps", "f8"),  # the tracker's, within one step
         ("limits", LIMITS),  # what stages may use: the airframe's, less the autopilot's reserve
         *((name, "f8") for name in FlightOptions.model_fields),
         ("goal_m", "f8", 3),
         ("goal_column_m", "f8"),  # length of the landing column; 0 for none
+        ("start_column_m", "f8"),
+        ("slot_step", "i8"),
+        ("vias_until_m", "f8"),  # it cannot arrive before it is this far along its route
         # Where this process keeps the route in force.
         ("loaded_revision", "i8"),
         ("first_waypoint", "i8"),
@@ -147,8 +150,6 @@ UAV = np.dtype(
         ("seed", "i8"),
         ("airframe", LIMITS),
         ("start_m", "f8", 3),
-        ("start_column_m", "f8"),
-        ("slot_step", "i8"),
         ("first_intruder", "i4"),  # its episode's, among the fleet's
         ("end_intruder", "i4"),
         ("follows_row", "i8"),  # the same aircraft's flight before, or NOBODY
@@ -163,9 +164,6 @@ UAV = np.dtype(
         ("is_recalled", "?"),  # cancelled in flight
         ("is_redirected", "?"),  # a change has outdated its route
         ("is_diverted", "?"),  # it flies to another place than its goal
-        ("barred_by", "u1"),  # a Hold, while a zone or an intruder leaves it no way to its goal
-        ("vias_until_m", "f8"),  # it cannot arrive before it is this far along its route
-        ("stalls", "u1"),  # in a row; each makes it more patient
         ("stalled_step", "i8"),  # the last of those
         ("is_ferrying", "?"),  # its outside vehicle is on the way to the flight's start
         ("held_until_step", "i8"),  # it waits on the ground for a zone's hours to end
@@ -178,6 +176,8 @@ UAV = np.dtype(
         ("measured_m", "f8", 3),
         ("reported_m", "f8", 3),
         # Of the disturbances.
+        ("setpoint_mps", "f8", 3),
+        ("off_plan_m", "f4"),
         ("estimate_m", "f8", 3),  # where its autopilot takes it to be
         ("to_hazard", "f8", 3),  # the direction in which aimed disturbances push it
     ],

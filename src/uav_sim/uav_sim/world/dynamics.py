@@ -80,8 +80,8 @@ def fly_step(uav: Record, action: Vec, trail_m: Floats, physics: Physics) -> Non
         store(uav.velocity_mps, velocity_mps)
     if physics.margins.error_m > 0.0:
         uav.off_plan_m = distance(vec(uav.position_m), position_m)
+        store(uav.setpoint_mps, velocity_mps)
     store(uav.setpoint_m, position_m)
-    store(uav.setpoint_mps, velocity_mps)
 
 
 @kernel
