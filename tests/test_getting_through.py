@@ -11,6 +11,7 @@ from benchmarks.outside.swarms import Swarm, rmader
 from support import DISTURBANCE, box, fly, mission_of, needs_ros, outcomes, uav, write_scenario
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import Hold
+from uav_planner.coordination.roadmap import spread_m
 from uav_sim import api
 
 FLAT = {"floor_m": 30, "ceiling_m": 30}
@@ -141,3 +142,12 @@ def test_uavs_that_ignore_their_turns_time_out(tmp_path):
     totals = fly(mission_of(tmp_path, flights, airspace=FLAT, world=world, **keys), Still())
     assert outcomes(totals) == ["timed_out"] * 2
     assert totals.fleet.tick[1] < 9000
+
+
+@pytest.mark.parametrize("degrees", [0, 25, 70])
+def test_two_that_are_wedged_abreast_in_a_lane_are_parted_along_it(tmp_path, degrees):
+    flights, keys = lane(half_m=4.5, degrees=degrees)
+    mission = mission_of(tmp_path, flights, **keys | {"separation": {"hard_m": 8}})
+    across = 1j * np.exp(1j * math.radians(degrees))
+    starts_m = np.array([[y * across.real, y * across.imag, 30] for y in (-4.1, 4.1)])
+    assert spread_m(starts_m, mission.space, mission.packed_settings)[1] > 9.9

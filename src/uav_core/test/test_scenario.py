@@ -57,6 +57,7 @@ def test_ordinary_variants_read_alike(load, saved):
     ("text", "message"),
     [
         (ONE + "vehicel: {}", "line 2: unknown key 'vehicel'. Did you mean 'vehicle'"),
+        (ONE + "tracker.stall_s: 4", "line 2: unknown.*write 'tracker: {stall_s: ...}'"),
         (ONE + "vehicle: {max_sped_mps: 3}", "line 2: unknown.*Did you mean 'max_speed_mps'"),
         (f"flights:\n- {{id: a, {TRIP}, deprat_s: 1}}", "line 2: unknown.*Did you mean 'depart_s'"),
         (

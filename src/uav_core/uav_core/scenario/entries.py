@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 from uav_core.city.catalogue import DEFAULT_CITY
 from uav_core.scenario.checking import validated
-from uav_core.scenario.overrides import suggest_setting
+from uav_core.scenario.overrides import unknown_key
 from uav_core.scenario.schema import OPEN_AIR, FlightEntry, ScenarioFile, Shape, Spot
 from uav_core.scenario.time_numbers import as_clock_times
 from uav_core.scenario.yaml_file import Keys, YamlFile
 from uav_core.settings import Settings
 from uav_core.support import limits
-from uav_core.support.errors import suggest
 
 _STAND_INS = {"id": "?", "start": "?", "goal": "?"}  # for required values that cannot be read
 
@@ -94,9 +93,7 @@ def read_entries(file: YamlFile, problems: list[str]) -> Scenario:
     """Validate a scenario file's entries. The bad ones are left out, and added to `problems`."""
     known = [*ScenarioFile.model_fields, *Settings.model_fields]
     problems += [
-        f"{file.where((key,))}: unknown key '{key}'.{suggest(key, known) or suggest_setting(key)}"
-        for key in file.data
-        if key not in known
+        f"{file.where((key,))}: {unknown_key(key, known)}" for key in file.data if key not in known
     ]
     data = {key: value for key, value in file.data.items() if key in ScenarioFile.model_fields}
     for key in data.keys() & {"no_fly", "intruders"}:  # a lone entry needs no list around it

@@ -1,7 +1,7 @@
 """Merging settings in order of precedence: defaults, then a scenario, --config and --set."""
 
 import difflib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -40,8 +40,7 @@ class Overrides:
         def put(section: str, values: Any, where: Any) -> None:
             sources[(section,)] = place = where((section,))
             if section not in Settings.model_fields:
-                advice = suggest(section, Settings.model_fields) or suggest_setting(section)
-                problems.append(f"{place}: unknown key '{section}'.{advice}")
+                problems.append(f"{place}: {unknown_key(section, Settings.model_fields)}")
             elif isinstance(values, dict):
                 sections[section] = sections.get(section, {}) | values
                 sources.update({(section, key): where((section, key)) for key in values})
@@ -84,7 +83,15 @@ def _without_faults(
     return settings
 
 
-def suggest_setting(name: str) -> str:
+def unknown_key(key: str, known: Iterable[str]) -> str:
+    """Return the message for a file's top-level key that is not among the `known` ones."""
+    section, _, name = key.partition(".")
+    if key in Settings().flat():
+        return f"unknown key '{key}'. In a file, write '{section}: {{{name}: ...}}'"
+    return f"unknown key '{key}'.{suggest(key, known) or _suggest_setting(key)}"
+
+
+def _suggest_setting(name: str) -> str:
     """Return " Did you mean ...?" for a misspelt or misplaced setting's name, or else ""."""
     section, _, key = name.rpartition(".")
     known = [other.split(".") for other in Settings().flat()]
@@ -100,7 +107,7 @@ def _parse_assignment(assignment: str) -> tuple[str, str, str]:
     name, equals, value = (part.strip() for part in assignment.partition("="))
     known = Settings().flat()
     if name not in known:
-        advice = suggest_setting(name) or " 'uav settings' lists them all."
+        advice = _suggest_setting(name) or " 'uav settings' lists them all."
         raise InputError(f"--set {assignment}: unknown setting '{name}'.{advice}")
     if not equals:
         raise InputError(

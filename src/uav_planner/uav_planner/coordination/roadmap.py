@@ -189,8 +189,9 @@ def spread_m(starts_m: Floats, space: Space, settings: Settings) -> tuple[Floats
 def _pushed(start: Vec, point: Vec, push: Vec, space: Space, settings: Settings) -> Vec:
     """Return the pushed point. It slides along walls, and stays in sight of `start`."""
     margin_m = kept_margin_m(space, start, settings.tracker.sight_margin_m)
-    aside = scale(right_of(push), norm(push))
-    for way in (push, level(push), add(level(push), aside), sub(level(push), aside)):
+    right, left = scale(right_of(push), norm(push)), scale(right_of(push), -norm(push))
+    # Two that are wedged abreast in a passage part only by moving along it.
+    for way in (push, level(push), add(level(push), right), add(level(push), left), right, left):
         if is_flyable(space, start, add(point, way), margin_m):
             return add(point, way)
     return point
