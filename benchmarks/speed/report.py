@@ -40,7 +40,7 @@ UNLIKE = {
     "avoidance": "Different methods: ours is 3D and limits acceleration, RVO2 is 2D and does not",
     "ros-graph": "The other side computes nothing: it is a ceiling, and no rival",
     "ros-graph-one-process": "The same",
-    "td3": "Updates alone, on the CPU; our gradients are written by hand for these networks",
+    "td3": "Updates alone, on the CPU",
     "import": "Ours also mends outlines and estimates heights",
     "two-cores": "Nothing",
 }
