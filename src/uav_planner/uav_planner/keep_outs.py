@@ -81,9 +81,9 @@ def keep_outs_for(fleet: Fleet, row: int, *, is_tight: bool = False) -> list[Kee
     ]
     if fleet.mission.settings.bridge.enabled:
         hovering = fleet.uavs[fleet.uavs["is_hovering"] & (fleet.uavs["uav"] != uav["uav"])]
-        ways += [
-            (own, *map(np.array, planned_claim(own, mission.packed_settings))) for own in hovering
-        ]
+        for own in hovering:
+            from_m, to_m = planned_claim(own, mission.packed_settings)
+            ways.append((own, np.array(from_m), np.array(to_m)))
     hard_m, buffer_m = settings.separation.hard_m, 0.0 if is_tight else settings.evasion.buffer_m
     sizes_m = hard_m + buffer_m, hard_m * height_ratio(mission.packed_settings) + buffer_m
     return [KeepOut(int(own["uav"]), as_vec(a), as_vec(b), *sizes_m) for own, a, b in ways]
