@@ -26,7 +26,8 @@ _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 _GROWTH = 1.012  # GEOS may shave 1% off a buffer
 _FEW_WALLS = 2000  # of more, only those around the trip are drawn
 _MOSTLY = 0.9
-_MOST_STOREYS = 40
+_FEW_STOREYS, _MOST_STOREYS = 4, 40
+_KEPT_OUTLINES = 1_000_000  # in all kept plans; a scanned room needs two plans a storey
 _NO_WAY = np.empty((0, 3))
 
 
@@ -71,7 +72,9 @@ class FloorPlans:
         self._space, self._band_m = space, (low_m[2], high_m[2])
         self._box = shapely.box(*low_m[:2], *high_m[:2])
         self._spans_m, self._boxes_m = filled_heights_m(space), boxes_m(space)
-        self._plan = lru_cache(maxsize=16)(self._drawn)
+        self._outlines = np.empty(len(self._spans_m), object)  # each is made when first needed
+        kept = int(np.clip(_KEPT_OUTLINES // (len(self._spans_m) + 1), 16, 8 * _MOST_STOREYS))
+        self._drawn = lru_cache(maxsize=kept)(self._drawn_now)
         self._filling = lru_cache(maxsize=16)(self._filling_now)
 
     @cached_property
@@ -89,18 +92,32 @@ class FloorPlans:
         heights_m = np.interp(arcs_m, arcs_m[[0, -1]], [start[2], goal[2]])
         return np.vstack([start, np.column_stack([way_m, heights_m])[1:-1], goal])
 
-    def by_storeys(self, start: Vec, goal: Vec, clearance_m: float) -> Floats | None:
+    def by_storeys(
+        self, start: Vec, goal: Vec, clearance_m: float, is_thorough: bool = True
+    ) -> Floats | None:
         """Return a way of level and upright legs; no points if there is none; None if unknown.
 
         Going up, room is lost only at the base of an obstacle. So the plans just under each
-        base and the ceiling, joined where one can rise past that base, hold every way.
+        base and the ceiling, joined where one can rise past that base, hold every way. A few of
+        them are tried first, and the rest only if `is_thorough`.
         """
         (floor_m, ceiling_m), reach_m = self._band_m, _GROWTH * clearance_m
         under_m = np.append(self._spans_m[:, 0] - reach_m, [ceiling_m - reach_m, ceiling_m])
-        under_m = under_m[(floor_m <= under_m) & (under_m <= ceiling_m)]
-        heights_m = np.union1d(under_m, [start[2], goal[2]]).tolist()
-        if len(heights_m) > _MOST_STOREYS:
-            return None
+        under_m = np.unique(under_m[(floor_m <= under_m) & (under_m <= ceiling_m)])
+        if len(under_m) > _FEW_STOREYS:
+            few_m = np.quantile(under_m, np.linspace(0, 1, _FEW_STOREYS), method="nearest")
+            way_m = self._on_storeys(few_m, start, goal, clearance_m)
+            if way_m is not None and len(way_m):
+                return way_m
+            if not is_thorough or len(under_m) > _MOST_STOREYS:
+                return None
+        return self._on_storeys(under_m, start, goal, clearance_m)
+
+    def _on_storeys(
+        self, storeys_m: Floats, start: Vec, goal: Vec, clearance_m: float
+    ) -> Floats | None:
+        """Return a way that is level only at these heights, and at those of its ends."""
+        heights_m = np.union1d(storeys_m, [start[2], goal[2]]).tolist()
         plans = [self._plan((z, z), clearance_m, _EVERYWHERE) for z in heights_m]
 
         def room_at(storey: int, point: Any) -> tuple[int, int] | None:
@@ -160,11 +177,17 @@ class FloorPlans:
             (bases_m - clearance_m < band_m[0]) & (tops_m + clearance_m > band_m[1])
         )
 
-    def _drawn(self, band_m: Band, clearance_m: float, window: Window) -> _Plan:
+    def _plan(self, band_m: Band, clearance_m: float, window: Window) -> _Plan:
         prisms = self._filling(band_m, clearance_m)
         near_m = self._boxes_m[prisms] + 2 * clearance_m * np.array([-1, -1, 1, 1])
         is_met = ((near_m[:, :2] <= window[2:]) & (near_m[:, 2:] >= window[:2])).all(axis=1)
-        return _Plan(self._box, outlines_m(self._space, prisms[is_met]), clearance_m)
+        return self._drawn(prisms[is_met].tobytes(), clearance_m)  # many heights share a plan
+
+    def _drawn_now(self, prisms: bytes, clearance_m: float) -> _Plan:
+        wanted = np.frombuffer(prisms, np.intp)
+        new = wanted[shapely.is_missing(self._outlines[wanted])]
+        self._outlines[new] = outlines_m(self._space, new)
+        return _Plan(self._box, self._outlines[wanted], clearance_m)
 
 
 def _spots_m(area: Any, *ends: Vec) -> Iterator[Floats]:

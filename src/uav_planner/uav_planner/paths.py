@@ -5,7 +5,7 @@ Points here hold their height above the ground.
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -189,7 +189,8 @@ class Pathfinder:
         """Return a way on the floor plans, with the most clearance of a few."""
         clearances_m = {self.grids.clearance_m(scale) for scale in (1.0, 0.5, 0.35, 0.0)}
         for clearance_m in sorted({*clearances_m, self._least_m}, reverse=True):
-            for way in (self._plans.among_walls, self._plans.by_storeys):
+            by_storeys = partial(self._plans.by_storeys, is_thorough=clearance_m == self._least_m)
+            for way in (self._plans.among_walls, by_storeys):
                 if path := self._if_clear(way(start, goal, clearance_m), clearance_m):
                     return self._eased(path.points_m, clearance_m)
         return None
