@@ -69,7 +69,7 @@ def main() -> int:
         metavar="N",
         help=f"of {TASKS_A_WORLD} tasks each",
     )
-    liveness.add_argument("--seed", type=ranged(int, 0, 2**31), default=1000, help="of the first")
+    liveness.add_argument("--seed", type=ranged(int, 0, 2**31), default=2000, help="of the first")
     options = parser.parse_args()
     if options.command == "liveness":
         return int(fly_worlds(range(options.seed, options.seed + options.worlds)) > 0)

@@ -151,3 +151,8 @@ def test_two_that_are_wedged_abreast_in_a_lane_are_parted_along_it(tmp_path, deg
     across = 1j * np.exp(1j * math.radians(degrees))
     starts_m = np.array([[y * across.real, y * across.imag, 30] for y in (-4.1, 4.1)])
     assert spread_m(starts_m, mission.space, mission.packed_settings)[1] > 9.9
+
+
+def test_a_dodge_does_not_head_for_a_neighbour_that_would_stop_it():
+    """In the last task, two UAVs near one pad while an intruder crosses their approach."""
+    assert (flown_world(1095, tasks=31).fleet.uavs["phase"] == Phase.ARRIVED).all()

@@ -4,8 +4,8 @@ Points here hold their height above the ground.
 """
 
 import math
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -85,7 +85,12 @@ class FloorPlans:
 
     def among_walls(self, start: Vec, goal: Vec, clearance_m: float) -> Floats:
         """Return the (n, 3) shortest way past the walls alone, at an even slope; or no points."""
-        way_m = self._way_m(self._band_m, start, goal, clearance_m)
+        way_m = self._nearby(
+            lambda window: self._plan(self._band_m, clearance_m, window).way_m(start, goal),
+            len(self._filling(self._band_m, clearance_m)),
+            (start, goal),
+            clearance_m,
+        )
         if way_m is None:
             return _NO_WAY
         arcs_m = np.cumsum(np.linalg.norm(np.diff(way_m, axis=0, prepend=way_m[:1]), axis=1))
@@ -104,21 +109,28 @@ class FloorPlans:
         (floor_m, ceiling_m), reach_m = self._band_m, _GROWTH * clearance_m
         under_m = np.append(self._spans_m[:, 0] - reach_m, [ceiling_m - reach_m, ceiling_m])
         under_m = np.unique(under_m[(floor_m <= under_m) & (under_m <= ceiling_m)])
+
+        def way_on(storeys_m: Floats) -> Floats | None:
+            way_in = partial(self._on_storeys, storeys_m, start, goal, clearance_m)
+            return self._nearby(way_in, len(self._spans_m), (start, goal), clearance_m)
+
+        if len(under_m) > _MOST_STOREYS:
+            return None
         if len(under_m) > _FEW_STOREYS:
             few_m = np.quantile(under_m, np.linspace(0, 1, _FEW_STOREYS), method="nearest")
-            way_m = self._on_storeys(few_m, start, goal, clearance_m)
+            way_m = way_on(few_m)
             if way_m is not None and len(way_m):
                 return way_m
-            if not is_thorough or len(under_m) > _MOST_STOREYS:
+            if not is_thorough:
                 return None
-        return self._on_storeys(under_m, start, goal, clearance_m)
+        return way_on(under_m)
 
     def _on_storeys(
-        self, storeys_m: Floats, start: Vec, goal: Vec, clearance_m: float
+        self, storeys_m: Floats, start: Vec, goal: Vec, clearance_m: float, window: Window
     ) -> Floats | None:
         """Return a way that is level only at these heights, and at those of its ends."""
         heights_m = np.union1d(storeys_m, [start[2], goal[2]]).tolist()
-        plans = [self._plan((z, z), clearance_m, _EVERYWHERE) for z in heights_m]
+        plans = [self._plan((z, z), clearance_m, window) for z in heights_m]
 
         def room_at(storey: int, point: Any) -> tuple[int, int] | None:
             entry = plans[storey].entry(point)
@@ -126,7 +138,7 @@ class FloorPlans:
 
         shafts: dict[Any, list[tuple[Any, Floats]]] = {}
         for storey, (low_m, high_m) in enumerate(pairwise(heights_m)):
-            for area in self._plan((high_m, low_m), clearance_m, _EVERYWHERE).areas:
+            for area in self._plan((high_m, low_m), clearance_m, window).areas:
                 for spot_m in _spots_m(area, start, goal):
                     below, above = room_at(storey, spot_m), room_at(storey + 1, spot_m)
                     if below and above:
@@ -154,21 +166,27 @@ class FloorPlans:
             legs_m.append(np.insert(way_m, 2, a[2], axis=1))
         return np.vstack(legs_m)
 
-    def _way_m(self, band_m: Band, start: Vec, goal: Vec, clearance_m: float) -> Floats | None:
+    def _nearby(
+        self,
+        way_in: Callable[[Window], Floats | None],
+        obstacles: int,
+        ends: tuple[Vec, Vec],
+        clearance_m: float,
+    ) -> Floats | None:
         """Leave out what lies beyond a window, and widen that until the way stays inside."""
-        ends_m = np.array([start[:2], goal[:2]])
-        side_m = 2.0 ** math.ceil(math.log2(max(math.dist(start, goal), 100 * clearance_m)))
-        while len(self._filling(band_m, clearance_m)) > _FEW_WALLS:
+        ends_m = np.array(ends)[:, :2]
+        side_m = 2.0 ** math.ceil(math.log2(max(math.dist(*ends), 100 * clearance_m)))
+        while obstacles > _FEW_WALLS:
             # On round numbers, so that other trips can use the same plan.
             low_m = side_m * np.floor(ends_m.min(axis=0) / side_m - 0.5)
             high_m = side_m * np.ceil(ends_m.max(axis=0) / side_m + 0.5)
             if np.prod(high_m - low_m) > self._box.area / 16:
                 break
-            way_m = self._plan(band_m, clearance_m, (*low_m, *high_m)).way_m(start, goal)
-            if way_m is None or ((low_m <= way_m) & (way_m <= high_m)).all():
+            way_m = way_in((*low_m, *high_m))
+            if way_m is None or ((low_m <= way_m[:, :2]) & (way_m[:, :2] <= high_m)).all():
                 return way_m
             side_m *= 2
-        return self._plan(band_m, clearance_m, _EVERYWHERE).way_m(start, goal)
+        return way_in(_EVERYWHERE)
 
     def _filling_now(self, band_m: Band, clearance_m: float) -> Ints:
         """Return the obstacles that reach down to the first height, and up to the second."""

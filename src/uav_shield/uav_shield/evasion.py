@@ -6,11 +6,12 @@ each candidate is simulated ahead, and the nearest one that misses well enough i
 
 import math
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from uav_core.airspace.obstacles import Space
-from uav_core.arrays import Record, Records
+from uav_core.arrays import Ints, Record, Records
 from uav_core.clearance import ceiling_at_m, floor_at_m, in_airspace, is_clear
 from uav_core.fleet.neighbours import closest_approach
 from uav_core.numeric.geometry import closest_time
@@ -30,8 +31,8 @@ from uav_core.numeric.vectors import (
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import braking_action, clipped, next_velocity, velocity_after
 from uav_core.vehicle.phases import IN_COLUMN, is_airborne
-from uav_core.vehicle.records import NOBODY
-from uav_core.vehicle.separation import height_ratio
+from uav_core.vehicle.records import NOBODY, is_intruder
+from uav_core.vehicle.separation import height_ratio, kept_separation_m, separation_m
 
 _CANDIDATES = np.array(list(product((-1.0, 0.0, 1.0), repeat=3)))
 _TO_A_STOP = (np.nan, np.nan, np.nan)  # an action that is not finite brakes
@@ -41,6 +42,14 @@ _WALLS_S = 4.0  # later walls leave time to turn
 _SLOW_WAIVER = 0.75
 _MISS_WEIGHT = 60.0
 _WALL_WEIGHT = 3.0
+
+
+class Around(NamedTuple):
+    """The aircraft that a dodge must reckon with."""
+
+    intruders: Records
+    uavs: Records
+    neighbours: Ints  # rows of `uavs`
 
 
 @kernel
@@ -85,12 +94,26 @@ def _least_miss_m(
 
 
 @kernel
-def _danger(
-    uav: Record, action: Vec, intruders: Records, space: Space, settings: Settings
-) -> float:
+def _runs_into_another(a: Vec, b: Vec, time_s: float, around: Around, settings: Settings) -> bool:
+    """Tell whether a leg closes in on a UAV of the fleet, further than the shield lets it."""
+    for row in around.neighbours:
+        other = around.uavs[row]
+        if is_airborne(other) and not is_intruder(other):
+            there = add_scaled(vec(other.position_m), vec(other.velocity_mps), time_s + _LEG_S)
+            before_m, after_m = (
+                separation_m(sub(there, a), settings),
+                separation_m(sub(there, b), settings),
+            )
+            if after_m < min(before_m, kept_separation_m(settings)):
+                return True
+    return False
+
+
+@kernel
+def _danger(uav: Record, action: Vec, around: Around, space: Space, settings: Settings) -> float:
     """Simulate a candidate action, and return its cost for near misses and for meeting a wall.
 
-    At a wall the UAV stops, as the shield would make it.
+    At a wall or another UAV it stops, as the shield would make it.
     """
     position, velocity = vec(uav.position_m), vec(uav.velocity_mps)
     lowest_m = min(floor_at_m(space, position), position[2])
@@ -105,32 +128,35 @@ def _danger(
         after = (x, y, clamp(z, lowest_m, ceiling_at_m(space, (x, y, z))))
         if time_s < _WALLS_S and not is_stopped and not IN_COLUMN[uav.phase]:
             is_inside = in_airspace(space, after, 1e-6)
-            if not (is_inside and is_clear(space, position, after, settings.shield.wall_margin_m)):
+            is_free = is_inside and is_clear(space, position, after, settings.shield.wall_margin_m)
+            if not is_free or _runs_into_another(position, after, time_s, around, settings):
                 after, velocity, is_stopped = position, ZERO, True
-        miss_m = min(miss_m, _least_miss_m(uav, position, after, time_s, intruders, settings))
+        miss_m = min(
+            miss_m, _least_miss_m(uav, position, after, time_s, around.intruders, settings)
+        )
         position = after
     return _MISS_WEIGHT * (1.0 - miss_m / wanted_miss_m(settings)) + _WALL_WEIGHT * is_stopped
 
 
 @kernel
 def evade(
-    uav: Record, wanted: Vec, intruders: Records, space: Space, settings: Settings
+    uav: Record, wanted: Vec, around: Around, space: Space, settings: Settings
 ) -> tuple[Vec, int]:
     """Return the action to fly and the intruder that it dodges, or `wanted` and NOBODY."""
-    threat = threat_to(uav, next_velocity(uav, wanted, settings), intruders, settings)
+    threat = threat_to(uav, next_velocity(uav, wanted, settings), around.intruders, settings)
     if threat == NOBODY:
         return wanted, NOBODY
     limited = clipped(wanted, 1.0)
-    best, least = wanted, _danger(uav, limited, intruders, space, settings)
+    best, least = wanted, _danger(uav, limited, around, space, settings)
     for index in range(len(_CANDIDATES)):
         action = vec(_CANDIDATES[index])
         cost = dot(sub(action, limited), sub(action, limited))
         if cost < least:
-            cost += _danger(uav, action, intruders, space, settings)
+            cost += _danger(uav, action, around, space, settings)
             if cost < least:
                 best, least = action, cost
     brake = braking_action(vec(uav.velocity_mps), uav.limits, settings)
     cost = dot(sub(brake, limited), sub(brake, limited))
-    if cost < least and cost + _danger(uav, _TO_A_STOP, intruders, space, settings) < least:
+    if cost < least and cost + _danger(uav, _TO_A_STOP, around, space, settings) < least:
         best = brake
     return best, (NOBODY if best == wanted else threat)

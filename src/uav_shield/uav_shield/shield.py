@@ -26,7 +26,7 @@ from uav_core.vehicle.motion import (
     stopping_point,
 )
 from uav_core.vehicle.records import NOBODY, ShieldReason
-from uav_shield.evasion import evade
+from uav_shield.evasion import Around, evade
 from uav_shield.late_separation import Broadcasts, fill_late_planes
 from uav_shield.separation import PLANE, crossed_neighbour, crosses_a_plane, fill_planes
 
@@ -46,7 +46,7 @@ def shield(perception: Perception, wanted: Floats) -> None:
     oldest = perception.fleet.mission.margins.oldest_steps
     _begin(scene.uavs, scene.commands, scene.rows, wanted, scene.settings)
     if len(fleet.intruders):
-        _evade_rows(scene, perception.intruders)
+        _evade_rows(scene, perception.intruders, perception.neighbours)
     costs = np.empty(_CANDIDATES)
     if oldest:
         broadcasts = Broadcasts(fleet.uavs, perception.in_range, perception.ages, fleet.log, oldest)
@@ -86,12 +86,13 @@ def _begin(
 
 
 @kernel
-def _evade_rows(scene: Scene, intruders: Records) -> None:
+def _evade_rows(scene: Scene, intruders: Records, near: Neighbours) -> None:
     uavs, commands, rows, _, space, settings = scene
-    for row in rows:
+    for index, row in enumerate(rows):
         uav, command = uavs[row], commands[row]
         wanted = vec(command.executed_action)
-        action, threat = evade(uav, wanted, intruders, as_met_by(space, uav), settings)
+        around = Around(intruders, uavs, neighbours_of(near, index))
+        action, threat = evade(uav, wanted, around, as_met_by(space, uav), settings)
         if threat != NOBODY:
             _replace(command, action, ShieldReason.INTRUDER, threat)
 
