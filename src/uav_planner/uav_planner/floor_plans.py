@@ -27,6 +27,7 @@ _GROWTH = 1.012  # GEOS may shave 1% off a buffer
 _FEW_WALLS = 2000  # of more, only those around the trip are drawn
 _MOSTLY = 0.9
 _FEW_STOREYS, _MOST_STOREYS = 4, 40
+_ROUND_HEIGHTS = 9
 _KEPT_OUTLINES = 1_000_000  # in all kept plans; a scanned room needs two plans a storey
 _NO_WAY = np.empty((0, 3))
 
@@ -109,10 +110,16 @@ class FloorPlans:
         (floor_m, ceiling_m), reach_m = self._band_m, _GROWTH * clearance_m
         under_m = np.append(self._spans_m[:, 0] - reach_m, [ceiling_m - reach_m, ceiling_m])
         under_m = np.unique(under_m[(floor_m <= under_m) & (under_m <= ceiling_m)])
+        # The ends rise to round heights, which loses no room, so that trips share their plans.
+        round_m = np.union1d(under_m, np.linspace(floor_m, ceiling_m, _ROUND_HEIGHTS))
+        first, last = (
+            (x, y, float(min(round_m[round_m >= z], default=z))) for x, y, z in (start, goal)
+        )
 
         def way_on(storeys_m: Floats) -> Floats | None:
-            way_in = partial(self._on_storeys, storeys_m, start, goal, clearance_m)
-            return self._nearby(way_in, len(self._spans_m), (start, goal), clearance_m)
+            way_in = partial(self._on_storeys, storeys_m, first, last, clearance_m)
+            way_m = self._nearby(way_in, len(self._spans_m), (first, last), clearance_m)
+            return way_m if way_m is None or not len(way_m) else np.vstack([start, way_m, goal])
 
         if len(under_m) > _MOST_STOREYS:
             return None
