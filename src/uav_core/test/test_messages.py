@@ -5,6 +5,7 @@ from uav_core.city.frame import Frame
 from uav_core.city.model import City
 from uav_core.fleet.model import Fleet
 from uav_core.messages import cdr, codec, topics
+from uav_core.messages.columns import PLAN_OFFSETS
 from uav_core.messages.headers import TICK_BYTES, clock_message, tick_header
 from uav_core.messages.packing import copy_fields
 from uav_core.mission.flights import Episode, Flight, Place
@@ -49,7 +50,11 @@ def test_constants_are_those_of_the_message_files(topic, enum):
 @pytest.mark.parametrize(
     ("topic", "record", "others"),
     [
-        (topics.STATE, UAV, {"header", "finished", "changes", "lost_nodes"}),
+        (
+            topics.STATE,
+            UAV,
+            {"header", "finished", "changes", "lost_nodes", *PLAN_OFFSETS.values()},
+        ),
         (topics.MEASURED, UAV, set()),
         (topics.COMMAND, COMMAND, set()),
         (topics.REFERENCE, COMMAND, set()),

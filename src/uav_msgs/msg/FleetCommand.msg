@@ -1,5 +1,6 @@
 # The actions for one step, on /fleet/command. Each array has an entry for every airborne UAV.
 # Arrays marked xyz have three numbers for each UAV. Reference explains actions.
+# A large fleet's bag is brief: docs/ros.md says which arrays it rounds or leaves empty.
 
 uint8 SHIELD_NONE=0           # the wanted action was executed unchanged
 uint8 SHIELD_NO_ACTION=1      # it was missing or not finite

@@ -1,6 +1,7 @@
 # The true state at one step, on /fleet/state.
 # Each array has an entry for every UAV that is due, is in the air, awaits a route, or ended at this step.
 # Arrays marked xyz have three numbers for each UAV, in the east-north-up frame "map".
+# A large fleet's bag is brief: docs/ros.md says which arrays it rounds or leaves empty.
 
 uint8 PHASE_SCHEDULED=0       # not yet due
 uint8 PHASE_WAITING=1         # due, but held; see hold
@@ -68,6 +69,8 @@ float64[] position_m          # xyz
 float64[] velocity_mps        # xyz
 float64[] planned_m           # xyz, the plan that it steers, and follows; empty if that is the true state
 float64[] planned_mps         # xyz
+float32[] plan_offset_m       # xyz, the plan less the true state; a brief bag has these two in their place
+float32[] plan_offset_mps     # xyz
 float32[] off_plan_m          # how far it is from the smoothed plan
 int64[] leaving_step          # it is leaving the zones closed since this step; else 0
 int64[] departed_step         # -1 before take-off

@@ -103,6 +103,12 @@ def enlarged(grid: Grid) -> Grid:
     )
 
 
+def clear(grid: Grid) -> None:
+    """Forget all tiles, and keep their memory for others."""
+    for array in (grid.slots, grid.columns, grid.nodes, grid.clear_moves, grid.counts):
+        array.view(np.uint8)[:] = 0
+
+
 @kernel
 def has_spare_tiles(grid: Grid) -> bool:
     """Tell whether the tiles around any one spot can still be made."""

@@ -13,7 +13,7 @@ from uav_core.mission.model import Mission
 from uav_core.numeric.vectors import Vec
 from uav_core.settings.flight import PlannerSettings
 from uav_planner.costs import seeks_shortest
-from uav_planner.grid import Grid, enlarged, has_spare_tiles, make_grid
+from uav_planner.grid import Grid, clear, enlarged, has_spare_tiles, make_grid
 from uav_planner.heap import ENTRY
 from uav_planner.narrows import tightest_m
 from uav_planner.search import SearchResult, search, traced_path, visible_cells
@@ -22,6 +22,7 @@ from uav_planner.successors import open_room_m
 Found = tuple[SearchResult, Floats]
 
 _KEPT_NODES = 30_000_000  # a larger grid is dropped between searches, to bound the memory
+_SHARED_NODES = 4_000_000  # a larger one grows only for a search that fills it alone
 _MOST_LEVELS = 64
 _IN_A_VOXEL = 0.45  # of its side: the clearance with which one passes through a single one
 
@@ -89,6 +90,7 @@ class Grids:
             weights = weights.copy()
             weights["altitude_weight"] = weights["turn_weight"] = weights["proximity_weight"] = 0
             weights["heuristic_weight"] = 1 + excess
+        is_shared = grid.counts[0] > 0
         while True:
             if has_spare_tiles(grid):
                 start_m, goal_m = ends_m
@@ -103,7 +105,10 @@ class Grids:
                 )
             else:
                 verdict = SearchResult.GRID_FULL
-            if verdict == SearchResult.GRID_FULL:
+            if verdict == SearchResult.GRID_FULL and is_shared and len(grid.nodes) > _SHARED_NODES:
+                clear(grid)
+                is_shared = False
+            elif verdict == SearchResult.GRID_FULL:
                 grid = self._grids[scale] = enlarged(grid)
             elif verdict == SearchResult.HEAP_FULL:
                 self._heap = np.empty(4 * len(self._heap), ENTRY)

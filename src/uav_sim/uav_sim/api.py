@@ -32,6 +32,7 @@ from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.report.folder import write_results
 from uav_sim.report.history import History
 from uav_sim.report.results import Results
+from uav_sim.report.sampling import Trajectories, sampled_rows
 from uav_sim.suites.choosing import choose, default_controller
 from uav_sim.support.output import new_folder
 from uav_sim.workers.choosing import cluster_if_asked
@@ -93,8 +94,14 @@ def fly(
     seed: int | None = None,
     settings: Changes = None,
     out: Path | str | None = None,
+    trajectories: str = "csv",
+    every_s: float | None = None,
 ) -> Flown:
-    """Fly a scenario on the direct engine. With `out`, write the run's folder too."""
+    """Fly a scenario on the direct engine. With `out`, write the run's folder too.
+
+    Its `trajectories` are "csv", "parquet" or "none". `every_s` thins them, and the samples.
+    """
+    table = Trajectories(trajectories, every_s)
     mission = load_scenario(Path(scenario), Overrides.of(settings), seed)
     mission = mission.but(controller=_checked_name(controller, mission), shield=shield)
     advice = "" if out else "Make room there, or set TMPDIR."  # that bag will be gone
@@ -102,8 +109,8 @@ def fly(
         folder = new_folder(Path(out), mission.spec.title) if out else Path(scratch)
         record(mission, folder, domain_id=0)
         if out:
-            write_results(folder)
-        return read_bag(folder)[0]
+            write_results(folder, table)
+        return read_bag(folder, every_s=every_s or 0.0)[0]
 
 
 @as_keyboard_interrupt()
@@ -140,9 +147,12 @@ def evaluate(
         return table_rows(scores)
 
 
-def read_bag(path: Path | str) -> list[Flown]:
-    """Return every episode of a bag, or of a run's folder."""
-    return [_flown(playback) for playback in playbacks(Bag(Path(path)))]
+def read_bag(path: Path | str, *, every_s: float = 0.0) -> list[Flown]:
+    """Return every episode of a bag, or of a run's folder. `every_s` thins the samples."""
+    table = Trajectories(every_s=every_s)
+    return [
+        _flown(playback, table.stride(playback.fleet)) for playback in playbacks(Bag(Path(path)))
+    ]
 
 
 def _checked_name(controller: ControllerName, mission: Mission) -> str:
@@ -152,12 +162,13 @@ def _checked_name(controller: ControllerName, mission: Mission) -> str:
     return controller
 
 
-def _flown(playback: Playback) -> Flown:
+def _flown(playback: Playback, stride: int) -> Flown:
     fleet, parts = playback.fleet, [np.empty(0, SAMPLE)]
     history = History(fleet)
     for step in playback:
-        rows = fleet.present_rows()
-        history.add(rows)
+        history.add(fleet.present_rows())
+        if not len(rows := sampled_rows(fleet, stride)):
+            continue
         part = np.zeros(len(rows), SAMPLE)
         part["time_s"], part[list(_STATE)] = fleet.time_s, fleet.uavs[list(_STATE)][rows]
         is_commanded = np.isin(rows, step.command.rows["uav"] if step.command else [])

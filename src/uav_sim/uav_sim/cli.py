@@ -119,8 +119,21 @@ def _add_flying(parser: Parser, engine: str | None) -> None:
     _add_settings(parser)
 
 
+def _add_trajectories(parser: Parser) -> None:
+    parser.add_argument(
+        "--trajectories", choices=("csv", "parquet", "none"), default="csv", help="default: csv"
+    )
+    parser.add_argument(
+        "--every-s",
+        type=ranged(float, 0, limits.DURATION_S),
+        metavar="S",
+        help="thin the trajectories; 0 is every step, as is the default in all but huge runs",
+    )
+
+
 def _add_one_flight(parser: Parser, engine: str | None) -> None:
     _add_flying(parser, engine)
+    _add_trajectories(parser)
     parser.add_argument(
         "--controller", metavar="C", help="a built-in name, a weights or .py file, or module:Class"
     )
@@ -307,6 +320,7 @@ def build_parser() -> Parser:
     report = commands.add_parser("report", help="write a run's folder from its bag")
     report.add_argument("bag", type=Path)
     _add_episode(report)
+    _add_trajectories(report)
     report.add_argument("--views", action="store_true", help="add a bag for RViz or Foxglove")
     _add_out(report)
 

@@ -16,7 +16,8 @@ from rosbags.typesys.store import Typestore
 
 from uav_core.bag.storage import StoredType
 from uav_core.messages import cdr, topics
-from uav_core.messages.codec import STAND_INS, Snapshot, row_type
+from uav_core.messages.codec import Snapshot, with_plan
+from uav_core.messages.columns import LEFT_OUT, PLAN_OFFSETS, STAND_INS, columns_of
 from uav_core.messages.topics import Topic
 from uav_core.support.errors import InputError
 
@@ -78,14 +79,16 @@ def _value(stored: Any, kind: Any) -> Any:
 def migrated_snapshot(topic: Topic, store: Typestore, data: bytes) -> Snapshot:
     """Return one step's stored message. A state's rows have only the columns that it stored."""
     message: Any = store.deserialize_cdr(data, topic.type)
-    columns = row_type(topic)
-    names = [name for name in columns.names or () if hasattr(message, name)]
+    kinds, count = columns_of(topic.type).kinds, len(message.uav)
+    stored = {name: getattr(message, name) for name in kinds if hasattr(message, name)}
+    for name in STAND_INS.keys() & stored.keys():
+        stored[name] = stored[name] if len(stored[name]) else stored[STAND_INS[name]]
+    optional = {*PLAN_OFFSETS.values(), *LEFT_OUT.get(topic.type, ())} & stored.keys()
+    empty = {name for name in optional if count and not len(stored[name])}
     is_state = topic is topics.STATE
-    rows = np.zeros(len(message.uav), [(n, columns[n]) for n in names] if is_state else columns)
-    for name in names:
-        values = getattr(message, name)
-        if name in STAND_INS and not len(values):
-            values = getattr(message, STAND_INS[name])
-        rows[name] = np.reshape(values, rows[name].shape)
+    names = [name for name in (stored if is_state else kinds) if name not in empty]
+    rows = np.zeros(count, [(name, kinds[name]) for name in names])
+    for name in stored.keys() - empty:
+        rows[name] = np.reshape(stored[name], rows[name].shape)
     head = (message.finished, message.changes, message.lost_nodes) if is_state else ()
-    return Snapshot(message.episode, message.step, rows, *head)
+    return Snapshot(message.episode, message.step, with_plan(rows), *head)

@@ -1,6 +1,6 @@
 """Reading a rosbag2 of the suite's topics, whoever recorded it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from rosbags.typesys.store import Typestore
 
 from uav_core.bag.files import METADATA_FILE, files_of_bag, is_listed
 from uav_core.bag.migration import migrated_bytes, migrated_snapshot, stored_types
+from uav_core.bag.sharing import side_by_side
 from uav_core.bag.writer import BAG_FOLDER
 from uav_core.messages import cdr, topics
 from uav_core.messages.codec import (
@@ -24,6 +25,9 @@ from uav_core.mission.flights import Change
 from uav_core.mission.routes import Route, RouteKey
 from uav_core.support.errors import InputError
 
+# A message, with the types that decode it if they are not this release's.
+_Encoded = tuple[Typestore | None, bytes]
+
 
 class Step(NamedTuple):
     """One recorded step: the state, and the command and conflicts that answered it."""
@@ -31,6 +35,11 @@ class Step(NamedTuple):
     state: Snapshot
     command: Snapshot | None  # missing after an episode's last state, or where the bag has a gap
     conflicts: Snapshot | None
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether its command lacks all of the tracker's but the reference action."""
+        return bool(self.command and "course_mps" not in (self.command.rows.dtype.names or ()))
 
 
 @contextmanager
@@ -78,37 +87,32 @@ class Bag:
     def steps(self) -> Iterator[Step]:
         """Yield each recorded state, in order, with the messages that answered it."""
         with bag_errors(self.path):
-            commands = _Follower(self._snapshots(topics.COMMAND))
-            conflicts = _Follower(self._snapshots(topics.CONFLICTS))
-            for state in self._snapshots(topics.STATE):
+            each = (topics.STATE, topics.COMMAND, topics.CONFLICTS)
+            states, *answers = map(_snapshots, each, side_by_side(self._stored, each))
+            commands, conflicts = map(_Follower, answers)
+            for state in states:
                 if state.changes > len(self.changes.get(state.episode, ())):
                     raise InputError(f"it lacks messages of {topics.CHANGES.name}; record that too")
                 yield Step(state, commands.at(state.tick), conflicts.at(state.tick))
 
-    def _stored(self, topic: Topic) -> Iterator[tuple[Typestore | None, bytes]]:
-        """Yield each message, with the types that decode it if they are not this release's."""
-        known, store = None, None
+    def _stored(self, wanted: Sequence[Topic]) -> Iterator[tuple[Topic, _Encoded]]:
         for file in self._files:
-            for stored_type, data in file.messages(topic):
-                if stored_type != known:
-                    known = stored_type
-                    store = stored_types(topic, stored_type, self._format_version)
-                yield store, data
+            for topic, stored_type, data in file.messages(wanted):
+                yield topic, (stored_types(topic, stored_type, self._format_version), data)
 
     def _messages(self, topic: Topic) -> Iterator[bytes]:
-        for store, data in self._stored(topic):
+        for _, (store, data) in self._stored([topic]):
             yield migrated_bytes(topic, store, data) if store else data
 
-    def _snapshots(self, topic: Topic) -> Iterator[Snapshot]:
-        """Yield a topic's steps, without announcements or a restarted node's repeats."""
-        last: Tick = (-1, -1)
-        for store, data in self._stored(topic):
-            snapshot = (
-                migrated_snapshot(topic, store, data) if store else decode_snapshot(topic, data)
-            )
-            if snapshot.step >= 0 and snapshot.tick > last:
-                last = snapshot.tick
-                yield snapshot
+
+def _snapshots(topic: Topic, messages: Iterator[_Encoded]) -> Iterator[Snapshot]:
+    """Yield a topic's steps, without announcements or a restarted node's repeats."""
+    last: Tick = (-1, -1)
+    for store, data in messages:
+        snapshot = migrated_snapshot(topic, store, data) if store else decode_snapshot(topic, data)
+        if snapshot.step >= 0 and snapshot.tick > last:
+            last = snapshot.tick
+            yield snapshot
 
 
 class _Follower:

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
@@ -30,26 +30,29 @@ class StoredType(NamedTuple):
     is_idl: bool  # else it is in the language of .msg files
 
 
+Stored = tuple[Topic, StoredType, bytes]
+
+
 class StorageFile:
     """One data file of a bag, from which serialised messages are read by topic."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def messages(self, topic: Topic) -> Iterator[tuple[StoredType, bytes]]:
-        """Yield a topic's messages as CDR bytes, in order, each with its type."""
+    def messages(self, topics: Sequence[Topic]) -> Iterator[Stored]:
+        """Yield these topics' messages as CDR bytes, in order, each with its topic and type."""
         path = self._readable
         if not path.stat().st_size:  # the recorder was killed just as it began this part
             return
         read = _saved_messages if _is_unfinished_mcap(path) else _indexed_messages
-        for stored_type, data in read(path, topic):
+        for topic, stored_type, data in read(path, {topic.name: topic for topic in topics}):
             # A recorder can compress each message. CDR itself begins with a zero.
             is_compressed = data.startswith(zstandard.FRAME_HEADER)
-            yield stored_type, _decompressed(data) if is_compressed else data
+            yield topic, stored_type, _decompressed(data) if is_compressed else data
 
     def first(self, topic: Topic) -> bytes | None:
         """Return a topic's first message as CDR bytes, or None if there is none."""
-        return next((data for _, data in self.messages(topic)), None)
+        return next((data for *_, data in self.messages([topic])), None)
 
     @cached_property
     def _readable(self) -> Path:
@@ -78,9 +81,9 @@ def _decompressed(data: bytes) -> bytes:
     return zstandard.ZstdDecompressor().decompressobj().decompress(data)
 
 
-def _indexed_messages(path: Path, topic: Topic) -> Iterator[tuple[StoredType, bytes]]:
+def _indexed_messages(path: Path, topics: dict[str, Topic]) -> Iterator[Stored]:
     with Reader(path) as reader:
-        connections = [c for c in reader.connections if c.topic == topic.name]
+        connections = [c for c in reader.connections if c.topic in topics]
         types = {
             c.id: StoredType(
                 c.msgtype, c.msgdef.data, c.msgdef.format == MessageDefinitionFormat.IDL
@@ -88,7 +91,7 @@ def _indexed_messages(path: Path, topic: Topic) -> Iterator[tuple[StoredType, by
             for c in connections
         }
         for connection, _, data in reader.messages(connections) if connections else ():
-            yield types[connection.id], bytes(data)
+            yield topics[connection.topic], types[connection.id], bytes(data)
 
 
 def _is_unfinished_mcap(path: Path) -> bool:
@@ -100,12 +103,13 @@ def _is_unfinished_mcap(path: Path) -> bool:
         return file.read() != _MCAP_MAGIC
 
 
-def _saved_messages(path: Path, topic: Topic) -> Iterator[tuple[StoredType, bytes]]:
-    """Yield a topic's messages, up to where an MCAP file breaks off."""
+def _saved_messages(path: Path, topics: dict[str, Topic]) -> Iterator[Stored]:
+    """Yield these topics' messages, up to where an MCAP file breaks off."""
     # A record that is cut off fails in any of several ways, in mcap or in a decompressor.
     with path.open("rb") as file, suppress(Exception):
-        records = NonSeekingReader(file).iter_messages([topic.name], log_time_order=False)
-        for schema, _, message in records:
+        records = NonSeekingReader(file).iter_messages(list(topics), log_time_order=False)
+        for schema, channel, message in records:
             assert schema
             is_idl = schema.encoding == "ros2idl"
-            yield StoredType(schema.name, schema.data.decode(), is_idl), message.data
+            stored_type = StoredType(schema.name, schema.data.decode(), is_idl)
+            yield topics[channel.topic], stored_type, message.data

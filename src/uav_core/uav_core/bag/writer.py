@@ -1,73 +1,23 @@
 """Writing a rosbag2 in MCAP, for both engines."""
 
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
 
-from rosbags.interfaces import (
-    Connection,
-    Qos,
-    QosDurability,
-    QosHistory,
-    QosLiveliness,
-    QosReliability,
-    QosTime,
-)
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-
-from uav_core.messages import cdr, topics
+from uav_core.bag.brief import brief_command, brief_state, is_brief
+from uav_core.bag.chunks import TopicWriter
+from uav_core.messages import topics
 from uav_core.messages.codec import encode_changes, encode_mission, encode_routes
 from uav_core.messages.standard import encode_path, origin_messages, whole_path_m
 from uav_core.messages.topics import Topic
 from uav_core.mission.flights import Change, Episode
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route, RouteKey
-from uav_core.support.disk import Writing, rescue_advice
+from uav_core.support.disk import rescue_advice
 
 BAG_FOLDER = "bag"  # inside a run's folder
 FLUSH_S = 1.0
-
-
-class TopicWriter:
-    """Writes serialised messages into a new compressed MCAP bag. It is a context manager."""
-
-    def __init__(self, path: Path) -> None:
-        self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
-        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        self._writing = Writing(path / f"{path.name}.mcap")
-        self._writer.open()
-        self._connections: dict[Topic, Connection] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()  # also after an error: what was flown until then stays readable
-
-    def close(self) -> None:
-        """Finish the bag, by writing its index and metadata."""
-        with self._writing:
-            self._writer.close()
-
-    def flush(self) -> None:
-        """Push all messages so far into the file, so that they survive a killed process."""
-        storage: Any = self._writer.storage  # rosbags itself ends a chunk only at a megabyte
-        if storage.chunk.msgs:
-            with self._writing:
-                storage.close_chunk()
-                storage.bio.flush()
-
-    def write(self, topic: Topic, data: bytes, time_s: float) -> None:
-        """Append one CDR message to a topic, at a bag time in seconds."""
-        if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(
-                topic.name,
-                topic.type,
-                typestore=cdr.typestore(),
-                offered_qos_profiles=[_qos(topic)],
-            )
-        with self._writing:
-            self._writer.write(self._connections[topic], cdr.nanoseconds(time_s), data)
+_LEAST_BRIEF_FLUSH_S = FLUSH_S / 2  # on the wall clock, since longer chunks compress better
 
 
 class BagWriter(TopicWriter):
@@ -78,16 +28,17 @@ class BagWriter(TopicWriter):
 
     def __init__(self, path: Path, mission: Mission) -> None:
         super().__init__(path)
-        self._mission = mission
+        self._mission, self._is_brief = mission, is_brief(mission)
         self._episode = Episode(number=-1, flights=())
         self._ros_names: list[str] = []
         self._written_changes = 0
         self._written_routes: set[RouteKey] = set()
-        self._episode_start_s = self._time_s = self._flushed_s = 0.0
+        self._episode_start_s = self._time_s = 0.0
         self._write(topics.MISSION, encode_mission(mission))
         for topic, data in origin_messages(mission.city).items():
             self._write(topic, data)
         self.flush()
+        self._await_saving()
         self._writing.advice = rescue_advice(path)  # without its mission, a bag does not open
 
     def write_changes_and_routes(
@@ -119,38 +70,32 @@ class BagWriter(TopicWriter):
     def write_step(
         self, step: int, state: bytes, conflicts: bytes | None, command: bytes | None
     ) -> None:
-        """Append one step's CDR messages, and flush once in each FLUSH_S of bag time."""
+        """Append one step's CDR messages, and flush if that is due."""
         self._time_s = self._time_of(step)
+        if self._is_brief:
+            state = brief_state(state, self._mission.settings)
+            command = command and brief_command(command)
         self._write(topics.STATE, state)
         for topic, data in ((topics.CONFLICTS, conflicts), (topics.COMMAND, command)):
             if data:
                 self._write(topic, data)
         if self.flushes_at(step):
-            self._flushed_s = self._time_s
             self.flush()
+
+    def flush(self) -> None:
+        """Push all messages so far into the file, so that they survive a killed process."""
+        super().flush()
+        self._flushed_s, self._flushed_at = self._time_s, time.monotonic()
 
     def flushes_at(self, step: int) -> bool:
         """Tell whether writing this step of the episode would flush the bag to its file."""
-        return self._time_of(step) - self._flushed_s >= FLUSH_S
+        is_due = self._time_of(step) - self._flushed_s >= FLUSH_S
+        if is_due and self._is_brief:
+            return time.monotonic() - self._flushed_at >= _LEAST_BRIEF_FLUSH_S
+        return is_due
 
     def _time_of(self, step: int) -> float:
         return self._episode_start_s + step * self._mission.settings.world.step_s
 
     def _write(self, topic: Topic, data: bytes) -> None:
         self.write(topic, data, self._time_s)
-
-
-def _qos(topic: Topic) -> Qos:
-    """Return the profile with which `ros2 bag play` will offer a topic."""
-    unset = QosTime(0, 0)
-    return Qos(
-        history=QosHistory.KEEP_LAST,
-        depth=topic.depth,
-        reliability=QosReliability.RELIABLE,
-        durability=QosDurability.TRANSIENT_LOCAL if topic.is_latched else QosDurability.VOLATILE,
-        deadline=unset,
-        lifespan=unset,
-        liveliness=QosLiveliness.AUTOMATIC,
-        liveliness_lease_duration=unset,
-        avoid_ros_namespace_conventions=False,
-    )

@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from uav_core.arrays import Ints, Records
 from uav_core.city.model import City
 from uav_core.fleet.model import Fleet
 from uav_core.messages import cdr, topics
+from uav_core.messages.columns import LEFT_OUT, PLAN_OFFSETS, columns_of
 from uav_core.messages.headers import (
     TICK_BYTES,
     StateHeader,
@@ -22,22 +23,12 @@ from uav_core.messages.headers import (
     state_header,
     tick_header,
 )
-from uav_core.messages.packing import layout_of, packed, unpack, unpack_by_uav
+from uav_core.messages.packing import column_spans, packed, unpack, unpack_by_uav
 from uav_core.messages.topics import Topic
 from uav_core.mission.flights import Change
 from uav_core.mission.model import FORMAT_VERSION, Mission, MissionSpec, upgraded_format
 from uav_core.mission.routes import Code, Route, RouteKey
-from uav_core.vehicle.records import COMMAND, CONFLICT, UAV
 
-_RECORDS = {
-    topics.STATE.type: UAV,
-    topics.COMMAND.type: COMMAND,
-    topics.REFERENCE.type: COMMAND,
-    topics.CONFLICTS.type: CONFLICT,
-    topics.MEASURED.type: UAV,
-}
-# A column that is left empty holds the same as another.
-STAND_INS = {"planned_m": "position_m", "planned_mps": "velocity_mps"}
 _CHANGES = TypeAdapter(list[Change])
 
 
@@ -57,34 +48,15 @@ class Snapshot(NamedTuple):
         return (self.episode, self.step)
 
 
-class _Columns(NamedTuple):
-    """The fields that a message and its record share, other than the episode and step."""
-
-    row_type: np.dtype[Any]
-    in_row: Records  # their layout in `row_type`
-    in_record: Records
-    is_sequence: bool  # else it holds one row
-
-
-@cache
-def _columns(type_name: str) -> _Columns:
-    record, kinds = _RECORDS[type_name], dict(cdr.typestore().fielddefs[type_name][1])
-    names = [n for n in kinds if n in (record.names or ()) and n not in ("episode", "step")]
-    row = np.dtype([(name, record[name]) for name in names])
-    is_sequence = kinds["uav"][0].name == "SEQUENCE"
-    in_row, in_record = (layout_of(t, names, is_sequence, STAND_INS) for t in (row, record))
-    return _Columns(row, in_row, in_record, is_sequence)
-
-
 def row_type(topic: Topic) -> np.dtype[Any]:
     """Return the type of a `Snapshot`'s rows."""
-    return _columns(topic.type).row_type
+    return columns_of(topic.type).row_type
 
 
 def _encode(
-    topic: Topic, head: bytes, records: Records, rows: Ints, is_brief: bool = False
+    topic: Topic, head: bytes, records: Records, rows: Ints, is_on_plan: bool = False
 ) -> bytes:
-    return packed(head, _columns(topic.type).in_record, records, rows, is_brief).tobytes()
+    return packed(head, columns_of(topic.type).in_record, records, rows, is_on_plan).tobytes()
 
 
 def encode_state(fleet: Fleet, is_last: bool, lost_nodes: Sequence[str] = ()) -> bytes:
@@ -119,20 +91,33 @@ def encode_references(fleet: Fleet, rows: Ints) -> list[bytes]:
 
 def decode_into(topic: Topic, data: bytes, records: Records, place: int = TICK_BYTES) -> None:
     """Write the rows of a node's message, which begin at `place`, into the fleet's records."""
-    _check(unpack_by_uav(data, place, _columns(topic.type).in_record, records))
+    _check(unpack_by_uav(data, place, columns_of(topic.type).in_record, records))
 
 
 def decode_snapshot(topic: Topic, data: bytes) -> Snapshot:
     """Deserialise one step's message into a `Snapshot` with rows of its own."""
-    data, columns = cdr.little_endian(topic, data), _columns(topic.type)
+    data, columns = cdr.little_endian(topic, data), columns_of(topic.type)
     head, place = (
         read_state_header(data) if topic is topics.STATE else (read_tick(data), TICK_BYTES)
     )
     count = read_count(data, place) if columns.is_sequence else 1
     _check(count <= len(data))
+    if count and topic.type in LEFT_OUT:
+        sizes = column_spans(data, place, columns.in_row)[1]
+        _check(len(sizes) > 0)
+        if not sizes[list(columns.kinds).index(LEFT_OUT[topic.type][0])]:
+            columns = columns_of(topic.type, is_brief=True)
     rows = np.empty(count, columns.row_type)
     _check(unpack(data, place, columns.in_row, rows))
-    return Snapshot(*head[:2], rows, *head[2:])
+    return Snapshot(*head[:2], with_plan(rows), *head[2:])
+
+
+def with_plan(rows: Records) -> Records:
+    """Complete the rows of a brief state, whose plan is so far only its stand-in."""
+    for name, offset in PLAN_OFFSETS.items():
+        if offset in (rows.dtype.fields or ()):
+            np.add(rows[name].T, rows[offset].T, rows[name].T, order="C")  # the long way is quicker
+    return rows
 
 
 def _check(is_sound: bool) -> None:

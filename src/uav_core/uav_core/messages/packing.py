@@ -4,26 +4,22 @@ Every step's messages go through here, since a field at a time in Python took mo
 The layouts follow from the .msg files, and the tests hold the bytes to those of rosbags.
 """
 
-from collections.abc import Collection
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from uav_core.arrays import Ints, Records
-from uav_core.numeric.kernels import (
-    allocating_kernel,
-    inlined_kernel,
-    kernel,
-    outlined_kernel,
-    unsigned,
-)
+from uav_core.messages.moving import move_column
+from uav_core.numeric.kernels import allocating_kernel, kernel
 
 ORIGIN = 4  # CDR aligns its values from the end of its own header
 
 _FIELD = np.dtype(
     [
         ("offset", "i8"),  # in the record
-        ("size", "i8"),  # in bytes
+        ("size", "i8"),  # in bytes; 0 if the record lacks it, and then its column is empty
         ("item_size", "i8"),
         ("is_sequence", "i8"),
         ("stand_in", "i8"),  # the offset of the field that fills it where it is empty, or -1
@@ -32,30 +28,22 @@ _FIELD = np.dtype(
 
 
 def layout_of(
-    record: np.dtype[Any], names: Collection[str], is_sequence: bool, stand_ins: dict[str, str]
+    record: np.dtype[Any],
+    item_sizes: Mapping[str, int],
+    is_sequence: bool,
+    stand_ins: Mapping[str, str],
 ) -> Records:
-    """Describe the named fields of a record, in the order in which a message has them."""
+    """Describe where a record has each column of a message, which `item_sizes` lists in order."""
     fields: Any = record.fields
-    offsets = {name: fields[other][1] for name, other in stand_ins.items() if name in names}
+    offsets = {name: fields[other][1] for name, other in stand_ins.items() if name in fields}
+    places = {name: (offset, kind.itemsize) for name, (kind, offset) in fields.items()}
     return np.array(
         [
-            (
-                fields[n][1],
-                record[n].itemsize,
-                record[n].base.itemsize,
-                is_sequence,
-                offsets.get(n, -1),
-            )
-            for n in names
+            (*places.get(name, (0, 0)), item_size, is_sequence, offsets.get(name, -1))
+            for name, item_size in item_sizes.items()
         ],
         _FIELD,
     )
-
-
-@inlined_kernel
-def _as_bytes(records: Records) -> Records:
-    """Return a view with a row of bytes for each record."""
-    return records.view(np.uint8).reshape((len(records), records.itemsize))
 
 
 def aligned(place: int, size: int) -> int:
@@ -67,37 +55,31 @@ _aligned = kernel(aligned)
 
 
 @kernel
-def _copy(source: Any, start: int, target: Records, place: int, size: int) -> None:
-    for byte in range(size):
-        target[unsigned(place + byte)] = source[unsigned(start + byte)]
+def _address(array: Any) -> int:
+    return int(np.int64(array.ctypes.data))
 
 
 @allocating_kernel
-def packed(head: Any, layout: Records, records: Records, rows: Ints, is_brief: bool) -> Records:
+def packed(head: Any, layout: Records, records: Records, rows: Ints, is_on_plan: bool) -> Records:
     """Serialise these rows of the records, column by column, after the bytes `head`.
 
-    With `is_brief`, the columns that have a stand-in are left empty.
+    With `is_on_plan`, the columns that have a stand-in are left empty.
     """
-    most_bytes = len(head) + 16 * len(layout) + len(rows) * records.itemsize
-    data, place = np.zeros(most_bytes, np.uint8), len(head)
-    _copy(head, 0, data, 0, place)
+    most_bytes = len(head) + 16 * len(layout) + len(rows) * layout["size"].sum()
+    data, place, in_turn = np.zeros(most_bytes, np.uint8), len(head), np.arange(len(rows))
+    data[:place] = np.frombuffer(head, np.uint8)
     for field in layout:
-        count = 0 if is_brief and field.stand_in >= 0 else len(rows)
+        size = 0 if is_on_plan and field.stand_in >= 0 else field.size
         if field.is_sequence:
-            place = _aligned(place, 4) + 4
+            place, items = _aligned(place, 4) + 4, len(rows) * size // field.item_size
             for byte in range(4):
-                data[place - 4 + byte] = (count * field.size // field.item_size) >> (8 * byte) & 255
-        place = _aligned(place, field.item_size) if count else place
-        place = _pack_column(field, _as_bytes(records), rows[:count], data, place)
+                data[place - 4 + byte] = items >> (8 * byte) & 255
+        if size * len(rows):
+            place = _aligned(place, field.item_size)
+            source = (_address(records) + field.offset, records.strides[0], rows)
+            move_column(source, (_address(data) + place, size, in_turn), size)
+            place += size * len(rows)
     return data[:place]
-
-
-@kernel
-def _pack_column(field: Any, records: Records, rows: Ints, data: Records, place: int) -> int:
-    for row in rows:
-        _copy(records[row], field.offset, data, place, field.size)
-        place += field.size
-    return place
 
 
 @kernel
@@ -112,12 +94,31 @@ def _number_at(data: Any, place: int) -> int:
 
 
 @allocating_kernel
+def column_spans(data: Any, place: int, layout: Records) -> Ints:
+    """Return the first byte and the size in bytes of each column, as (2, columns).
+
+    The columns begin at `place`. If the message is cut short, there are none.
+    """
+    spans = np.empty((2, len(layout)), np.int64)
+    for index, field in enumerate(layout):
+        size = field.size
+        if field.is_sequence:
+            size = _number_at(data, _aligned(place, 4)) * field.item_size
+            place = _aligned(place, 4) + 4
+        place = _aligned(place, field.item_size) if size else place
+        if size < 0 or place + size > len(data):
+            return np.empty((2, 0), np.int64)
+        spans[0, index], spans[1, index], place = place, size, place + size
+    return spans
+
+
+@allocating_kernel
 def unpack(data: Any, place: int, layout: Records, records: Records) -> bool:
     """Deserialise the columns from the byte `place` on into the records, in order.
 
     Return False if the message is cut short or does not fit them.
     """
-    return _unpack(data, place, layout, _as_bytes(records), np.arange(len(records)))
+    return _unpack(data, place, layout, records, np.arange(len(records)))
 
 
 @allocating_kernel
@@ -133,30 +134,53 @@ def unpack_by_uav(data: Any, place: int, layout: Records, records: Records) -> b
         rows[index] = _number_at(data, first + 4 * index)
         if not 0 <= rows[index] < len(records):
             return False
-    return _unpack(data, place, layout, _as_bytes(records), rows)
+    return _unpack(data, place, layout, records, rows)
 
 
-@outlined_kernel
+@allocating_kernel
 def _unpack(data: Any, place: int, layout: Records, records: Records, rows: Ints) -> bool:
-    for field in layout:
-        items = wanted = len(rows) * field.size // field.item_size
-        if field.is_sequence:
-            items, place = _number_at(data, _aligned(place, 4)), _aligned(place, 4) + 4
-        if items == 0 and field.stand_in >= 0:
-            for row in rows:
-                _copy(records[row], field.stand_in, records[row], field.offset, field.size)
-            continue
-        place = _aligned(place, field.item_size) if items else place
-        if items != wanted or place + len(rows) * field.size > len(data):
+    spans, in_turn = column_spans(data, place, layout), np.arange(len(rows))
+    first_byte, stride = _address(np.frombuffer(data, np.uint8)), records.strides[0]
+    for index in range(spans.shape[1]):
+        field, start, size = layout[index], spans[0, index], spans[1, index]
+        target = (_address(records) + field.offset, stride, rows)
+        if size == 0 and field.stand_in >= 0:
+            move_column((_address(records) + field.stand_in, stride, rows), target, field.size)
+        elif size != len(rows) * field.size:
             return False
-        for row in rows:
-            _copy(data, place, records[row], field.offset, field.size)
-            place += field.size
-    return True
+        elif size:
+            move_column((first_byte + start, field.size, in_turn), target, field.size)
+    return spans.shape[1] > 0
 
 
 def copy_fields(source: Records, target: Records) -> None:
     """Write each record of `source` into the row of `target` that its `uav` field names."""
-    if source["uav"].max(initial=0) >= len(target):
+    fields = _shared_fields(source.dtype, target.dtype)
+    if not _copy_fields(source, target, source["uav"].astype(np.int64), fields):
         raise IndexError("a message names a flight that the mission does not have")
-    target[list(source.dtype.names or ())][source["uav"]] = source
+
+
+@cache
+def _shared_fields(source: Any, target: Any) -> Ints:
+    """Return both offsets and the size of each field that two kinds of record have alike."""
+    return np.array(
+        [
+            (offset, target.fields[name][1], kind.itemsize)
+            for name, (kind, offset) in source.fields.items()
+            if name in target.names and target[name] == kind
+        ]
+    )
+
+
+@allocating_kernel
+def _copy_fields(source: Records, target: Records, rows: Ints, fields: Ints) -> bool:
+    if len(rows) and rows.max() >= len(target):
+        return False
+    in_turn = np.arange(len(rows))
+    for source_offset, target_offset, size in fields:
+        move_column(
+            (_address(source) + source_offset, source.strides[0], in_turn),
+            (_address(target) + target_offset, target.strides[0], rows),
+            size,
+        )
+    return True

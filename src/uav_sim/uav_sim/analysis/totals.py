@@ -146,7 +146,7 @@ def _add_many(
     uavs: Records, rows: Ints, least_m: float, settings: Settings, per_flight: Records
 ) -> float:
     """Do as `_add_few`, by a neighbour search whose range any few pairs serve to bound."""
-    for index in range(1, len(rows)):
+    for index in range(1, len(rows) if least_m > settings.separation.soft_m else 0):
         uav, other = uavs[rows[index - 1]], uavs[rows[index]]
         least_m = min(least_m, separation_in_step_m(uav, other, settings))
     range_m = max(least_m, settings.separation.collision_m)

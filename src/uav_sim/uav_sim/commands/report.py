@@ -10,6 +10,7 @@ from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
 from uav_sim.analysis.playback import check_episode, playbacks
 from uav_sim.report.folder import write_episode
+from uav_sim.report.sampling import Trajectories
 from uav_sim.support.output import check_free, new_folder, write_settings
 
 
@@ -33,8 +34,9 @@ def _write(bag: Bag, folder: Path, options: Namespace) -> None:
         with Writing(copy := folder / BAG_FOLDER / file.name):
             shutil.copyfile(file, copy)
     is_one = len(bag.mission.episodes) == 1 or options.episode is not None
+    trajectories = Trajectories(options.trajectories, options.every_s)
     for playback in playbacks(bag):
         if options.episode in (None, playback.episode.number):
             target = folder if is_one else folder / f"episode-{playback.episode.number}"
             target.mkdir(exist_ok=True)
-            print(write_episode(playback, target, options.views).summary(target))
+            print(write_episode(playback, target, trajectories, options.views).summary(target))

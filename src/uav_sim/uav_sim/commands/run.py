@@ -20,6 +20,7 @@ from uav_sim.engine.direct import NEEDS_ROS
 from uav_sim.engine.recording import choose_engine, record, reserved
 from uav_sim.live.hosting import address_of, listen, serving
 from uav_sim.report.folder import write_results
+from uav_sim.report.sampling import Trajectories
 from uav_sim.support.output import check_free, new_folder
 from uav_sim.world.world import World
 
@@ -77,7 +78,7 @@ def fly_and_report(mission: Mission, options: Namespace) -> int:
                     print(f"Live view: {address_of(listener)}{advice}", flush=True)
                     live.enter_context(serving(listener, folder))
                 _fly(mission, folder, domain_id, options.rate)
-            results = write_results(folder)
+            results = write_results(folder, Trajectories(options.trajectories, options.every_s))
             print(results.summary(folder), flush=True)
             interrupts.check()
         if listener and sys.stdin.isatty() and sys.stdout.isatty():

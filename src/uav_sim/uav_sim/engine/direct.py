@@ -1,6 +1,6 @@
 """The direct engine: the same stages as the ROS nodes run, called over many episodes at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from uav_core.bag.writer import BagWriter
@@ -67,18 +67,26 @@ class DirectEngine:
 
         `watch` sees each state together with its commands.
         """
-        fleet = Fleet(self._mission, episodes)
-        fleet.routes.routes.update(routes or first_routes(self._planner, episodes))
-        world, totals = World(fleet), Totals(fleet)
-        self._policy.reset()
-        while not world.is_finished:
-            perception = advance_and_track(world, self._planner)
-            self._policy.decide(perception)
+        world = self._world(episodes, routes)
+        totals = Totals(world.fleet)
+        for perception in self._steps(world):
             totals.add_state()
             totals.add_commands(perception.rows)
             if watch:
                 watch(world)
         return totals
+
+    def _world(self, episodes: Sequence[Episode], routes: Routes | None) -> World:
+        fleet = Fleet(self._mission, episodes)
+        fleet.routes.routes.update(routes or first_routes(self._planner, episodes))
+        return World(fleet)
+
+    def _steps(self, world: World) -> Iterator[Perception]:
+        self._policy.reset()
+        while not world.is_finished:
+            perception = advance_and_track(world, self._planner)
+            self._policy.decide(perception)
+            yield perception
 
     def record(self, bag: Path, routes: Routes | None = None, watch: Watcher | None = None) -> None:
         """Fly the mission's episodes one after another, into a bag."""
@@ -100,4 +108,6 @@ class DirectEngine:
         with BagWriter(bag, self._mission) as writer:
             for episode in self._mission.spec.episodes:
                 own = {key: r for key, r in (routes or {}).items() if key[0] == episode.number}
-                self.fly([episode], own, write)
+                world = self._world([episode], own)
+                for _ in self._steps(world):
+                    write(world)

@@ -12,15 +12,18 @@ from uav_core.fleet.neighbours import neighbours_along_step, separation_in_step_
 from uav_core.mission.hours import next_closure
 from uav_core.mission.model import city_obstacles
 from uav_core.numeric.kernels import allocating_kernel, kernel
-from uav_core.numeric.vectors import as_vec, vec
+from uav_core.numeric.vectors import as_vec, store, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import has_ended
+from uav_sim.report.samples import Samples
 from uav_sim.views.scenery import kinds_of
 from uav_sim.world.outcomes import nearest_intruder_m
 
 ESTIMATE_RANGE_M = 100.0
 SEPARATION_RANGE_SOFTS = 4  # the plot reaches this many times the soft separation
 
+_MOST_POINTS = 100_000  # of each series over time; an even number
+_LIKELY_GROWTH = 1.1
 _SAMPLE_S = 0.5
 _SAMPLE_HARDS = 1.25  # nor does a UAV fly more hard separations than this between two samples
 
@@ -36,33 +39,45 @@ class Series:
 
     def clear(self) -> None:
         """Forget all steps so far."""
-        self._samples: list[Floats] = [np.empty((0, 5))]
-        self.times_s: list[float] = []
-        self.separations_m: list[float] = []  # the least of each step; infinite when far
+        self.samples = Samples(self._fleet.mission)
+        self.times_s: list[float] = []  # of each step; in a very long run, of every few
+        self.separations_m: list[float] = []  # the least from then on; infinite when far
         self.intruder_distances_m: list[float] = []  # likewise; empty if there are no intruders
-        self.airborne: list[int] = []
+        self.airborne: list[int] = []  # the most
+        self._steps, self._steps_a_point = 0, 1
 
     def add(self, rows: Ints) -> None:
         """Sample the fleet's present step. `rows` are the UAVs that were in the air in it."""
         fleet, uavs, settings = self._fleet, self._fleet.uavs, self._fleet.mission.packed_settings
+        last_m = self.separations_m[-1] if self.times_s else np.inf
         self.times_s.append(fleet.time_s)
         self.airborne.append(len(rows))
-        self.separations_m.append(_least_separation_m(uavs, rows, settings))
+        self.separations_m.append(_least_separation_m(uavs, rows, last_m, settings))
         if len(fleet.intruders):
             intruders = fleet.intruders.records
             self.intruder_distances_m.append(_least_to_intruders_m(uavs, rows, intruders, settings))
-        if len(sampled := _sampled_rows(uavs, rows, self.stride)):
-            times_s = np.full(len(sampled), fleet.time_s)
-            self._samples.append(np.column_stack([sampled, times_s, uavs["position_m"][sampled]]))
+        self._limit_points()
+        if len(sampled := _samples(uavs, rows, self.stride, fleet.time_s)):
+            self.samples.add(sampled)
 
-    def samples(self) -> Floats:
-        """Return (n, 5) samples of row, time in s and x, y, z in m, by row and then by time."""
-        samples = np.vstack(self._samples)
-        return samples[np.argsort(samples[:, 0], kind="stable")]
+    def _limit_points(self) -> None:
+        """Give each point of the series so many steps that there are never too many points."""
+        if self._steps % self._steps_a_point:
+            self._join_pairs(-2)
+        self._steps += 1
+        if self._steps == _MOST_POINTS * self._steps_a_point:
+            self._join_pairs(0)
+            self._steps_a_point *= 2
+
+    def _join_pairs(self, first: int) -> None:
+        """Join the points from an index on in twos, and keep the worse values of each."""
+        for least in (self.times_s, self.separations_m, self.intruder_distances_m):
+            least[first:] = map(min, least[first::2], least[first + 1 :: 2])
+        self.airborne[first:] = map(max, self.airborne[first::2], self.airborne[first + 1 :: 2])
 
     def tracks(self) -> list[Floats]:
         """Return each flight's track: (samples, 4), as time in s and x, y, z in m, map frame."""
-        samples = self.samples()
+        samples = self.samples.kept()
         ends = np.searchsorted(samples[:, 0], np.arange(1, len(self._fleet.uavs)))
         return np.split(samples[:, 1:], ends)
 
@@ -117,8 +132,19 @@ def _least_to_intruders_m(
 
 
 @allocating_kernel
-def _least_separation_m(uavs: Records, present: Ints, settings: Settings) -> float:
+def _least_separation_m(uavs: Records, present: Ints, last_m: float, settings: Settings) -> float:
+    """Return the least separation of a step. That of the step before only saves time."""
     range_m = SEPARATION_RANGE_SOFTS * settings.separation.soft_m
+    likely_m = _LIKELY_GROWTH * last_m + settings.separation.collision_m
+    if likely_m < range_m:
+        least_m = _least_within_m(uavs, present, likely_m, settings)
+        if least_m <= likely_m:
+            return least_m
+    return _least_within_m(uavs, present, range_m, settings)
+
+
+@allocating_kernel
+def _least_within_m(uavs: Records, present: Ints, range_m: float, settings: Settings) -> float:
     starts, rows = neighbours_along_step(uavs, present, range_m, settings)
     least_m = np.inf
     for index, row in enumerate(present):
@@ -134,10 +160,12 @@ def _note_estimates(uavs: Records, rows: Ints, estimated: Space, distances_m: Fl
 
 
 @allocating_kernel
-def _sampled_rows(uavs: Records, rows: Ints, stride: int) -> Ints:
-    sampled = [
-        row
-        for row in rows
-        if (uavs[row].step - uavs[row].departed_step) % stride == 0 or has_ended(uavs[row])
-    ]
-    return np.array(sampled, np.int64)
+def _samples(uavs: Records, rows: Ints, stride: int, time_s: float) -> Floats:
+    samples, count = np.empty((len(rows), 5)), 0
+    for row in rows:
+        uav = uavs[row]
+        if (uav.step - uav.departed_step) % stride == 0 or has_ended(uav):
+            samples[count, 0], samples[count, 1] = row, time_s
+            store(samples[count, 2:], vec(uav.position_m))
+            count += 1
+    return samples[:count].copy()

@@ -35,6 +35,7 @@ class Results:
     def __init__(self, playback: Playback, history: History) -> None:
         self._playback, self._spec = playback, playback.fleet.mission.spec
         self._history = history
+        self.notes: list[str] = []  # on the run's files, for the terminal
         self._is_called_off = cancelled_on_request(playback.fleet)
         self._steps = flight_steps(playback.fleet)
         self._diversions = {c.uav: c for c in playback.fleet.changes if c.kind == "alternate"}
@@ -238,4 +239,4 @@ class Results:
         if (more := len(failures) - _MOST_FAILURES_LISTED) > 0:
             failures[_MOST_FAILURES_LISTED:] = [f"  and {more} more; see flights.csv"]
         report = f"Report: {folder / PAGE_FILE}"
-        return "\n".join([*self.headline(), *failures, *self.assumptions(), report])
+        return "\n".join([*self.headline(), *failures, *self.assumptions(), *self.notes, report])

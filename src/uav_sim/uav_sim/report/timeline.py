@@ -16,18 +16,14 @@ from uav_core.mission.flights import Change
 from uav_core.mission.routes import RouteKey
 from uav_core.vehicle.phases import CRASHED, Phase
 from uav_core.vehicle.records import NOBODY, ConflictKind
-from uav_sim.analysis.paths import agl_m
 from uav_sim.analysis.totals import cancelled_on_request
 from uav_sim.report.events import CHANGE, FAILURE, Event, Events
 from uav_sim.report.history import Series
 from uav_sim.report.pages import packed
 from uav_sim.report.scene import PlayerScene, flat
-from uav_sim.report.thinning import thinned
 from uav_sim.report.wording import change_words, name_words, rerouting_words, zone_name
 
-_MOST_SAMPLES = 500_000
 _MOST_EVIDENCE_BYTES = 10_000_000
-_TOLERANCE_SHARE = 0.02  # of the collision distance
 
 
 class Timeline:
@@ -130,10 +126,7 @@ class Timeline:
 
     def _samples(self) -> list[tuple[int, Any]]:
         """Return each row that flew, with its times, heights above the ground, x, y and z."""
-        mission, samples = self._fleet.mission, self._series.samples()
-        samples = np.insert(samples, 2, agl_m(mission.city, samples[:, 2:]), axis=1)
-        tolerance_m = _TOLERANCE_SHARE * mission.settings.separation.collision_m
-        samples = thinned(samples, tolerance_m, _MOST_SAMPLES)
+        samples = self._series.samples.thinned()
         rows, firsts = np.unique(samples[:, 0].astype(int), return_index=True)
         tracks = np.column_stack([samples[:, 1].round(6), samples[:, 2:].round(2)])
         parts = np.split(np.ascontiguousarray(tracks), firsts[1:])

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from uav_core.bag.chunks import TopicWriter
 from uav_core.bag.reader import Step
-from uav_core.bag.writer import TopicWriter
 from uav_core.fleet.model import Fleet
 from uav_core.messages import cdr, topics
 from uav_core.messages.standard import encode_odometry, origin_messages

@@ -23,6 +23,7 @@ from uav_residual_policy.transitions import TRANSITION, Collector
 from uav_sim.analysis.playback import Playback, playbacks
 from uav_sim.engine.recording import record
 from uav_sim.suites.tasks import Tasks
+from uav_sim.training.retracking import retrack
 from uav_sim.training.task_pool import FlightJob, TaskPool, TaskSet
 from uav_sim.workers.base import in_order
 from uav_sim.workers.cores import on_cores
@@ -106,6 +107,8 @@ def _episode_transitions(playback: Playback, features: FeatureSet) -> Records:
         if step.state.step != last_step + 1:
             collector.drop_open()
         if (step.command or not len(rows)) and fleet.load_routes(rows):
+            if step.is_brief:
+                retrack(fleet, rows)
             collector.add()
             last_step = step.state.step
     return collector.finish()
