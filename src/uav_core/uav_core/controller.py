@@ -25,6 +25,7 @@ class Nearby(NamedTuple):
     position_m: Floats  # (m, 3)
     velocity_mps: Floats  # (m, 3)
     is_waiting: NDArray[np.bool_]  # (m,), still on its pad, where nothing can hit it
+    priority: Floats  # (m,); the built-in controllers let a higher one keep its course
 
 
 class Batch:
@@ -112,7 +113,9 @@ class Batch:
         starts, rows = self.perception.neighbours
         near = self.perception.uavs[rows[starts[index] : starts[index + 1]]]
         is_waiting = PENDING[near["phase"]]
-        return Nearby(near["uav"], near["position_m"], near["velocity_mps"], is_waiting)
+        return Nearby(
+            near["uav"], near["position_m"], near["velocity_mps"], is_waiting, near["priority"]
+        )
 
     def fuse(self, residual: ArrayLike) -> Floats:
         """Add (n, 3) residuals to the reference actions, and return the sums (eq. 18, eq. 44).

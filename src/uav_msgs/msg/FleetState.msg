@@ -22,6 +22,8 @@ uint8 PHASE_VEHICLE_NOT_READY=16   # its outside vehicle could not take off; see
 uint8 PHASE_ODOMETRY_LOST=17       # its outside vehicle was stopped in flight; see fault
 uint8 PHASE_OFF_PLAN=18            # the same, since it did not follow its setpoints
 uint8 PHASE_DIVERTED=19            # it could not reach its goal, and went back or landed elsewhere
+uint8 PHASE_GROUNDED=20            # it never left; see grounding
+uint8 PHASE_OUT_OF_ENERGY=21       # its battery ran out in the air
 
 uint8 HOLD_NONE=0
 uint8 HOLD_AIRCRAFT=1         # its aircraft is still on the flight before
@@ -34,6 +36,16 @@ uint8 HOLD_ROUTE=7            # its new route has not come
 uint8 HOLD_INTRUDER=8         # an intruder is about to pass its start, or stays in its way
 uint8 HOLD_VEHICLE=9          # its outside vehicle is not ready
 uint8 HOLD_TURN=10            # it waits in the air until others of its group have passed
+uint8 HOLD_CHARGING=11        # its battery is being charged or swapped
+uint8 HOLD_FLEET=12           # no aircraft of its vertiport's fleet is free
+uint8 HOLD_STOP=13            # a return leg, until its outbound flight and the stop are over
+
+uint8 GROUNDING_NONE=0
+uint8 GROUNDING_WIND=1        # it could make no headway
+uint8 GROUNDING_ENERGY=2      # a full battery is not enough for its trip and a reserve
+uint8 GROUNDING_CHARGE=3      # what is left is not enough, and it cannot be charged where it is
+uint8 GROUNDING_FLEET=4       # no aircraft is left at its vertiport, or will come
+uint8 GROUNDING_OUTBOUND=5    # a return leg, whose outbound flight is grounded
 
 uint8 ALARM_NONE=0
 uint8 ALARM_WIND=1            # it has slowed, since that exceeds its stated bound
@@ -73,6 +85,11 @@ int64[] leaving_step          # it is leaving the zones closed since this step; 
 int64[] departed_step         # -1 before take-off
 int64[] ended_step            # -1 before the flight ends
 int64[] arrived_step          # with world.stay_at_goal, since when it is there; else -1
+
+uint8[] grounding
+int32[] aircraft              # its number among the vertiports' fleets; else -1
+float64[] charge_wh           # at take-off; 0 with no battery
+float64[] used_wh             # since take-off; 0 with no vehicle type
 
 int32[] group                 # those that take turns share the index of one of them; else -1
 float64[] cleared_m           # how far along its route it may fly; infinite for all the way

@@ -1,127 +1,176 @@
-"""Departure planning: in timetable order, each flight takes the first free slot and level."""
+"""Departure planning: by priority and then by time, each flight takes a free slot and level.
 
+A slot is never later than the pads need it to be, but for a short wait that spares a conflict in
+the air. The pads' own order is left to the clearances, which know how things really stand.
+"""
+
+import heapq
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from uav_core.arrays import Floats
-from uav_core.mission.flights import Flight, Interval
+from uav_core.mission.flights import Episode, Flight, Interval
 from uav_core.mission.hours import Trip, passages, take_off_window
 from uav_core.mission.model import Mission
-from uav_core.mission.routes import Code, Route
+from uav_core.mission.routes import Route
 from uav_core.support import interrupts
-from uav_core.vehicle.columns import APPROACH_REACHES
-from uav_core.vehicle.motion import reach_m
-from uav_planner.levels import raised_route
-from uav_planner.reservations import Reservations
+from uav_core.vehicle.columns import columns_apart_m
+from uav_core.vehicle.separation import height_ratio
+from uav_planner.levels import level_ramps_m, raised_route
+from uav_planner.reservations import TICK_S, WINDOW_TICKS, Reservations
 
-FlyAlone = Callable[[Flight, Route], Floats]  # returns the position at each step
+# For a row's flight on a route: its position at each step, or None if it will not fly.
+FlyAlone = Callable[[int, Route], Floats | None]
 RouteFrom = Callable[[int, float], Route]  # for a row's flight, if it may leave from a time on
 
-_PAD_Z_M = -1000.0  # holding a column is reserved as a stay at this height below it
 _LEVEL_COST_S = 2.0  # a level up is taken only if it saves more than this
+_PAD_SLACK_S = 1.0  # also the time between the samples of a hold on a pad
+
+
+class _Tracks(NamedTuple):
+    """A flight's samples, as (n, 4) rows of t, x, y and z. A z is stretched as a cylinder's is."""
+
+    air: Floats
+    rises_m: Floats  # (levels, n), what each level adds to `air`
+    pads: Floats
+    duration_s: float
 
 
 class _Slot(NamedTuple):
     time_s: float
-    level_m: float
-    track: Floats
+    level: int
 
 
 def plan_departures(
-    mission: Mission, flights: Sequence[Flight], route_from: RouteFrom, fly_alone: FlyAlone
+    mission: Mission, episode: Episode, route_from: RouteFrom, fly_alone: FlyAlone
 ) -> list[Flight]:
     """Return the flights with slots and levels that keep them clear of each other and of zones.
 
     `mission` must be the onboard one.
     """
-    reservations = Reservations(_spacing_m(mission), mission.settings.departures.slack_s)
-    planned = list(flights)
-    free_from_s: dict[str, float] = {}  # by aircraft
-    for row in sorted(range(len(flights)), key=lambda row: flights[row].depart_s):
+    flights, step_s = list(episode.flights), mission.settings.world.step_s
+    before = episode.rows_before(step_s)
+    row_after = {first: row for row, first in enumerate(before) if first is not None}
+    queue = [(-f.priority, f.depart_s, row) for row, f in enumerate(flights) if before[row] is None]
+    heapq.heapify(queue)
+    table = _SlotTable(mission)
+    while queue:
         interrupts.check()
-        flight = flights[row]
-        from_s = max(flight.depart_s, free_from_s.get(flight.aircraft, 0.0))
+        _, from_s, row = heapq.heappop(queue)
+        flights[row], free_s = table.planned(flights[row], row, from_s, route_from, fly_alone)
+        if (later := row_after.get(row)) is not None:
+            ready_s = free_s + max(flights[row].return_after_s or 0.0, step_s)
+            next_one = flights[later]
+            heapq.heappush(queue, (-next_one.priority, max(next_one.depart_s, ready_s), later))
+    return flights
+
+
+class _SlotTable:
+    """The reservations so far, of the air and of the pads."""
+
+    def __init__(self, mission: Mission) -> None:
+        self._mission, self._rules = mission, mission.settings.departures
+        self._radius_m = self._rules.spacing * mission.settings.separation.hard_m
+        self._ratio = height_ratio(mission.packed_settings)
+        self._air = Reservations(self._radius_m, self._rules.slack_s)
+        self._pads = Reservations(columns_apart_m(mission.packed_settings), _PAD_SLACK_S / 2)
+
+    def planned(
+        self, flight: Flight, row: int, from_s: float, route_from: RouteFrom, fly_alone: FlyAlone
+    ) -> tuple[Flight, float]:
+        """Reserve a slot for a flight. Return the flight with it, and when it will be down."""
         while True:
-            route = route_from(row, from_s)
-            slot = _best_slot(mission, reservations, flight, route, from_s, fly_alone)
-            if (
-                not slot
-                or slot.level_m
-                or slot.time_s <= _window(mission, flight, route, from_s)[1]
-            ):
+            route, slot = route_from(row, from_s), None
+            if (positions_m := fly_alone(row, route)) is None:
+                break
+            tracks = self._tracks(flight, route, positions_m)
+            first_s, last_s = self._window(flight, route, from_s)
+            slot = self._best_slot(flight, route, tracks, from_s, first_s)
+            if not slot or slot.level or slot.time_s <= last_s:
                 break
             from_s = slot.time_s  # a zone closes or opens by then, so it needs another route
-        update = {"routed_for_s": from_s if mission.spec.timed_zones else 0.0}
-        if slot:
-            reservations.reserve(slot.track, slot.time_s)
-            update |= {"slot_s": slot.time_s, "level_m": slot.level_m}
-            if flight.aircraft:
-                lands_s = slot.time_s + slot.track[:, 0].max()
-                free_from_s[flight.aircraft] = lands_s + mission.settings.world.step_s
-        planned[row] = flight.model_copy(update=update)
-    return planned
+        update = {"routed_for_s": from_s if self._mission.spec.timed_zones else 0.0}
+        if not slot:
+            flown_s = 0.0 if positions_m is None else tracks.duration_s
+            return flight.model_copy(update=update), from_s + flown_s
+        air = tracks.air.copy()
+        air[:, 3] += tracks.rises_m[slot.level]
+        self._air.reserve(air, slot.time_s)
+        self._pads.reserve(tracks.pads, slot.time_s)
+        # With no wait there is no slot to keep, so an aircraft that is back early may leave.
+        waits = slot.time_s > from_s or from_s == flight.depart_s or self._mission.spec.timed_zones
+        update |= {"slot_s": slot.time_s * bool(waits), "level_m": self._level_m(slot.level)}
+        return flight.model_copy(update=update), slot.time_s + tracks.duration_s
 
+    def _level_m(self, level: int) -> float:
+        return level * self._radius_m * self._ratio
 
-def _spacing_m(mission: Mission) -> float:
-    return mission.settings.departures.spacing * mission.settings.separation.hard_m
+    def _window(self, flight: Flight, route: Route, from_s: float) -> Interval:
+        found = passages(self._mission, route, Trip.of(self._mission, flight))
+        return take_off_window(self._mission, found, from_s)
 
+    def _best_slot(
+        self, flight: Flight, route: Route, tracks: _Tracks, from_s: float, first_s: float
+    ) -> _Slot | None:
+        """Return the best slot from `first_s` on. With none that is clear, the pads' first."""
+        free_s, flat_m = math.inf, np.zeros((1, len(tracks.pads)))
+        is_open, are_taken, times_s = [], [], np.empty(0)
+        window_s, begin_s = WINDOW_TICKS * TICK_S, first_s
+        while begin_s <= min(first_s + self._rules.longest_delay_s, free_s + self._rules.wait_s):
+            if (is_free := ~self._pads.taken(tracks.pads, flat_m, begin_s)[0]).any():
+                times_s = np.append(times_s, begin_s + TICK_S * np.flatnonzero(is_free))
+                are_taken.append(self._air.taken(tracks.air, tracks.rises_m, begin_s)[:, is_free])
+                free_s = times_s[0]
+                if not are_taken[-1][0].all():
+                    break
+            begin_s += window_s
+        if not are_taken or free_s > first_s + self._rules.longest_delay_s:
+            return None
+        is_open = ~np.hstack(are_taken) & (times_s <= free_s + self._rules.wait_s)
+        slots = [
+            _Slot(float(times_s[own.argmax()]), n) for n, own in enumerate(is_open) if own.any()
+        ]
+        slots.sort(key=lambda slot: slot.time_s + slot.level * _LEVEL_COST_S)
+        allowed = (own for own in slots if self._allows(flight, route, own, from_s, first_s))
+        return next(allowed, _Slot(float(free_s), 0))
 
-def _window(mission: Mission, flight: Flight, route: Route, from_s: float) -> Interval:
-    return take_off_window(mission, passages(mission, route, Trip.of(flight)), from_s)
+    def _allows(
+        self, flight: Flight, route: Route, slot: _Slot, from_s: float, first_s: float
+    ) -> bool:
+        """Tell whether a slot's level is free of obstacles, and allowed by the zones' hours."""
+        if not slot.level:
+            return True
+        if not (raised := raised_route(self._mission, route, flight, self._level_m(slot.level))):
+            return False
+        opens_s, last_s = self._window(flight, raised, from_s)
+        return opens_s <= first_s and slot.time_s <= last_s
 
-
-def _best_slot(
-    mission: Mission,
-    reservations: Reservations,
-    flight: Flight,
-    route: Route,
-    from_s: float,
-    fly_alone: FlyAlone,
-) -> _Slot | None:
-    """Return the earliest free slot. A higher level counts only if the zones' hours allow it."""
-    rules, radius_m = mission.settings.departures, _spacing_m(mission)
-    best, least_s = None, math.inf
-    for level in range(rules.levels + 1 if route.code == Code.OK else 0):
-        if least_s <= level * _LEVEL_COST_S:
-            break
-        if not (raised := raised_route(mission, route, level * radius_m, flight.via_m)):
-            continue
-        first_s, last_s = _window(mission, flight, raised, from_s)
-        if not level:
-            earliest_s = first_s
-        elif first_s > earliest_s:
-            continue
-        track = _samples(mission, flight, fly_alone(flight, raised), radius_m)
-        wait_s = reservations.least_delay_s(
-            track, earliest_s, flight.depart_s, rules.longest_delay_s
-        )
-        is_allowed = not level or earliest_s + wait_s <= last_s
-        if is_allowed and wait_s + level * _LEVEL_COST_S < least_s:
-            least_s = wait_s + level * _LEVEL_COST_S
-            best = _Slot(earliest_s + wait_s, level * radius_m, track)
-    return best
-
-
-def _samples(mission: Mission, flight: Flight, positions_m: Floats, radius_m: float) -> Floats:
-    """Return rows of t, x, y and z: the flight itself, and its hold on each column."""
-    settings = mission.settings
-    times_s = np.arange(len(positions_m)) * settings.world.step_s
-    rows = [np.column_stack([times_s, positions_m])]
-    left_m = np.linalg.norm(np.diff(positions_m, axis=0, append=positions_m[-1:]), axis=1)
-    left_m = np.cumsum(left_m[::-1])[::-1]
-    approach_m = APPROACH_REACHES * reach_m(
-        flight.max_speed_mps, mission.limits, mission.packed_settings
-    )
-    for place, is_held in (
-        (flight.start, left_m[0] - left_m <= flight.start.column_m),
-        (flight.goal, left_m <= flight.goal.column_m + settings.column.queue_m + approach_m),
-    ):
-        if place.column_m:
-            pad_m = np.tile([*place.point_m[:2], _PAD_Z_M], (is_held.sum(), 1))
-            rows.append(np.column_stack([times_s[is_held], pad_m]))
-    stride = max(int(radius_m / 2.0 / (flight.max_speed_mps * settings.world.step_s)), 1)
-    stride = min(stride, max(int(settings.departures.slack_s / settings.world.step_s), 1))
-    return np.vstack([part for own in rows for part in (own[::stride], own[-1:])])
+    def _tracks(self, flight: Flight, route: Route, positions_m: Floats) -> _Tracks:
+        settings, step_s = self._mission.settings, self._mission.settings.world.step_s
+        flown_m = np.cumsum([0.0, *np.linalg.norm(np.diff(positions_m, axis=0), axis=1)])
+        along_m = flown_m - flight.start.column_m
+        left_m = flown_m[-1] - flown_m - flight.goal.column_m
+        # Near a pad the clearances keep order, and reserving the air too would only idle the pad.
+        near_m = settings.column.queue_m
+        is_in_the_open = (along_m >= near_m) | (not flight.start.column_m)
+        is_in_the_open &= (left_m >= near_m) | (not flight.goal.column_m)
+        stride_s = min(self._radius_m / 2.0 / flight.max_speed_mps, self._rules.slack_s)
+        steps = np.flatnonzero(is_in_the_open)
+        steps = np.append(steps[:: max(int(stride_s / step_s), 1)], steps[-1:])
+        air = np.column_stack([steps * step_s, positions_m[steps] / (1.0, 1.0, self._ratio)])
+        rises_m = np.zeros((self._rules.levels + 1, len(steps)))
+        for level in range(1, len(rises_m)):
+            if ramps_m := level_ramps_m(self._mission, route, flight, self._level_m(level)):
+                rises_m[level] = np.interp(along_m[steps], *ramps_m) / self._ratio
+        holds = []
+        for place, is_held in (
+            (flight.start, along_m <= 0),
+            (flight.goal, abs(left_m - near_m / 2) <= near_m / 2),
+        ):
+            if place.column_m and len(held := np.flatnonzero(is_held)):
+                times_s = np.arange(held[0] * step_s, held[-1] * step_s, _PAD_SLACK_S).tolist()
+                holds += [(time_s, *place.point_m[:2], 0.0) for time_s in times_s]
+        return _Tracks(air, rises_m, np.reshape(holds, (-1, 4)), (len(positions_m) - 1) * step_s)

@@ -12,13 +12,15 @@ import numpy as np
 from uav_core.arrays import Floats
 from uav_core.clearance import with_height, with_own_scratch
 from uav_core.mission.clearings import with_clearings
-from uav_core.mission.flights import Place, Zone
+from uav_core.mission.flights import Flight, Place, Zone
 from uav_core.mission.model import Mission
 from uav_core.mission.places import OutsideError, PlaceError, locate
 from uav_core.mission.routes import NEARLY, Code, Route
-from uav_core.numeric.vectors import Vec
+from uav_core.numeric.vectors import Vec, sub
 from uav_core.support import interrupts
 from uav_core.support.cores import usable_cores
+from uav_core.vehicle.motion import weakest_accel_mps2
+from uav_core.vehicle.wind import ground_speed_mps, wind_at_mps
 from uav_planner.cruise import climbed, cruise_height_m, cut_near_walls, with_ramps
 from uav_planner.draping import draped
 from uav_planner.paths import Pathfinder
@@ -37,11 +39,16 @@ class RouteRequest(NamedTuple):
     start_m: Vec
     goal_m: Vec
     cruise_mps: float
+    accel_mps2: float
 
     @classmethod
-    def between(cls, start: Place, goal: Place, speed_mps: float) -> "RouteRequest":
-        """Ask for a flight's route. One with a take-off or landing column cruises."""
-        return cls(start.top_m, goal.top_m, speed_mps * bool(start.column_m or goal.column_m))
+    def of(cls, mission: Mission, flight: Flight) -> "RouteRequest":
+        """Ask for a flight's first route. One with a take-off or landing column cruises."""
+        start, goal = flight.start, flight.goal
+        speed_mps = flight.max_speed_mps * bool(start.column_m or goal.column_m)
+        return cls(
+            start.top_m, goal.top_m, speed_mps, weakest_accel_mps2(mission.limits_of(flight))
+        )
 
 
 class Planner:
@@ -97,15 +104,21 @@ class Planner:
                 code = Code.OUTSIDE_AIRSPACE if isinstance(error, OutsideError) else blocked
                 return Route(code, f"The {name} {error}.")
         speed_mps = self._mission.settings.vehicle.max_speed_mps
-        route = self.route(*RouteRequest.between(places[0], places[1], speed_mps))
+        flight = Flight(id="", start=places[0], goal=places[1], max_speed_mps=speed_mps)
+        route = self.route(*RouteRequest.of(self._mission, flight))
         return route_through(route.with_columns(*places)) if route.code == Code.OK else route
 
-    def route(self, start_m: Vec, goal_m: Vec, cruise_mps: float = 0.0) -> Route:
+    def route(
+        self, start_m: Vec, goal_m: Vec, cruise_mps: float = 0.0, accel_mps2: float = 0.0
+    ) -> Route:
         """Return the route between two free points in the airspace, or why there is none.
 
         It keeps to their heights above the ground. Given the top speed of a flight that takes off
-        or lands, it climbs to `airspace.cruise_m` instead, and keeps further from walls.
+        or lands, it climbs to `airspace.cruise_m` instead, and keeps further from walls. Its
+        corners suit `accel_mps2`, or else the settings' vehicle, and any tailwind.
         """
+        if cruise_mps and self._mission.settings.wind.speed_mps:
+            cruise_mps = max(cruise_mps, self._over_ground_mps(sub(goal_m, start_m), cruise_mps))
         start, goal = with_height(self._space, start_m), with_height(self._space, goal_m)
         path = (
             self._cruise(start, goal, cruise_mps) if cruise_mps else self._paths.path(start, goal)
@@ -115,19 +128,26 @@ class Planner:
         gap_m = self._settings.gap_s * cruise_mps
         points_m = draped(self._space, path.points_m, max(self._clearance_m, gap_m), self._scale)
         if self._settings.round_corners and len(points_m) > 2:
-            points_m = self._rounded(points_m, cruise_mps, NEARLY * gap_m)
+            points_m = self._rounded(points_m, cruise_mps, accel_mps2, NEARLY * gap_m)
         points_m[[0, -1]] = start_m, goal_m  # exactly, since columns are told by them
         if gap_m:
             points_m = cut_near_walls(self._space, points_m, NEARLY * gap_m, self._scale)
         return route_through(points_m)
 
-    def _rounded(self, points_m: Floats, cruise_mps: float, gap_m: float) -> Floats:
+    def _over_ground_mps(self, way_m: Vec, airspeed_mps: float) -> float:
+        settings = self._mission.packed_settings
+        wind_mps = wind_at_mps(self._mission.settings.airspace.cruise_m, settings)
+        return ground_speed_mps(way_m, airspeed_mps, wind_mps, settings)
+
+    def _rounded(
+        self, points_m: Floats, cruise_mps: float, accel_mps2: float, gap_m: float
+    ) -> Floats:
         """Round the corners. An arc that came within the gap of a wall would be flown slowly."""
         settings, clearance_m = self._mission.settings, self._clearance_m
         vehicle, share = settings.vehicle, settings.tracker.turning_share
         turning = Turning(
             float(cruise_mps or vehicle.max_speed_mps),
-            share * min(vehicle.max_accel_mps2, vehicle.max_vertical_accel_mps2),
+            share * (accel_mps2 or min(vehicle.max_accel_mps2, vehicle.max_vertical_accel_mps2)),
             settings.steering.look_ahead_s,
         )
         gaps_m = [own for own in (gap_m, (gap_m + clearance_m) / 2) if own > clearance_m]

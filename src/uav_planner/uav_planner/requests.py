@@ -33,9 +33,12 @@ def first_routes(planner: Planner, episodes: Sequence[Episode]) -> dict[RouteKey
         added = {change.uav for change in episode.changes if change.flight}
         own = enumerate(episode.flights)
         flights |= {(episode.number, uav, 0): flight for uav, flight in own if uav not in added}
-    router = TimedRouter(planner, planner.mission.spec.zones)
-    routes = router.before_take_offs(
-        [(request_for(f), Trip.of(f), max(f.depart_s, f.routed_for_s)) for f in flights.values()]
+    mission = planner.mission
+    routes = TimedRouter(planner, mission.spec.zones).before_take_offs(
+        [
+            (RouteRequest.of(mission, f), Trip.of(mission, f), max(f.depart_s, f.routed_for_s))
+            for f in flights.values()
+        ]
     )
     if planner.mission.settings.world.stay_at_goal:
         others = {episode.number: episode.flights for episode in episodes}
@@ -45,14 +48,9 @@ def first_routes(planner: Planner, episodes: Sequence[Episode]) -> dict[RouteKey
     return {key: on_its_level(planner, flight, route) for (key, flight), route in planned}
 
 
-def request_for(flight: Flight) -> RouteRequest:
-    """Return what to ask the planner for a flight's first route."""
-    return RouteRequest.between(flight.start, flight.goal, flight.max_speed_mps)
-
-
 def on_its_level(planner: Planner, flight: Flight, route: Route) -> Route:
     """Return a route raised to its flight's planned level, or unchanged if it cannot be."""
-    return raised_route(planner.mission, route, flight.level_m, flight.via_m) or route
+    return raised_route(planner.mission, route, flight, flight.level_m) or route
 
 
 def answer_requests(planner: Planner, fleet: Fleet) -> bool:

@@ -12,7 +12,8 @@ from uav_core.mission.flights import Zone
 from uav_core.mission.hours import Trip, next_closure, route_time_s
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import as_vec
-from uav_core.vehicle.columns import cruise_speed_mps, goal_top, is_column_closed, start_top
+from uav_core.vehicle.columns import cruises, goal_top, is_column_closed, start_top
+from uav_core.vehicle.motion import weakest_accel_mps2
 from uav_core.vehicle.phases import PENDING
 from uav_core.vehicle.records import NOBODY
 from uav_planner.keep_outs import as_zones, keep_outs_for
@@ -34,8 +35,10 @@ def new_route(planner: Planner, fleet: Fleet, row: int) -> Route:
     """
     uav = fleet.uavs[row]
     trip, zones = Trip.of_uav(uav, fleet.vias_ahead_m(row)), _lasting_zones(fleet)
-    cruise_mps = 0.0 if uav["is_diverted"] else cruise_speed_mps(uav)
-    request = RouteRequest(as_vec(uav["replan_from_m"]), goal_top(uav), cruise_mps)
+    cruise_mps = float(uav["max_speed_mps"]) * (cruises(uav) and not uav["is_diverted"])
+    request = RouteRequest(
+        as_vec(uav["replan_from_m"]), goal_top(uav), cruise_mps, weakest_accel_mps2(uav["limits"])
+    )
     if PENDING[uav["phase"]]:
         mission, column_m = (
             planner.with_zones(zones).mission,

@@ -1,17 +1,27 @@
 """Space and time that earlier flights have reserved, in a hash of cells."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records
-from uav_core.numeric.hashing import bucket_of
+from uav_core.numeric.hashing import bucket_count, bucket_of
 from uav_core.numeric.kernels import kernel
 
 TICK_S = 0.25  # the resolution of delays
+WINDOW_TICKS = 128  # so many delays are tried at once
 
+_WINDOW_S = WINDOW_TICKS * TICK_S
 _SAMPLE = np.dtype([("point_m", "f4", 3), ("next", "i4"), ("time_s", "f8")])
-_BUCKETS = 1 << 18
+_TIME_STRIDE = 7919  # folds a cell's time into its x
+
+
+class _Table(NamedTuple):
+    heads: Ints
+    samples: Records
+    radius_m: float
+    slack_s: float
 
 
 class Reservations:
@@ -21,69 +31,75 @@ class Reservations:
     """
 
     def __init__(self, radius_m: float, slack_s: float) -> None:
-        self._radius_m, self._slack_s = radius_m, slack_s
-        self._heads = np.full(_BUCKETS, -1, np.int64)
-        self._samples, self._count = np.empty(1 << 12, _SAMPLE), 0
+        self._table = _Table(np.full(1, -1, np.int32), np.empty(0, _SAMPLE), radius_m, slack_s)
+        self._count = 0
 
     def reserve(self, track: Floats, depart_s: float) -> None:
         """Reserve a track: (n, 4) rows of t, x, y and z, with t from its take-off."""
-        if self._count + len(track) > len(self._samples):
-            self._samples = np.resize(self._samples, 2 * (self._count + len(track)))
-        _link(self._heads, self._samples, self._count, track, depart_s, 2.0 * self._radius_m)
-        self._count += len(track)
+        first, self._count = self._count, self._count + len(track)
+        is_full = self._count > len(self._table.samples)
+        if is_full:
+            heads = np.full(bucket_count(2 * self._count), -1, np.int32)
+            samples = np.resize(self._table.samples, 2 * self._count)
+            self._table = self._table._replace(heads=heads, samples=samples)
+        new = self._table.samples[first : self._count]
+        new["time_s"], new["point_m"] = depart_s + track[:, 0], track[:, 1:]
+        _link(self._table, 0 if is_full else first, self._count)
 
-    def least_delay_s(
-        self, track: Floats, earliest_s: float, now_s: float, longest_s: float
-    ) -> float:
-        """Return the shortest wait that frees a track of conflicts, or infinity.
+    def taken(self, track: Floats, rises_m: Floats, from_s: float) -> Records:
+        """Tell at which times of a window a track would conflict, as (levels, WINDOW_TICKS).
 
-        `now_s` must never go back: what lies before it is forgotten.
+        `rises_m`, (levels, n), is how far each level lifts each of the track's samples.
         """
-        is_taken = np.zeros(math.floor(longest_s / TICK_S) + 1, bool)
-        limits = (self._radius_m, self._slack_s, now_s - self._slack_s)
-        _mark_conflicts(self._heads, self._samples, track, earliest_s, limits, is_taken)
-        return math.inf if is_taken.all() else float(is_taken.argmin()) * TICK_S
+        is_taken = np.zeros((len(rises_m), WINDOW_TICKS), bool)
+        _mark_conflicts(self._table, track, rises_m, from_s, is_taken)
+        return is_taken
 
 
 @kernel
-def _link(
-    heads: Ints, samples: Records, first: int, track: Floats, depart_s: float, cell_m: float
-) -> None:
-    for index in range(len(track)):
-        sample, (time_s, x, y, z) = samples[first + index], track[index]
-        bucket = bucket_of(math.floor(x / cell_m), math.floor(y / cell_m), len(heads))
-        sample.point_m[0], sample.point_m[1], sample.point_m[2] = x, y, z
-        sample.time_s, sample.next = depart_s + time_s, heads[bucket]
-        heads[bucket] = first + index
+def _bucket(table: _Table, east: int, north: int, window: int) -> int:
+    return bucket_of(east + _TIME_STRIDE * window, north, len(table.heads))
+
+
+@kernel
+def _link(table: _Table, first: int, end: int) -> None:
+    cell_m = 2.0 * table.radius_m
+    for index in range(first, end):
+        sample = table.samples[index]
+        east, north = math.floor(sample.point_m[0] / cell_m), math.floor(sample.point_m[1] / cell_m)
+        bucket = _bucket(table, east, north, math.floor(sample.time_s / _WINDOW_S))
+        sample.next, table.heads[bucket] = table.heads[bucket], index
 
 
 @kernel
 def _mark_conflicts(
-    heads: Ints,
-    samples: Records,
-    track: Floats,
-    earliest_s: float,
-    limits: tuple[float, float, float],
-    is_taken: Records,
+    table: _Table, track: Floats, rises_m: Floats, from_s: float, is_taken: Records
 ) -> None:
-    radius_m, slack_s, forgotten_s = limits
+    radius_m, slack_s = table.radius_m, table.slack_s
     for index in range(len(track)):
-        time_s, x, y, z = track[index]
+        time_s, x, y, z = (
+            from_s + track[index, 0],
+            track[index, 1],
+            track[index, 2],
+            track[index, 3],
+        )
         west, south = math.floor(x / radius_m / 2 - 0.5), math.floor(y / radius_m / 2 - 0.5)
-        for cell in range(4):
-            bucket, last = bucket_of(west + cell // 2, south + cell % 2, len(heads)), -1
-            link = heads[bucket]
+        first = math.floor((time_s - slack_s) / _WINDOW_S)
+        for cell in range(4 * (math.floor((time_s + slack_s) / _WINDOW_S) + 2 - first)):
+            link = table.heads[
+                _bucket(table, west + cell % 2, south + cell // 2 % 2, first + cell // 4)
+            ]
             while link >= 0:
-                sample, point = samples[link], samples[link].point_m
-                if sample.time_s >= forgotten_s:
-                    last = link
-                elif last < 0:
-                    heads[bucket] = sample.next
-                else:
-                    samples[last].next = sample.next
-                if (point[0] - x) ** 2 + (point[1] - y) ** 2 + (point[2] - z) ** 2 < radius_m**2:
-                    meets_s = sample.time_s - earliest_s - time_s
-                    end = min(math.floor((meets_s + slack_s) / TICK_S) + 1, len(is_taken))
-                    for tick in range(max(math.ceil((meets_s - slack_s) / TICK_S), 0), end):
-                        is_taken[tick] = True
-                link = sample.next
+                point, meets_s = table.samples[link].point_m, table.samples[link].time_s - time_s
+                spare_m2 = radius_m**2 - (point[0] - x) ** 2 - (point[1] - y) ** 2
+                for level in range(len(rises_m) if spare_m2 > 0.0 else 0):
+                    if (point[2] - z - rises_m[level, index]) ** 2 < spare_m2:
+                        _mark(is_taken[level], meets_s - slack_s, meets_s + slack_s)
+                link = table.samples[link].next
+
+
+@kernel
+def _mark(is_taken: Records, from_s: float, until_s: float) -> None:
+    end = min(math.floor(until_s / TICK_S) + 1, len(is_taken))
+    for tick in range(max(math.ceil(from_s / TICK_S), 0), end):
+        is_taken[tick] = True

@@ -41,9 +41,7 @@ def around_goals(planner: Planner, flights: Sequence[Flight], own: int, route: R
             *mission.spec.zones,
             *(_keep_out(mission, goal_m) for goal_m in goals_m[is_avoided]),
         )
-        other = planner.with_zones(zones).route(
-            *RouteRequest.between(flight.start, flight.goal, flight.max_speed_mps)
-        )
+        other = planner.with_zones(zones).route(*RouteRequest.of(planner.mission, flight))
         if other.code != Code.OK or other.length_m > _LONGEST_DETOUR * route.length_m:
             break
         best = other

@@ -17,6 +17,7 @@ from uav_core.mission.hours import (
 )
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import Vec
+from uav_core.vehicle.wind import fastest_mps
 from uav_planner.leaving import NOT_YET_STEP, leaving_route
 from uav_planner.planner import Planner, RouteRequest
 from uav_planner.vias import trip_route
@@ -122,7 +123,8 @@ class TimedRouter:
 
     def _closed_throughout(self, request: RouteRequest, trip: Trip, from_s: float) -> Avoided:
         """Return the zones that stay closed for as long as the flight takes at the least."""
-        until_s = from_s + math.dist(request.start_m, request.goal_m) / trip.speed_mps
+        speed_mps = fastest_mps(trip.speed_mps, self._planner.mission.packed_settings)
+        until_s = from_s + math.dist(request.start_m, request.goal_m) / speed_mps
         closures = enumerate(next_closure(zone, until_s) for zone in self._timed)
         return frozenset(index for index, (closes_s, _) in closures if closes_s <= from_s)
 

@@ -119,11 +119,35 @@ def _add_flying(parser: Parser, engine: str | None) -> None:
     _add_settings(parser)
 
 
-def _add_one_flight(parser: Parser, engine: str | None) -> None:
-    _add_flying(parser, engine)
+def _add_controller(parser: Parser) -> None:
     parser.add_argument(
         "--controller", metavar="C", help="a built-in name, a weights or .py file, or module:Class"
     )
+
+
+def _add_capacity(parser: Parser) -> None:
+    parser.add_argument("scenario", type=Path, help="a scenario with a demand")
+    parser.add_argument(
+        "--delay-s",
+        type=ranged(float, 0.1, 86_400),
+        default=60.0,
+        metavar="S",
+        help="the mean delay to keep; default: 60",
+    )
+    parser.add_argument(
+        "--seeds",
+        type=ranged(int, 1, 1000),
+        default=4,
+        metavar="N",
+        help="for each rate; default: 4",
+    )
+    for add in (_add_seed, _add_controller, _add_cluster, _add_out, _add_settings):
+        add(parser)
+
+
+def _add_one_flight(parser: Parser, engine: str | None) -> None:
+    _add_flying(parser, engine)
+    _add_controller(parser)
     parser.add_argument(
         "--rate",
         type=ranged(float, 0, 10**6),
@@ -147,6 +171,10 @@ def _add_long_work(parser: Parser) -> None:
         action="store_true",
         help="carry on in --out, or in the latest folder under runs/",
     )
+    _add_cluster(parser)
+
+
+def _add_cluster(parser: Parser) -> None:
     cluster = parser.add_mutually_exclusive_group()
     cluster.add_argument(
         "--workers",
@@ -302,6 +330,7 @@ def build_parser() -> Parser:
     episode.add_argument("number", type=ranged(int, 0, limits.EPISODES), metavar="NUMBER")
     _add_one_flight(episode, "direct")
 
+    _add_capacity(commands.add_parser("capacity", help="find the most demand that keeps a delay"))
     _add_training(commands.add_parser("train", help="train an avoidance policy"))
 
     report = commands.add_parser("report", help="write a run's folder from its bag")

@@ -18,9 +18,10 @@ from uav_core.mission.routes import (
 from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
 from uav_core.numeric.vectors import TINY, Vec, add, norm, sub, unit
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import cruise_speed_mps
+from uav_core.vehicle.columns import cruises
 from uav_core.vehicle.motion import weakest_accel_mps2
 from uav_core.vehicle.steering import approach_speed_mps
+from uav_core.vehicle.wind import fastest_mps, top_speed_mps
 
 _SLOWEST_CORNER_MPS = 2.0
 _LONGEST_CUT_M = 1.5  # both are for the usual scales
@@ -33,14 +34,15 @@ def profile_speed_mps(uav: Record, progress_m: float, stop_m: float, scene: Scen
     waypoints, settings = scene.waypoints, scene.settings
     accel_mps2 = weakest_accel_mps2(uav.limits)
     braking_mps2 = settings.tracker.braking_share * accel_mps2
-    speed_mps = min(
-        uav.max_speed_mps, approach_speed_mps(stop_m - progress_m, accel_mps2, settings)
-    )
+    own_leg, speed_mps = leg_at(uav, waypoints, progress_m), uav.max_speed_mps
+    if uav.limits.wind_mps and own_leg < uav.last_waypoint:
+        way_m = sub(waypoint(waypoints, own_leg + 1), waypoint(waypoints, own_leg))
+        speed_mps = top_speed_mps(uav, way_m, settings)
+    speed_mps = min(speed_mps, approach_speed_mps(stop_m - progress_m, accel_mps2, settings))
     if uav.goal_column_m > 0.0:  # a roof's column is short, so the landing begins before it
         to_pad_m = waypoints[uav.last_waypoint, 3] - progress_m + uav.goal_column_m
         speed_mps = min(speed_mps, landing_speed_mps(uav, to_pad_m, settings))
     lead_s = settings.steering.look_ahead_s
-    own_leg = leg_at(uav, waypoints, progress_m)
     for leg in range(own_leg, uav.last_waypoint):
         ahead_m = waypoints[unsigned(leg), 3] - progress_m
         if ahead_m > 0.0 and ahead_m > speed_mps * lead_s + speed_mps**2 / (2.0 * braking_mps2):
@@ -66,7 +68,7 @@ def _note_speeds(
 ) -> None:
     """Note beside a waypoint how fast its corner and its leg can be flown."""
     leg_mps, gap_s = _climb_speed_mps(uav, waypoints, leg), NEARLY * settings.planner.gap_s
-    gap_m = gap_s * cruise_speed_mps(uav)
+    gap_m = gap_s * fastest_mps(uav.max_speed_mps, settings) * cruises(uav)
     if gap_m > 0.0:
         leg_mps = min(leg_mps, leg_room_m(waypoints, leg, gap_m, space) / gap_s)
     if leg > uav.first_waypoint:
@@ -112,7 +114,7 @@ def _corner_speed_mps(uav: Record, waypoints: Floats, corner: int, settings: Set
     # Corners close together add up, so the turn is also measured across the look-ahead.
     own_tangent, world = max(_half_turn_tangent(before, here, after), TINY), settings.world
     radius_m = (waypoints[corner + 1, 3] - waypoints[corner - 1, 3]) / (4.0 * own_tangent)
-    curve_mps = min(math.sqrt(turning_mps2 * radius_m), uav.max_speed_mps)
+    curve_mps = min(math.sqrt(turning_mps2 * radius_m), fastest_mps(uav.max_speed_mps, settings))
     span_m, arc_m = curve_mps * lead_s, waypoints[corner, 3]
     behind, ahead = (
         point_at(uav, waypoints, arc_m - span_m),

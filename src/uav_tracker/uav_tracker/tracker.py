@@ -30,6 +30,7 @@ from uav_core.vehicle.motion import braking_action, stoppable_speed_mps, weakest
 from uav_core.vehicle.phases import IN_COLUMN, Phase
 from uav_core.vehicle.records import NEVER, NOBODY, copy_tracker_memory
 from uav_core.vehicle.steering import approach_speed_mps, between_floor_and_ceiling, steer
+from uav_core.vehicle.wind import fastest_mps, top_speed_mps
 from uav_tracker.ablations import track_simply
 from uav_tracker.projection import project, route_length_m
 from uav_tracker.speed import landing_speed_mps, profile_speed_mps
@@ -94,7 +95,8 @@ def _reversal_m(uav: Record, waypoints: Floats, arc_m: float) -> float:
 
 @kernel
 def _locate(uav: Record, command: Record, waypoints: Floats, settings: Settings) -> None:
-    window_m = max(settings.tracker.window_m, 2.0 * uav.max_speed_mps * settings.world.step_s)
+    stride_m = fastest_mps(uav.max_speed_mps, settings) * settings.world.step_s
+    window_m = max(settings.tracker.window_m, 2.0 * stride_m)
     reversal_m = _reversal_m(uav, waypoints, uav.progress_m)
     end_m = max(min(uav.progress_m + window_m, uav.cleared_m, reversal_m), uav.progress_m)
     progress_m, deviation_m = project(uav, waypoints, uav.progress_m, end_m)
@@ -134,7 +136,8 @@ def _velocity_to(uav: Record, point: Vec, settings: Settings) -> Vec:
     """Return the velocity that flies straight to a point and stops there."""
     gap_m = sub(point, vec(uav.position_m))
     speed_mps = approach_speed_mps(norm(gap_m), weakest_accel_mps2(uav.limits), settings)
-    return _within_climb(scale(unit(gap_m), min(speed_mps, uav.max_speed_mps)), uav)
+    speed_mps = min(speed_mps, top_speed_mps(uav, gap_m, settings))
+    return _within_climb(scale(unit(gap_m), speed_mps), uav)
 
 
 @kernel

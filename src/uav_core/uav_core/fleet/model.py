@@ -33,6 +33,7 @@ from uav_core.vehicle.records import (
     ShieldReason,
 )
 from uav_core.vehicle.separation import furthest_m
+from uav_core.vehicle.wind import fastest_mps, note_wind
 
 ANNOUNCING = -1  # the step before an episode's first
 
@@ -85,7 +86,8 @@ class Fleet:
         reach_m = longest_reach_m(self.uavs, rows, steps, onboard.packed_settings)
         apart_m = furthest_m(onboard.settings.separation.hard_m, onboard.packed_settings)
         needed_m = 2.0 * (reach_m + margins.error_m) + apart_m + 1.0
-        self.top_speed_mps = float(self.uavs["max_speed_mps"][rows].max())
+        airspeed_mps = self.uavs["max_speed_mps"][rows].max()
+        self.top_speed_mps = fastest_mps(airspeed_mps, onboard.packed_settings)
         self.sensing_m = max(onboard.settings.world.sensing_m, needed_m)
 
     def reorder(self) -> None:
@@ -109,7 +111,7 @@ class Fleet:
         if (step := self._steps.item(0)) > self._active_until:
             world = self.mission.settings.world
             # Other episodes keep their own time, and a change or the end touches any flight.
-            is_changed = not all(change.timed for change in self.changes)
+            is_changed = not all(own.timed or own.kind == "alternate" for own in self.changes)
             may_rest = len(self.episodes) == 1 and not (is_changed or 0 < world.max_steps <= step)
             ahead_steps = ACTIVE_STEPS + world.notice_s / world.step_s if may_rest else math.inf
             self.active = active_rows(self.uavs, self.episode_starts, self._queue, ahead_steps)
@@ -134,15 +136,21 @@ class Fleet:
         uavs["goal_column_m"] = [flight.goal.column_m for flight in flights]
         uavs["vias_left"] = [len(flight.via_m) for flight in flights]
         uavs["limits"], uavs["airframe"] = self.mission.onboard.limits, self.mission.limits
+        for row, flight in enumerate(flights if self.mission.spec.vehicles else ()):
+            uavs["limits"][row] = self.mission.onboard.limits_of(flight)
+            uavs["airframe"][row] = self.mission.limits_of(flight)
+            uavs["power"][row] = self.mission.power_of(flight)
         for name in FlightOptions.model_fields:
             uavs[name] = np.array([getattr(flight, name) for flight in flights], float)
+        lowest = np.minimum.reduceat(uavs["priority"], self.episode_starts[:-1])
+        uavs["is_urgent"] = uavs["priority"] > np.repeat(lowest, sizes)
         uavs["depart_step"] = [steps_in(flight.depart_s, step_s) for flight in flights]
         uavs["slot_step"] = [steps_in(flight.slot_s, step_s) for flight in flights]
         if self.mission.settings.world.stay_at_goal:  # they hover from the first step on
             early = np.flatnonzero(uavs["start_column_m"] == 0)
             uavs["slot_step"][early] = np.maximum(uavs["slot_step"], uavs["depart_step"])[early]
             uavs["depart_step"][early] = 0
-        uavs["group"], uavs["cleared_m"] = NOBODY, np.inf
+        uavs["group"], uavs["aircraft"], uavs["cleared_m"] = NOBODY, NOBODY, np.inf
         for name in (
             "departed_step",
             "arrived_step",
@@ -155,12 +163,9 @@ class Fleet:
             for change in episode.changes:
                 if change.flight:
                     uavs["phase"][first + change.uav] = Phase.NOT_ADDED.value
-        uavs["follows_row"], episodes = NOBODY, uavs["episode"].tolist()
-        last_row_of: dict[tuple[int, str], int] = {}
-        for row in np.argsort(uavs["depart_step"], kind="stable").tolist():
-            if aircraft := flights[row].aircraft:
-                uavs["follows_row"][row] = last_row_of.get((episodes[row], aircraft), NOBODY)
-                last_row_of[episodes[row], aircraft] = row
+            uavs["follows_row"][first : first + len(episode.flights)] = [
+                NOBODY if row is None else first + row for row in episode.rows_before(step_s)
+            ]
 
     def apply(self, change: Change) -> None:
         """Write a change into the flights or the zones. The world handles its consequences."""
@@ -222,7 +227,10 @@ class Fleet:
         self.fit_sensing_range()
 
     def note_step(self) -> None:
-        """Log the UAVs' broadcasts and move the intruders, once `uavs` holds a new state."""
+        """Note the wind, log the broadcasts and move the intruders, once `uavs` is a new state."""
+        if self.mission.settings.wind.speed_mps:
+            onboard = self.initial_mission.onboard
+            note_wind(self.uavs, self.active.rows, onboard.space, onboard.packed_settings)
         if self.log.size:
             broadcast(self.uavs, self.active.rows, self.mission.onboard.packed_settings, self.log)
         if len(self.intruders.records):

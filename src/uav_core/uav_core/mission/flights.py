@@ -11,11 +11,13 @@ import shapely
 from uav_core.numeric.vectors import Vec
 from uav_core.settings.flight import FlightOptions
 from uav_core.support.model import Model
+from uav_core.vehicle.margins import steps_in
 
 Ring = tuple[tuple[float, float], ...]
 Interval = tuple[float, float]  # from and until, in seconds of the run
 
 FOREVER_S = 1e9  # the end of an interval that has none
+FIXED_ROUND_TRIP = "a round trip takes no new goal, since its return leg starts from the old one"
 
 
 class Place(Model):
@@ -43,6 +45,8 @@ class Flight(FlightOptions):
     depart_s: float = 0.0
     arrive_by_s: float | None = None
     aircraft: str = ""
+    vehicle: str = ""  # a key of the mission's `vehicles`
+    returns_from: str = ""  # for a return leg, the id of its outbound flight
     extra: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
     # From departure planning.
     slot_s: float = 0.0  # it does not leave before this
@@ -106,6 +110,23 @@ class Episode(Model):
         """Return the episode with these as its changes, and with the flights that they add."""
         added = (c.flight for c in changes if c.flight and c.uav >= len(self.flights))
         return self.model_copy(update={"flights": (*self.flights, *added), "changes": (*changes,)})
+
+    def rows_before(self, step_s: float) -> list[int | None]:
+        """Return for each flight the index of its aircraft's flight before, if it has one."""
+        flights = self.flights
+        returns = {own.returns_from: row for row, own in enumerate(flights) if own.returns_from}
+        before: list[int | None] = [None] * len(flights)
+        last_of: dict[str, int] = {}
+        linked = (row for row, own in enumerate(flights) if own.aircraft or own.id in returns)
+        for row in sorted(linked, key=lambda row: steps_in(flights[row].depart_s, step_s)):
+            if (flight := flights[row]).returns_from:
+                continue
+            before[row], last = last_of.get(flight.aircraft), returns.get(flight.id, row)
+            if last != row:
+                before[last] = row
+            if flight.aircraft:
+                last_of[flight.aircraft] = last
+        return before
 
     def ros_names(self) -> list[str]:
         """Return a different valid ROS name for each flight: its id, wherever that is one."""

@@ -18,6 +18,7 @@ from uav_core.clearance import meets_obstacle, obstacles_near
 from uav_core.mission.flights import FOREVER_S, Flight, Interval, Zone
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
+from uav_core.mission.timing import leg_times_s
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import Vec, as_vec, between, distance, vec
 from uav_core.vehicle.phases import AT_START
@@ -46,23 +47,25 @@ class Trip(NamedTuple):
     """What a route and its timing need to know of its flight."""
 
     speed_mps: float
+    climb_mps: float
     start_column_m: float  # 0 once it has left that column
     goal_column_m: float
     goal_m: Vec
     via_m: tuple[Vec, ...] = ()  # those still to pass
 
     @classmethod
-    def of(cls, flight: Flight) -> "Trip":
+    def of(cls, mission: Mission, flight: Flight) -> "Trip":
         """Describe a flight that has not left yet."""
         start, goal = flight.start, flight.goal
-        return cls(flight.max_speed_mps, start.column_m, goal.column_m, goal.point_m, flight.via_m)
+        speeds_mps = flight.max_speed_mps, mission.vehicle_of(flight).max_climb_mps
+        return cls(*speeds_mps, start.column_m, goal.column_m, goal.point_m, flight.via_m)
 
     @classmethod
     def of_uav(cls, uav: Record, via_m: tuple[Vec, ...] = ()) -> "Trip":
         """Describe what is left of the flight in a UAV record."""
         column_m = float(uav["start_column_m"]) * bool(AT_START[uav["phase"]])
-        speed_mps, goal_m = float(uav["max_speed_mps"]), as_vec(uav["goal_m"])
-        return cls(speed_mps, column_m, float(uav["goal_column_m"]), goal_m, via_m)
+        speeds_mps = float(uav["max_speed_mps"]), float(uav["limits"]["max_climb_mps"])
+        return cls(*speeds_mps, column_m, float(uav["goal_column_m"]), as_vec(uav["goal_m"]), via_m)
 
 
 class Passage(NamedTuple):
@@ -95,9 +98,8 @@ def next_closure(zone: Zone, time_s: float) -> Interval:
 
 def waypoint_times_s(mission: Mission, route: Route, trip: Trip) -> Floats:
     """Return the least time from take-off, or from the route's start, to each of its waypoints."""
-    climb_mps = min(float(mission.limits["max_climb_mps"]), trip.speed_mps)
-    rises_m = np.abs(np.diff(route.points_m[:, 2]))
-    legs_s = np.maximum(np.diff(route.arcs_m) / trip.speed_mps, rises_m / climb_mps)
+    climb_mps, settings = min(trip.climb_mps, trip.speed_mps), mission.packed_settings
+    legs_s = leg_times_s(route.points_m, trip.speed_mps, climb_mps, mission.space, settings)
     return np.cumsum([trip.start_column_m / climb_mps, *legs_s])
 
 
@@ -120,7 +122,7 @@ def passages(mission: Mission, route: Route, trip: Trip) -> list[Passage]:
 
     at_start = zones_at(as_vec(route.points_m[0]), trip.start_column_m)
     at_goal = zones_at(as_vec(route.points_m[-1]), trip.goal_column_m)
-    lands_s = times_s[-1] + trip.goal_column_m / mission.limits["max_climb_mps"]
+    lands_s = times_s[-1] + trip.goal_column_m / trip.climb_mps
     found = []
     for zone in sorted({*np.flatnonzero(spans_s[:, 1] >= 0).tolist(), *at_start, *at_goal}):
         enters_s, leaves_s = spans_s[zone]

@@ -22,15 +22,17 @@ from uav_core.airspace.obstacles import (
 from uav_core.arrays import Record
 from uav_core.city.fence import Bounds as Bounds
 from uav_core.city.model import BUILDING, TREES, WIRE, City
-from uav_core.mission.flights import Episode, Zone
+from uav_core.mission.flights import Episode, Flight, Zone
 from uav_core.numeric.vectors import Vec
 from uav_core.settings import Settings
 from uav_core.settings.flight import OPEN_MARGIN_M
 from uav_core.support.disk import write_file
 from uav_core.support.errors import InputError
 from uav_core.support.model import Model
-from uav_core.vehicle.margins import Margins, margins_of, onboard_settings
-from uav_core.vehicle.records import LIMITS
+from uav_core.vehicle.energy import air_density_kg_m3, phase_power_w
+from uav_core.vehicle.margins import Margins, margins_of, onboard_settings, onboard_vehicle
+from uav_core.vehicle.records import LIMITS, VEHICLE_LIMITS
+from uav_core.vehicle.types import VehicleType
 
 FORMAT_VERSION = 3  # of the mission and the messages, and so of a bag
 _OLDEST_FORMAT_VERSION = 2
@@ -67,6 +69,9 @@ class MissionSpec(Model):
     timed_zones: tuple[Zone, ...] = ()  # closed only during their `closed_s`
     zone_notes: tuple[str, ...] = ()  # sentences on the zones that were read, and what was assumed
     clock_start: str = ""  # t = 0 on the user's clock, in ISO 8601, with or without a date
+    vehicles: dict[str, VehicleType] = {}  # noqa: RUF012 - pydantic copies defaults
+    # For vertiports with a limited fleet: how many aircraft of each vehicle type start there.
+    fleets: dict[str, dict[str, int]] = {}  # noqa: RUF012
     episodes: tuple[Episode, ...] = ()
     # On board only. Over a slope, an error of position changes the height by this much more.
     slope_slack_m: float = Field(default=0.0, exclude=True)
@@ -79,6 +84,16 @@ class MissionSpec(Model):
             vehicle = {"max_jerk_mps3": 0, **settings.get("vehicle", {})}
             return given | {"settings": settings | {"vehicle": vehicle}}
         return given
+
+    @property
+    def aircraft(self) -> list[tuple[str, str, int]]:
+        """The aircraft of the `fleets` in order: each one's vertiport, type and number there."""
+        return [
+            (vertiport, vehicle, number)
+            for vertiport, fleet in self.fleets.items()
+            for vehicle, count in fleet.items()
+            for number in range(1, count + 1)
+        ]
 
     @property
     def changes_in_flight(self) -> bool:
@@ -104,10 +119,30 @@ class Mission:
         return self.settings.packed()
 
     @cached_property
+    def _vehicles(self) -> dict[str, tuple[VehicleType, Record]]:
+        usual = VehicleType.model_construct(**dict(self.settings.vehicle))
+        return {
+            name: (own, np.array([(*(getattr(own, n) for n in VEHICLE_LIMITS), 0.0)], LIMITS)[0])
+            for name, own in {"": usual, **self.spec.vehicles}.items()
+        }
+
+    @property
     def limits(self) -> Record:
-        """The LIMITS that the settings give to a vehicle."""
-        values = tuple(getattr(self.settings.vehicle, name) for name in LIMITS.names or ())
-        return np.array([values], LIMITS)[0]
+        """The LIMITS of a flight that names no vehicle type."""
+        return self._vehicles[""][1]
+
+    def vehicle_of(self, flight: Flight) -> VehicleType:
+        """Return a flight's vehicle type. One that names none has the settings in `vehicle`."""
+        return self._vehicles[flight.vehicle][0]
+
+    def limits_of(self, flight: Flight) -> Record:
+        """Return the LIMITS of a flight's vehicle."""
+        return self._vehicles[flight.vehicle][1]
+
+    def power_of(self, flight: Flight) -> Record:
+        """Return a flight's POWER, with its payload and in the air of the city's height."""
+        density_kg_m3 = air_density_kg_m3(self.city.origin_amsl_m or 0.0)
+        return phase_power_w(self.vehicle_of(flight), flight.payload_kg, density_kg_m3)
 
     @property
     def is_fenced(self) -> bool:
@@ -136,19 +171,26 @@ class Mission:
     @cached_property
     def margins(self) -> Margins:
         """The safety margins that the stated bounds on disturbances call for."""
-        return margins_of(self.settings)
+        return margins_of(self.settings, tuple(self.spec.vehicles.values()))
 
     @cached_property
     def onboard(self) -> "Mission":
         """The mission as UAVs plan and fly it: without disturbances, but with their margins."""
         inset_m = self.margins.error_m
-        if not (inset_m or self.settings.vehicle.max_jerk_mps3):
+        if not (inset_m or any(own.max_jerk_mps3 for own, _ in self._vehicles.values())):
             return self
         west, south, east, north = self.spec.bounds_m
         bounds_m = (west + inset_m, south + inset_m, east - inset_m, north - inset_m)
         slack_m = self.margins.kept_m * (self.city.height_map.stretch - 1.0)
-        settings = onboard_settings(self.settings, slack_m)
-        return self.but(settings=settings, bounds_m=bounds_m, slope_slack_m=slack_m)
+        return self.but(
+            settings=onboard_settings(self.settings, self.margins, slack_m),
+            vehicles={
+                name: onboard_vehicle(own, f"vehicles.{name}", self.margins, self.settings)
+                for name, own in self.spec.vehicles.items()
+            },
+            bounds_m=bounds_m,
+            slope_slack_m=slack_m,
+        )
 
     @cached_property
     def episodes(self) -> dict[int, Episode]:

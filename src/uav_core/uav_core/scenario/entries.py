@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from uav_core.city.catalogue import DEFAULT_CITY
 from uav_core.scenario.checking import validated
 from uav_core.scenario.overrides import unknown_key
-from uav_core.scenario.schema import OPEN_AIR, FlightEntry, ScenarioFile, Shape, Spot
+from uav_core.scenario.schema import OPEN_AIR, End, FlightEntry, HubEntry, ScenarioFile, Shape, Spot
 from uav_core.scenario.time_numbers import as_clock_times
 from uav_core.scenario.yaml_file import Keys, YamlFile
 from uav_core.settings import Settings
@@ -27,6 +27,15 @@ class Request(NamedTuple):
     unread: frozenset[str]  # fields whose problem is already listed; their values mean nothing
 
 
+class Drop(NamedTuple):
+    """A place that a demand delivers to, as the user wrote it."""
+
+    name: str
+    end: End
+    weight: float
+    where: str
+
+
 @dataclass
 class Scenario:
     """A scenario while it is being loaded: its valid entries, and the problems found so far."""
@@ -36,6 +45,8 @@ class Scenario:
     left_out: dict[Keys, Any]  # the bad entries, as they were written
     problems: list[str]
     requests: list[Request] = field(default_factory=list)  # listed, or from the timetable
+    hubs: dict[str, HubEntry] = field(default_factory=dict)  # by vertiport
+    drops: list[list[Drop]] = field(default_factory=list)  # of each demand
 
     def where(self, *keys: str | int) -> str:
         """Return the file and line of an entry, to begin a message with."""
@@ -80,6 +91,10 @@ class Scenario:
         ends = [end for own in self.requests for end in (own.entry.start, own.entry.goal)]
         ends += [point for own in self.requests for point in own.entry.via]
         ends += [change.goal for change in self.entries.changes if change.goal]
+        ends += [drop.end for drops in self.drops for drop in drops]
+        ends += [
+            pad for own in self.hubs.values() if isinstance(own.pads, list) for pad in own.pads
+        ]
         return [*self.entries.vertiports.values(), *(e for e in ends if not isinstance(e, str))]
 
     def all_spots(self) -> list[Spot]:
@@ -96,14 +111,19 @@ def read_entries(file: YamlFile, problems: list[str]) -> Scenario:
         f"{file.where((key,))}: {unknown_key(key, known)}" for key in file.data if key not in known
     ]
     data = {key: value for key, value in file.data.items() if key in ScenarioFile.model_fields}
-    for key in data.keys() & {"no_fly", "intruders"}:  # a lone entry needs no list around it
+    for key in data.keys() & {
+        "no_fly",
+        "intruders",
+        "demand",
+    }:  # a lone entry needs no list around it
         data[key] = data[key] if isinstance(data[key], list) else [data[key]]
-    if not data.get("flights"):
+    hubs = _taken_hubs(data, file, problems)
+    if not (data.get("flights") or data.get("demand")):
         problems.append(f"{file.where(('flights',))}: 'flights' is missing, or empty")
     scenario, faults = validated(ScenarioFile, data, file.where)
     problems += [fault.message for fault in faults]
     if scenario:
-        return Scenario(scenario, file, {}, problems)
+        return Scenario(scenario, file, {}, problems, hubs=hubs)
 
     left_out: dict[Keys, Any] = {}
     lines, bad = dict(file.lines), {fault.keys[:2] for fault in faults}
@@ -119,7 +139,25 @@ def read_entries(file: YamlFile, problems: list[str]) -> Scenario:
             data[key] = [value[n] for n in kept]
             lines |= {(key, new): file.line_of((key, old)) for new, old in enumerate(kept)}
     scenario = ScenarioFile.model_validate(data)
-    return Scenario(scenario, replace(file, lines=lines), left_out, problems)
+    return Scenario(scenario, replace(file, lines=lines), left_out, problems, hubs=hubs)
+
+
+def _taken_hubs(data: dict[str, Any], file: YamlFile, problems: list[str]) -> dict[str, HubEntry]:
+    """Take the pads and fleets out of the vertiports' entries, which leaves their places."""
+    hubs = {}
+    entries = data["vertiports"] if isinstance(data.get("vertiports"), dict) else {}
+    for name, entry in entries.items():
+        if not isinstance(entry, dict):
+            continue
+        place = {key: value for key, value in entry.items() if key not in HubEntry.model_fields}
+        given = {key: value for key, value in entry.items() if key not in place}
+        data["vertiports"] = data["vertiports"] | {
+            name: place["at"] if [*place] == ["at"] else place
+        }
+        hub, faults = validated(HubEntry, given, file.where, ("vertiports", name))
+        problems += [fault.message for fault in faults]
+        hubs |= {name: hub} if hub and given else {}
+    return hubs
 
 
 def listed_flights(flights: list[Any], file: YamlFile, problems: list[str]) -> list[Request]:

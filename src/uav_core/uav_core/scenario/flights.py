@@ -1,18 +1,19 @@
 """Resolving the flights and scripted changes that users write into metres and seconds."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
-from uav_core.mission.flights import Change, Flight, Place
+from uav_core.mission.flights import FIXED_ROUND_TRIP, Change, Flight, Place
 from uav_core.mission.model import Mission
 from uav_core.mission.places import PlaceError
 from uav_core.scenario.clock import Clock, ClockTime
 from uav_core.scenario.degrees import DegreeCheck
 from uav_core.scenario.entries import Scenario
-from uav_core.scenario.schema import End, Spot
+from uav_core.scenario.schema import DemandEntry, End, Spot
 from uav_core.scenario.sheets import match_key
 from uav_core.scenario.spots import locate_spot
+from uav_core.scenario.vehicles import flight_figures, vehicle_name
 from uav_core.scenario.zones.placing import zones_of
-from uav_core.settings.flight import FlightOptions
 from uav_core.support import limits
 from uav_core.support.errors import InputError, collecting, suggest
 from uav_core.vehicle.margins import steps_in
@@ -38,7 +39,21 @@ def timeline_of(scenario: Scenario) -> Timeline:
         return Timeline(is_sound=False)
     times_s = [e.depart_s for e in entries if isinstance(e.depart_s, float)]
     times_s += map(clock.seconds, departures) if clock else []
+    times_s += [max(times_s, default=0.0) + max([0.0, *(e.return_after_s or 0.0 for e in entries)])]
+    for demand in scenario.entries.demand:
+        with suppress(InputError):  # it is reported with its demand
+            lasts_s = 60 * demand.minutes + (demand.return_after_s or 0.0)
+            times_s.append(begin_s(demand, clock, "") + lasts_s)
     return Timeline(clock, min(max([0.0, *times_s]), limits.DURATION_S))
+
+
+def begin_s(demand: DemandEntry, clock: Clock | None, what: str) -> float:
+    """Return when a demand's orders begin, in seconds of the run."""
+    if not isinstance(demand.begin, ClockTime):
+        return demand.begin
+    if not clock or clock.seconds(demand.begin) < 0:
+        raise InputError(f"{what} begins at a clock time, so it needs a start_time before that")
+    return clock.seconds(demand.begin)
 
 
 class FlightResolver:
@@ -53,14 +68,14 @@ class FlightResolver:
         """With no mission, as when the city cannot be read, all but the places is checked."""
         self._scenario, self._mission, self._degrees = scenario, mission, degrees
         self._problems = scenario.problems
-        self._vertiports: dict[str, Place | None] = {}
+        self.vertiports: dict[str, Place | None] = {}
         self._spellings: dict[str, list[str]] = {}
         self._advice: dict[str, str] = {}  # by unknown vertiport; finding it is slow
         self._timeline = timeline
         self._uses_clock = any(isinstance(r.entry.depart_s, ClockTime) for r in scenario.requests)
         for name, spot in scenario.vertiports.items():
             what = f"{scenario.where('vertiports', name)}: vertiport '{name}'"
-            self._vertiports[name] = self._place(spot, what, name) if spot else None
+            self.vertiports[name] = self.place(spot, what, name) if spot else None
             self._spellings.setdefault(match_key(name), []).append(name)
 
     def flights(self) -> dict[int, Flight]:
@@ -74,8 +89,8 @@ class FlightResolver:
                 if entry.id in first_use:
                     self._problems.append(f"{what} repeats the id of {first_use[entry.id]}")
                 first_use.setdefault(entry.id, where.rsplit(", ", 1)[-1])
-            start = None if "start" in unread else self._end(entry.start, f"{what}: its start")
-            goal = None if "goal" in unread else self._end(entry.goal, f"{what}: its goal")
+            start = None if "start" in unread else self.end(entry.start, f"{what}: its start")
+            goal = None if "goal" in unread else self.end(entry.goal, f"{what}: its goal")
             vias = [
                 self._via(own, f"{what}: its via point {n}") for n, own in enumerate(entry.via, 1)
             ]
@@ -83,10 +98,11 @@ class FlightResolver:
             if self._timeline.is_sound and "depart_s" not in unread:
                 with collecting(self._problems):
                     times = self._times_s(entry.depart_s, entry.arrive_by, what)
-            if self._mission and start and goal and times and all(vias):
-                options = {name: getattr(entry, name) for name in FlightOptions.model_fields}
-                if not entry.max_speed_mps:
-                    options["max_speed_mps"] = self._mission.settings.vehicle.max_speed_mps
+            options = None
+            with collecting(self._problems):
+                vehicle = vehicle_name(self._scenario, entry.vehicle, what)
+                options = self._mission and flight_figures(self._mission, entry, vehicle, what)
+            if options and start and goal and times and all(vias):
                 flights[row] = Flight(
                     id=entry.id,
                     start=start,
@@ -110,7 +126,7 @@ class FlightResolver:
         for index, entry in sorted(enumerate(scenario.entries.changes), key=lambda e: e[1].at_s):
             where, step = scenario.where("changes", index), steps_in(entry.at_s, step_s)
             name = entry.flight or entry.cancel or ""
-            goal = None if entry.goal is None else self._end(entry.goal, f"{where}: the new goal")
+            goal = None if entry.goal is None else self.end(entry.goal, f"{where}: the new goal")
             if entry.close:
                 closed.add(entry.close.name)
                 with collecting(problems):
@@ -127,6 +143,8 @@ class FlightResolver:
                     problems.append(f"{where}: there is no flight '{name}'.{suggest(name, rows)}")
             elif entry.cancel:
                 changes.append(Change(step=step, kind="cancel", uav=rows[name]))
+            elif scenario.requests[rows[name]].entry.return_after_s is not None:
+                problems.append(f"{where}: {FIXED_ROUND_TRIP}")
             elif goal:
                 changes.append(Change(step=step, kind="goal", uav=rows[name], goal=goal))
         return tuple(changes)
@@ -157,20 +175,21 @@ class FlightResolver:
         except ValueError as error:
             raise InputError(f"{what} {error}") from error
 
-    def _end(self, end: End, what: str) -> Place | None:
+    def end(self, end: End, what: str, name: str = "") -> Place | None:
+        """Return a start or goal, or None if it is not valid. With a name, it is a vertiport."""
         if not isinstance(end, str):
-            return self._place(end, what, "")
-        names = [end] if end in self._vertiports else self._spellings.get(match_key(end), [])
+            return self.place(end, what, name)
+        names = [end] if end in self.vertiports else self._spellings.get(match_key(end), [])
         if len(names) == 1:
-            return self._vertiports[names[0]]
+            return self.vertiports[names[0]]
         if end not in self._advice:
-            self._advice[end] = suggest(end, self._vertiports)
+            self._advice[end] = suggest(end, self.vertiports)
         advice = self._advice[end] or " List it under 'vertiports' in the scenario."
         self._problems.append(f"{what} is the unknown vertiport '{end}'.{advice}")
         return None
 
     def _via(self, spot: Spot, what: str) -> Place | None:
-        if (place := self._place(spot, what, "")) and place.column_m:
+        if (place := self.place(spot, what, "")) and place.column_m:
             self._problems.append(
                 f"{what} is not in the open air. Give it a height above airspace.floor_m, and "
                 "clear of any roof"
@@ -178,7 +197,8 @@ class FlightResolver:
             return None
         return place
 
-    def _place(self, spot: Spot, what: str, vertiport: str) -> Place | None:
+    def place(self, spot: Spot, what: str, vertiport: str) -> Place | None:
+        """Return a spot as a place, or None if it is not valid."""
         try:
             self._degrees.check([spot], what)
             return locate_spot(self._mission, spot, vertiport) if self._mission else None

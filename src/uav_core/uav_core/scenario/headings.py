@@ -21,7 +21,7 @@ ENDS = {"start": "from", "goal": "to"}
 DEGREES = ("start_lat", "start_lon", "goal_lat", "goal_lon")
 _HEIGHTS = ("start_alt_m", "goal_alt_m", "start_amsl_m", "goal_amsl_m")
 AMOUNTS = (*_HEIGHTS, "depart", "arrive_by", *FlightOptions.model_fields)
-COLUMNS = ("id", "from", "to", "via", "aircraft", "date", *DEGREES, *AMOUNTS)
+COLUMNS = ("id", "from", "to", "via", "aircraft", "vehicle", "date", *DEGREES, *AMOUNTS)
 
 
 def _words(words: str) -> frozenset[str]:
@@ -254,9 +254,16 @@ class Headings:
         for column in self._unrecognised:
             absent = [name for name in COLUMNS if name not in self.names]
             name = column_name(self.titles[column.index])
-            if meant := difflib.get_close_matches(name, absent, 1, 0.8):
+            meant = difflib.get_close_matches(name, absent, 1, 0.8)
+            if meant and not self._is_users_own(name, meant[0], column):
                 self._refuse(f"unknown column {column.label}. Did you mean '{meant[0]}'?")
                 self.names[column.index] = meant[0]  # so that its cells are checked too
+
+    def _is_users_own(self, name: str, meant: str, column: _Column) -> bool:
+        """Tell whether a heading such as `vehicle_id`, or `payload` over words, is no near miss."""
+        if meant == "payload_kg":
+            return column.content != _Content.NUMBER or "vehicle" not in self.names
+        return meant in ("vehicle", "priority") and "_" in name
 
     def _refuse_repeats(self) -> None:
         seen = set()

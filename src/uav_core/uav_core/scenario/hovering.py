@@ -34,6 +34,13 @@ def hovering_problems(
                 "world.stay_at_goal each would hover there for the whole run. Join them into one "
                 "flight with via, or let the aircraft land between them"
             )
+        if flight.return_after_s is not None and not (
+            flight.start.column_m and flight.goal.column_m
+        ):
+            yield (
+                f"{scenario.requests[row].where}: flight '{flight.id}' is a round trip with an end "
+                "in the air. With world.stay_at_goal both legs would hover there. Use via instead"
+            )
         if flight.aircraft:
             last_of[flight.aircraft] = flight
     for end in ("start", "goal"):

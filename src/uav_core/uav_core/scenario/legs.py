@@ -48,6 +48,8 @@ def leg_problems(
         if flight.aircraft:
             goal = new_goals.get(row, flight.goal)
             least_s = math.dist(flight.start.point_m, goal.point_m) / flight.max_speed_mps
+            if flight.return_after_s is not None:
+                goal, least_s = flight.start, 2 * least_s + flight.return_after_s
             last_of[flight.aircraft] = (flight, goal, leaves_s + least_s)
 
 

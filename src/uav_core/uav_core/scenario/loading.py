@@ -1,5 +1,6 @@
 """Loading a scenario file into a mission, with every flight checked before any flies."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,13 +13,17 @@ from uav_core.city.catalogue import load_city
 from uav_core.city.frame import Frame
 from uav_core.city.model import City
 from uav_core.mission.clearings import with_clearings
-from uav_core.mission.flights import Episode, Intruder
+from uav_core.mission.flights import Episode, Flight, Intruder
 from uav_core.mission.model import FLAT_OVER_TERRAIN, Mission, bounds_around, empty_mission
 from uav_core.mission.places import PlaceError
+from uav_core.mission.service import Service
 from uav_core.scenario.degrees import degree_check_of, shapes_in_degrees
+from uav_core.scenario.demand import demands_of
+from uav_core.scenario.drops import read_drops
 from uav_core.scenario.entries import Scenario, listed_flights, read_entries
 from uav_core.scenario.flights import FlightResolver, timeline_of
 from uav_core.scenario.hovering import hovering_problems
+from uav_core.scenario.hubs import hub_fleets, hub_pads
 from uav_core.scenario.legs import leg_problems
 from uav_core.scenario.overrides import Overrides
 from uav_core.scenario.schema import OPEN_AIR, Geo, Shape, Spot
@@ -26,6 +31,7 @@ from uav_core.scenario.shapes import with_obstacles
 from uav_core.scenario.spots import spot_m, spot_point_m
 from uav_core.scenario.timetable import read_timetable
 from uav_core.scenario.tracks import read_intruders
+from uav_core.scenario.vehicles import vehicle_types
 from uav_core.scenario.yaml_file import read_yaml
 from uav_core.scenario.zones.loading import with_zones
 from uav_core.scenario.zones.periods import Calendar
@@ -33,7 +39,7 @@ from uav_core.settings import Settings
 from uav_core.settings.flight import OPEN_MARGIN_M
 from uav_core.support import limits
 from uav_core.support.errors import InputError, collecting, raise_if_any
-from uav_core.vehicle.margins import onboard_settings
+from uav_core.vehicle.margins import margins_of, onboard_settings
 
 _NO_OVERRIDES = Overrides()
 
@@ -46,19 +52,28 @@ def load_scenario(
     `overrides` go over the file's settings, and `seed` over its seed. Raise one InputError that
     lists all problems of the scenario, its files and its settings.
     """
+    return load_service(path, overrides, seed)[0]
+
+
+def load_service(
+    path: Path, overrides: Overrides = _NO_OVERRIDES, seed: int | None = None
+) -> tuple[Mission, Service]:
+    """As `load_scenario`, with the service too, which can draw the flights of other seeds."""
     problems: list[str] = []
-    file = mission = None
+    file = loaded = None
     with collecting(problems):
         file = read_yaml(path, problems)
-        mission = _load(read_entries(file, problems), overrides, seed)
+        loaded = _load(read_entries(file, problems), overrides, seed)
     if file is None:
         overrides.valid_settings(None, problems)
     raise_if_any(problems)
-    assert mission
-    return mission
+    assert loaded
+    return loaded
 
 
-def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission | None:
+def _load(
+    scenario: Scenario, overrides: Overrides, seed: int | None
+) -> tuple[Mission, Service] | None:
     """Build the mission. Go on past each problem with whatever is valid, to find the next too."""
     entries, problems = scenario.entries, scenario.problems
     settings = _settings_of(scenario, overrides)
@@ -67,11 +82,16 @@ def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission
             scenario.requests = listed_flights(entries.flights, scenario.file, problems)
         elif entries.flights:
             scenario.requests = read_timetable(scenario.flights_path, scenario.vertiports, problems)
+    for index, demand in enumerate(entries.demand):
+        scenario.drops.append([])
+        with collecting(problems):
+            scenario.drops[-1] = read_drops(scenario, demand, scenario.where("demand", index))
+    vehicles = vehicle_types(scenario, settings)
 
     mission = None
     if not scenario.left_out.keys() & {("city",), ("origin",)}:
         with collecting(problems):
-            mission = _empty_mission_of(scenario, settings)
+            mission = _empty_mission_of(scenario, settings).but(vehicles=vehicles)
     degrees = degree_check_of(scenario, settings, mission)
     in_degrees = shapes_in_degrees(scenario, degrees)
     problems += in_degrees.values()
@@ -94,24 +114,36 @@ def _load(scenario: Scenario, overrides: Overrides, seed: int | None) -> Mission
     changes = resolver.changes(_closed_zones(scenario, mission), settings.world.step_s)
     problems += leg_problems(scenario, flights, changes, settings)
     problems += hovering_problems(scenario, flights, settings)
+    service = Service(tuple(flights.values()), (), {})
+    if mission and not unplaced:
+        demands = demands_of(scenario, mission, resolver, timeline)
+        service = Service(service.listed, demands, hub_pads(scenario, mission, resolver))
+        mission = mission.but(fleets=hub_fleets(scenario, service.kinds))
     if mission and any("no-fly zone '" in problem for problem in problems):
         problems[-1] += "".join(f"\n  {note}" for note in mission.spec.zone_notes)  # they say why
     if problems or not mission:
         return None
-    episode = Episode(
-        seed=entries.seed if seed is None else seed,
-        flights=tuple(flights.values()),
-        intruders=intruders,
-        changes=changes,
-    )
+    seed = entries.seed if seed is None else seed
+    drawn = service.flights(mission, seed)
+    _check_drawn(drawn, scenario.where("demand"))
+    episode = Episode(seed=seed, flights=drawn, intruders=intruders, changes=changes)
     clock_start = timeline.clock.iso_start() if timeline.clock else ""
-    return mission.but(episodes=(episode,), clock_start=clock_start)
+    return mission.but(episodes=(episode,), clock_start=clock_start), service
+
+
+def _check_drawn(flights: tuple[Flight, ...], where: str) -> None:
+    limits.refuse_over(len(flights), limits.FLIGHTS, "flights, with return legs", where)
+    if not flights:
+        raise InputError(f"{where}: with this seed no order comes. Raise per_hour or minutes")
+    name, count = Counter(flight.id for flight in flights).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{where}: an order or a return leg gets the id '{name}', which is taken")
 
 
 def _settings_of(scenario: Scenario, overrides: Overrides) -> Settings:
     is_planned = scenario.entries.plan_departures
     if is_planned is None:
-        is_planned = isinstance(scenario.entries.flights, str)
+        is_planned = isinstance(scenario.entries.flights, str) or bool(scenario.entries.demand)
     defaults = {**overrides.defaults, "departures.enabled": is_planned}
     return replace(overrides, defaults=defaults).valid_settings(scenario.file, scenario.problems)
 
@@ -193,7 +225,7 @@ def _placing_problems(
     if mission and mission.city.terrain and settings.airspace.is_flat:
         yield f"{scenario.where('airspace')}: {FLAT_OVER_TERRAIN}"
     try:
-        _ = mission.onboard if mission else onboard_settings(settings)
+        _ = mission.onboard if mission else onboard_settings(settings, margins_of(settings))
     except InputError as error:  # the safety margins leave no room to fly
         yield f"{scenario.where('disturbance')}: {error}"
 

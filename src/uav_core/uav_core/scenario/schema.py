@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AliasChoices,
@@ -10,6 +10,7 @@ from pydantic import (
     Discriminator,
     Field,
     PlainValidator,
+    PositiveFloat,
     Tag,
     field_validator,
     model_validator,
@@ -30,7 +31,7 @@ _LIST, _MAPPING, _TEXT = FORMS
 
 
 def _either(expected: str) -> Discriminator:
-    forms: dict[type, str] = {list: _LIST, dict: _MAPPING, str: _TEXT}
+    forms: dict[type, str] = {list: _LIST, dict: _MAPPING, str: _TEXT, int: _TEXT}
     return Discriminator(
         lambda value: forms.get(type(value)),
         custom_error_type="form",
@@ -105,7 +106,7 @@ _Text = Annotated[str, Tag(_TEXT)]
 Spot = Annotated[_Xy | _LatLon, _either("[x, y] or {lat: ..., lon: ...}")]
 Point = Annotated[_Xyz | _LatLon, _either("[x, y, z] or {lat: ..., lon: ..., alt_m: ...}")]
 End = Annotated[  # a flight's start or goal
-    _Xyz | _LatLon | _Text,
+    _Xy | _LatLon | _Text,
     _either("[x, y, z], {lat: ..., lon: ..., alt_m: ...} or a vertiport's name"),
 ]
 
@@ -120,6 +121,59 @@ class FlightEntry(FlightOptions):
     depart_s: Moment | None = Field(None, validation_alias=AliasChoices("depart_s", "depart"))
     arrive_by: Moment | None = None
     aircraft: str = ""
+    vehicle: str = ""
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_shares(value: Any) -> Any:
+    names = _as_list(value)
+    return dict.fromkeys(names, 1) if all(isinstance(own, str) for own in names) else value
+
+
+class DemandEntry(FlightOptions):
+    """Orders at a mean rate, from hubs to drops. A flight's options apply to each of them."""
+
+    name: str = Field("", max_length=100)  # the orders' ids begin with it
+    per_hour: float = Field(gt=0, le=10**6)
+    minutes: float = Field(60, gt=0, le=limits.DURATION_S / 60)
+    begin: Moment = 0.0
+    hubs: Annotated[list[Name], BeforeValidator(_as_list)] = Field(alias="from", min_length=1)
+    to: Annotated[
+        Annotated[list[End], Field(min_length=1), Tag(_LIST)] | _Text,
+        _either("a file of points, or a list of places"),
+    ]
+    hub: Literal["nearest", "random"] = "nearest"  # which of them serves an order
+    vehicle_shares: Annotated[dict[str, PositiveFloat], BeforeValidator(_as_shares)] = Field(
+        {"": 1}, alias="vehicle", min_length=1
+    )
+
+    @property
+    def flights(self) -> float:
+        """How many flights it is expected to draw, with their return legs."""
+        return self.per_hour * self.minutes / 60 * (1 if self.return_after_s is None else 2)
+
+
+_PadCount = Annotated[int, Field(ge=1, le=limits.PADS), Tag(_TEXT)]
+_FleetSize = Annotated[int, Field(ge=0, le=limits.FLIGHTS)]
+
+
+class HubEntry(Model):
+    """What a vertiport may have besides its place: more pads, and a limited fleet."""
+
+    pads: Annotated[
+        _PadCount | Annotated[list[Spot], Field(max_length=limits.PADS), Tag(_LIST)],
+        _either("a number, or a list of the further pads' places"),
+    ] = 1
+    fleet: (
+        Annotated[
+            Annotated[_FleetSize, Tag(_TEXT)] | Annotated[dict[Name, _FleetSize], Tag(_MAPPING)],
+            _either("a number of aircraft, or one for each vehicle type"),
+        ]
+        | None
+    ) = None
 
 
 class Shape(Model):
@@ -229,6 +283,10 @@ _FlightsOrFile = Annotated[  # each flight is checked alone, as a timetable's ro
     Annotated[list[Any], Tag(_LIST)] | _Text,
     _either("a list of flights, or the name of a timetable"),
 ]
+_TypeOrChanges = Annotated[  # checked once the settings are known, which fill it in
+    Annotated[dict[str, Any], Tag(_MAPPING)] | _Text,
+    _either("a built-in type, or a set of figures"),
+]
 _IntruderOrFile = Annotated[
     Annotated[IntruderEntry, Tag(_MAPPING)] | _Text,
     _either("an intruder with waypoints, or a file of tracks"),
@@ -246,10 +304,12 @@ class ScenarioFile(Model):
     obstacles: list[ObstacleEntry] = Field([])
     no_fly: list[_ZoneOrFile] = Field([])
     vertiports: dict[Name, Spot] = Field({})
+    vehicles: dict[Name, _TypeOrChanges] = Field({}, max_length=limits.VEHICLE_TYPES)
     flights: _FlightsOrFile = Field([])
+    demand: list[DemandEntry] = Field([])
     intruders: list[_IntruderOrFile] = Field([])
     changes: list[ChangeEntry] = Field([], max_length=limits.CHANGES)
-    plan_departures: bool | None = None  # by default, only with a timetable
+    plan_departures: bool | None = None  # by default, only with a timetable or a demand
 
     @field_validator("version")
     @classmethod

@@ -56,8 +56,8 @@ def _ground_z_m(spot: Spot, city: City) -> float:
 def locate_spot(mission: Mission, spot: Spot, vertiport: str = "") -> Place:
     """Return a spot as a flight's start or goal, or raise PlaceError if it cannot be one.
 
-    A vertiport with no height stands on the ground or roof below it. A message gives points in the
-    spot's own form, metres or degrees.
+    A vertiport or an [x, y] with no height stands on the ground or roof below it. A message gives
+    points in the spot's own form, metres or degrees.
     """
     frame = mission.city.frame
     x, y, z = spot_point_m(spot, mission.city)
@@ -65,7 +65,7 @@ def locate_spot(mission: Mission, spot: Spot, vertiport: str = "") -> Place:
         if is_over_airspace(mission, *frame.to_map(np.array([[spot.lat, spot.lon]]))[0]):
             raise OutsideError("has its latitude and longitude swapped")
         x, y = np.nan_to_num((x, y)).tolist()
-    elif vertiport and spot_z_m(spot, mission.city) is None:
+    elif (vertiport or not isinstance(spot, Geo)) and spot_z_m(spot, mission.city) is None:
         z = surface_height_m(mission, x, y)
 
     def as_degrees(point_m: Vec) -> str:

@@ -17,7 +17,7 @@ from uav_core.support.errors import InputError
 
 _TIMES = ("depart", "arrive_by")
 _UNITS = {name: name.rpartition("_")[2].replace("mps", "m/s") for name in AMOUNTS}
-_UNITS |= dict.fromkeys(_TIMES, "s")
+_UNITS |= dict.fromkeys(_TIMES, "s") | {"priority": ""}
 _EVERYTHING = frozenset(FlightEntry.model_fields) | {"depart"}
 _DEPARTURE = {"depart", "depart_s"}
 

@@ -17,6 +17,7 @@ from uav_core.settings.flight import (
     DepartureSettings,
     DisturbanceSettings,
     DiversionSettings,
+    EnergySettings,
     EvasionSettings,
     OrcaSettings,
     PlannerSettings,
@@ -26,6 +27,7 @@ from uav_core.settings.flight import (
     TeacherSettings,
     TrackerSettings,
     VehicleSettings,
+    WindSettings,
     WorldSettings,
 )
 from uav_core.settings.learning import (
@@ -54,6 +56,8 @@ class Settings(Model):
     airspace: AirspaceSettings = AirspaceSettings()
     vehicle: VehicleSettings = VehicleSettings()
     separation: SeparationSettings = SeparationSettings()
+    wind: WindSettings = WindSettings()
+    energy: EnergySettings = EnergySettings()
     disturbance: DisturbanceSettings = DisturbanceSettings()
     actual: ActualSettings = ActualSettings()
     evasion: EvasionSettings = EvasionSettings()
@@ -93,6 +97,11 @@ class Settings(Model):
         gain = min(gains.damping_gain, 1.0 / step_s)
         look_ahead_s = max(gains.damping_gain / gains.position_gain, 2.0 * step_s)
         return Steering(gain=gain, lag_s=1.0 / gain, look_ahead_s=look_ahead_s)
+
+    @property
+    def push_mps2(self) -> float:
+        """The bound on the air's push, from `disturbance.wind_accel_mps2` and the gusts."""
+        return self.disturbance.wind_accel_mps2 + self.wind.drag_per_s * self.wind.gust_mps
 
     def flat(self) -> dict[str, Any]:
         """Return every value under its dotted name, such as `vehicle.max_speed_mps`."""

@@ -149,13 +149,46 @@ class DisturbanceSettings(Model):
     wind_accel_mps2: float = setting(0, 0, 50, "Greatest push of steady wind and gusts together")
 
 
+class WindSettings(Model):
+    """A steady wind that grows with height, and its gusts. Top speeds are then airspeeds."""
+
+    speed_mps: float = setting(0, 0, 100, "Steady speed at height_m")
+    from_deg: float = setting(270, 0, 360, "Where it comes from: 0 is north, and 90 east")
+    gust_mps: float = setting(0, 0, 50, "The most that a gust adds, in any direction")
+    height_m: float = setting(60, 1, 2000, "Height above the ground at which speed_mps holds")
+    shear: float = setting(0.25, 0, 1, "Its speed grows with this power of the height")
+    drag_per_s: float = setting(0.25, 0, 5, "A gust of 1 m/s pushes a UAV by so many m/s^2")
+    least_headway_mps: float = setting(
+        1, 0, 100, "A flight with less than this against wind and gusts is grounded"
+    )
+
+    @property
+    def eastward(self) -> float:
+        """The east part of the unit vector along which it blows."""
+        return -math.sin(math.radians(self.from_deg))
+
+    @property
+    def northward(self) -> float:
+        """The north part of that vector."""
+        return -math.cos(math.radians(self.from_deg))
+
+
+class EnergySettings(Model):
+    """The reserves of flights whose vehicle types have batteries."""
+
+    reserve: float = setting(0.2, 0, 0.9, "Share of the battery to take along beyond the trip")
+    final_reserve_s: float = setting(
+        60, 0, 3600, "A flight that would land with less than so much flying diverts"
+    )
+
+
 class ActualSettings(Model):
     """The disturbances really simulated, as multiples of the bounds. The UAVs are not told."""
 
     delay: float = setting(1, 0, 10, "Times disturbance.delay_s")
     loss: float = setting(1, 0, 10, "Times disturbance.message_loss")
     position_error: float = setting(1, 0, 100, "Times disturbance.position_error_m")
-    wind: float = setting(1, 0, 100, "Times disturbance.wind_accel_mps2")
+    wind: float = setting(1, 0, 100, "Times disturbance.wind_accel_mps2 and the gusts")
     aimed: bool = switch(False, "Aim wind and error, in full, at the nearest hazard")
 
 
@@ -182,6 +215,7 @@ class DepartureSettings(Model):
     spacing: float = setting(2, 1, 20, "Reserved around a flight, in hard separations")
     slack_s: float = setting(3, 0, 600, "That is reserved so long before and after it passes")
     levels: int = setting(4, 0, 50, "Higher flight levels to try, each one such spacing up")
+    wait_s: float = setting(10, 0, 86_400, "The longest wait that spares a conflict in the air")
     longest_delay_s: float = setting(900, 1, 86_400, "With no slot so soon, a flight gets none")
 
 
@@ -211,6 +245,9 @@ class ColumnSettings(Model):
     landing_mps: float = setting(2, 0.1, 100, "Top speed at the end of a landing")
     landing_m: float = scaled(10, 0, 1000, "That holds this near to the pad")
     queue_m: float = scaled(35, 0, 1000, "A UAV waits this far before a column that is taken")
+    notice_s: float = setting(
+        60, 0, 3600, "A flight of higher priority books its pad and aircraft so long ahead"
+    )
 
 
 class PlannerSettings(Model):
@@ -349,3 +386,6 @@ class FlightOptions(Model):
 
     max_speed_mps: float | None = Field(default=None, ge=_SLOWEST_MPS, le=_FASTEST_MPS)
     max_flight_s: float | None = Field(default=None, gt=0)
+    priority: float = Field(default=0, ge=-(10**6), le=10**6)  # a higher one goes first
+    payload_kg: float = Field(default=0, ge=0, le=10_000)
+    return_after_s: float | None = Field(default=None, ge=0, le=86_400)  # the stop of a round trip

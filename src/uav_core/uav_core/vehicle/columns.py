@@ -13,8 +13,9 @@ from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import Vec, level, norm, sub, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import reach_m
-from uav_core.vehicle.phases import IN_COLUMN, Phase
+from uav_core.vehicle.phases import AT_START, IN_COLUMN, Phase
 from uav_core.vehicle.records import NEVER, NOBODY, is_intruder
+from uav_core.vehicle.separation import kept_separation_m
 
 APPROACH_REACHES = 1.6  # asking to land so many stopping distances out spares braking for the queue
 _SETTLING = 1.5  # hard separations; so near to a goal where it stays, a UAV no longer dodges
@@ -34,9 +35,15 @@ def goal_top(uav: Record) -> Vec:
 
 
 @kernel
-def cruise_speed_mps(uav: Record) -> float:
-    """Return the top speed of a flight that cruises, since it takes off or lands; else 0."""
-    return uav.max_speed_mps if uav.start_column_m > 0.0 or uav.goal_column_m > 0.0 else 0.0
+def columns_apart_m(settings: Settings) -> float:
+    """Return how far apart two columns must be for UAVs to pass in them."""
+    return kept_separation_m(settings) + 2.0 * settings.column.radius_m
+
+
+@kernel
+def cruises(uav: Record) -> bool:
+    """Tell whether a flight climbs to the cruising height, since it takes off or lands."""
+    return bool(uav.start_column_m > 0.0 or uav.goal_column_m > 0.0)
 
 
 @kernel
@@ -48,14 +55,15 @@ def stays_at_goal(uav: Record, settings: Settings) -> bool:
 @kernel
 def notice_m(uav: Record, settings: Settings) -> float:
     """Return how far ahead along its route a UAV sees to what it will have to stop for."""
-    stopping_m = APPROACH_REACHES * reach_m(uav.max_speed_mps, uav.limits, settings)
+    speed_mps = max(uav.max_speed_mps, norm(vec(uav.velocity_mps)) * bool(uav.limits.wind_mps))
+    stopping_m = APPROACH_REACHES * reach_m(speed_mps, uav.limits, settings)
     return stopping_m + settings.column.queue_m
 
 
 @kernel
 def held_column(uav: Record) -> tuple[Vec, Vec]:
-    """Return the pad and the top of the column that a climbing or landing UAV holds."""
-    if uav.phase == Phase.CLIMBING:
+    """Return the pad and the top of the column that a UAV holds, to take off or to land."""
+    if AT_START[uav.phase]:
         return vec(uav.start_m), start_top(uav)
     return vec(uav.goal_m), goal_top(uav)
 
@@ -72,6 +80,12 @@ def has_right_of_way(uav: Record, settings: Settings) -> bool:
     is_placed = (uav.group != NOBODY) | (uav.cleared_m < math.inf) | (uav.arrived_step != NEVER)
     is_placed |= stays_at_goal(uav, settings) and to_top_m < _SETTLING * settings.separation.hard_m
     return IN_COLUMN[uav.phase] or bool(is_lining_up | is_placed) or is_intruder(uav)
+
+
+@kernel
+def outranks(uav: Record, other: Record, settings: Settings) -> bool:
+    """Tell whether a UAV may keep its course, since the other has a lower priority and can move."""
+    return bool(uav.priority > other.priority) and not has_right_of_way(other, settings)
 
 
 @kernel

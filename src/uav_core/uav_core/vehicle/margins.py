@@ -6,14 +6,14 @@ that plan. docs/safety.md gives the argument.
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from uav_core.settings import Settings
-from uav_core.settings.flight import DisturbanceSettings
+from uav_core.settings.flight import DisturbanceSettings, VehicleSettings
 from uav_core.support.errors import InputError
-from uav_core.vehicle.smoothing import Smoothing, smoothing_of
+from uav_core.vehicle.smoothing import Smoothing, smooth_accel_mps2, smoothing_of
 
 MOST_REMEMBERED_STEPS = 120  # a node that starts again is sent a few more states than this
 
@@ -21,7 +21,9 @@ _UNHEARD_SHARE = 1.01e-3  # of steps, in which losses alone make a broadcast too
 _FILTER_S = 10.0  # time constant with which the estimate follows the measurements
 _LEAST_LEFT = 0.2  # of a limit, once the corrections have had their share
 _BRIDGE_SPEED_SHARE = 0.05
-_ACCELS = ("vehicle.max_accel_mps2", "vehicle.max_vertical_accel_mps2")
+_ACCELS = ("max_accel_mps2", "max_vertical_accel_mps2")
+
+Vehicle = TypeVar("Vehicle", bound=VehicleSettings)
 
 
 class Margins(NamedTuple):
@@ -68,8 +70,11 @@ def _summed_response(loop: Margins, step_s: float, error_m: float, wind_mps2: fl
 
 
 @lru_cache(maxsize=64)
-def margins_of(settings: Settings) -> Margins:
-    """Work out the margins from the disturbance bounds, and from the bridge's tracking error."""
+def margins_of(settings: Settings, types: tuple[VehicleSettings, ...] = ()) -> Margins:
+    """Work out the margins from the disturbance bounds, and from the bridge's tracking error.
+
+    `types` are the fleet's kinds of vehicle, besides `settings.vehicle`.
+    """
     bounds, step_s, bridge = settings.disturbance, settings.world.step_s, settings.bridge
     loss = bounds.message_loss
     losses_in_a_row = math.ceil(math.log(_UNHEARD_SHARE, loss)) - 1 if loss else 0
@@ -90,27 +95,28 @@ def margins_of(settings: Settings) -> Margins:
         gain * gain / 4.0,
         gain,
         step_s / _FILTER_S,
-        smoothing_of(settings),
+        smoothing_of(settings, types),
     )
     sums = np.zeros(3)
-    for pulse in ((bounds.position_error_m, 0.0), (0.0, bounds.wind_accel_mps2)):
+    for pulse in ((bounds.position_error_m, 0.0), (0.0, settings.push_mps2)):
         sums += _summed_response(loop, step_s, *pulse) if any(pulse) else 0.0
-    sums[2] += bounds.wind_accel_mps2 * step_s  # the speed is limited before the wind acts
+    sums[2] += settings.push_mps2 * step_s  # the speed is limited before the wind acts
     if bridge.enabled:
-        vehicle = settings.vehicle
-        reserve_mps2 = bridge.reserve * min(vehicle.max_accel_mps2, vehicle.max_vertical_accel_mps2)
-        sums += (bridge.tracking_error_m, reserve_mps2, _BRIDGE_SPEED_SHARE * vehicle.max_speed_mps)
+        vehicles = (settings.vehicle, *types)
+        reserve_mps2 = bridge.reserve * min(getattr(v, name) for v in vehicles for name in _ACCELS)
+        reserve_mps = _BRIDGE_SPEED_SHARE * min(vehicle.max_speed_mps for vehicle in vehicles)
+        sums += (bridge.tracking_error_m, reserve_mps2, reserve_mps)
     error_m, accel_mps2, speed_mps = sums.tolist()
     kept_m = error_m + loop.smoothing.error_m
     return loop._replace(error_m=error_m, accel_mps2=accel_mps2, speed_mps=speed_mps, kept_m=kept_m)
 
 
-def onboard_settings(settings: Settings, slope_slack_m: float = 0.0) -> Settings:
+def onboard_settings(settings: Settings, margins: Margins, slope_slack_m: float = 0.0) -> Settings:
     """Return the settings that UAVs plan by: no disturbance, wider margins and lower limits.
 
     A plan that is safe by these keeps the real UAV safe.
     """
-    margins, values = margins_of(settings), settings.flat()
+    values = settings.flat()
     error_m, kept_m, airspace = margins.error_m, margins.kept_m, settings.airspace
     # An average of points in a box lies in that box, but not so over terrain.
     inset_m = 0.0 if airspace.is_flat else (kept_m + slope_slack_m if slope_slack_m else error_m)
@@ -119,8 +125,6 @@ def onboard_settings(settings: Settings, slope_slack_m: float = 0.0) -> Settings
             f"a UAV may be {inset_m:.1f} m off its planned height, which leaves no room between "
             "airspace.floor_m and airspace.ceiling_m"
         )
-    for name in _ACCELS:
-        values[name] = min(values[name], margins.smoothing.accel_mps2)
     added = {
         **{f"separation.{name}_m": 2 * kept_m for name in ("collision", "hard", "soft")},
         "separation.vertical_m": 2 * kept_m * bool(settings.separation.vertical_m),
@@ -131,25 +135,36 @@ def onboard_settings(settings: Settings, slope_slack_m: float = 0.0) -> Settings
         "column.landing_m": kept_m + settings.column.landing_mps * margins.smoothing.lag_s,
         "airspace.floor_m": inset_m,
         "airspace.ceiling_m": -inset_m,
-        **dict.fromkeys(_ACCELS, -margins.accel_mps2),
-        "vehicle.max_jerk_mps3": -settings.vehicle.max_jerk_mps3,
-        "vehicle.max_climb_mps": -margins.speed_mps,
     }
-    for name in (*_ACCELS, "vehicle.max_climb_mps"):
-        if values[name] + added[name] < _LEAST_LEFT * values[name]:
-            raise InputError(
-                f"holding course in the disturbance takes {-added[name]:.2g} of the "
-                f"{values[name]:g} that {name} allows, which leaves too little to fly with"
-            )
     # Unchecked, since margins may carry a value past the range that users are held to.
     sections = dict(calm_settings(settings))
     for name, more in added.items():
         section, key = name.split(".")
         sections[section] = sections[section].model_copy(update={key: values[name] + more})
+    sections["vehicle"] = onboard_vehicle(settings.vehicle, "vehicle", margins, settings)
     return settings.model_copy(update=sections)
 
 
+def onboard_vehicle(vehicle: Vehicle, name: str, margins: Margins, settings: Settings) -> Vehicle:
+    """Return the limits that a vehicle's plan may use. `name` is its key in a scenario."""
+    average_s = margins.smoothing.steps * settings.world.step_s
+    allowed = {key: smooth_accel_mps2(getattr(vehicle, key), vehicle, average_s) for key in _ACCELS}
+    allowed["max_climb_mps"], left = vehicle.max_climb_mps, {"max_jerk_mps3": 0.0}
+    for key, limit in allowed.items():
+        taken = margins.accel_mps2 if key in _ACCELS else margins.speed_mps
+        left[key] = limit - taken
+        if left[key] < _LEAST_LEFT * limit:
+            raise InputError(
+                f"holding course in the disturbance takes {taken:.2g} of the "
+                f"{limit:g} that {name}.{key} allows, which leaves too little to fly with"
+            )
+    return vehicle.model_copy(update=left)
+
+
 def calm_settings(settings: Settings) -> Settings:
-    """Return the settings with no disturbances and no outside vehicles."""
+    """Return the settings with no disturbances, gusts or outside vehicles. A steady wind stays."""
     inside = settings.bridge.model_copy(update={"enabled": False})
-    return settings.model_copy(update={"disturbance": DisturbanceSettings(), "bridge": inside})
+    steady = settings.wind.model_copy(update={"gust_mps": 0.0})
+    return settings.model_copy(
+        update={"disturbance": DisturbanceSettings(), "bridge": inside, "wind": steady}
+    )

@@ -21,6 +21,7 @@ from uav_core.numeric.vectors import (
     vec,
 )
 from uav_core.settings import Settings
+from uav_core.vehicle.wind import fastest_mps, ground_speed_mps
 
 _ALARMED_SPEED_SHARE = 0.25
 
@@ -85,7 +86,9 @@ def velocity_after(
     accel_mps2 = (x * level_mps2, y * level_mps2, z * limits.max_vertical_accel_mps2)
     free = add_scaled(velocity, accel_mps2, step_s)
     climb_mps = 0.0 if settings.airspace.is_flat else limits.max_climb_mps
-    allowed = at_most((free[0], free[1], clamp(free[2], -climb_mps, climb_mps)), top_speed_mps)
+    allowed = (free[0], free[1], clamp(free[2], -climb_mps, climb_mps))
+    # Shortened towards rest and not towards the wind, so that braking stays a straight line.
+    allowed = at_most(allowed, ground_speed_mps(allowed, top_speed_mps, limits.wind_mps, settings))
     # Capping the speed can ask too much of one axis, so the whole change is shortened to fit.
     change = sub(allowed, velocity)
     excess = _largest_share(scale(change, 1.0 / step_s), limits)
@@ -150,11 +153,9 @@ def later_reach_m(uav: Record, speed_mps: float, steps: int, settings: Settings)
     """Return a bound on how far from a UAV's position its claims lie, for so many more steps."""
     duration_s = steps * settings.world.step_s
     gained_mps = _strongest_accel_mps2(uav.limits) * duration_s
-    fastest_mps = min(speed_mps + gained_mps, uav.max_speed_mps)
-    flown_m = (
-        min(speed_mps + gained_mps * (steps + 1) / max(2 * steps, 1), fastest_mps) * duration_s
-    )
-    return flown_m + reach_m(fastest_mps, uav.limits, settings)
+    most_mps = min(speed_mps + gained_mps, fastest_mps(uav.max_speed_mps, settings))
+    flown_m = min(speed_mps + gained_mps * (steps + 1) / max(2 * steps, 1), most_mps) * duration_s
+    return flown_m + reach_m(most_mps, uav.limits, settings)
 
 
 @kernel
@@ -162,8 +163,8 @@ def longest_reach_m(uavs: Records, rows: Ints, steps: int, settings: Settings) -
     """Return the greatest `later_reach_m` that any of these UAVs can have, at its top speed."""
     longest_m = 0.0
     for row in rows:
-        uav = uavs[row]
-        longest_m = max(longest_m, later_reach_m(uav, uav.max_speed_mps, steps, settings))
+        speed_mps = fastest_mps(uavs[row].max_speed_mps, settings)
+        longest_m = max(longest_m, later_reach_m(uavs[row], speed_mps, steps, settings))
     return longest_m
 
 

@@ -36,6 +36,8 @@ class Phase(IntEnum):
     ODOMETRY_LOST = 17
     OFF_PLAN = 18
     DIVERTED = 19
+    GROUNDED = 20
+    OUT_OF_ENERGY = 21
 
 
 def _group(*phases: Phase) -> Records:
@@ -52,7 +54,7 @@ IN_COLUMN = _group(Phase.CLIMBING, Phase.LANDING)
 HOLDS_COLUMN = IN_COLUMN | _group(Phase.APPROACHING)
 COLLIDED = _group(Phase.UAV_COLLISION, Phase.BUILDING_COLLISION, Phase.INTRUDER_COLLISION)
 VIOLATED = _group(Phase.LEFT_AIRSPACE, Phase.ENTERED_NO_FLY)
-CRASHED = COLLIDED | VIOLATED
+CRASHED = COLLIDED | VIOLATED | _group(Phase.OUT_OF_ENERGY)
 TERMINATED = CRASHED | _group(Phase.ARRIVED)  # the endings that a controller answers for
 TRUNCATED = ENDED & ~TERMINATED  # all other endings, such as a time-out or a cancellation
 

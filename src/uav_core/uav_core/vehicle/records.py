@@ -7,6 +7,7 @@ import numpy as np
 from uav_core.arrays import Record
 from uav_core.numeric.kernels import kernel
 from uav_core.settings.flight import FlightOptions
+from uav_core.vehicle.energy import POWER
 
 NEVER = -1
 NOBODY = -1
@@ -27,6 +28,20 @@ class Hold(IntEnum):
     INTRUDER = 8
     VEHICLE = 9
     TURN = 10
+    CHARGING = 11
+    FLEET = 12
+    STOP = 13
+
+
+class Grounding(IntEnum):
+    """Why a flight never left. FleetState.msg explains each value."""
+
+    NONE = 0
+    WIND = 1
+    ENERGY = 2
+    CHARGE = 3
+    FLEET = 4
+    OUTBOUND = 5
 
 
 class Alarm(IntEnum):
@@ -90,10 +105,9 @@ TRACKER_MEMORY = [
     ("lost_steps", "u4"),
 ]
 
-# A UAV's limits of motion, under the names of the settings in `vehicle`.
-LIMITS = np.dtype(
-    [(name, "f8") for name in ("max_climb_mps", "max_accel_mps2", "max_vertical_accel_mps2")]
-)
+# A UAV's limits of motion, under the names of the settings in `vehicle`, and the wind where it is.
+VEHICLE_LIMITS = ("max_climb_mps", "max_accel_mps2", "max_vertical_accel_mps2")
+LIMITS = np.dtype([(name, "f8") for name in (*VEHICLE_LIMITS, "wind_mps")])
 
 UAV = np.dtype(
     [
@@ -128,7 +142,7 @@ UAV = np.dtype(
         ("steps_left", "i8"),
         ("profile_mps", "f8"),  # the tracker's, within one step
         ("limits", LIMITS),  # what stages may use: the airframe's, less the autopilot's reserve
-        *((name, "f8") for name in FlightOptions.model_fields),
+        ("max_speed_mps", "f8"),
         ("goal_m", "f8", 3),
         ("goal_column_m", "f8"),  # length of the landing column; 0 for none
         ("start_column_m", "f8"),
@@ -147,6 +161,9 @@ UAV = np.dtype(
         ("corridor_length_m", "f8"),
         ("corridor_radius_m", "f8"),
         # From the mission.
+        *((name, "f8") for name in FlightOptions.model_fields if name != "max_speed_mps"),
+        ("is_urgent", "?"),  # some flight of its episode has a lower priority
+        ("power", POWER),
         ("seed", "i8"),
         ("airframe", LIMITS),
         ("start_m", "f8", 3),
@@ -168,6 +185,16 @@ UAV = np.dtype(
         ("is_ferrying", "?"),  # its outside vehicle is on the way to the flight's start
         ("held_until_step", "i8"),  # it waits on the ground for a zone's hours to end
         ("review_step", "i8"),  # when its route is next checked against those hours
+        ("is_dispatched", "?"),  # its route has been checked against the wind and its battery
+        ("dispatch_hold", "u1"),  # a Hold for its aircraft or its charge, until `ready_step`
+        ("ready_step", "i8"),
+        ("is_short", "?"),  # it has little energy to spare, and lands first
+        ("review_wh", "f8"),  # its reach is checked again once it has used this much
+        # Of its aircraft.
+        ("grounding", "u1"),
+        ("aircraft", "i4"),  # its number among the vertiports' fleets, or NOBODY
+        ("charge_wh", "f8"),  # at take-off; 0 with no battery
+        ("used_wh", "f8"),
         # From the bridge.
         ("reported_fault", "u1"),
         ("is_ready", "?"),

@@ -97,7 +97,7 @@ def _member(mission: Mission, uav: Record, route: Route, end_m: float) -> Member
         way_m = route.points_m
     speed_mps, limits = planned_top_speed_mps(uav, 0.0), uav["limits"]
     stays, wait_s = bool(is_at_goal or not end_m), _wait_s(mission, uav) * bool(end_m)
-    return Member(way_m, stays, speed_mps, limits["max_climb_mps"], wait_s)
+    return Member(way_m, stays, speed_mps, limits["max_climb_mps"], wait_s, uav["priority"])
 
 
 def _paths(

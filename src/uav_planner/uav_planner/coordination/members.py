@@ -21,6 +21,7 @@ class Member(NamedTuple):
     speed_mps: float
     climb_mps: float
     wait_s: float  # until it may set out
+    priority: float = 0.0
 
     @property
     def gives_way(self) -> bool:

@@ -17,6 +17,7 @@ from uav_planner.coordination.roadmap import roadmap_around, spread_m
 _MOST_ORDERS = 60
 _MOST_WORK = 1_500_000  # states searched; a time limit would differ between the engines
 _GOOD_ENOUGH = 1.1  # times the cost with nobody in the way
+_URGENCY = 5.0  # the weight of a second for a member of the highest priority
 _CLEARING_S = 1000.0  # a column closes so late that any member can be out of it by then
 _GRACE = 3.0  # separations of flight, for which one that is planned later may stay at its start
 
@@ -25,16 +26,19 @@ class _Plan(NamedTuple):
     order: list[int]
     paths: dict[int, TimedPath]  # of the members before the first that found no path
     closed: list[Floats]  # the closures of each of those, in order
+    urgent: list[int]  # the members of the highest priority, unless all have that
 
     @property
     def cost_s(self) -> float:
         if len(self.paths) < len(self.order):
             return math.inf
-        return _cost_s([path.times_s[-1, 0] for path in self.paths.values()])
+        arrivals_s = [self.paths[own].times_s[-1, 0] for own in range(len(self.order))]
+        return _cost_s(arrivals_s, self.urgent)
 
 
-def _cost_s(arrivals_s: Sequence[float]) -> float:
-    return max(arrivals_s) + 0.3 * statistics.fmean(arrivals_s)
+def _cost_s(arrivals_s: Sequence[float], urgent: list[int]) -> float:
+    urgent_s = _URGENCY * sum(arrivals_s[own] for own in urgent)
+    return max(arrivals_s) + 0.3 * statistics.fmean(arrivals_s) + urgent_s
 
 
 class PriorityPlanner:
@@ -62,7 +66,9 @@ class PriorityPlanner:
         self._grace_s = _GRACE * self._apart_m / min(member.speed_mps for member in members)
         self._at_starts = [self._closures(first_m[None], 0.0, 1.0) for first_m in starts_m]
         self._in_columns = [self._closures(line_m, _CLEARING_S, np.inf) for line_m in columns_m]
-        self._work = 0
+        self._work, priorities = 0, np.array([member.priority for member in members])
+        self._urgent = np.flatnonzero(priorities == priorities.max()).tolist()
+        self._urgent *= len(self._urgent) < count
 
     def _closures(self, points_m: Floats, from_s: float, until_s: float) -> Floats:
         path = TimedPath(points_m, np.zeros((len(points_m), 2)))
@@ -77,7 +83,9 @@ class PriorityPlanner:
         for _ in range(_MOST_ORDERS):
             if (
                 self._work > _MOST_WORK
-                or best.cost_s <= _GOOD_ENOUGH * _cost_s(self._alone_s.tolist()) < math.inf
+                or best.cost_s
+                <= _GOOD_ENOUGH * _cost_s(self._alone_s.tolist(), self._urgent)
+                < math.inf
             ):
                 break
             known = best if best.cost_s < math.inf else last
@@ -102,11 +110,13 @@ class PriorityPlanner:
             for ranks in (self._alone_s, from_leader_m):
                 order = np.lexsort((np.where(is_behind, ranks, self._alone_s), is_behind)).tolist()
                 orders += [order] * (order not in orders)
+        if self._urgent and orders:
+            orders.insert(0, sorted(orders[0], key=lambda own: -self._members[own].priority))
         return [*orders[:6], np.argsort(-self._alone_s, kind="stable").tolist()]
 
     def _planned(self, order: list[int], known: _Plan | None, bound_s: float) -> _Plan:
         """Plan in an order, until one fails or exceeds a cost. A known beginning is kept."""
-        plan = _Plan(order, {}, [])
+        plan = _Plan(order, {}, [], self._urgent)
         for rank, own in enumerate(order):
             if known and known.order[: rank + 1] == order[: rank + 1] and own in known.paths:
                 plan.paths[own] = known.paths[own]

@@ -30,9 +30,10 @@ from uav_core.numeric.vectors import (
     vec,
 )
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import has_right_of_way
+from uav_core.vehicle.columns import has_right_of_way, outranks
 from uav_core.vehicle.phases import is_airborne
 from uav_core.vehicle.steering import between_floor_and_ceiling, steer
+from uav_core.vehicle.wind import top_speed_mps
 
 _MOST_WALLS = 64
 _UAV_STRENGTH_MPS = 30.0  # when not all can be met, UAVs give way before walls do
@@ -63,7 +64,9 @@ def _fill_actions(scene: Scene, near: Neighbours, actions: Floats) -> None:
             continue  # the planned route already avoids the walls
         preferred = add_scaled(preferred, right_of(preferred), settings.orca.keep_right_mps)
         count = _wall_planes(uav, as_met_by(space, uav), settings, planes, count)
-        velocity_mps = nearest_allowed(preferred, uav.max_speed_mps, planes, count)
+        velocity_mps = nearest_allowed(
+            preferred, top_speed_mps(uav, preferred, settings), planes, count
+        )
         store(actions[index], steer(uav, velocity_mps, settings))
 
 
@@ -83,7 +86,7 @@ def _uav_planes(
     count = 0
     for row in others:
         other = uavs[row]
-        if not is_airborne(other):
+        if not is_airborne(other) or outranks(uav, other, settings):
             continue
         slot, range_m = count, norm(offset_m(uav, other))
         if count < len(ranges_m):
@@ -94,7 +97,9 @@ def _uav_planes(
                 continue
         ranges_m[slot] = range_m
         normal, change_mps = _way_out(uav, other, settings)
-        own_share = 1.0 if has_right_of_way(other, settings) else 0.5
+        own_share = (
+            1.0 if has_right_of_way(other, settings) or other.priority > uav.priority else 0.5
+        )
         offset_mps = dot(normal, vec(uav.velocity_mps)) + own_share * change_mps
         set_row(planes, slot, normal, offset_mps, _UAV_STRENGTH_MPS)
     return count

@@ -28,9 +28,10 @@ from uav_core.numeric.vectors import (
     vec,
 )
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import has_right_of_way
+from uav_core.vehicle.columns import has_right_of_way, outranks
 from uav_core.vehicle.phases import is_airborne
 from uav_core.vehicle.steering import between_floor_and_ceiling, steer
+from uav_core.vehicle.wind import top_speed_mps
 
 _LEVEL_M = 0.5  # UAVs nearer in height than this count as level
 _SLACK_M = 0.01  # for rounding
@@ -66,14 +67,16 @@ def _fill_residuals(scene: Scene, neighbours: Neighbours, residuals: Floats) -> 
         )
         for near in range(neighbours.starts[index], neighbours.starts[index + 1]):
             other = uavs[unsigned(neighbours.rows[unsigned(near)])]
-            if _lines_pass_near(uav, course_mps, other, settings) & is_airborne(other):
+            is_near = _lines_pass_near(uav, course_mps, other, settings) & is_airborne(other)
+            if is_near and not outranks(uav, other, settings):
                 push = add(push, _sidestep(uav, course_mps, other, horizon_s, settings))
         if push != ZERO:
             teacher = settings.teacher
             sidestep_mps = at_most(scale(push, teacher.sidestep_mps), teacher.largest_mps)
             velocity_mps = add(vec(command.reference_velocity_mps), sidestep_mps)
             velocity_mps = between_floor_and_ceiling(uav, velocity_mps, space, settings)
-            action = steer(uav, at_most(velocity_mps, uav.max_speed_mps), settings)
+            velocity_mps = at_most(velocity_mps, top_speed_mps(uav, velocity_mps, settings))
+            action = steer(uav, velocity_mps, settings)
             store(residuals[index], sub(action, vec(command.reference_action)))
 
 

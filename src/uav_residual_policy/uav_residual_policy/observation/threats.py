@@ -21,7 +21,7 @@ from uav_core.numeric.vectors import (
     vec,
 )
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import has_right_of_way
+from uav_core.vehicle.columns import has_right_of_way, outranks
 from uav_core.vehicle.motion import claim
 from uav_core.vehicle.phases import is_airborne
 from uav_residual_policy.observation.body import (
@@ -77,7 +77,7 @@ def _claim_gap_m(uav: Record, other: Record, ahead_s: float, settings: Settings)
 @kernel
 def _rank_m(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> float:
     """Return a distance that is the smaller the more urgent a neighbour is; or infinity."""
-    if not is_airborne(other):
+    if not is_airborne(other) or outranks(uav, other, settings):
         return math.inf
     limit_m, rank_m = _THREATENING_MISS * settings.separation.hard_m, math.inf
     later_m_per_s = _MISS_PER_TIME * unit_speed_mps(uav, settings)
@@ -126,7 +126,7 @@ def fill_threat(
     course_miss_m = _approach(uav, course_mps, other, settings)[0]
     store(threat.course_miss, compressed(turned(course_miss_m, heading), size_m / 2.0))
     threat.priority = 1.0 if uav.uav < other.uav else -1.0
-    threat.cannot_yield = has_right_of_way(other, settings)
+    threat.cannot_yield = has_right_of_way(other, settings) or other.priority > uav.priority
 
 
 @kernel

@@ -24,6 +24,9 @@ from uav_core.vehicle.separation import furthest_m
 from uav_marl.field import paper_rewards, step_terms
 from uav_sim.world.outcomes import nearest_intruder_m
 
+# The holds that count as delay. A return leg is not due until its stop is over.
+DELAYS = [cause for cause in Hold if cause not in (Hold.NONE, Hold.STOP)]
+
 TOTALS = np.dtype(
     [
         ("steps", "i8"),  # flown
@@ -63,7 +66,7 @@ class Totals:
             nearest_m = _nearest_intruders_m(fleet.uavs, present, fleet.intruders.records, settings)
             np.minimum.at(self.least_to_intruders_m, self._episode_of[present], nearest_m)
         _add_flying(fleet.uavs, fleet.active.rows, settings, self.per_flight)
-        if fleet.mission.spec.timed_zones or fleet.changes:
+        if fleet.mission.spec.timed_zones or fleet.changes or fleet.mission.spec.vehicles:
             _add_skipped_holds(fleet.uavs, fleet.active.rows, self._last_holds, self.per_flight)
         sums = self.per_flight, self.least_separations_m
         _add_pairs(fleet.uavs, present, self._episode_of, settings, *sums)
@@ -84,7 +87,7 @@ def _add_flying(uavs: Records, active: Ints, settings: Settings, per_flight: Rec
 
 @kernel
 def _add_skipped_holds(uavs: Records, active: Ints, last_holds: Ints, per_flight: Records) -> None:
-    """Count the idle steps that were skipped while flights waited for a zone to open."""
+    """Count the idle steps that were skipped while flights waited for a zone or a battery."""
     for row in active:
         hold, step = last_holds[row, 0], last_holds[row, 1]
         if hold != Hold.NONE:

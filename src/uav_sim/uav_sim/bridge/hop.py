@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from uav_core.arrays import Floats
+from uav_core.mission.flights import Flight
 from uav_core.mission.model import Mission
 from uav_sim.bridge.odometry import LASTING_SHARE, Fix
 
@@ -20,9 +21,11 @@ class Hop:
     rise is undone whatever the odometry says, and neither can be carried away.
     """
 
-    def __init__(self, mission: Mission, top_speed_mps: float) -> None:
+    def __init__(self, mission: Mission, flight: Flight) -> None:
         settings, self._height_m = mission.settings, mission.margins.error_m / 2
-        fastest_mps = min(_FASTEST_HOP_MPS, top_speed_mps, mission.limits["max_climb_mps"])
+        fastest_mps = min(
+            _FASTEST_HOP_MPS, flight.max_speed_mps, mission.vehicle_of(flight).max_climb_mps
+        )
         hop_s = max(_HOP_S * settings.world.time_scale, _LEAST_LAGS * settings.bridge.lead_s)
         self._speed_mps = min(self._height_m / hop_s, fastest_mps)
         self._allowed_s = LASTING_SHARE * settings.bridge.stale_s + 2 * settings.bridge.lead_s

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from uav_core.arrays import Floats
+from uav_core.mission.flights import Flight
 from uav_core.mission.model import Mission
 from uav_core.vehicle.records import Fault
 
@@ -49,9 +50,9 @@ class Odometry:
     Times are on the bridge's clock, which in lockstep is the world's.
     """
 
-    def __init__(self, mission: Mission) -> None:
+    def __init__(self, mission: Mission, flight: Flight) -> None:
         self._stale_s, self._error_m = mission.settings.bridge.stale_s, mission.margins.error_m
-        self._accel_mps2 = mission.limits["max_accel_mps2"]
+        self._accel_mps2 = mission.vehicle_of(flight).max_accel_mps2
         world = mission.settings.world
         self._still_m = _STILL_M * world.length_scale
         self._speed_scale = world.length_scale / world.time_scale

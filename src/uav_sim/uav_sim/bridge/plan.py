@@ -22,7 +22,7 @@ class Plan:
 
     def __init__(self, mission: Mission, uav: Record) -> None:
         self._mission, self._step_s = mission, mission.settings.world.step_s
-        self._limits = mission.onboard.limits
+        self._limits, self._own_limits = np.array([uav["limits"]] * 2)
         self._trail_m = np.tile(uav["planned_m"], (mission.margins.smoothing.steps, 1))
         self._step = 0
         self.from_m: Floats = uav["planned_m"].copy()
@@ -41,6 +41,7 @@ class Plan:
     def follow(self, uav: Record) -> None:
         """Take the world's own plan as the present step begins."""
         self._planned_m, self._planned_mps = as_vec(uav["planned_m"]), as_vec(uav["planned_mps"])
+        self._limits["wind_mps"] = uav["limits"]["wind_mps"]
         self._top_mps = planned_top_speed_mps(uav, self._mission.margins.speed_mps)
         self._trail_m[self._step % len(self._trail_m)] = self._planned_m
         self.steer(self._action)
@@ -66,9 +67,8 @@ class Plan:
         So the plan stops short within its claim, and its average comes to rest at the same point.
         That needs no feedback, and leaves room for a vehicle that lags more than `bridge.lead_s`.
         """
-        self._limits = self._mission.onboard.limits.copy()
         for name in ("max_accel_mps2", "max_vertical_accel_mps2"):
-            self._limits[name] += self._mission.margins.accel_mps2
+            self._limits[name] = self._own_limits[name] + self._mission.margins.accel_mps2
         self.steer(BRAKE)
 
     def advance(self) -> None:

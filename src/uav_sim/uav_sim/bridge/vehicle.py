@@ -10,6 +10,7 @@ from uav_core.mission.model import Mission
 from uav_core.numeric.vectors import Vec
 from uav_core.vehicle.phases import Phase, has_ended, is_airborne
 from uav_core.vehicle.records import NEVER, Fault, Hold
+from uav_core.vehicle.wind import fastest_mps
 from uav_sim.bridge.hop import Hop
 from uav_sim.bridge.odometry import Fix, Odometry
 from uav_sim.bridge.plan import Plan
@@ -28,11 +29,12 @@ class Vehicle:
 
     def __init__(self, mission: Mission, flight: Flight) -> None:
         self._mission, self._settings = mission, mission.settings
-        self._top_mps = flight.max_speed_mps
+        self._top_mps = fastest_mps(flight.max_speed_mps, mission.packed_settings)
+        self._climb_mps = mission.vehicle_of(flight).max_climb_mps
         self._origin_m = np.zeros(3)
         if self._settings.bridge.local_origin:
             self._origin_m += ground_below_m(mission, flight, flight.start.point_m)
-        self.odometry, self._hop = Odometry(mission), Hop(mission, flight.max_speed_mps)
+        self.odometry, self._hop = Odometry(mission, flight), Hop(mission, flight)
         self.fault = Fault.NONE  # once set, the vehicle is stopped for good
         self.is_due = self.is_over = False
         self.is_overdue = False  # in lockstep, the step has waited long enough for its odometry
@@ -123,7 +125,7 @@ class Vehicle:
             wanted_mps = self._plan.velocity_mps + lead_mps + correction_mps
         else:
             wanted_mps = self._hop.velocity_mps if self._is_hopping else _REST
-        (x, y, z), climb_mps = wanted_mps, self._mission.limits["max_climb_mps"]
+        (x, y, z), climb_mps = wanted_mps, self._climb_mps
         limited_mps = np.array([x, y, min(max(z, -climb_mps), climb_mps)])
         self._sent_mps = _at_most(limited_mps, self._top_mps)
         return self._sent_mps

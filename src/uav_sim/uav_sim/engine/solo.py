@@ -1,5 +1,7 @@
 """A flight with the sky to itself: the yardstick for added time, and the timing of conflicts."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from uav_core.arrays import Floats
@@ -13,13 +15,17 @@ from uav_core.mission.routes import Code, Route
 from uav_core.numeric.kernels import allocating_kernel
 from uav_core.numeric.vectors import store, vec
 from uav_core.vehicle.margins import calm_settings
+from uav_core.vehicle.motion import spare_speed_mps
 from uav_core.vehicle.phases import has_ended, is_airborne
 from uav_core.vehicle.records import NEVER
+from uav_core.vehicle.wind import note_wind
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.stepping import fly_episode
 from uav_sim.world.takeoff_landing import grant_clearances, make_scratch
 from uav_sim.world.world import World
 from uav_tracker.tracker import track
+
+_MOST_REMEMBERED = 512
 
 
 def in_calm(mission: Mission) -> Mission:
@@ -40,6 +46,25 @@ def fly_alone(calm: Mission, flight: Flight, route: Route) -> Floats:
     return _fly(fleet.scene(rows), Perception(fleet, rows).scene, fleet.trails_m, Physics.of(calm))
 
 
+class SoloFlights:
+    """Flies a mission's flights alone, as their plans go. The last few routes are remembered."""
+
+    def __init__(self, mission: Mission) -> None:
+        self._calm, self._reserve_mps = in_calm(mission.onboard), mission.margins.speed_mps
+        self._known: dict[Hashable, Floats] = {}
+
+    def positions_m(self, flight: Flight, route: Route) -> Floats:
+        """Return the (steps, 3) positions of a flight from its take-off."""
+        key = (flight.start, flight.goal, flight.vehicle, flight.max_speed_mps, flight.via_m)
+        if (key := (*key, route.points_m.tobytes())) not in self._known:
+            if len(self._known) == _MOST_REMEMBERED:
+                del self._known[next(iter(self._known))]
+            speed_mps = spare_speed_mps(flight.max_speed_mps, self._reserve_mps)
+            slower = flight.model_copy(update={"max_speed_mps": speed_mps})
+            self._known[key] = fly_alone(self._calm, slower, route)
+        return self._known[key]
+
+
 @allocating_kernel
 def _fly(scene: Scene, perceived: Scene, trails_m: Floats, physics: Physics) -> Floats:
     """Run the engine's own stages in one kernel: for one UAV, a Python loop would dominate."""
@@ -47,6 +72,7 @@ def _fly(scene: Scene, perceived: Scene, trails_m: Floats, physics: Physics) -> 
     track_m, scratch = np.empty((uavs[0].steps_left + 1, 3)), make_scratch(1)
     while not has_ended(uavs[0]) and uavs[0].arrived_step == NEVER:
         if is_airborne(uavs[0]):
+            note_wind(uavs, rows, perceived.space, physics.onboard)
             mark_corridors(scene)
             track(perceived)
             store(commands[0].executed_action, vec(commands[0].reference_action))

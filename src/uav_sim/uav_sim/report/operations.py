@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from uav_core.mission.flights import Episode, Place
-from uav_core.vehicle.records import ConflictKind, Hold
+from uav_core.vehicle.records import ConflictKind
+from uav_sim.analysis.totals import DELAYS
 from uav_sim.report.wording import CONFLICT_WORDS, duration_words, hold_words
 
 PUNCTUAL_S = 60.0  # a flight that leaves within this of its time is punctual
@@ -16,7 +17,7 @@ LONG_WAIT_S = 300.0
 
 Row = Mapping[str, Any]
 
-_CAUSES = [cause.name.lower() for cause in Hold if cause != Hold.NONE]
+_CAUSES = [cause.name.lower() for cause in DELAYS]
 
 
 class Delay(NamedTuple):
@@ -38,6 +39,14 @@ class PadLoad(NamedTuple):
     def movements(self) -> int:
         """Its take-offs and landings together."""
         return self.take_offs + self.landings
+
+
+class EnergyUse(NamedTuple):
+    """The energy of the flights that have a vehicle type."""
+
+    total_wh: float
+    mean_wh: float
+    emptiest: Row | None  # the flight that ended with the least of its battery
 
 
 def _waits_s(flight: Row) -> dict[str, float]:
@@ -90,6 +99,15 @@ class Operations:
             for n in _CAUSES
         ]
         return sorted((cause for cause in found if cause[1]), key=lambda cause: -cause[1])
+
+    def energy(self) -> EnergyUse | None:
+        """Return the energy used, or None if no flight with a vehicle type has flown."""
+        if not (flown := [flight for flight in self._flights if flight["energy_wh"]]):
+            return None
+        total_wh = sum(flight["energy_wh"] for flight in flown)
+        charged = (flight for flight in flown if flight["battery_left"] is not None)
+        emptiest = min(charged, key=lambda flight: flight["battery_left"], default=None)
+        return EnergyUse(total_wh, total_wh / len(flown), emptiest)
 
     def pads(self) -> list[PadLoad]:
         """Return the load on each vertiport, the busiest first."""

@@ -12,11 +12,12 @@ from uav_core.mission.places import as_metres
 from uav_core.mission.routes import Code
 from uav_core.scenario.clock import clock_text
 from uav_core.vehicle.phases import Phase
-from uav_core.vehicle.records import NEVER, Fault, Hold
+from uav_core.vehicle.records import NEVER, Fault
 from uav_sim.analysis.flight_times import flight_steps
 from uav_sim.analysis.playback import Playback
-from uav_sim.analysis.totals import cancelled_on_request
+from uav_sim.analysis.totals import DELAYS, cancelled_on_request
 from uav_sim.bridge.faults import CAUSES
+from uav_sim.report.energy import EnergyResults
 from uav_sim.report.history import ESTIMATE_RANGE_M, History
 from uav_sim.report.pages import PAGE_FILE
 
@@ -38,6 +39,7 @@ class Results:
         self._is_called_off = cancelled_on_request(playback.fleet)
         self._steps = flight_steps(playback.fleet)
         self._diversions = {c.uav: c for c in playback.fleet.changes if c.kind == "alternate"}
+        self._energy = EnergyResults(playback.fleet)
         self.flights = [self._flight(row) for row in range(len(playback.episode.flights))]
         self.outcomes = Counter(flight["outcome"] for flight in self.flights)
         settled = self.outcomes["arrived"] + int(self._is_called_off.sum())
@@ -58,7 +60,7 @@ class Results:
         has_failed = outcome not in ("arrived", _UNFINISHED)
         deadline_s, estimate_m = flight.arrive_by_s, self._history.estimate_distances_m[row]
         times_s = {
-            "scheduled": flight.depart_s,
+            "scheduled": self._seconds(due) if flight.returns_from else flight.depart_s,
             "departed": departed_s,
             "ended": ended_s,
             "arrive_by": deadline_s,
@@ -74,7 +76,7 @@ class Results:
             "outcome": outcome,
             "from": flight.start.vertiport,
             "to": flight.goal.vertiport,
-            "aircraft": flight.aircraft,
+            "aircraft": self._energy.aircraft_name(row),
             **{n: None if t is None else clock_text(clock, t) for n, t in times_s.items() if clock},
             **{f"{name}_s": time_s for name, time_s in times_s.items()},
             "flight_s": flight_s,
@@ -85,8 +87,7 @@ class Results:
             "planned_m": _rounded(planned_m, 1),
             **{
                 f"delay_{cause.name.lower()}_s": self._seconds(total["held_steps"][cause])
-                for cause in Hold
-                if cause != Hold.NONE
+                for cause in DELAYS
             },
             "shielded_s": self._seconds(total["shielded_steps"]),
             "level_m": _rounded(flight.level_m),
@@ -97,6 +98,9 @@ class Results:
             "in_closed_zone_s": self._seconds(self._history.closed_zone_steps[row]),
             "diverted_because": self._diversions[row].name if row in self._diversions else "",
             **self._alternate(row),
+            "priority": flight.priority,
+            "returns_from": flight.returns_from,
+            **self._energy.columns(row),
         }
 
     def _alternate(self, row: int) -> dict[str, float | None]:
@@ -158,6 +162,9 @@ class Results:
             "intruder_collisions": self.outcomes["intruder_collision"],
             "airspace_violations": self.outcomes["left_airspace"] + self.outcomes["entered_no_fly"],
             "diverted": self.outcomes["diverted"],
+            "grounded": self.outcomes["grounded"],
+            "out_of_energy": self.outcomes["out_of_energy"],
+            "energy_wh": self._energy.total_wh,
             "in_closed_zone_s": self._seconds(self._history.closed_zone_steps.sum()),
             "min_separation_m": _rounded(totals.least_separations_m[0], 4),
             "min_intruder_m": _rounded(totals.least_to_intruders_m[0], 4),
@@ -185,8 +192,13 @@ class Results:
             lines.append(
                 f"Nearest intruder: {least_m:.2f} m. UAVs hit: {result['intruder_collisions']}."
             )
-        if result["diverted"]:
-            lines.append(f"Diverted: {result['diverted']}.")
+        lines += [
+            f"{name.replace('_', ' ').capitalize()}: {result[name]}."
+            for name in ("diverted", "grounded", "out_of_energy")
+            if result[name]
+        ]
+        if result["energy_wh"]:
+            lines.append(f"Energy: {result['energy_wh']:,.1f} Wh.")
         if inside_s := result["in_closed_zone_s"]:
             caught = np.count_nonzero(self._history.closed_zone_steps)
             lines.append(
@@ -231,6 +243,7 @@ class Results:
             f"  {flight['id']!r}: {flight['outcome'].replace('_', ' ')} at {flight['ended_s']:g} s"
             + (f". {self._first_route(row).message}" if flight["outcome"] == "no_path" else "")
             + (f". {CAUSES[Fault(faults[row])]}" if faults[row] else "")
+            + (f", because {why}" if (why := flight["grounded_because"]) else "")
             + self._diversion(row)
             for row, flight in enumerate(self.flights)
             if flight["outcome"] not in ("arrived", _UNFINISHED) and not self._is_called_off[row]

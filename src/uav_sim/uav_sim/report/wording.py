@@ -63,6 +63,9 @@ _HOLDS = {
     "intruder": "an intruder",
     "vehicle": "its vehicle",
     "turn": "its turn in a group",
+    "charging": "its battery",
+    "fleet": "a free aircraft",
+    "stop": "the stop of its round trip",
 }
 _UNITS_S = (("h", 3600), ("min", 60), ("s", 1))
 

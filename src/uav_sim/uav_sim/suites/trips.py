@@ -26,8 +26,7 @@ from uav_core.mission.places import moved_inside
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import as_vec
 from uav_core.support.errors import InputError
-from uav_planner.planner import Planner
-from uav_planner.requests import request_for
+from uav_planner.planner import Planner, RouteRequest
 from uav_sim.engine.solo import fly_alone
 from uav_sim.suites.gaps import Gap, find_gaps
 
@@ -135,7 +134,7 @@ class TaskArea:
 
     def planned(self, flight: Flight) -> Trip | None:
         """Plan a flight's route and fly it alone. Return None if either end is walled in."""
-        route = self.planner.route(*request_for(flight))
+        route = self.planner.route(*RouteRequest.of(self.planner.mission, flight))
         if route.code == Code.NO_PATH:
             return None
         return Trip(flight, route, fly_alone(self.mission, flight, route))

@@ -9,6 +9,7 @@ from uav_core.fleet.neighbours import find_neighbours, neighbours_of, offset_m
 from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.randomness import keyed_direction
 from uav_core.numeric.vectors import (
+    TINY,
     ZERO,
     Vec,
     add_scaled,
@@ -47,11 +48,13 @@ def _wandering(uav: Record, draw: int, period_s: float, settings: Settings) -> V
 def wind_mps2(uav: Record, settings: Settings) -> Vec:
     """Return the wind's acceleration of a UAV at this step, in m/s^2 in the map frame.
 
-    The steady part is the same for a whole episode, and each UAV meets its own gusts.
+    The steady part of `disturbance.wind_accel_mps2` is the same for a whole episode, and each UAV
+    meets its own gusts. `wind.speed_mps` is no push: the autopilot leans into it.
     """
     steady = keyed_direction(uav.seed, 0, 0, _STEADY_DRAW, 0.0)
-    push = between(_wandering(uav, _GUST_DRAW, _GUST_S, settings), steady, _STEADY_SHARE)
-    size_mps2 = settings.disturbance.wind_accel_mps2 * settings.actual.wind
+    share = _STEADY_SHARE * (settings.disturbance.wind_accel_mps2 / max(settings.push_mps2, TINY))
+    push = between(_wandering(uav, _GUST_DRAW, _GUST_S, settings), steady, share)
+    size_mps2 = settings.push_mps2 * settings.actual.wind
     return scale(vec(uav.to_hazard) if settings.actual.aimed else push, size_mps2)
 
 

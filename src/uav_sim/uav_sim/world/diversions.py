@@ -115,15 +115,15 @@ class Diversions:
                 uav["held_until_step"] = coming[0].step if coming else 0
             else:
                 uav["stall_steps"] = uav["lost_steps"] = 0  # a new route would be the same
-                if self.is_enabled and self._has_waited(row):
-                    self._try(row, _CAUGHT if row in self._caught else _CUT_OFF)
+                if self._has_waited(row):
+                    self.try_to_divert(row, _CAUGHT if row in self._caught else _CUT_OFF)
         if self.is_enabled and _is_any_out_of_time(
             uavs, fleet.commands, fleet.active.rows, self._onboard
         ):
             for row in fleet.airborne_rows().tolist():
                 if _is_out_of_time(uavs, fleet.commands, row, self._onboard):
                     causes = {Hold.INTRUDER: _OBSTRUCTED, Hold.NO_FLY: _CUT_OFF}
-                    self._try(row, causes.get(uavs["barred_by"][row], _OUT_OF_TIME))
+                    self.try_to_divert(row, causes.get(uavs["barred_by"][row], _OUT_OF_TIME))
 
     def _has_waited(self, row: int) -> bool:
         uav = self._fleet.uavs[row]
@@ -135,8 +135,9 @@ class Diversions:
         is_over = uav["step"] >= self._barred[row] + wait_steps
         return bool(is_over and uav["barred_by"] == Hold.NO_FLY and not uav["leaving_step"])
 
-    def _try(self, row: int, reason: str) -> None:
-        if row not in self._stranded and not self.divert(row, reason):
+    def try_to_divert(self, row: int, reason: str) -> None:
+        """Divert a flight, unless diversions are off, or no safe place was found for it before."""
+        if self.is_enabled and row not in self._stranded and not self.divert(row, reason):
             self._stranded.add(row)
 
     def _release(self, row: int) -> None:
@@ -160,7 +161,7 @@ class Diversions:
         index = np.searchsorted(fleet.episode_starts, row, "right") - 1
         ends = (end for own in fleet.episodes[index].flights for end in (own.start, own.goal))
         pads = {end for end in ends if end.column_m and (end.vertiport or end == start)}
-        if uav["leaving_step"]:  # to fly on inside the zone is the greater harm
+        if uav["leaving_step"] or uav["is_short"]:  # to fly on to a pad is the greater harm
             settings = onboard.settings.changed({"diversion.pad_detour_m": 0})
             onboard = onboard.but(settings=settings)
         from_m = planned_claim(uav, self._onboard)[1]

@@ -24,6 +24,7 @@ from uav_core.vehicle.motion import as_action, planned_top_speed_mps, velocity_a
 from uav_core.vehicle.phases import IN_COLUMN, Phase
 from uav_core.vehicle.records import Alarm
 from uav_core.vehicle.smoothing import averaged
+from uav_core.vehicle.wind import fastest_mps
 from uav_sim.world.disturbances import measured_m, wind_mps2
 
 _ALARM_S = 3.0
@@ -117,7 +118,8 @@ def _follow_setpoint(uav: Record, wanted_mps2: Vec, physics: Physics) -> None:
     )
     accel = add_scaled(accel, sub(vec(uav.setpoint_mps), vec(uav.velocity_mps)), loop.velocity_gain)
     wind, action = wind_mps2(uav, settings), as_action(accel, uav.airframe)
-    calm = velocity_after(vec(uav.velocity_mps), uav.max_speed_mps, action, uav.airframe, settings)
+    top_mps = fastest_mps(uav.max_speed_mps, settings)  # the plan already keeps to the airspeed
+    calm = velocity_after(vec(uav.velocity_mps), top_mps, action, uav.airframe, settings)
     velocity_mps = add_scaled(calm, wind, step_s)
     _move_to(uav, add_scaled(vec(uav.position_m), velocity_mps, step_s), settings)
 
@@ -125,7 +127,7 @@ def _follow_setpoint(uav: Record, wanted_mps2: Vec, physics: Physics) -> None:
     measurement_m, bounds = measured_m(uav, settings), settings.disturbance
     store(uav.estimate_m, between(expected_m, measurement_m, loop.filter_share))
     # The wind shows in the velocity, and an error only in how the measurements disagree.
-    if norm(wind) > _ROUNDING * bounds.wind_accel_mps2:
+    if norm(wind) > _ROUNDING * settings.push_mps2:
         _raise_alarm(uav, Alarm.WIND, settings)
     elif distance(measurement_m, expected_m) > 2.0 * _ROUNDING * bounds.position_error_m + 1e-6:
         _raise_alarm(uav, Alarm.POSITION, settings)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from uav_core.mission.flights import Change, Flight, Place
+from uav_core.mission.flights import FIXED_ROUND_TRIP, Change, Flight, Place
 from uav_core.mission.places import PlaceError, locate
 from uav_core.mission.routes import Code
 from uav_core.numeric.vectors import Vec, as_vec
@@ -29,7 +29,9 @@ class ChangeRequests:
     def new_goal(self, row: int, point_m: Vec) -> str:
         """Send the flight in a row to a new goal, given in metres in the map frame."""
         uav, goal = self._open_flight(row), self._place(point_m, "goal")
-        start = self._fleet.episodes[0].flights[row].start
+        start = (flight := self._fleet.episodes[0].flights[row]).start
+        if flight.return_after_s is not None:
+            raise InputError(FIXED_ROUND_TRIP)
         if not uav["leaving_step"]:
             self._check_way(
                 start.top_m if AT_START[uav["phase"]] else as_vec(uav["planned_m"]), goal

@@ -70,9 +70,12 @@ def _next_step(uavs: Records, rows: Ints) -> int:
         if not has_ended(uav):
             if uav.step == ANNOUNCING or uav.route_due_step != NEVER:
                 return int(uav.step + 1)
-            if uav.hold == Hold.AIRCRAFT and not has_ended(uavs[uav.follows_row]):
+            is_following = uav.hold == Hold.AIRCRAFT or uav.hold == Hold.STOP
+            if is_following and not has_ended(uavs[uav.follows_row]):
                 continue  # the flight before it keeps the time
             due_step = uav.depart_step if uav.depart_step > uav.step else uav.held_until_step
+            if uav.hold == Hold.CHARGING:
+                due_step = uav.ready_step
             if due_step <= uav.step:
                 return int(uav.step + 1)
             step = due_step if step == NEVER else min(step, due_step)

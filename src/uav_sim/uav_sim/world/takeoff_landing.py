@@ -1,5 +1,6 @@
 """Take-off and landing clearances. A column is held by one UAV, or by two that land in a row."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,13 @@ import numpy as np
 from uav_core.arrays import Ints, Record, Records
 from uav_core.numeric.hashing import bucket_count
 from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
-from uav_core.numeric.vectors import Vec, level, norm, store, sub, vec
+from uav_core.numeric.vectors import TINY, Vec, level, norm, store, sub, vec
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import held_column, notice_m
+from uav_core.vehicle.columns import columns_apart_m, held_column, notice_m
 from uav_core.vehicle.margins import Margins
 from uav_core.vehicle.motion import later_reach_m, longest_reach_m, planned_claim
-from uav_core.vehicle.phases import HOLDS_COLUMN, PENDING, Phase, has_ended, was_flying
-from uav_core.vehicle.records import NOBODY, Hold
+from uav_core.vehicle.phases import HOLDS_COLUMN, PENDING, Phase, has_ended, is_airborne, was_flying
+from uav_core.vehicle.records import NOBODY, Grounding, Hold
 from uav_core.vehicle.separation import (
     height_ratio,
     kept_separation_m,
@@ -33,15 +34,24 @@ class Scratch(NamedTuple):
 
     holders: Records
     traffic: Records
+    bookings: Records
     landers: Ints
-    open_rows: Ints  # due, and not over before this step
+    open_rows: Ints  # due or about to book its pad, and not over before this step
+
+
+class Tower(NamedTuple):
+    """What clearances are judged by, each as a hash of rows by position."""
+
+    holders: Cells  # of columns
+    traffic: Cells
+    bookings: Cells  # urgent flights that are about to take off
 
 
 @allocating_kernel
 def make_scratch(rows: int) -> Scratch:
     """Allocate the working arrays for a fleet of so many rows."""
-    slots, lists = np.empty((2, SLOTS_A_ROW * rows), SLOT), np.empty((2, rows), np.int64)
-    return Scratch(slots[0], slots[1], lists[0], lists[1])
+    slots, lists = np.empty((3, SLOTS_A_ROW * rows), SLOT), np.empty((2, rows), np.int64)
+    return Scratch(slots[0], slots[1], slots[2], lists[0], lists[1])
 
 
 @kernel
@@ -54,14 +64,16 @@ def grant_clearances(
     then it stands on its pad, where the paper has it at the origin.
     """
     landing, open_rows, is_any_waiting = 0, 0, False
+    notice_steps = physics.settings.column.notice_s / physics.settings.world.step_s
     for row in queue:
         uav = uavs[unsigned(row)]
-        if uav.depart_step > uav.step:
+        if uav.depart_step > uav.step + notice_steps:
             break
-        if has_ended(uav) and not was_flying(uav):
+        is_early = uav.depart_step > uav.step
+        if (is_early and not uav.is_urgent) or (has_ended(uav) and not was_flying(uav)):
             continue
         scratch.open_rows[unsigned(open_rows)], open_rows = row, open_rows + 1
-        is_any_waiting |= PENDING[uav.phase]
+        is_any_waiting |= PENDING[uav.phase] and not is_early
         is_bound_for_pad = uav.phase == Phase.CRUISING and uav.goal_column_m > 0.0
         if is_bound_for_pad and _asks_to_land(uav, commands[row], physics.onboard):
             scratch.landers[landing], landing = row, landing + 1
@@ -77,21 +89,26 @@ def _grant(
     settings, is_shielded, buckets = physics.onboard, physics.is_shielded, bucket_count(len(queue))
     steps = physics.margins.oldest_steps + physics.margins.smoothing.steps - 1
     range_m = longest_reach_m(uavs, queue, steps, settings) + widest_kept_m(settings)
-    holders = Cells(scratch.holders, buckets, _too_near_m(settings))
-    traffic = Cells(scratch.traffic, buckets, range_m + 1.0)
-    empty(holders)
-    empty(traffic)
+    tower = Tower(
+        Cells(scratch.holders, buckets, columns_apart_m(settings)),
+        Cells(scratch.traffic, buckets, range_m + 1.0),
+        Cells(scratch.bookings, buckets, columns_apart_m(settings)),
+    )
+    for cells in tower:
+        empty(cells)
     for row in queue:
-        _note(uavs, row, is_shielded, holders, traffic)
-    _grant_landings(uavs, commands, scratch.landers[:landing], holders)
+        _note(uavs, row, is_shielded, tower)
+        if _books_its_pad(uavs, uavs[row]):
+            enter(tower.bookings, row, vec(uavs[row].start_m))
+    _grant_landings(uavs, commands, scratch.landers[:landing], tower, settings)
     for row in queue:
         uav = uavs[row]
-        if not PENDING[uav.phase]:
+        if not PENDING[uav.phase] or uav.depart_step > uav.step:
             continue
         if uav.follows_row != NOBODY and _has_failed(uavs[uav.follows_row]):
-            end_flight(uav, Phase.CANCELLED)
+            _call_off(uav, uavs[uav.follows_row])
             continue
-        hold = take_off_hold(uavs, uav, holders, traffic, physics)
+        hold, is_noted = take_off_hold(uavs, row, tower, physics), _is_stopping(uavs, uav)
         uav.phase, uav.hold = Phase.WAITING.value, hold.value
         may_last = hold == Hold.TRAFFIC and settings.world.stay_at_goal
         if may_last or (hold == Hold.NO_FLY and uav.step >= uav.held_until_step):
@@ -103,16 +120,59 @@ def _grant(
             uav.cleared_m = 0.0 if uav.step < uav.slot_step else np.inf
             store(uav.setpoint_m, vec(uav.planned_m))
             uav.phase = (Phase.CLIMBING if uav.start_column_m > 0.0 else Phase.CRUISING).value
-            _note(uavs, row, is_shielded, holders, traffic)
+            if is_shielded:
+                enter(tower.traffic, row, vec(uav.planned_m))
+            if uav.start_column_m > 0.0 and not is_noted:
+                enter(tower.holders, row, vec(uav.start_m))
 
 
 @kernel
-def _note(uavs: Records, row: int, is_shielded: bool, holders: Cells, traffic: Cells) -> None:
+def _note(uavs: Records, row: int, is_shielded: bool, tower: Tower) -> None:
     uav = uavs[row]
     if is_shielded and was_flying(uav):
-        enter(traffic, row, vec(uav.planned_m))
-    if HOLDS_COLUMN[uav.phase]:
-        enter(holders, row, held_column(uav)[0])
+        enter(tower.traffic, row, vec(uav.planned_m))
+    if HOLDS_COLUMN[uav.phase] or _is_stopping(uavs, uav):
+        enter(tower.holders, row, held_column(uav)[0])
+
+
+@kernel
+def _is_stopping(uavs: Records, uav: Record) -> bool:
+    """Tell whether a return leg's aircraft stands on its pad, for the stop of its round trip."""
+    is_on_pad = uav.hold == Hold.STOP and uav.start_column_m > 0.0
+    return bool(is_on_pad and uavs[uav.follows_row].phase == Phase.ARRIVED)
+
+
+@kernel
+def _books_its_pad(uavs: Records, uav: Record) -> bool:
+    """Tell whether an urgent flight has yet to leave, and only its time or pad can hold it."""
+    if not (uav.is_urgent and PENDING[uav.phase] and uav.start_column_m > 0.0):
+        return False
+    has_aircraft = uav.follows_row == NOBODY or uavs[uav.follows_row].phase == Phase.ARRIVED
+    return bool(has_aircraft and uav.hold != Hold.STOP and uav.outside_hold == Hold.NONE)
+
+
+@kernel
+def _is_booked(pad: Vec, uav: Record, steps: float, uavs: Records, bookings: Cells) -> bool:
+    """Tell whether a flight of higher priority will need a column within so many steps."""
+    for side in range(AROUND):
+        row = first_row(bookings, pad, side)
+        while row != NOBODY:
+            other = uavs[row]
+            due_step = max(other.depart_step, other.slot_step, other.held_until_step)
+            is_soon = max(due_step, other.ready_step) <= uav.step + steps
+            is_ahead = other.priority > uav.priority and is_soon
+            if is_ahead and norm(level(sub(vec(other.start_m), pad))) < bookings.width_m:
+                return True
+            row = next_row(bookings, row)
+    return False
+
+
+@kernel
+def _call_off(uav: Record, before: Record) -> None:
+    """End a flight whose aircraft has not come."""
+    if before.phase == Phase.GROUNDED and not math.isnan(before.return_after_s):
+        uav.grounding = Grounding.OUTBOUND.value
+    end_flight(uav, Phase.GROUNDED if uav.grounding else Phase.CANCELLED)
 
 
 @kernel
@@ -121,20 +181,19 @@ def _has_failed(uav: Record) -> bool:
 
 
 @kernel
-def _too_near_m(settings: Settings) -> float:
-    """Return how far apart two columns must be for UAVs to pass in them."""
-    return kept_separation_m(settings) + 2.0 * settings.column.radius_m
+def _is_taken(pad: Vec, own: int, uavs: Records, holders: Cells) -> bool:
+    """Tell whether another holds a column, or one too near it.
 
-
-@kernel
-def _is_taken(pad: Vec, uavs: Records, holders: Cells, may_follow: bool) -> bool:
-    """Tell whether a column is held, or one too near it. One may follow a UAV down the same."""
+    A UAV may follow another down the same column, unless that one will stop on the pad.
+    """
     for side in range(AROUND):
         row = first_row(holders, pad, side)
         while row != NOBODY:
-            held = held_column(uavs[row])[0]
-            is_ahead = may_follow and uavs[row].phase == Phase.LANDING and held == pad
-            if norm(level(sub(held, pad))) < holders.width_m and not is_ahead:
+            other, held = uavs[row], held_column(uavs[row])[0]
+            is_ahead = is_airborne(uavs[own]) and other.phase == Phase.LANDING and held == pad
+            is_passed = row == own and PENDING[other.phase]
+            is_passed |= is_ahead and math.isnan(other.return_after_s)
+            if norm(level(sub(held, pad))) < holders.width_m and not is_passed:
                 return True
             row = next_row(holders, row)
     return False
@@ -156,31 +215,53 @@ def _asks_to_land(uav: Record, command: Record, settings: Settings) -> bool:
 
 
 @kernel
-def _grant_landings(uavs: Records, commands: Records, landers: Ints, holders: Cells) -> None:
-    """Clear the nearest UAV whose column is free, again and again."""
+def _grant_landings(
+    uavs: Records, commands: Records, landers: Ints, tower: Tower, settings: Settings
+) -> None:
+    """Clear the first UAV whose column is free, again and again."""
     count = len(landers)
     while count:
         best, free = NOBODY, 0
         for row in landers[:count]:
-            if not _is_taken(vec(uavs[row].goal_m), uavs, holders, True):
+            if _may_land(uavs, commands[row], row, tower, settings):
                 landers[free], free = row, free + 1
-                if best == NOBODY or commands[row].remaining_m < commands[best].remaining_m:
+                if best == NOBODY or _rank(uavs, commands, row) > _rank(uavs, commands, best):
                     best = row
         if best != NOBODY:
             uavs[best].phase, uavs[best].hold = Phase.APPROACHING.value, Hold.NONE.value
-            enter(holders, best, vec(uavs[best].goal_m))
+            enter(tower.holders, best, vec(uavs[best].goal_m))
         count = free
 
 
 @kernel
-def take_off_hold(
-    uavs: Records, uav: Record, holders: Cells, traffic: Cells, physics: Physics
-) -> Hold:
+def _rank(uavs: Records, commands: Records, row: int) -> tuple[float, float, float]:
+    """A UAV that is short of energy lands first, then a higher priority, then the nearest."""
+    return (1.0 * uavs[row].is_short, uavs[row].priority, -commands[row].remaining_m)
+
+
+@kernel
+def _may_land(uavs: Records, command: Record, row: int, tower: Tower, settings: Settings) -> bool:
+    uav, column = uavs[row], settings.column
+    if _is_taken(vec(uav.goal_m), row, uavs, tower.holders):
+        return False
+    landing_s = (uav.planned_m[2] - uav.goal_m[2]) / uav.limits.max_climb_mps
+    landing_s += command.remaining_m / uav.max_speed_mps + column.landing_m / column.landing_mps
+    steps = landing_s / settings.world.step_s
+    return uav.is_short or not _is_booked(vec(uav.goal_m), uav, steps, uavs, tower.bookings)
+
+
+@kernel
+def take_off_hold(uavs: Records, own: int, tower: Tower, physics: Physics) -> Hold:
     """Return what keeps a UAV that is due on the ground. Hold.NONE grants its take-off."""
-    settings = physics.onboard
+    uav, settings, traffic = uavs[own], physics.onboard, tower.traffic
     if uav.follows_row != NOBODY:
         before = uavs[uav.follows_row]
-        if before.phase != Phase.ARRIVED or before.ended_step == uav.step:
+        is_away = before.phase != Phase.ARRIVED or before.ended_step == uav.step
+        if not math.isnan(before.return_after_s):
+            stopped_s = (uav.step - before.ended_step) * settings.world.step_s
+            if is_away or stopped_s < before.return_after_s - TINY:
+                return Hold.STOP
+        elif is_away:
             return Hold.AIRCRAFT
     if uav.step < uav.held_until_step:
         return Hold.NO_FLY
@@ -189,8 +270,13 @@ def take_off_hold(
         return Hold.PLANNED
     if uav.outside_hold != Hold.NONE:
         return _HOLDS[uav.outside_hold]
-    start = vec(uav.start_m)
-    if uav.start_column_m > 0.0 and _is_taken(start, uavs, holders, False):
+    if uav.step < uav.ready_step:
+        return _HOLDS[uav.dispatch_hold]
+    start, climb_m = vec(uav.start_m), uav.limits.max_climb_mps * settings.world.step_s
+    if uav.start_column_m > 0.0 and (
+        _is_taken(start, own, uavs, tower.holders)
+        or _is_booked(start, uav, uav.start_column_m / climb_m, uavs, tower.bookings)
+    ):
         return Hold.VERTIPORT
     for side in range(AROUND):
         row = first_row(traffic, start, side)

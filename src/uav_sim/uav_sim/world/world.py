@@ -11,14 +11,15 @@ from uav_core.fleet.intruders import Intruders
 from uav_core.fleet.model import ANNOUNCING, Fleet
 from uav_core.mission.flights import Change, Episode
 from uav_core.mission.routes import Code, Route, RouteKey, route_key
-from uav_core.numeric.kernels import kernel
-from uav_core.numeric.vectors import norm, sub, vec
-from uav_core.settings import Settings
+from uav_core.mission.timing import leg_times_s
+from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.vehicle.phases import Phase
 from uav_core.vehicle.records import NEVER, NOBODY
 from uav_planner.narrows import first_narrows_m
+from uav_sim.world.batteries import Batteries
 from uav_sim.world.changes import carry_out
 from uav_sim.world.coordination import Coordination
+from uav_sim.world.dispatch import Dispatch
 from uav_sim.world.disturbances import aim_at_hazards
 from uav_sim.world.diversions import Diversions
 from uav_sim.world.dynamics import Physics
@@ -47,6 +48,12 @@ class World:
         self._pending = list(fleet.episodes[0].changes)
         self._outside = OutsideVehicles(fleet) if fleet.mission.settings.bridge.enabled else None
         self._hours = ZoneHours(fleet) if fleet.mission.spec.timed_zones else None
+        has_types = bool(fleet.mission.spec.vehicles)
+        self._batteries = Batteries(fleet, self.diversions) if has_types else None
+        is_dispatched = (
+            has_types or fleet.mission.spec.fleets or fleet.mission.settings.wind.speed_mps
+        )
+        self._dispatch = Dispatch(fleet) if is_dispatched else None
 
     def replace_episode(
         self, index: int, episode: Episode, routes: Mapping[RouteKey, Route]
@@ -59,6 +66,8 @@ class World:
         fleet.episodes[index] = episode
         for keeper in (self.coordination, self.diversions, self._obstructions):
             keeper.forget(first, end)
+        if self._dispatch:
+            self._dispatch.forget(first, end)
         fleet.reorder()
         fleet.log[first:end] = fresh.log
         fleet.intruders = Intruders(fleet.episodes, fleet.episode_starts, fleet.uavs)
@@ -115,7 +124,11 @@ class World:
             crash_into_intruders(fleet.uavs, fleet.intruders.records, self._physics.settings)
         if has_intruders or self._outside:
             self._obstructions.review(self._physics)
+        if self._batteries:
+            self._batteries.advance()
         self.diversions.advance(self._pending)
+        if self._dispatch:
+            self._dispatch.advance()
         if has_intruders or fleet.changes or self._outside or self._hours:
             set_outside_holds(fleet.uavs, fleet.active.rows, fleet.intruders.records, self._physics)
         if self._outside:
@@ -137,7 +150,7 @@ class World:
             route = table.in_force(uavs, row)
             if route and route.code == Code.OK:
                 table.load(uavs, [row])
-                _allow_time(uavs, row, route.points_m, self._physics.settings)
+                _allow_time(uavs, row, route.points_m, self._physics)
                 _note_narrows(uavs, row, route.points_m, self._physics)
                 self._vias.note_route(row, route)
 
@@ -164,9 +177,10 @@ class World:
             self._vias.note_route(row, route)
             uav["route_revision"] = uav["asked_revision"]
             uav["progress_m"] = uav["stall_from_m"] = uav["stall_steps"] = 0
+            uav["is_dispatched"], uav["review_wh"] = False, 0.0
             uav["cleared_m"] = 0.0 if uav["step"] < uav["slot_step"] else np.inf
             if uav["is_redirected"] and (uav["leaving_step"] or not uav["barred_by"]):
-                _allow_time(uavs, row, route.points_m, self._physics.settings)
+                _allow_time(uavs, row, route.points_m, self._physics)
             ordered_m = route.ordered_m * (uav["route_revision"] <= _MOST_EXTENSIONS)
             ordered_s = _ROUTE_TIMES_ALLOWED * ordered_m / uav["max_speed_mps"]
             uav["steps_left"] += int(ordered_s / self.fleet.mission.settings.world.step_s)
@@ -177,14 +191,15 @@ class World:
             self._hours.note_answer(row, route)
 
 
-@kernel
-def _allow_time(uavs: Records, row: int, points_m: Floats, settings: Settings) -> None:
-    uav, world = uavs[row], settings.world
+@allocating_kernel
+def _allow_time(uavs: Records, row: int, points_m: Floats, physics: Physics) -> None:
+    uav, world = uavs[row], physics.settings.world
     climb_mps = min(uav.airframe.max_climb_mps, uav.max_speed_mps)
     way_s = (uav.start_column_m + uav.goal_column_m) / climb_mps
-    for leg in range(len(points_m) - 1):
-        leg_m = sub(vec(points_m[leg + 1]), vec(points_m[leg]))
-        way_s += max(norm(leg_m) / uav.max_speed_mps, abs(leg_m[2]) / climb_mps)
+    for leg_s in leg_times_s(
+        points_m, uav.max_speed_mps, climb_mps, physics.space, physics.settings
+    ):
+        way_s += leg_s
     uav.steps_left = math.ceil((world.patience_s + _ROUTE_TIMES_ALLOWED * way_s) / world.step_s)
 
 

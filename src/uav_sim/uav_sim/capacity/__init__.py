@@ -1,0 +1,1 @@
+"""The search for the highest demand that a service can carry."""
