@@ -42,6 +42,7 @@ class _Tracks(NamedTuple):
 class _Slot(NamedTuple):
     time_s: float
     level: int
+    early_s: float = 0.0  # it may leave so much sooner, and queue for its pad
 
 
 def plan_departures(
@@ -101,8 +102,9 @@ class _SlotTable:
         self._air.reserve(air, slot.time_s)
         self._pads.reserve(tracks.pads, slot.time_s)
         # With no wait there is no slot to keep, so an aircraft that is back early may leave.
-        waits = slot.time_s > from_s or from_s == flight.depart_s or self._mission.spec.timed_zones
-        update |= {"slot_s": slot.time_s * bool(waits), "level_m": self._level_m(slot.level)}
+        slot_s = slot.time_s - slot.early_s
+        waits = slot_s > from_s or from_s == flight.depart_s or self._mission.spec.timed_zones
+        update |= {"slot_s": slot_s * bool(waits), "level_m": self._level_m(slot.level)}
         return flight.model_copy(update=update), slot.time_s + tracks.duration_s
 
     def _level_m(self, level: int) -> float:
@@ -135,7 +137,8 @@ class _SlotTable:
         ]
         slots.sort(key=lambda slot: slot.time_s + slot.level * _LEVEL_COST_S)
         allowed = (own for own in slots if self._allows(flight, route, own, from_s, first_s))
-        return next(allowed, _Slot(float(free_s), 0))
+        best = next(allowed, _Slot(float(free_s), 0))
+        return best._replace(early_s=min(float(free_s) - first_s, self._rules.queue_s))
 
     def _allows(
         self, flight: Flight, route: Route, slot: _Slot, from_s: float, first_s: float

@@ -24,7 +24,12 @@ def level_ramps_m(
     """
     climb_mps = _RAMP_CLIMB_SHARE * mission.vehicle_of(flight).max_climb_mps
     ramp_m = level_m * flight.max_speed_mps / climb_mps
-    legs_m = pairwise([0.0, *route.via_arcs_m(flight.via_m), route.length_m])
+    # Within the climb to the cruising height, a ramp would only make that longer.
+    first_m, last_m = (
+        mission.settings.airspace.cruise_m * bool(end.column_m)
+        for end in (flight.start, flight.goal)
+    )
+    legs_m = pairwise([first_m, *route.via_arcs_m(flight.via_m), route.length_m - last_m])
     bends_m = [(a, a + ramp_m, b - ramp_m, b) for a, b in legs_m if 2.0 * ramp_m < b - a < np.inf]
     return (np.ravel(bends_m), [0, level_m, level_m, 0] * len(bends_m)) if bends_m else None
 

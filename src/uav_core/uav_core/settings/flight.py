@@ -216,6 +216,7 @@ class DepartureSettings(Model):
     slack_s: float = setting(3, 0, 600, "That is reserved so long before and after it passes")
     levels: int = setting(4, 0, 50, "Higher flight levels to try, each one such spacing up")
     wait_s: float = setting(10, 0, 86_400, "The longest wait that spares a conflict in the air")
+    queue_s: float = setting(30, 0, 3600, "A flight may queue so long for a pad, to keep it busy")
     longest_delay_s: float = setting(900, 1, 86_400, "With no slot so soon, a flight gets none")
 
 

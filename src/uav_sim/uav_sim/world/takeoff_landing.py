@@ -98,7 +98,7 @@ def _grant(
         empty(cells)
     for row in queue:
         _note(uavs, row, is_shielded, tower)
-        if _books_its_pad(uavs, uavs[row]):
+        if _books_its_pad(uavs, uavs[row], settings):
             enter(tower.bookings, row, vec(uavs[row].start_m))
     _grant_landings(uavs, commands, scratch.landers[:landing], tower, settings)
     for row in queue:
@@ -143,24 +143,34 @@ def _is_stopping(uavs: Records, uav: Record) -> bool:
 
 
 @kernel
-def _books_its_pad(uavs: Records, uav: Record) -> bool:
-    """Tell whether an urgent flight has yet to leave, and only its time or pad can hold it."""
-    if not (uav.is_urgent and PENDING[uav.phase] and uav.start_column_m > 0.0):
+def _books_its_pad(uavs: Records, uav: Record, settings: Settings) -> bool:
+    """Tell whether an urgent or planned flight has yet to leave, and its aircraft is there."""
+    if not (
+        (uav.is_urgent or settings.departures.enabled)
+        and PENDING[uav.phase]
+        and uav.start_column_m > 0.0
+    ):
         return False
     has_aircraft = uav.follows_row == NOBODY or uavs[uav.follows_row].phase == Phase.ARRIVED
     return bool(has_aircraft and uav.hold != Hold.STOP and uav.outside_hold == Hold.NONE)
 
 
 @kernel
-def _is_booked(pad: Vec, uav: Record, steps: float, uavs: Records, bookings: Cells) -> bool:
-    """Tell whether a flight of higher priority will need a column within so many steps."""
+def _is_booked(
+    pad: Vec, uav: Record, steps: float, lets_out: bool, uavs: Records, bookings: Cells
+) -> bool:
+    """Tell whether a flight of higher priority will need a column within so many steps.
+
+    With `lets_out`, one of the same priority that is ready now counts too.
+    """
     for side in range(AROUND):
         row = first_row(bookings, pad, side)
         while row != NOBODY:
             other = uavs[row]
             due_step = max(other.depart_step, other.slot_step, other.held_until_step)
-            is_soon = max(due_step, other.ready_step) <= uav.step + steps
-            is_ahead = other.priority > uav.priority and is_soon
+            in_steps = max(due_step, other.ready_step) - uav.step
+            is_ahead = other.priority > uav.priority and in_steps <= steps
+            is_ahead |= lets_out and other.priority == uav.priority and in_steps <= 0
             if is_ahead and norm(level(sub(vec(other.start_m), pad))) < bookings.width_m:
                 return True
             row = next_row(bookings, row)
@@ -210,7 +220,7 @@ def _asks_to_land(uav: Record, command: Record, settings: Settings) -> bool:
     elif uav.outside_hold == Hold.NO_FLY or uav.outside_hold == Hold.INTRUDER:
         uav.hold = uav.outside_hold
     else:
-        uav.hold = Hold.LANDING.value
+        uav.hold, uav.queued_steps = Hold.LANDING.value, uav.queued_steps + 1
     return bool(uav.hold == Hold.LANDING)
 
 
@@ -247,7 +257,12 @@ def _may_land(uavs: Records, command: Record, row: int, tower: Tower, settings: 
     landing_s = (uav.planned_m[2] - uav.goal_m[2]) / uav.limits.max_climb_mps
     landing_s += command.remaining_m / uav.max_speed_mps + column.landing_m / column.landing_mps
     steps = landing_s / settings.world.step_s
-    return uav.is_short or not _is_booked(vec(uav.goal_m), uav, steps, uavs, tower.bookings)
+    # Slots bound the queue in the air, so the quicker take-offs can go first for a while.
+    rules = settings.departures
+    lets_out = rules.enabled and uav.queued_steps * settings.world.step_s < rules.queue_s
+    return uav.is_short or not _is_booked(
+        vec(uav.goal_m), uav, steps, lets_out, uavs, tower.bookings
+    )
 
 
 @kernel
@@ -275,7 +290,7 @@ def take_off_hold(uavs: Records, own: int, tower: Tower, physics: Physics) -> Ho
     start, climb_m = vec(uav.start_m), uav.limits.max_climb_mps * settings.world.step_s
     if uav.start_column_m > 0.0 and (
         _is_taken(start, own, uavs, tower.holders)
-        or _is_booked(start, uav, uav.start_column_m / climb_m, uavs, tower.bookings)
+        or _is_booked(start, uav, uav.start_column_m / climb_m, False, uavs, tower.bookings)
     ):
         return Hold.VERTIPORT
     for side in range(AROUND):
