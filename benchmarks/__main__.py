@@ -8,9 +8,10 @@ from benchmarks.faults import fly_schedules
 from benchmarks.fleet import fly_fleet
 from benchmarks.learners import train_all
 from benchmarks.liveness import TASKS_A_WORLD, fly_worlds
-from benchmarks.outside.report import TABLES as OUTSIDE_TABLES
+from benchmarks.outside.report import NAMES as OUTSIDE_TABLES
 from benchmarks.outside.report import measure_outside
 from benchmarks.outside.swarms import TRIALS
+from benchmarks.outside.vienna_scenario import DENSITIES
 from benchmarks.papers import TABLES, regenerate
 from benchmarks.speed.report import NAMES, measure_all
 from benchmarks.tuning import tune
@@ -55,6 +56,14 @@ def main() -> int:
         metavar="DIR",
         help="their files; default: UAV_TEST_PEERS",
     )
+    outside.add_argument(
+        "--world",
+        type=Path,
+        default=os.environ.get("UAV_TEST_WORLD"),
+        metavar="DIR",
+        help="what holds the folder vienna; default: UAV_TEST_WORLD",
+    )
+    outside.add_argument("--density", action="append", choices=DENSITIES, help="of Vienna's")
     outside.add_argument("--trials", type=ranged(int, 1, TRIALS), default=TRIALS, metavar="N")
     outside.add_argument(
         "--out", type=Path, metavar="DIR", help="default: a new folder under runs/"
@@ -78,9 +87,9 @@ def main() -> int:
     if options.command == "speed":
         measure_all(list(dict.fromkeys(options.row or NAMES)), options.city, options.out)
     elif options.command == "outside":
-        measure_outside(
-            options.table or list(OUTSIDE_TABLES), options.data, options.trials, options.out
-        )
+        names = options.table or list(OUTSIDE_TABLES)
+        densities = list(dict.fromkeys(options.density or DENSITIES))
+        measure_outside(names, options.data, options.trials, options.out, options.world, densities)
     elif options.command == "tune":
         tune(options.controller)
     elif options.command == "fleet":

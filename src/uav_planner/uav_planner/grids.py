@@ -12,6 +12,7 @@ from uav_core.arrays import Floats, Ints
 from uav_core.mission.model import Mission
 from uav_core.numeric.vectors import Vec
 from uav_core.settings.flight import PlannerSettings
+from uav_core.vehicle.separation import is_layered
 from uav_planner.costs import seeks_shortest
 from uav_planner.grid import Grid, clear, enlarged, has_spare_tiles, make_grid
 from uav_planner.heap import ENTRY
@@ -38,6 +39,9 @@ class Grids:
         self._space, self._settings = space, mission.settings
         self._weights = cast(Any, mission.packed_settings)["planner"]
         self._tightest_m = tightest_m(mission.packed_settings)
+        # In layers, a route that left its cruising height for the grid's would cut into the next.
+        cruising_m = (0.0, 0.0, mission.settings.airspace.cruise_m)
+        self._on_level_m = cruising_m if is_layered(mission.packed_settings) else None
         self._grids: dict[float, Grid] = {}
         self._heap = np.empty(1 << 18, ENTRY)
 
@@ -137,5 +141,6 @@ class Grids:
             open_m = open_room_m(clearance_m, cell_m) + self._settings.world.length_scale
             comfort_m = max(self.comfort_m(scale), open_m * is_widened)
             comfort_m = open_m if seeks_shortest(self._weights) else comfort_m
+            through_m = through_m or self._on_level_m
             self._grids[scale] = make_grid(self._space, cell_m, clearance_m, comfort_m, through_m)
         return self._grids[scale]

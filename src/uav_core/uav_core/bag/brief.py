@@ -22,13 +22,21 @@ from uav_core.settings import Settings
 
 _GRID = 1 / 32  # in m and m/s, times the length scale
 _STALL_GRID = 8
+_ALL_FLIGHTS = 10**6
 _COUNT = struct.Struct("<I")
 
 
 def is_brief(mission: Mission) -> bool:
     """Tell whether a mission has so many flights that its bag is brief."""
     most = max((len(episode.flights) for episode in mission.spec.episodes), default=0)
-    return most > 64
+    return most > mission.settings.world.full_bag_flights
+
+
+def recorded_in_full(mission: Mission) -> Mission:
+    """Return the mission with a bag that leaves nothing out, however many its flights."""
+    if not is_brief(mission):
+        return mission
+    return mission.but(settings=mission.settings.changed({"world.full_bag_flights": _ALL_FLIGHTS}))
 
 
 def brief_state(data: bytes, settings: Settings) -> bytes:

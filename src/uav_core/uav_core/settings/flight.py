@@ -41,6 +41,9 @@ class WorldSettings(Model):
     stay_at_goal: bool = switch(
         False, "A UAV that starts or ends in the air hovers there all along"
     )
+    full_bag_flights: int = setting(
+        64, 0, 10**6, "With more flights, the bag is brief; its motion and actions stay exact"
+    )
     length_scale: float = scaled(
         1, 0.001, 1, "Of the scaled defaults: the hard separation over 8 m"
     )

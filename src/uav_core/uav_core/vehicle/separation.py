@@ -11,6 +11,7 @@ from uav_core.numeric.vectors import Vec, add_scaled, at_most, clamp, level, nor
 from uav_core.settings import Settings
 
 _SEARCH_STEPS = 40
+_LAYERED_RATIO = 0.5
 
 
 @kernel
@@ -24,6 +25,12 @@ def height_ratio(settings: Settings) -> float:
     """Return the vertical separation as a multiple of the horizontal one."""
     vertical_m = settings.separation.vertical_m
     return vertical_m / settings.separation.hard_m if vertical_m else 1.0
+
+
+@kernel
+def is_layered(settings: Settings) -> bool:
+    """Tell whether the separation is so flat a cylinder that UAVs pass each other in layers."""
+    return height_ratio(settings) < _LAYERED_RATIO
 
 
 @kernel

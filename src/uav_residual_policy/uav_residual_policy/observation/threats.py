@@ -24,6 +24,7 @@ from uav_core.settings import Settings
 from uav_core.vehicle.columns import has_right_of_way, outranks
 from uav_core.vehicle.motion import claim
 from uav_core.vehicle.phases import is_airborne
+from uav_core.vehicle.separation import is_layered
 from uav_residual_policy.observation.body import (
     compressed,
     nearness,
@@ -35,6 +36,7 @@ from uav_residual_policy.observation.body import (
 # In the observation's units.
 _HORIZON = 6.5
 _THREATENING_MISS = 2.25
+_THREATENING_LAYERS = 1.5  # vertical separations
 _MISS_PER_TIME = 0.3  # a later approach ranks as a wider one
 _MISS_PER_DISTANCE = 0.05
 
@@ -75,9 +77,21 @@ def _claim_gap_m(uav: Record, other: Record, ahead_s: float, settings: Settings)
 
 
 @kernel
+def _is_in_another_layer(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> bool:
+    """Tell whether a neighbour stays well above or below, however near it comes on the map."""
+    above_m, horizon_s = offset_m(uav, other)[2], _HORIZON * unit_time_s(uav, settings)
+    least_m, side = abs(above_m), math.copysign(1.0, above_m)
+    for climb_mps in (uav.velocity_mps[2], course_mps[2]):
+        least_m = min(least_m, side * (above_m + (other.velocity_mps[2] - climb_mps) * horizon_s))
+    return bool(least_m > _THREATENING_LAYERS * settings.separation.vertical_m)
+
+
+@kernel
 def _rank_m(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> float:
     """Return a distance that is the smaller the more urgent a neighbour is; or infinity."""
     if not is_airborne(other) or outranks(uav, other, settings):
+        return math.inf
+    if is_layered(settings) and _is_in_another_layer(uav, course_mps, other, settings):
         return math.inf
     limit_m, rank_m = _THREATENING_MISS * settings.separation.hard_m, math.inf
     later_m_per_s = _MISS_PER_TIME * unit_speed_mps(uav, settings)

@@ -16,6 +16,7 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_core.arrays import Records
+from uav_core.bag.brief import recorded_in_full
 from uav_core.bag.reader import Bag
 from uav_core.controller import Controller
 from uav_core.mission.model import Mission
@@ -162,6 +163,7 @@ class Evaluation:
             folder = parent / f"{case.name}_{label}_{episodes[0].number:04}"
             shutil.rmtree(folder, ignore_errors=True)  # what a stop left unfinished
             folder.mkdir(parents=True)
+            mission = recorded_in_full(mission)  # a score needs the deviation
             with reserved(mission.spec.engine) as domain_id:
                 record(mission, folder, domain_id, routes=tasks.routes, controller=controller)
             return _score_bag(Bag(folder), tasks)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from uav_core.arrays import Records
+from uav_core.bag.brief import recorded_in_full
 from uav_core.bag.files import bags_at
 from uav_core.bag.reader import Bag, bag_errors
 from uav_core.controller import Controller
@@ -49,7 +50,7 @@ def record_teacher(pool: TaskPool, seed: int, folder: Path) -> None:
 def _record(shield: bool, folder: Path, tasks: Tasks) -> None:
     folder.mkdir(parents=True)
     mission = tasks.mission.but(controller="teacher", shield=shield)
-    record(mission, folder, domain_id=0, routes=tasks.routes)
+    record(recorded_in_full(mission), folder, domain_id=0, routes=tasks.routes)
 
 
 def find_bags(places: Sequence[Path]) -> list[Path]:

@@ -10,11 +10,12 @@ from uav_core.fleet.neighbours import (
     least_distance_m,
     neighbours_along_step,
     neighbours_of,
+    offset_m,
     separation_in_step_m,
 )
 from uav_core.fleet.perception import Perception
 from uav_core.numeric.kernels import allocating_kernel, kernel
-from uav_core.numeric.vectors import vec
+from uav_core.numeric.vectors import sub, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import Phase, is_airborne, was_flying
 from uav_core.vehicle.records import CONFLICT, NOBODY, Alarm, ConflictKind
@@ -133,7 +134,12 @@ def _pair_conflict(uav: Record, other: Record, settings: Settings) -> tuple[int,
     if least_m < separation.collision_m:
         return ConflictKind.COLLISION.value, least_m, 0.0
     if separation.vertical_m:
-        least_m = separation_in_step_m(uav, other, settings)
+        # The search along the step is slow, and most pairs are too far apart to need it.
+        drift_mps = sub(vec(other.velocity_mps), vec(uav.velocity_mps))
+        least_m = separation_m(offset_m(uav, other), settings) - ROUNDING_M
+        least_m -= separation_m(drift_mps, settings) * settings.world.step_s
+        if least_m < separation.soft_m:
+            least_m = separation_in_step_m(uav, other, settings)
     if least_m < separation.hard_m:
         return ConflictKind.HARD.value, least_m, 0.0
     if least_m < separation.soft_m:
