@@ -3,14 +3,16 @@
 import multiprocessing
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from itertools import count, repeat
+from itertools import count, cycle, repeat
 
 import numpy as np
 
 from benchmarks.cells import Row
 from benchmarks.measurements import Measurements, cities
+from uav_core.mission.model import Mission
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import CRASHED
+from uav_core.vehicle.types import VehicleType
 from uav_shield.hostile import HOSTILE
 from uav_sim.engine.direct import DirectEngine
 from uav_sim.suites.catalogue import DISTURBED
@@ -23,10 +25,29 @@ _EPISODE_STEPS = 500
 # These controllers ignore their routes, so planning groups for them would only take time.
 UNCOORDINATED = {"coordination.enabled": False}
 
+Types = dict[str, VehicleType]
 Outcome = tuple[int, float, int, int]  # shielded: steps, least separation, crashes; bare: crashes
 
 
-def _attack(city: str, steps_each: float, changes: Mapping[str, float]) -> dict[str, list[Outcome]]:
+def _with_types(mission: Mission, types: Types) -> Mission:
+    """Give each episode's flights these vehicle types, in turn."""
+    episodes = tuple(
+        episode.model_copy(
+            update={
+                "flights": tuple(
+                    flight.model_copy(update={"vehicle": name})
+                    for flight, name in zip(episode.flights, cycle([*types] or [""]), strict=False)
+                )
+            }
+        )
+        for episode in mission.spec.episodes
+    )
+    return mission.but(vehicles=types, episodes=episodes)
+
+
+def _attack(
+    city: str, steps_each: float, changes: Mapping[str, float], types: Types
+) -> dict[str, list[Outcome]]:
     mix = TaskMix(
         suite_mission(
             city,
@@ -44,10 +65,11 @@ def _attack(city: str, steps_each: float, changes: Mapping[str, float]) -> dict[
         tasks = mix.joined(
             [*map(mix.task, mix.random(_BATCH_EPISODES, np.random.default_rng(number)))]
         )
+        mission = _with_types(tasks.mission, types)
         for controller in short:
             shielded, bare = (
-                DirectEngine(tasks.mission.but(controller=controller, shield=on), mix.planner).fly(
-                    tasks.mission.spec.episodes, tasks.routes
+                DirectEngine(mission.but(controller=controller, shield=on), mix.planner).fly(
+                    mission.spec.episodes, tasks.routes
                 )
                 for on in (True, False)
             )
@@ -74,13 +96,29 @@ def hostile_disturbed(measured: Measurements) -> Iterator[Row]:
     return _attacks(measured, {**DISTURBED, "actual.aimed": 1})
 
 
+def hostile_unlike(measured: Measurements) -> Iterator[Row]:
+    types = {
+        f"{accel}": VehicleType(max_accel_mps2=accel, max_jerk_mps3=4 * accel)
+        for accel in (2, 5, 10)
+    }
+    for label, wind in (("none", {}), ("8 m/s, gusts of 3", {"speed_mps": 8, "gust_mps": 3})):
+        changes = {f"wind.{key}": value for key, value in wind.items()} | {"actual.aimed": 1}
+        rows = _attacks(measured, changes, _UAV_STEPS / 4, types)
+        yield from ({"Wind": label} | row for row in rows)
+
+
 def _attacks(
-    measured: Measurements, changes: Mapping[str, float], steps_in_all: float = _UAV_STEPS
+    measured: Measurements,
+    changes: Mapping[str, float],
+    steps_in_all: float = _UAV_STEPS,
+    types: Types | None = None,
 ) -> Iterator[Row]:
     places = list(cities().values())
     steps_each = 1 if measured.most_episodes else steps_in_all / len(places) / len(HOSTILE)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
-        by_city = list(pool.map(_attack, places, repeat(steps_each), repeat(changes)))
+        by_city = list(
+            pool.map(_attack, places, repeat(steps_each), repeat(changes), repeat(types or {}))
+        )
     for controller in HOSTILE:
         steps, least_m, crashes, bare = zip(
             *(o for own in by_city for o in own[controller]), strict=True

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from benchmarks import flying, learning, passing, robustness, schedule
+from benchmarks import flying, learning, passing, robustness, schedule, services
 from benchmarks.cells import Row, with_table
 from benchmarks.heights import heights
 from benchmarks.hills import hostile_hills
-from benchmarks.hostile import hostile, hostile_cylinders, hostile_disturbed
+from benchmarks.hostile import hostile, hostile_cylinders, hostile_disturbed, hostile_unlike
 from benchmarks.measurements import Measurements, Table, cities
 from benchmarks.rush_hour import traffic
 from uav_core.settings import Settings
@@ -30,6 +30,8 @@ TABLES = {
         *robustness.TABLES,
         Table(hostile_disturbed),
         Table(traffic),
+        Table(hostile_unlike),
+        *map(Table, (services.power, services.batteries, services.hubs)),
     )
 }
 
@@ -44,7 +46,9 @@ def regenerate(names: list[str], most_episodes: int | None, out: Path | None, re
     measured_rows: dict[str, list[Row]] = {}
     for name in names:
         if not (rows := list(TABLES[name].rows(measured))):
-            print(f"{name}: not measured, since UAV_TEST_CITIES holds none of its maps")
+            print(
+                f"{name}: not measured; UAV_TEST_CITIES or UAV_TEST_WORLD lacks its files"
+            )
             continue
         page, measured_rows[name] = with_table(page, name, rows), rows
         (folder / PAGE.name).write_text(page, encoding="utf-8")

@@ -63,9 +63,10 @@ def plan_departures(
         _, from_s, row = heapq.heappop(queue)
         flights[row], free_s = table.planned(flights[row], row, from_s, route_from, fly_alone)
         if (later := row_after.get(row)) is not None:
-            ready_s = free_s + max(flights[row].return_after_s or 0.0, step_s)
-            next_one = flights[later]
-            heapq.heappush(queue, (-next_one.priority, max(next_one.depart_s, ready_s), later))
+            next_one, stop_s = flights[later], max(flights[row].return_after_s or 0.0, step_s)
+            # A return leg is planned at once, so that no aircraft is stranded behind later orders.
+            rank = -math.inf if next_one.returns_from else -next_one.priority
+            heapq.heappush(queue, (rank, max(next_one.depart_s, free_s + stop_s), later))
     return flights
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from uav_core.arrays import Ints, Record, Records
 from uav_core.numeric.hashing import bucket_count
 from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
-from uav_core.numeric.vectors import TINY, Vec, level, norm, store, sub, vec
+from uav_core.numeric.vectors import TINY, Vec, norm, store, sub, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.columns import columns_apart_m, held_column, notice_m
 from uav_core.vehicle.margins import Margins
 from uav_core.vehicle.motion import later_reach_m, longest_reach_m, planned_claim
-from uav_core.vehicle.phases import HOLDS_COLUMN, PENDING, Phase, has_ended, is_airborne, was_flying
+from uav_core.vehicle.phases import HOLDS_COLUMN, PENDING, Phase, has_ended, was_flying
 from uav_core.vehicle.records import NOBODY, Grounding, Hold
 from uav_core.vehicle.separation import (
     height_ratio,
@@ -25,6 +25,7 @@ from uav_core.vehicle.separation import (
 from uav_sim.world.cells import AROUND, SLOT, SLOTS_A_ROW, Cells, empty, enter, first_row, next_row
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.outcomes import end_flight
+from uav_sim.world.pads import books_its_pad, is_booked, is_return_leg, is_stopping, is_taken
 
 _HOLDS = tuple(Hold)  # by number; kernels cannot call an enum
 
@@ -44,7 +45,7 @@ class Tower(NamedTuple):
 
     holders: Cells  # of columns
     traffic: Cells
-    bookings: Cells  # urgent flights that are about to take off
+    bookings: Cells  # flights that are about to take off, and go before others
 
 
 @allocating_kernel
@@ -98,7 +99,7 @@ def _grant(
         empty(cells)
     for row in queue:
         _note(uavs, row, is_shielded, tower)
-        if _books_its_pad(uavs, uavs[row], settings):
+        if books_its_pad(uavs, uavs[row], settings):
             enter(tower.bookings, row, vec(uavs[row].start_m))
     _grant_landings(uavs, commands, scratch.landers[:landing], tower, settings)
     for row in queue:
@@ -108,7 +109,7 @@ def _grant(
         if uav.follows_row != NOBODY and _has_failed(uavs[uav.follows_row]):
             _call_off(uav, uavs[uav.follows_row])
             continue
-        hold, is_noted = take_off_hold(uavs, row, tower, physics), _is_stopping(uavs, uav)
+        hold, is_noted = take_off_hold(uavs, row, tower, physics), is_stopping(uavs, uav)
         uav.phase, uav.hold = Phase.WAITING.value, hold.value
         may_last = hold == Hold.TRAFFIC and settings.world.stay_at_goal
         if may_last or (hold == Hold.NO_FLY and uav.step >= uav.held_until_step):
@@ -131,50 +132,8 @@ def _note(uavs: Records, row: int, is_shielded: bool, tower: Tower) -> None:
     uav = uavs[row]
     if is_shielded and was_flying(uav):
         enter(tower.traffic, row, vec(uav.planned_m))
-    if HOLDS_COLUMN[uav.phase] or _is_stopping(uavs, uav):
+    if HOLDS_COLUMN[uav.phase] or is_stopping(uavs, uav):
         enter(tower.holders, row, held_column(uav)[0])
-
-
-@kernel
-def _is_stopping(uavs: Records, uav: Record) -> bool:
-    """Tell whether a return leg's aircraft stands on its pad, for the stop of its round trip."""
-    is_on_pad = uav.hold == Hold.STOP and uav.start_column_m > 0.0
-    return bool(is_on_pad and uavs[uav.follows_row].phase == Phase.ARRIVED)
-
-
-@kernel
-def _books_its_pad(uavs: Records, uav: Record, settings: Settings) -> bool:
-    """Tell whether an urgent or planned flight has yet to leave, and its aircraft is there."""
-    if not (
-        (uav.is_urgent or settings.departures.enabled)
-        and PENDING[uav.phase]
-        and uav.start_column_m > 0.0
-    ):
-        return False
-    has_aircraft = uav.follows_row == NOBODY or uavs[uav.follows_row].phase == Phase.ARRIVED
-    return bool(has_aircraft and uav.hold != Hold.STOP and uav.outside_hold == Hold.NONE)
-
-
-@kernel
-def _is_booked(
-    pad: Vec, uav: Record, steps: float, lets_out: bool, uavs: Records, bookings: Cells
-) -> bool:
-    """Tell whether a flight of higher priority will need a column within so many steps.
-
-    With `lets_out`, one of the same priority that is ready now counts too.
-    """
-    for side in range(AROUND):
-        row = first_row(bookings, pad, side)
-        while row != NOBODY:
-            other = uavs[row]
-            due_step = max(other.depart_step, other.slot_step, other.held_until_step)
-            in_steps = max(due_step, other.ready_step) - uav.step
-            is_ahead = other.priority > uav.priority and in_steps <= steps
-            is_ahead |= lets_out and other.priority == uav.priority and in_steps <= 0
-            if is_ahead and norm(level(sub(vec(other.start_m), pad))) < bookings.width_m:
-                return True
-            row = next_row(bookings, row)
-    return False
 
 
 @kernel
@@ -188,25 +147,6 @@ def _call_off(uav: Record, before: Record) -> None:
 @kernel
 def _has_failed(uav: Record) -> bool:
     return has_ended(uav) and bool(uav.phase != Phase.ARRIVED)
-
-
-@kernel
-def _is_taken(pad: Vec, own: int, uavs: Records, holders: Cells) -> bool:
-    """Tell whether another holds a column, or one too near it.
-
-    A UAV may follow another down the same column, unless that one will stop on the pad.
-    """
-    for side in range(AROUND):
-        row = first_row(holders, pad, side)
-        while row != NOBODY:
-            other, held = uavs[row], held_column(uavs[row])[0]
-            is_ahead = is_airborne(uavs[own]) and other.phase == Phase.LANDING and held == pad
-            is_passed = row == own and PENDING[other.phase]
-            is_passed |= is_ahead and math.isnan(other.return_after_s)
-            if norm(level(sub(held, pad))) < holders.width_m and not is_passed:
-                return True
-            row = next_row(holders, row)
-    return False
 
 
 @kernel
@@ -252,7 +192,7 @@ def _rank(uavs: Records, commands: Records, row: int) -> tuple[float, float, flo
 @kernel
 def _may_land(uavs: Records, command: Record, row: int, tower: Tower, settings: Settings) -> bool:
     uav, column = uavs[row], settings.column
-    if _is_taken(vec(uav.goal_m), row, uavs, tower.holders):
+    if is_taken(vec(uav.goal_m), row, uavs, tower.holders):
         return False
     landing_s = (uav.planned_m[2] - uav.goal_m[2]) / uav.limits.max_climb_mps
     landing_s += command.remaining_m / uav.max_speed_mps + column.landing_m / column.landing_mps
@@ -260,7 +200,7 @@ def _may_land(uavs: Records, command: Record, row: int, tower: Tower, settings: 
     # Slots bound the queue in the air, so the quicker take-offs can go first for a while.
     rules = settings.departures
     lets_out = rules.enabled and uav.queued_steps * settings.world.step_s < rules.queue_s
-    return uav.is_short or not _is_booked(
+    return uav.is_short or not is_booked(
         vec(uav.goal_m), uav, steps, lets_out, uavs, tower.bookings
     )
 
@@ -272,7 +212,7 @@ def take_off_hold(uavs: Records, own: int, tower: Tower, physics: Physics) -> Ho
     if uav.follows_row != NOBODY:
         before = uavs[uav.follows_row]
         is_away = before.phase != Phase.ARRIVED or before.ended_step == uav.step
-        if not math.isnan(before.return_after_s):
+        if is_return_leg(uavs, uav):
             stopped_s = (uav.step - before.ended_step) * settings.world.step_s
             if is_away or stopped_s < before.return_after_s - TINY:
                 return Hold.STOP
@@ -289,8 +229,8 @@ def take_off_hold(uavs: Records, own: int, tower: Tower, physics: Physics) -> Ho
         return _HOLDS[uav.dispatch_hold]
     start, climb_m = vec(uav.start_m), uav.limits.max_climb_mps * settings.world.step_s
     if uav.start_column_m > 0.0 and (
-        _is_taken(start, own, uavs, tower.holders)
-        or _is_booked(start, uav, uav.start_column_m / climb_m, False, uavs, tower.bookings)
+        is_taken(start, own, uavs, tower.holders)
+        or is_booked(start, uav, uav.start_column_m / climb_m, False, uavs, tower.bookings)
     ):
         return Hold.VERTIPORT
     for side in range(AROUND):

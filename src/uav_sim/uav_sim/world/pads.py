@@ -1,0 +1,86 @@
+"""Who holds a pad's column, and who has booked it. Both are looked up in a hash by position."""
+
+import math
+
+from uav_core.arrays import Record, Records
+from uav_core.numeric.kernels import kernel
+from uav_core.numeric.vectors import Vec, level, norm, sub, vec
+from uav_core.settings import Settings
+from uav_core.vehicle.columns import held_column
+from uav_core.vehicle.phases import PENDING, Phase, is_airborne
+from uav_core.vehicle.records import NOBODY, Hold
+from uav_sim.world.cells import AROUND, Cells, first_row, next_row
+
+
+@kernel
+def is_return_leg(uavs: Records, uav: Record) -> bool:
+    """Tell whether a flight is the way back of a round trip."""
+    return uav.follows_row != NOBODY and not math.isnan(uavs[uav.follows_row].return_after_s)
+
+
+@kernel
+def is_stopping(uavs: Records, uav: Record) -> bool:
+    """Tell whether a return leg's aircraft stands on its pad, for the stop of its round trip."""
+    is_on_pad = uav.hold == Hold.STOP and uav.start_column_m > 0.0
+    return bool(is_on_pad and uavs[uav.follows_row].phase == Phase.ARRIVED)
+
+
+@kernel
+def is_taken(pad: Vec, own: int, uavs: Records, holders: Cells) -> bool:
+    """Tell whether another holds a column, or one too near it.
+
+    A UAV may follow another down the same column, unless that one will stop on the pad.
+    """
+    for side in range(AROUND):
+        row = first_row(holders, pad, side)
+        while row != NOBODY:
+            other, held = uavs[row], held_column(uavs[row])[0]
+            is_ahead = is_airborne(uavs[own]) and other.phase == Phase.LANDING and held == pad
+            is_passed = row == own and PENDING[other.phase]
+            is_passed |= is_ahead and math.isnan(other.return_after_s)
+            if norm(level(sub(held, pad))) < holders.width_m and not is_passed:
+                return True
+            row = next_row(holders, row)
+    return False
+
+
+@kernel
+def books_its_pad(uavs: Records, uav: Record, settings: Settings) -> bool:
+    """Tell whether an urgent or planned flight has yet to leave, and its aircraft is there."""
+    if not (
+        (uav.is_urgent or settings.departures.enabled)
+        and PENDING[uav.phase]
+        and uav.start_column_m > 0.0
+    ):
+        return False
+    has_aircraft = uav.follows_row == NOBODY or uavs[uav.follows_row].phase == Phase.ARRIVED
+    return bool(has_aircraft and uav.hold != Hold.STOP and uav.outside_hold == Hold.NONE)
+
+
+@kernel
+def is_booked(
+    pad: Vec, uav: Record, steps: float, lets_out: bool, uavs: Records, bookings: Cells
+) -> bool:
+    """Tell whether a flight of higher priority will need a column within so many steps.
+
+    With `lets_out`, one of the same priority that is ready now counts too. A return leg, which
+    is empty, lands after the urgent flights of its own priority have left.
+    """
+    is_homing = is_airborne(uav) and is_return_leg(uavs, uav)
+    for side in range(AROUND):
+        row = first_row(bookings, pad, side)
+        while row != NOBODY:
+            other = uavs[row]
+            due_step = max(other.depart_step, other.slot_step, other.held_until_step)
+            in_steps = max(due_step, other.ready_step) - uav.step
+            is_equal = other.priority == uav.priority
+            is_higher = other.priority > uav.priority or (
+                is_equal and is_homing and other.is_urgent
+            )
+            is_ahead = (is_higher and in_steps <= steps) or (
+                is_equal and lets_out and in_steps <= 0
+            )
+            if is_ahead and norm(level(sub(vec(other.start_m), pad))) < bookings.width_m:
+                return True
+            row = next_row(bookings, row)
+    return False
