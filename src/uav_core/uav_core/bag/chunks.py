@@ -17,7 +17,7 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.rosbag2.storage_mcap import McapWriter
 
-from uav_core.messages import cdr
+from uav_core.messages import cdr, topics
 from uav_core.messages.topics import Topic
 from uav_core.support.disk import Writing
 
@@ -25,6 +25,8 @@ _MOST_CHUNK_BYTES = 24_000_000  # before compression, which finds most of a step
 _LEAST_THREADED_BYTES = 1_000_000
 # As zstd's level 3, with matches that are long enough to pay among the digits of floats.
 _ZSTD = zstandard.ZstdCompressionParameters.from_level(3, window_log=22, min_match=6)
+
+_READ_FIRST = {topics.ROUTES, topics.CHANGES}
 
 _Message = tuple[Topic, bytes, float]
 
@@ -90,8 +92,11 @@ class TopicWriter:
         self._await_saving()
         chunk, size, self._chunk, self._chunk_bytes = self._chunk, self._chunk_bytes, [], 0
         if size >= _LEAST_THREADED_BYTES:
-            self._saving = self._thread.submit(self._save, chunk)
-        elif chunk:
+            # Readers want these first, and need not unpack all steps to find them.
+            self._save([own for own in chunk if own[0] in _READ_FIRST])
+            steps = [own for own in chunk if own[0] not in _READ_FIRST]
+            self._saving = self._thread.submit(self._save, steps)
+        else:
             self._save(chunk)
 
     def _await_saving(self) -> None:
@@ -100,6 +105,8 @@ class TopicWriter:
             self._saving.result()
 
     def _save(self, chunk: list[_Message]) -> None:
+        if not chunk:
+            return
         with self._writing:
             for topic, data, time_s in chunk:
                 self._writer.write(self._connection(topic), cdr.nanoseconds(time_s), data)

@@ -1,7 +1,8 @@
 """Writing a rosbag2 in MCAP, for both engines."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from uav_core.bag.brief import brief_command, brief_state, is_brief
@@ -42,7 +43,7 @@ class BagWriter(TopicWriter):
         self._writing.advice = rescue_advice(path)  # without its mission, a bag does not open
 
     def write_changes_and_routes(
-        self, episode: int, changes: Sequence[Change], routes: Mapping[RouteKey, Route]
+        self, episode: int, changes: Sequence[Change], routes: dict[RouteKey, Route]
     ) -> None:
         """Write those of an episode's changes and routes that are new. Call it before each step."""
         if episode != self._episode.number:
@@ -54,11 +55,11 @@ class BagWriter(TopicWriter):
             self._write(topics.CHANGES, encode_changes(episode, changes, self._written_changes))
             self._episode, self._written_changes = self._episode.with_changes(changes), len(changes)
             self._ros_names = self._episode.ros_names()
-        if len(routes) == len(self._written_routes):
+        if not (count := len(routes) - len(self._written_routes)):
             return
-        new = {key: route for key, route in routes.items() if key not in self._written_routes}
+        latest = [*islice((k for k in reversed(routes) if k not in self._written_routes), count)]
         # A route can come before the state that shows its flight added.
-        new = {key: route for key, route in new.items() if key[1] < len(self._ros_names)}
+        new = {key: routes[key] for key in reversed(latest) if key[1] < len(self._ros_names)}
         self._written_routes.update(new)
         self._write(topics.ROUTES, encode_routes(episode, new))
         for key, route in new.items():

@@ -119,7 +119,8 @@ class Coordination:
             return
         rows = self._airborne_with(row).tolist()
         self._in_narrows = {own for own in self._in_narrows if is_airborne(uavs[own])} | {row}
-        if others := [own for own in rows if own in self._in_narrows and self._meet(row, own)]:
+        own_m, near = self._narrows_m(row), self._in_narrows - {row}
+        if others := [other for other in rows if other in near and self._meet(own_m, other)]:
             self._ask(self._group_around([row, *others], _LINK))
 
     def _plan_a_crowd(self) -> None:
@@ -132,10 +133,9 @@ class Coordination:
                 if np.median(gaps_m) < _LINK * kept_separation_m(self._onboard):
                     self._ask(self._group_around(rows.tolist(), _LINK))
 
-    def _meet(self, row: int, other: int) -> bool:
-        """Tell whether two UAVs have yet to fly the same single-file passage, opposite ways."""
-        own_m, other_m = self._narrows_m(row), self._narrows_m(other)
-        if row == other or min(len(own_m), len(other_m)) < 2:
+    def _meet(self, own_m: Floats, other: int) -> bool:
+        """Tell whether a UAV has yet to fly this single-file passage, the opposite way."""
+        if len(own_m) < 2 or len(other_m := self._narrows_m(other)) < 2:
             return False
         gaps_m, nearest = KDTree(other_m).query(own_m)
         along = (np.gradient(own_m, axis=0) * np.gradient(other_m, axis=0)[nearest]).sum(axis=1)
