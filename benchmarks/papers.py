@@ -46,9 +46,7 @@ def regenerate(names: list[str], most_episodes: int | None, out: Path | None, re
     measured_rows: dict[str, list[Row]] = {}
     for name in names:
         if not (rows := list(TABLES[name].rows(measured))):
-            print(
-                f"{name}: not measured; UAV_TEST_CITIES or UAV_TEST_WORLD lacks its files"
-            )
+            print(f"{name}: not measured; UAV_TEST_CITIES or UAV_TEST_WORLD lacks its files")
             continue
         page, measured_rows[name] = with_table(page, name, rows), rows
         (folder / PAGE.name).write_text(page, encoding="utf-8")

@@ -1,5 +1,6 @@
 """Delivery services: power against flight logs, batteries under stress, and the hubs' capacity."""
 
+import csv
 import json
 import os
 import tempfile
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.random import Generator
 
 from benchmarks.cells import Row
@@ -43,17 +43,20 @@ def power(_: Measurements) -> Iterator[Row]:
     folder = Path(os.environ.get("UAV_TEST_WORLD", ""), "energy")
     m100 = VehicleType(**BUILT_IN_TYPES["m100"])
     for log, phase in _LOGS.items() if folder.is_dir() else ():
-        medians_w = pd.read_csv(folder / f"m100_{log}.csv").groupby("payload")["y"].median()
+        with (folder / f"m100_{log}.csv").open(encoding="utf-8") as file:
+            logged = np.array([(own["payload"], own["y"]) for own in csv.DictReader(file)], float)
         row = {"Phase": phase.removesuffix("_w").capitalize()}
-        for grams, logged_w in medians_w.items():
-            ours_w = phase_power_w(m100, float(str(grams)) / 1000, SEA_LEVEL_KG_M3)[phase]
-            row[f"{grams} g"] = f"{ours_w:.0f} W ({logged_w:.0f}), {ours_w / logged_w - 1:+.1%}"
+        for grams in np.unique(logged[:, 0]).tolist():
+            logged_w = np.median(logged[logged[:, 0] == grams, 1])
+            ours_w = phase_power_w(m100, grams / 1000, SEA_LEVEL_KG_M3)[phase]
+            row[f"{grams:g} g"] = f"{ours_w:.0f} W ({logged_w:.0f}), {ours_w / logged_w - 1:+.1%}"
         yield row
 
 
 def _spots(city: str, rng: Generator) -> list[list[float]]:
     """Draw places for pads around a city's middle, on the ground and on roofs."""
-    mission, spots_m = suite_mission(city, Settings().changed({"wind.gust_mps": 3}), ""), []
+    mission = suite_mission(city, Settings().changed({"wind.gust_mps": 3}), "")
+    spots_m: list[list[float]] = []
     middle_m = np.reshape(mission.spec.bounds_m, (2, 2)).mean(axis=0)
     while len(spots_m) < 2 + _DROPS:
         x, y = (middle_m + rng.uniform(-_REACH_M, _REACH_M, 2)).round().tolist()

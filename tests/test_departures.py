@@ -6,7 +6,8 @@ import pytest
 from support import ROOT, fly, mission_of, outcomes, source, table_of, uav, write_scenario
 from uav_core.mission.flights import Episode
 from uav_core.scenario.loading import load_scenario
-from uav_planner.reservations import TICK_S, Reservations
+from uav_core.vehicle.records import Hold
+from uav_planner.reservations import TICK_S, WINDOW_TICKS, Reservations
 from uav_sim.engine.slots import with_slots
 from uav_sim.suites import traffic
 from uav_sim.suites.trips import TaskArea
@@ -15,16 +16,20 @@ CROSS = [([-400, 0, 30], [400, 0, 30]), ([0, -400, 30], [0, 400, 30])]
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_least_delay_is_that_of_a_search_through_all_pairs(seed):
+def test_the_taken_times_are_those_of_a_search_through_all_pairs(seed):
     rng, reservations, held = np.random.default_rng(seed), Reservations(16.0, 2.0), np.empty((0, 4))
-    for now_s in np.sort(rng.uniform(0, 60, 25)):
+    rises_m, waits_s = np.outer([0, 20], np.linspace(0, 1, 30)), TICK_S * np.arange(WINDOW_TICKS)
+    for from_s in rng.uniform(0, 150, 40):
         track = np.linspace([0, *rng.uniform(-60, 60, 3)], [10, *rng.uniform(-60, 60, 3)], 30)
-        is_near = np.linalg.norm(track[:, None, 1:] - held[:, 1:], axis=2) < 16
-        meets_s = (held[:, 0] - now_s - track[:, :1])[is_near]
-        least_s = next(s for s in np.arange(0, 999, TICK_S) if (abs(meets_s - s) > 2).all())
-        assert reservations.least_delay_s(track, now_s, now_s, 999) == least_s
-        reservations.reserve(track, now_s + least_s)
-        held = np.vstack([held, track + np.array([now_s + least_s, 0, 0, 0])])
+        for rise_m, is_taken in zip(
+            rises_m, reservations.taken(track, rises_m, from_s), strict=True
+        ):
+            points_m = track[:, 1:] + np.outer(rise_m, [0, 0, 1])
+            is_near = np.linalg.norm(points_m[:, None] - held[:, 1:], axis=2) < 16
+            meets_s = (held[:, 0] - from_s - track[:, :1])[is_near]
+            assert (is_taken == (abs(meets_s - waits_s[:, None]) <= 2).any(axis=1)).all()
+        reservations.reserve(track, from_s)
+        held = np.vstack([held, track + np.array([from_s, 0, 0, 0])])
 
 
 @pytest.mark.parametrize(("airspace", "level_m"), [({}, 16), ({"floor_m": 30, "ceiling_m": 30}, 0)])
@@ -50,7 +55,7 @@ def test_it_is_on_only_for_timetables_unless_the_scenario_says(tmp_path):
     ) == (1, 0)
 
 
-def test_it_takes_most_of_the_shields_work_in_dense_traffic():
+def test_in_dense_traffic_it_cuts_the_queues_in_the_air_and_costs_no_time():
     planner = source("astana").planner
     trips = traffic.hour(TaskArea(planner.mission, planner), np.random.default_rng(0), 0.03)
     flights = tuple(t.delayed(t.flight.depart_s / 20).flight for t in trips)
@@ -62,4 +67,7 @@ def test_it_takes_most_of_the_shields_work_in_dense_traffic():
     )
     before, after = fly(mission, routes=routes), fly(planned, routes=slotted)
     assert set(outcomes(after)) == {"arrived"}
-    assert after.per_flight["shielded_steps"].sum() < before.per_flight["shielded_steps"].sum() / 2
+    queued = [own.per_flight["held_steps"][:, Hold.LANDING].sum() for own in (before, after)]
+    ended = [own.fleet.uavs["ended_step"].mean() for own in (before, after)]
+    assert queued[1] < queued[0]
+    assert ended[1] <= ended[0]

@@ -45,7 +45,7 @@ def test_the_quick_trial_of_a_tip_agrees_with_all_of_the_planes(vertical_mps2):
     settings = Settings().packed()
     uavs, others, planes = np.zeros(3, UAV), np.array([1, 2]), np.empty(3, PLANE)
     uavs["uav"], uavs["phase"] = range(3), Phase.CRUISING
-    uavs["limits"] = [(6, 5, vertical_mps2), (6, 3, vertical_mps2), (6, 8, 4)]
+    uavs["limits"] = [(6, 5, vertical_mps2, 0), (6, 3, vertical_mps2, 0), (6, 8, 4, 0)]
     for _ in range(2000):
         uavs["position_m"] = rng.uniform(-1, 1, (3, 3)) * (40, 40, 10)
         uavs["velocity_mps"] = rng.uniform(-1, 1, (3, 3)) * (14, 14, 6)

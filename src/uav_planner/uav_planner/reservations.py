@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from uav_core.arrays import Floats, Ints, Records
+from uav_core.arrays import Floats, Records
 from uav_core.numeric.hashing import bucket_count, bucket_of
 from uav_core.numeric.kernels import kernel
 
@@ -18,7 +19,7 @@ _TIME_STRIDE = 7919  # folds a cell's time into its x
 
 
 class _Table(NamedTuple):
-    heads: Ints
+    heads: NDArray[np.int32]
     samples: Records
     radius_m: float
     slack_s: float

@@ -24,7 +24,9 @@ def trip_route(planner: Planner, request: RouteRequest, trip: Trip) -> Route:
     ends_m, legs_m = (start_m, *trip.via_m, goal_m), []
     columns_m = (trip.start_column_m, *[0.0] * (len(trip.via_m) - 1), trip.goal_column_m)
     for index, column_m in enumerate(columns_m):
-        leg = planner.route(*ends_m[index : index + 2], cruise_mps * bool(column_m), accel_mps2)
+        leg = planner.route(
+            ends_m[index], ends_m[index + 1], cruise_mps * bool(column_m), accel_mps2
+        )
         if leg.code != Code.OK:
             return Route(leg.code, f"Leg {index + 1} of {len(columns_m)}: {leg.message}")
         legs_m.append(leg.points_m)

@@ -26,7 +26,7 @@ def least_distance_m(seed, is_shielded):
     fleet, least_m = Fleet(mission, [Episode(flights=flights)]), np.inf
     uavs, rows = fleet.perceived, np.arange(6)
     uavs["phase"] = Phase.CRUISING
-    uavs["limits"] = [(6, accel_mps2, accel_mps2) for accel_mps2 in (1, 10, 2, 8, 1.5, 5)]
+    uavs["limits"] = [(6, accel_mps2, accel_mps2, 0) for accel_mps2 in (1, 10, 2, 8, 1.5, 5)]
     fleet.fit_sensing_range()
     for _ in range(400):
         wanted = uavs["position_m"].mean(axis=0) - uavs["position_m"]

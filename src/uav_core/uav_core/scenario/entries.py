@@ -144,7 +144,7 @@ def read_entries(file: YamlFile, problems: list[str]) -> Scenario:
 
 def _taken_hubs(data: dict[str, Any], file: YamlFile, problems: list[str]) -> dict[str, HubEntry]:
     """Take the pads and fleets out of the vertiports' entries, which leaves their places."""
-    hubs = {}
+    hubs: dict[str, HubEntry] = {}
     entries = data["vertiports"] if isinstance(data.get("vertiports"), dict) else {}
     for name, entry in entries.items():
         if not isinstance(entry, dict):

@@ -1,7 +1,6 @@
 """The search over rates: double or halve until the limit lies between two, and then bisect."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -43,7 +42,11 @@ class Rate(NamedTuple):
     @property
     def causes_s(self) -> list[tuple[Cause, float]]:
         """Each cause of delay with its seconds, the largest first."""
-        return sum((trial.causes_s for trial in self.trials), Counter()).most_common()
+        causes = {cause for trial in self.trials for cause in trial.causes_s}
+        sums_s = [
+            (own, sum(t.causes_s.get(own, 0.0) for t in self.trials)) for own in sorted(causes)
+        ]
+        return sorted(sums_s, key=lambda pair: -pair[1])
 
 
 def search(

@@ -1,7 +1,8 @@
 """One trial of a service: its demand at one rate and one seed, flown and reduced to delays."""
 
 import pickle
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -44,7 +45,7 @@ class Trial(NamedTuple):
     urgent_wait_s: float = np.nan  # the longest on the ground, of the highest priority
     energy_wh: float = 0.0
     is_cut: bool = False  # it was stopped as hopeless, so its delays are too low
-    causes_s: Counter[Cause] = Counter()  # noqa: RUF012 - never changed
+    causes_s: Mapping[Cause, float] = {}
 
 
 @dataclass
@@ -123,9 +124,9 @@ def _ground_delays_s(fleet: Fleet) -> Floats:
     return waited * is_due * fleet.mission.settings.world.step_s
 
 
-def _causes_s(fleet: Fleet, held_s: Records, delays_s: Floats) -> Counter[Cause]:
+def _causes_s(fleet: Fleet, held_s: Records, delays_s: Floats) -> dict[Cause, float]:
     """Sum the delay by its cause and place. A wait for a slot counts as one for the busier pad."""
-    flights, causes_s = fleet.episodes[0].flights, Counter[Cause]()
+    flights, causes_s = fleet.episodes[0].flights, defaultdict[Cause, float](float)
     uses = Counter(end.point_m for flight in flights for end in (flight.start, flight.goal))
     for flight, own_s, delay_s in zip(flights, held_s, delays_s.tolist(), strict=True):
         busier = max(flight.start, flight.goal, key=lambda end: uses[end.point_m])
@@ -136,4 +137,4 @@ def _causes_s(fleet: Fleet, held_s: Records, delays_s: Floats) -> Counter[Cause]
             cause = ("pads", pads[hold].vertiport) if hold in pads else (hold.name.lower(), at)
             causes_s[cause] += float(own_s[hold])
         causes_s[IN_THE_AIR, ""] += max(delay_s - float(own_s[DELAYS].sum()), 0.0)
-    return +causes_s
+    return {cause: seconds for cause, seconds in causes_s.items() if seconds}

@@ -55,8 +55,8 @@ class SoloFlights:
 
     def positions_m(self, flight: Flight, route: Route) -> Floats:
         """Return the (steps, 3) positions of a flight from its take-off."""
-        key = (flight.start, flight.goal, flight.vehicle, flight.max_speed_mps, flight.via_m)
-        if (key := (*key, route.points_m.tobytes())) not in self._known:
+        trip = (flight.start, flight.goal, flight.vehicle, flight.max_speed_mps, flight.via_m)
+        if (key := (*trip, route.points_m.tobytes())) not in self._known:
             if len(self._known) == _MOST_REMEMBERED:
                 del self._known[next(iter(self._known))]
             speed_mps = spare_speed_mps(flight.max_speed_mps, self._reserve_mps)

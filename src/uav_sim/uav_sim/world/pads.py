@@ -59,11 +59,11 @@ def books_its_pad(uavs: Records, uav: Record, settings: Settings) -> bool:
 
 @kernel
 def is_booked(
-    pad: Vec, uav: Record, steps: float, lets_out: bool, uavs: Records, bookings: Cells
+    pad: Vec, uav: Record, steps: float, patience_steps: float, uavs: Records, bookings: Cells
 ) -> bool:
     """Tell whether a flight of higher priority will need a column within so many steps.
 
-    With `lets_out`, one of the same priority that is ready now counts too. A return leg, which
+    One of the same priority counts once it has waited `patience_steps`. A return leg, which
     is empty, lands after the urgent flights of its own priority have left.
     """
     is_homing = is_airborne(uav) and is_return_leg(uavs, uav)
@@ -78,7 +78,7 @@ def is_booked(
                 is_equal and is_homing and other.is_urgent
             )
             is_ahead = (is_higher and in_steps <= steps) or (
-                is_equal and lets_out and in_steps <= 0
+                is_equal and in_steps <= -patience_steps
             )
             if is_ahead and norm(level(sub(vec(other.start_m), pad))) < bookings.width_m:
                 return True

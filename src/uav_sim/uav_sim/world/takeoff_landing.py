@@ -197,11 +197,12 @@ def _may_land(uavs: Records, command: Record, row: int, tower: Tower, settings: 
     landing_s = (uav.planned_m[2] - uav.goal_m[2]) / uav.limits.max_climb_mps
     landing_s += command.remaining_m / uav.max_speed_mps + column.landing_m / column.landing_mps
     steps = landing_s / settings.world.step_s
-    # Slots bound the queue in the air, so the quicker take-offs can go first for a while.
+    # Slots bound the queue in the air, so take-offs that have waited can go first for a while.
     rules = settings.departures
     lets_out = rules.enabled and uav.queued_steps * settings.world.step_s < rules.queue_s
+    patience_steps = rules.wait_s / settings.world.step_s if lets_out else math.inf
     return uav.is_short or not is_booked(
-        vec(uav.goal_m), uav, steps, lets_out, uavs, tower.bookings
+        vec(uav.goal_m), uav, steps, patience_steps, uavs, tower.bookings
     )
 
 
@@ -230,7 +231,7 @@ def take_off_hold(uavs: Records, own: int, tower: Tower, physics: Physics) -> Ho
     start, climb_m = vec(uav.start_m), uav.limits.max_climb_mps * settings.world.step_s
     if uav.start_column_m > 0.0 and (
         is_taken(start, own, uavs, tower.holders)
-        or is_booked(start, uav, uav.start_column_m / climb_m, False, uavs, tower.bookings)
+        or is_booked(start, uav, uav.start_column_m / climb_m, math.inf, uavs, tower.bookings)
     ):
         return Hold.VERTIPORT
     for side in range(AROUND):
