@@ -2,6 +2,8 @@
 
 import json
 import math
+import tempfile
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -70,8 +72,8 @@ def test_the_plan_comes_back_within_its_rounding(runs):
 def test_other_readers_decode_it_by_its_own_definitions(runs):
     with (runs[0] / "brief/bag/bag.mcap").open("rb") as file:
         reader = make_reader(file, decoder_factories=[DecoderFactory()])
-        found = reader.iter_decoded_messages([own.name for own in STEPS], 5 * 10**9, 5 * 10**9 + 1)
-        state, command = (message for *_, message in found)
+        found = reader.iter_decoded_messages([own.name for own in STEPS])
+        state, command = (message for *_, message in islice(found, 100, 102))
     samples = runs[2].samples[runs[2].samples["time_s"] == 5]
     assert state.position_m == samples["position_m"].ravel().tolist()
     assert state.velocity_mps == samples["velocity_mps"].ravel().tolist()
@@ -87,9 +89,10 @@ def test_a_later_release_reads_it_as_this_one_does(runs):
 
 
 def test_the_live_view_follows_it(runs):
-    feed = Feed()
-    Follower(runs[0] / "brief", feed).run()
-    endings = [own for part in json.loads(feed.parts_from(0))["parts"] for own in part["endings"]]
+    with tempfile.TemporaryFile() as scratch:
+        Follower(runs[0] / "brief", feed := Feed(scratch)).run()
+        parts = json.loads(feed.parts_from(0))["parts"]
+    endings = [own for part in parts for own in part["endings"]]
     assert {row: time_s for row, time_s, _ in endings} == {
         row: flight["ended_s"] for row, flight in enumerate(runs[2].result["flights"])
     }

@@ -39,7 +39,9 @@ def test_thinning_keeps_whole_periods_and_both_ends_of_each_flight(run, tmp_path
 
 
 def test_parquet_has_the_same_columns_with_exact_numbers(run, tmp_path):
-    assert uav("report", run[0] / "r", "--trajectories", "parquet", "--out", tmp_path).returncode == 0
+    assert (
+        uav("report", run[0] / "r", "--trajectories", "parquet", "--out", tmp_path).returncode == 0
+    )
     table = pyarrow.parquet.read_table(tmp_path / "trajectories.parquet").to_pydict()
     rows, flown = table_of(run[0] / "r/trajectories.csv"), run[1].samples
     assert list(table) == list(rows[0])
@@ -58,7 +60,9 @@ def test_the_api_can_leave_the_table_out_and_refuses_what_is_unknown(run, tmp_pa
             api.fly(run[0] / "scenario.yaml", **keys)
 
 
-def test_a_huge_run_is_thinned_and_says_so_unless_every_step_is_asked_for(run, tmp_path, monkeypatch):
+def test_a_huge_run_is_thinned_and_says_so_unless_every_step_is_asked_for(
+    run, tmp_path, monkeypatch
+):
     monkeypatch.setattr(sampling, "MOST_ROWS", 30)
     monkeypatch.setattr(trajectories, "_BLOCK_ROWS", 7)
     (tmp_path / "bag").symlink_to(run[0] / "r/bag")

@@ -8,10 +8,10 @@ import geopandas
 import numpy as np
 import pytest
 import shapely
+
 from benchmarks.outside import vienna_scenario
 from benchmarks.outside.report import measure_outside
 from benchmarks.outside.vienna_judge import judged, states_of
-
 from support import box, fly, mission_of, result_of, table_of
 from uav_core.bag.reader import Bag
 from uav_core.scenario.loading import load_scenario
@@ -41,7 +41,7 @@ def verdict(*tracks_m):
         ([[-40, 30, 0], [40, 30, 0]], 1, 30),  # only between the steps
         ([[5, 0, -9], [5, 0, 9]], 1, 5),
         ([[40, 0, 0], [0, 0, 76.2]], 0, 36),  # near in height, and then across
-        ([[np.nan] * 3, [50, 0, 0]], 0, np.inf),
+        ([[np.nan] * 3, [50, 0, 0]], 0, 50),
         ([[99, 30, 0]] * 20 + [[-99, 30, 0]] * 20, 1, 30),  # between two blocks
     ],
 )
@@ -128,10 +128,8 @@ def test_the_benchmark_flies_their_files_as_an_ordinary_scenario(tmp_path):
     assert (central["Weighted flight time (s)"], decentral["Weighted distance (m)"]) == ("100", "–")
     assert "2, 100.00%" in (tmp_path / "out/vienna.md").read_text(encoding="utf-8")
     mission = load_scenario(tmp_path / "out/vienna/very_low.yaml")
-    flights, (fence,), (closed,) = mission.spec.episodes[0].flights, *(
-        mission.spec.zones,
-        mission.spec.timed_zones,
-    )
+    flights = mission.spec.episodes[0].flights
+    (fence,), (closed,) = mission.spec.zones, mission.spec.timed_zones
     asked = [(own.depart_s, own.max_speed_mps, own.priority) for own in flights]
     assert asked == [(0, 10.29, 1), (65, 15.43, 3)]
     assert (fence.ceiling_m, mission.city.heights_m.tolist()) == (152.4, [25])

@@ -16,6 +16,7 @@ from scipy.spatial import KDTree
 from uav_core.arrays import Floats, Ints
 
 _BLOCK_STEPS = 20  # the pairs that can meet are looked for once in so many steps
+_SOUGHT = 2.0  # times the minimum across; with no pair so near, `nearest_m` may be infinite
 
 State = tuple[Ints, Floats]  # the flights in the air, and their (n, 3) positions
 
@@ -24,7 +25,7 @@ class Separation(NamedTuple):
     """How well a run's flights kept apart."""
 
     losses: int  # pairs that were ever within both minima at once
-    nearest_m: float  # across, of the near pairs that were within the vertical minimum
+    nearest_m: float  # across, of the pairs that were within the vertical minimum
     uav_steps: int  # that were judged
 
 
@@ -43,6 +44,7 @@ def judged(states: Iterator[State], across_m: float, vertical_m: float) -> Separ
     """Judge consecutive steps against a cylinder. Between two steps, each flies straight."""
     lost: set[tuple[int, ...]] = set()
     nearest_m, uav_steps, block = np.inf, 0, list[State]()
+    sought_m = _SOUGHT * across_m
     while new := list(islice(states, _BLOCK_STEPS)):
         block = block[-1:] + new
         uav_steps += sum(len(flights) for flights, _ in new)
@@ -50,7 +52,7 @@ def judged(states: Iterator[State], across_m: float, vertical_m: float) -> Separ
         tracks_m = np.full((len(block), len(flights), 3), np.nan)
         for step, (own, positions_m) in enumerate(block):
             tracks_m[step, flights.searchsorted(own)] = positions_m
-        pairs = _near_pairs(tracks_m, np.array([across_m, across_m, vertical_m]))
+        pairs = _near_pairs(tracks_m, np.array([sought_m, sought_m, vertical_m]))
         least_m = _least_across_m(tracks_m[:, pairs[:, 0]] - tracks_m[:, pairs[:, 1]], vertical_m)
         lost.update(map(tuple, flights[pairs[least_m < across_m]].tolist()))
         nearest_m = min(nearest_m, least_m.min(initial=np.inf))

@@ -51,7 +51,9 @@ class Intention(NamedTuple):
     @property
     def straight_m(self) -> float:
         """The distance over the ground between its ends."""
-        return pyproj.Geod(ellps="WGS84").inv(*self.start, *self.goal)[2]  # type: ignore[call-arg]
+        return pyproj.Geod(ellps="WGS84").geometry_length(
+            shapely.LineString([self.start, self.goal])
+        )
 
 
 def read_demand(data: Path, density: str) -> list[Intention]:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -19,7 +18,7 @@ def _memcpy(_context: Any, target: Any, source: Any, size: Any) -> Any:
     """Copy bytes from one address to another. numba has no such function of its own."""
 
     def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        to, start = (builder.inttoptr(a, ir.IntType(8).as_pointer()) for a in arguments[:2])
+        to, start = (builder.inttoptr(a, cgutils.voidptr_t) for a in arguments[:2])
         cgutils.raw_memcpy(builder, to, start, arguments[2], 1)
 
     return types.void(types.intp, types.intp, types.intp), generate
