@@ -35,7 +35,7 @@
   <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- From pip, since rosdep has no key: pyarrow, mcap. -->
+  <!-- From pip, since rosdep has no key: mcap and pyarrow. -->
   <!-- Optional: tf2_msgs and rviz2; gymnasium and pettingzoo for the environments. -->
   <!-- Optional, for a cluster: dask, distributed and cloudpickle. -->
   <test_depend>python3-pytest</test_depend>
