@@ -17,6 +17,8 @@ from uav_core.bag.reader import Bag
 from uav_core.scenario.loading import load_scenario
 from uav_core.vehicle.records import ConflictKind
 from uav_planner import grid, grids
+from uav_planner.coordination import priorities
+from uav_planner.coordination.members import Member
 from uav_planner.planner import Planner
 from uav_sim.engine.recording import record
 
@@ -148,3 +150,12 @@ def test_every_flight_of_the_densest_real_file_is_accepted(tmp_path):
     )
     spec = load_scenario(tmp_path / "ultra.yaml").spec
     assert (len(spec.episodes[0].flights), len(spec.zones), len(spec.timed_zones)) == (8274, 24, 5)
+
+
+def test_a_group_is_given_up_at_once_if_its_roadmap_leads_one_nowhere(tmp_path, monkeypatch):
+    wall = [box(90, -900, 110, 900, height_m=300)]
+    mission = mission_of(tmp_path, [([0, 0, 50], [200, 0, 50])], obstacles=wall, **LAYERS).onboard
+    ways_m = np.array([[[0, 0, 50], [200, 0, 50]], [[0, 99, 50], [0, 200, 50]]], float)
+    members = [Member(way_m, False, 10.0, 5.0, 0.0) for way_m in ways_m]
+    monkeypatch.delattr(priorities, "quickest_path")  # unguided, it took minutes
+    assert not priorities.PriorityPlanner(mission, members, [], 2.0).paths(np.random.default_rng(0))

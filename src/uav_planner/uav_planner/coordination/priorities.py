@@ -78,6 +78,8 @@ class PriorityPlanner:
 
     def paths(self, rng: Generator) -> list[TimedPath] | None:
         """Return each member's path in the best order found, or None if no order worked."""
+        if np.isinf(self._alone_s).any():  # with no estimate to guide it, a search takes minutes
+            return None
         firsts = self._first_orders()
         best = last = self._planned(firsts.pop(0), None, math.inf)
         for _ in range(_MOST_ORDERS):
