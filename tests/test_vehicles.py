@@ -196,3 +196,11 @@ def test_a_timetable_takes_the_new_keys_and_keeps_the_users_own_columns(tmp_path
     out, back = load_scenario(path).spec.episodes[0].flights
     assert (out.vehicle, out.priority, out.payload_kg, back.payload_kg) == ("m100", 2, 0.5, 0)
     assert back.extra == {"vehicle_id": "N7", "payload": "blood"}
+
+
+def test_flights_with_batteries_queue_for_a_busy_pad_on_the_ground(tmp_path):
+    starts_m = [[25 * (n % 20), 500 + 25 * (n // 20), 0] for n in range(100)]
+    flights = [(start_m, [250, 0, 0], {"vehicle": "q"}) for start_m in starts_m]
+    totals = fly(mission_of(tmp_path, flights, vehicles={"q": {"type": "m100", "battery_wh": 65}}))
+    assert set(outcomes(totals)) == {"arrived"}
+    assert totals.fleet.uavs["departed_step"].max() > 3000

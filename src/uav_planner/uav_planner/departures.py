@@ -17,7 +17,7 @@ from uav_core.mission.hours import Trip, passages, take_off_window
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Route
 from uav_core.support import interrupts
-from uav_core.vehicle.columns import columns_apart_m
+from uav_core.vehicle.columns import columns_apart_m, landing_spacing_s
 from uav_core.vehicle.separation import height_ratio
 from uav_planner.levels import level_ramps_m, raised_route
 from uav_planner.reservations import TICK_S, WINDOW_TICKS, Reservations
@@ -27,7 +27,7 @@ FlyAlone = Callable[[int, Route], Floats | None]
 RouteFrom = Callable[[int, float], Route]  # for a row's flight, if it may leave from a time on
 
 _LEVEL_COST_S = 2.0  # a level up is taken only if it saves more than this
-_PAD_SLACK_S = 1.0  # also the time between the samples of a hold on a pad
+_PAD_SAMPLE_S = 0.5  # between the samples of a hold on a pad, and so their slack
 
 
 class _Tracks(NamedTuple):
@@ -78,7 +78,7 @@ class _SlotTable:
         self._radius_m = self._rules.spacing * mission.settings.separation.hard_m
         self._ratio = height_ratio(mission.packed_settings)
         self._air = Reservations(self._radius_m, self._rules.slack_s)
-        self._pads = Reservations(columns_apart_m(mission.packed_settings), _PAD_SLACK_S / 2)
+        self._pads = Reservations(columns_apart_m(mission.packed_settings), _PAD_SAMPLE_S)
 
     def planned(
         self, flight: Flight, row: int, from_s: float, route_from: RouteFrom, fly_alone: FlyAlone
@@ -169,12 +169,18 @@ class _SlotTable:
         for level in range(1, len(rises_m)):
             if ramps_m := level_ramps_m(self._mission, route, flight, self._level_m(level)):
                 rises_m[level] = np.interp(along_m[steps], *ramps_m) / self._ratio
-        holds = []
-        for place, is_held in (
-            (flight.start, along_m <= 0),
-            (flight.goal, abs(left_m - near_m / 2) <= near_m / 2),
-        ):
-            if place.column_m and len(held := np.flatnonzero(is_held)):
-                times_s = np.arange(held[0] * step_s, held[-1] * step_s, _PAD_SLACK_S).tolist()
-                holds += [(time_s, *place.point_m[:2], 0.0) for time_s in times_s]
-        return _Tracks(air, rises_m, np.reshape(holds, (-1, 4)), (len(positions_m) - 1) * step_s)
+        holds_s = []
+        if flight.start.column_m:
+            holds_s.append((flight.start, 0.0, np.count_nonzero(along_m <= 0) * step_s))
+        if flight.goal.column_m:
+            top_s, spacing_s = (
+                np.count_nonzero(left_m > 0) * step_s,
+                landing_spacing_s(self._mission.packed_settings),
+            )
+            holds_s.append((flight.goal, top_s - spacing_s, top_s))
+        pads = [
+            (time_s, *place.point_m[:2], 0.0)
+            for place, from_s, until_s in holds_s
+            for time_s in np.arange(from_s, until_s - _PAD_SAMPLE_S, _PAD_SAMPLE_S).tolist()
+        ]
+        return _Tracks(air, rises_m, np.reshape(pads, (-1, 4)), (len(positions_m) - 1) * step_s)

@@ -78,8 +78,7 @@ class Perception:
         """The rows of `uavs` that each sees: the UAVs in range, and then the intruders."""
         if self._is_exact:
             return self.in_range
-        fleet, first_intruder = self.fleet, len(self.uavs) - len(self.intruders)
-        self.uavs[first_intruder:] = self.intruders
+        fleet, first_intruder = self.fleet, len(self.uavs) - len(self.fleet.intruders)
         heard = _view_broadcasts(
             fleet.perceived,
             self.in_range.rows,
@@ -90,8 +89,9 @@ class Perception:
             self.uavs[:first_intruder],
         )
         near = Neighbours(self.in_range.starts, heard)
-        if not len(self.intruders):
+        if not len(fleet.intruders):
             return near
+        self.uavs[first_intruder:] = self.intruders
         return _with_intruders(self.uavs, self.rows, near, first_intruder, self.fleet.sensing_m)
 
 

@@ -15,9 +15,10 @@ from uav_core.settings import Settings
 from uav_core.vehicle.motion import reach_m
 from uav_core.vehicle.phases import AT_START, IN_COLUMN, Phase
 from uav_core.vehicle.records import NEVER, NOBODY, is_intruder
-from uav_core.vehicle.separation import kept_separation_m
+from uav_core.vehicle.separation import height_ratio, kept_separation_m
 
 APPROACH_REACHES = 1.6  # asking to land so many stopping distances out spares braking for the queue
+_FOLLOWING = 1.25  # separations, between two UAVs in one landing column
 _SETTLING = 1.5  # hard separations; so near to a goal where it stays, a UAV no longer dodges
 NEAR_STOP = 0.1  # hard separations; so near to where it must stop, a UAV is there
 
@@ -38,6 +39,13 @@ def goal_top(uav: Record) -> Vec:
 def columns_apart_m(settings: Settings) -> float:
     """Return how far apart two columns must be for UAVs to pass in them."""
     return kept_separation_m(settings) + 2.0 * settings.column.radius_m
+
+
+@kernel
+def landing_spacing_s(settings: Settings) -> float:
+    """Return about how soon one UAV can land after another, which it follows down the column."""
+    below_m = _FOLLOWING * kept_separation_m(settings) * height_ratio(settings)
+    return below_m / settings.column.landing_mps
 
 
 @kernel

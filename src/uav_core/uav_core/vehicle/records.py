@@ -188,6 +188,7 @@ UAV = np.dtype(
         ("is_dispatched", "?"),  # its route has been checked against the wind and its battery
         ("dispatch_hold", "u1"),  # a Hold for its aircraft or its charge, until `ready_step`
         ("ready_step", "i8"),
+        ("way_s", "f8"),  # its route at top speed
         ("queued_steps", "u4"),  # waiting to land
         ("is_short", "?"),  # it has little energy to spare, and lands first
         ("review_wh", "f8"),  # its reach is checked again once it has used this much

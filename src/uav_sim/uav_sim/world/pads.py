@@ -1,4 +1,4 @@
-"""Who holds a pad's column, and who has booked it. Both are looked up in a hash by position."""
+"""Who holds a pad's column, who has booked it, and who flies to it. Each is a hash by position."""
 
 import math
 
@@ -6,7 +6,7 @@ from uav_core.arrays import Record, Records
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import Vec, level, norm, sub, vec
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import held_column
+from uav_core.vehicle.columns import held_column, landing_spacing_s
 from uav_core.vehicle.phases import PENDING, Phase, is_airborne
 from uav_core.vehicle.records import NOBODY, Hold
 from uav_sim.world.cells import AROUND, Cells, first_row, next_row
@@ -54,7 +54,8 @@ def books_its_pad(uavs: Records, uav: Record, settings: Settings) -> bool:
     ):
         return False
     has_aircraft = uav.follows_row == NOBODY or uavs[uav.follows_row].phase == Phase.ARRIVED
-    return bool(has_aircraft and uav.hold != Hold.STOP and uav.outside_hold == Hold.NONE)
+    is_free = has_aircraft and uav.hold != Hold.STOP and uav.hold != Hold.LANDING
+    return bool(is_free and uav.outside_hold == Hold.NONE)
 
 
 @kernel
@@ -84,3 +85,19 @@ def is_booked(
                 return True
             row = next_row(bookings, row)
     return False
+
+
+@kernel
+def is_oversubscribed(uav: Record, uavs: Records, inbound: Cells, settings: Settings) -> bool:
+    """Tell whether so many will land on a flight's pad first that it would queue long in the air.
+
+    It then loses nothing by waiting on the ground.
+    """
+    pad, step_s, ahead = vec(uav.goal_m), settings.world.step_s, 0
+    row = first_row(inbound, pad, AROUND // 2)
+    while row != NOBODY:
+        other = uavs[row]
+        is_sooner = other.way_s - (uav.step - other.departed_step) * step_s <= uav.way_s
+        ahead += is_sooner and other.priority >= uav.priority and vec(other.goal_m) == pad
+        row = next_row(inbound, row)
+    return ahead * landing_spacing_s(settings) > uav.way_s + settings.departures.queue_s

@@ -13,7 +13,7 @@ from uav_core.settings import Settings
 from uav_core.vehicle.columns import columns_apart_m, held_column, notice_m
 from uav_core.vehicle.margins import Margins
 from uav_core.vehicle.motion import later_reach_m, longest_reach_m, planned_claim
-from uav_core.vehicle.phases import HOLDS_COLUMN, PENDING, Phase, has_ended, was_flying
+from uav_core.vehicle.phases import HOLDS_COLUMN, PENDING, Phase, has_ended, is_airborne, was_flying
 from uav_core.vehicle.records import NOBODY, Grounding, Hold
 from uav_core.vehicle.separation import (
     height_ratio,
@@ -25,7 +25,14 @@ from uav_core.vehicle.separation import (
 from uav_sim.world.cells import AROUND, SLOT, SLOTS_A_ROW, Cells, empty, enter, first_row, next_row
 from uav_sim.world.dynamics import Physics
 from uav_sim.world.outcomes import end_flight
-from uav_sim.world.pads import books_its_pad, is_booked, is_return_leg, is_stopping, is_taken
+from uav_sim.world.pads import (
+    books_its_pad,
+    is_booked,
+    is_oversubscribed,
+    is_return_leg,
+    is_stopping,
+    is_taken,
+)
 
 _HOLDS = tuple(Hold)  # by number; kernels cannot call an enum
 
@@ -36,6 +43,7 @@ class Scratch(NamedTuple):
     holders: Records
     traffic: Records
     bookings: Records
+    inbound: Records
     landers: Ints
     open_rows: Ints  # due or about to book its pad, and not over before this step
 
@@ -46,13 +54,14 @@ class Tower(NamedTuple):
     holders: Cells  # of columns
     traffic: Cells
     bookings: Cells  # flights that are about to take off, and go before others
+    inbound: Cells  # flights in the air, by their goals
 
 
 @allocating_kernel
 def make_scratch(rows: int) -> Scratch:
     """Allocate the working arrays for a fleet of so many rows."""
-    slots, lists = np.empty((3, SLOTS_A_ROW * rows), SLOT), np.empty((2, rows), np.int64)
-    return Scratch(slots[0], slots[1], slots[2], lists[0], lists[1])
+    slots, lists = np.empty((4, SLOTS_A_ROW * rows), SLOT), np.empty((2, rows), np.int64)
+    return Scratch(slots[0], slots[1], slots[2], slots[3], lists[0], lists[1])
 
 
 @kernel
@@ -94,6 +103,7 @@ def _grant(
         Cells(scratch.holders, buckets, columns_apart_m(settings)),
         Cells(scratch.traffic, buckets, range_m + 1.0),
         Cells(scratch.bookings, buckets, columns_apart_m(settings)),
+        Cells(scratch.inbound, buckets, columns_apart_m(settings)),
     )
     for cells in tower:
         empty(cells)
@@ -121,6 +131,7 @@ def _grant(
             uav.cleared_m = 0.0 if uav.step < uav.slot_step else np.inf
             store(uav.setpoint_m, vec(uav.planned_m))
             uav.phase = (Phase.CLIMBING if uav.start_column_m > 0.0 else Phase.CRUISING).value
+            enter(tower.inbound, row, vec(uav.goal_m))
             if is_shielded:
                 enter(tower.traffic, row, vec(uav.planned_m))
             if uav.start_column_m > 0.0 and not is_noted:
@@ -132,6 +143,8 @@ def _note(uavs: Records, row: int, is_shielded: bool, tower: Tower) -> None:
     uav = uavs[row]
     if is_shielded and was_flying(uav):
         enter(tower.traffic, row, vec(uav.planned_m))
+    if is_airborne(uav):
+        enter(tower.inbound, row, vec(uav.goal_m))
     if HOLDS_COLUMN[uav.phase] or is_stopping(uavs, uav):
         enter(tower.holders, row, held_column(uav)[0])
 
@@ -234,6 +247,9 @@ def take_off_hold(uavs: Records, own: int, tower: Tower, physics: Physics) -> Ho
         or is_booked(start, uav, uav.start_column_m / climb_m, math.inf, uavs, tower.bookings)
     ):
         return Hold.VERTIPORT
+    is_metered = uav.goal_column_m > 0.0 and (settings.departures.enabled or uav.charge_wh > 0.0)
+    if is_metered and is_oversubscribed(uav, uavs, tower.inbound, settings):
+        return Hold.LANDING
     for side in range(AROUND):
         row = first_row(traffic, start, side)
         while row != NOBODY:

@@ -200,6 +200,7 @@ def _allow_time(uavs: Records, row: int, points_m: Floats, physics: Physics) -> 
         points_m, uav.max_speed_mps, climb_mps, physics.space, physics.settings
     ):
         way_s += leg_s
+    uav.way_s = way_s
     uav.steps_left = math.ceil((world.patience_s + _ROUTE_TIMES_ALLOWED * way_s) / world.step_s)
 
 
