@@ -13,6 +13,7 @@ from uav_sim.world.diversions import Diversions
 from uav_sim.world.outcomes import end_flight
 
 _RUNNING_OUT = "its battery was running out"
+_SHORT = 2.0  # final reserves to spare, below which it lands first
 _LEAST_BETWEEN_REVIEWS = 0.02  # final reserves
 
 
@@ -36,9 +37,9 @@ class Batteries:
         way_m = np.vstack([uav["planned_m"], route.beyond_m(uav["progress_m"]), uav["goal_m"]])
         reserve_wh = final_reserve_wh(mission, flight)
         spare_wh = uav["charge_wh"] - uav["used_wh"] - way_wh(mission, flight, way_m) - reserve_wh
-        uav["is_short"] = spare_wh < reserve_wh
+        uav["is_short"] = spare_wh < _SHORT * reserve_wh
         # Its need only falls as it flies on, so nothing is due until the spare energy is gone.
-        until_wh = spare_wh if uav["is_short"] else spare_wh - reserve_wh
+        until_wh = spare_wh if uav["is_short"] else spare_wh - _SHORT * reserve_wh
         uav["review_wh"] = uav["used_wh"] + max(until_wh, _LEAST_BETWEEN_REVIEWS * reserve_wh)
         is_nearly_down = HOLDS_COLUMN[uav["phase"]] and uav["phase"] != Phase.CLIMBING
         if spare_wh < 0 and not (is_nearly_down or uav["is_diverted"]):

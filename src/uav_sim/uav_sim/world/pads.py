@@ -94,10 +94,10 @@ def is_oversubscribed(uav: Record, uavs: Records, inbound: Cells, settings: Sett
     It then loses nothing by waiting on the ground.
     """
     pad, step_s, ahead = vec(uav.goal_m), settings.world.step_s, 0
-    row = first_row(inbound, pad, AROUND // 2)
+    row, within_s = first_row(inbound, pad, AROUND // 2), uav.way_s + settings.departures.queue_s
     while row != NOBODY:
         other = uavs[row]
-        is_sooner = other.way_s - (uav.step - other.departed_step) * step_s <= uav.way_s
+        is_sooner = other.way_s - (uav.step - other.departed_step) * step_s <= within_s
         ahead += is_sooner and other.priority >= uav.priority and vec(other.goal_m) == pad
         row = next_row(inbound, row)
-    return ahead * landing_spacing_s(settings) > uav.way_s + settings.departures.queue_s
+    return ahead * landing_spacing_s(settings) > within_s

@@ -34,6 +34,7 @@ from uav_sim.world.pads import (
     is_taken,
 )
 
+_PATIENCE_S = 3.0  # of a planned take-off, before it goes ahead of landings
 _HOLDS = tuple(Hold)  # by number; kernels cannot call an enum
 
 
@@ -213,7 +214,7 @@ def _may_land(uavs: Records, command: Record, row: int, tower: Tower, settings: 
     # Slots bound the queue in the air, so take-offs that have waited can go first for a while.
     rules = settings.departures
     lets_out = rules.enabled and uav.queued_steps * settings.world.step_s < rules.queue_s
-    patience_steps = rules.wait_s / settings.world.step_s if lets_out else math.inf
+    patience_steps = _PATIENCE_S / settings.world.step_s if lets_out else math.inf
     return uav.is_short or not is_booked(
         vec(uav.goal_m), uav, steps, patience_steps, uavs, tower.bookings
     )
