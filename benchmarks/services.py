@@ -15,7 +15,8 @@ from numpy.random import Generator
 
 from benchmarks.cells import Row
 from benchmarks.measurements import Measurements, cities
-from uav_core.mission.model import Mission
+from uav_core.city.catalogue import load_city
+from uav_core.mission.model import Mission, empty_mission
 from uav_core.mission.places import PlaceError, locate, surface_height_m
 from uav_core.mission.service import Service
 from uav_core.plugins.loader import DEFAULT_CONTROLLER
@@ -29,7 +30,6 @@ from uav_sim.capacity.search import Rate, search
 from uav_sim.capacity.trials import Study
 from uav_sim.engine.direct import DirectEngine
 from uav_sim.engine.slots import with_slots
-from uav_sim.suites.choosing import suite_mission
 from uav_sim.workers.base import in_order
 from uav_sim.workers.cores import on_cores
 
@@ -55,7 +55,7 @@ def power(_: Measurements) -> Iterator[Row]:
 
 def _spots(city: str, rng: Generator) -> list[list[float]]:
     """Draw places for pads around a city's middle, on the ground and on roofs."""
-    mission = suite_mission(city, Settings().changed({"wind.gust_mps": 3}), "")
+    mission = empty_mission(load_city(city), Settings().changed({"wind.gust_mps": 3}))
     spots_m: list[list[float]] = []
     middle_m = np.reshape(mission.spec.bounds_m, (2, 2)).mean(axis=0)
     while len(spots_m) < 2 + _DROPS:

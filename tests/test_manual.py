@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 SMALL_TRAINING = ["demonstrations=3", "crowds=0", "validation_episodes=1", "round_episodes=2"]
 # These need the checkout's set-up or the internet, or have tests of their own.
 NOT_RUN = re.compile(
-    r"\./uav (setup|test|benchmark|city import --|run examples/deliveries|run .*--live)"
+    r"\./uav (setup|test|benchmark|capacity|city import --|run examples/deliveries|run .*--live)"
 )
 
 
@@ -87,7 +87,7 @@ def test_the_commands(pages, folder):
         if not NOT_RUN.match(command):
             done = uav(*on_a_small_budget(words), cwd=folder)
             assert done.returncode == int("--no-shield" in words), f"{command}\n{done.stderr}"
-        elif words[0] in ("city", "run"):
+        elif words[0] in ("city", "run", "capacity"):
             build_parser().parse_args(words)
 
 
@@ -99,6 +99,7 @@ def test_the_commands_for_clusters_are_ones_that_the_program_takes():
 
 def test_the_python_and_the_scenario(folder):
     (folder / "s.yaml").write_text(blocks("docs/scenarios.md", "yaml")[0], encoding="utf-8")
-    flying = "assert api.fly('s.yaml').result['all_success']"
+    (folder / "v.yaml").write_text(blocks("docs/vehicles.md", "yaml")[0], encoding="utf-8")
+    flying = "assert all(api.fly(name).result['all_success'] for name in ('s.yaml', 'v.yaml'))"
     program = "\n".join([*blocks("docs/python.md", "python"), flying])
     subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)

@@ -50,13 +50,13 @@ BUILT_IN_TYPES: dict[str, dict[str, Any]] = {
         "battery_wh": 526,
         "cruise_w": 574,
     },
-    # DJI FlyCart 30: two DB2000 batteries last 29 minutes at 15 m/s.
+    # DJI FlyCart 30: two DB2000 batteries last for 28 km at 15 m/s.
     "flycart30": {
         "max_speed_mps": 15,
         "max_climb_mps": 3,
         "mass_kg": 65,
         "max_payload_kg": 30,
         "battery_wh": 3969,
-        "cruise_w": 8211,
+        "cruise_w": 7654,
     },
 }
