@@ -204,3 +204,15 @@ def test_flights_with_batteries_queue_for_a_busy_pad_on_the_ground(tmp_path):
     totals = fly(mission_of(tmp_path, flights, vehicles={"q": {"type": "m100", "battery_wh": 65}}))
     assert set(outcomes(totals)) == {"arrived"}
     assert totals.fleet.uavs["departed_step"].max() > 3000
+
+
+@pytest.mark.parametrize("heading", ["priority", "priority_note"])
+def test_priorities_in_words_are_refused_once_or_kept_as_a_note(tmp_path, heading):
+    (tmp_path / "t.csv").write_text(f"id,from,to,{heading}\nx,a,b,high\ny,b,a,low\n")
+    (path := tmp_path / "s.yaml").write_text(f"city: none\nflights: t.csv\nvertiports: {PADS}")
+    if heading == "priority_note":
+        assert load_scenario(path).spec.episodes[0].flights[0].extra == {heading: "high"}
+        return
+    with pytest.raises(InputError, match="holds 'high'") as refusal:
+        load_scenario(path)
+    assert len(refusal.value.problems) == 1

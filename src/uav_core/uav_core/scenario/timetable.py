@@ -44,6 +44,7 @@ class _Reader:
         self._marks = table.decimal_marks(self._cells(*DEGREES, *AMOUNTS))
         self._unread = set() if "id" in self._names else {"id"}  # in every row
         self._dates = {cell: plain_date(cell) for cell in set(self._cells("date"))}
+        self._refuse_worded_priorities()
         self._clock_times = self._numbers_on_the_clock()
         self._copied = [  # the user's own columns, and times under the user's own headings
             (index, title)
@@ -54,6 +55,16 @@ class _Reader:
     def _cells(self, *names: str) -> list[str]:
         columns = zip(self._names, self._table.columns, strict=True)
         return [cell for name, cells in columns if name in names for cell in cells if cell]
+
+    def _refuse_worded_priorities(self) -> None:
+        """Refuse words such as "high" once for the column, and not in every row."""
+        if word := next((cell for cell in self._cells("priority") if cell.isalpha()), None):
+            self._problems.append(
+                f"{self._table.where(self._table.header)}: the column 'priority' holds '{word}'. "
+                "Give numbers, where a higher one goes first; or, to keep it as a note, name it "
+                "priority_note"
+            )
+            self._unread.add("priority")
 
     def is_flight(self, cells: list[str]) -> bool:
         """Tell whether cells that are not read as a row have both ends of a flight."""
