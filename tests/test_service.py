@@ -266,3 +266,14 @@ def test_both_engines_fly_a_service_with_the_same_bits(tmp_path):
         assert "Grounded: 1." in done.stdout, done.stderr
     for name in ("trajectories.csv", "flights.csv"):
         assert (tmp_path / "ros" / name).read_bytes() == (tmp_path / "direct" / name).read_bytes()
+
+
+def test_a_return_leg_that_waited_for_its_slot_is_not_shut_out_by_later_stops(tmp_path):
+    flights = [([0, 60 * n], [400, 0], {"return_after_s": 40}) for n in range(4)]
+    mission = mission_of(tmp_path, flights, plan_departures=True)
+    episode = mission.spec.episodes[0]
+    slotted = [*episode.flights]
+    slotted[4] = slotted[4].model_copy(update={"slot_s": 100.0})  # into the second one's stop
+    episode = episode.model_copy(update={"flights": tuple(slotted)})
+    uavs = fly(mission.but(episodes=(episode,))).fleet.uavs
+    assert 1000 < uavs["departed_step"][4] < np.sort(uavs["ended_step"][:4])[2]

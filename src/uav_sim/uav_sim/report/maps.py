@@ -77,7 +77,9 @@ def draw_zones(axes: Axes, closures: Sequence[Closure]) -> list[Patch]:
         x, y = (
             shapely.make_valid(zone.outline).intersection(view_m).representative_point().coords[0]
         )
-        words = "\n".join(label(own) for own in (zone.name, heights, hours) if own)
+        first, has_more, _ = hours.partition(", ")  # the page's table of zones has the rest
+        lines = (zone.name, heights, first, "and later" * bool(has_more))
+        words = "\n".join(label(own) for own in lines if own)
         write_on_map(axes, words, (x, y), DANGER, ha="center", va="center")
     return [Patch(label="no-fly zone", **style)] if shown else []
 

@@ -78,9 +78,10 @@ def is_booked(
             is_higher = other.priority > uav.priority or (
                 is_equal and is_homing and other.is_urgent
             )
-            is_ahead = (is_higher and in_steps <= steps) or (
-                is_equal and in_steps <= -patience_steps
-            )
+            # The stops of later flights must not shut out a return leg that had to wait.
+            is_leaving = is_airborne(uav) and is_return_leg(uavs, other) and in_steps <= 0
+            has_waited = is_leaving or in_steps <= -patience_steps
+            is_ahead = (is_higher and in_steps <= steps) or (is_equal and has_waited)
             if is_ahead and norm(level(sub(vec(other.start_m), pad))) < bookings.width_m:
                 return True
             row = next_row(bookings, row)
