@@ -153,9 +153,8 @@ def test_every_flight_of_the_densest_real_file_is_accepted(tmp_path):
 
 
 def test_a_group_is_given_up_at_once_if_its_roadmap_leads_one_nowhere(tmp_path, monkeypatch):
-    wall = [box(90, -900, 110, 900, height_m=300)]
-    mission = mission_of(tmp_path, [([0, 0, 50], [200, 0, 50])], obstacles=wall, **LAYERS).onboard
-    ways_m = np.array([[[0, 0, 50], [200, 0, 50]], [[0, 99, 50], [0, 200, 50]]], float)
+    mission = mission_of(tmp_path, [([0, 0, 50], [200, 0, 50])], **LAYERS).onboard
+    ways_m = np.array([[[0, 0, 50], [200, 0, 200]], [[0, 99, 50], [0, 200, 50]]], float)
     members = [Member(way_m, False, 10.0, 5.0, 0.0) for way_m in ways_m]
     monkeypatch.delattr(priorities, "quickest_path")  # unguided, it took minutes
     assert not priorities.PriorityPlanner(mission, members, [], 2.0).paths(np.random.default_rng(0))
