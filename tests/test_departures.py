@@ -54,10 +54,10 @@ def test_it_is_on_only_for_timetables_unless_the_scenario_says(tmp_path):
     ) == (1, 0)
 
 
-def test_it_costs_no_time_in_dense_traffic():
+def without_and_with_slots(share, squeeze):
     planner = source("astana").planner
-    trips = traffic.hour(TaskArea(planner.mission, planner), np.random.default_rng(0), 0.03)
-    flights = tuple(t.delayed(t.flight.depart_s / 20).flight for t in trips)
+    trips = traffic.hour(TaskArea(planner.mission, planner), np.random.default_rng(0), share)
+    flights = tuple(t.delayed(t.flight.depart_s / squeeze).flight for t in trips)
     routes = {(0, row, 0): trip.route for row, trip in enumerate(trips)}
     settings = planner.mission.settings.changed({"world.max_steps": 0})
     mission = planner.mission.but(episodes=(Episode(flights=flights),), settings=settings)
@@ -66,7 +66,21 @@ def test_it_costs_no_time_in_dense_traffic():
     )
     before, after = fly(mission, routes=routes), fly(planned, routes=slotted)
     assert set(outcomes(after)) == {"arrived"}
-    assert after.fleet.uavs["ended_step"].mean() <= before.fleet.uavs["ended_step"].mean()
+    return before, after
+
+
+def test_it_takes_most_of_the_shields_work_among_quiet_pads():
+    before, after = (
+        own.per_flight["shielded_steps"].sum() for own in without_and_with_slots(0.1, 1)
+    )
+    assert after < before / 2
+
+
+def test_it_costs_no_time_at_busy_pads():
+    before, after = (
+        own.fleet.uavs["ended_step"].mean() for own in without_and_with_slots(0.03, 20)
+    )
+    assert after <= before
 
 
 @pytest.mark.parametrize("vehicle", [{}, {"max_speed_mps": 12, "max_climb_mps": 2.5}])

@@ -1,21 +1,24 @@
 """Departure planning: by priority and then by time, each flight takes a free slot and level.
 
-A slot is never later than the pads need it to be, but for a short wait that spares a conflict in
-the air. The pads' own order is left to the clearances, which know how things really stand.
+A quiet pad is reserved for the whole of each landing. A busy one is reserved for the least that it
+needs, and its order is left to the clearances, which know how things really stand.
 """
 
 import heapq
 import math
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from uav_core.arrays import Floats
-from uav_core.mission.flights import Episode, Flight, Interval
+from uav_core.mission.flights import Episode, Flight, Interval, Place
 from uav_core.mission.hours import Trip, passages, take_off_window
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Route
+from uav_core.numeric.vectors import Vec
 from uav_core.support import interrupts
 from uav_core.vehicle.columns import columns_apart_m, landing_spacing_s
 from uav_core.vehicle.separation import height_ratio
@@ -27,6 +30,7 @@ FlyAlone = Callable[[int, Route], Floats | None]
 RouteFrom = Callable[[int, float], Route]  # for a row's flight, if it may leave from a time on
 
 _LEVEL_COST_S = 2.0  # a level up is taken only if it saves more than this
+_MOST_IF_QUIET, _AROUND_S = 16, 300.0  # a pad's take-offs and landings, so long before and after
 _PAD_SAMPLE_S = 0.5  # between the samples of a hold on a pad, and so their slack
 
 
@@ -57,7 +61,7 @@ def plan_departures(
     row_after = {first: row for row, first in enumerate(before) if first is not None}
     queue = [(-f.priority, f.depart_s, row) for row, f in enumerate(flights) if before[row] is None]
     heapq.heapify(queue)
-    table = _SlotTable(mission)
+    table = _SlotTable(mission, flights)
     while queue:
         interrupts.check()
         _, from_s, row = heapq.heappop(queue)
@@ -73,7 +77,11 @@ def plan_departures(
 class _SlotTable:
     """The reservations so far, of the air and of the pads."""
 
-    def __init__(self, mission: Mission) -> None:
+    def __init__(self, mission: Mission, flights: list[Flight]) -> None:
+        self._uses_s: dict[Vec, list[float]] = defaultdict(list)  # each pad's flights' departures
+        for flight in sorted(flights, key=lambda own: own.depart_s):
+            for end in (flight.start, flight.goal):
+                self._uses_s[end.point_m].append(flight.depart_s)
         self._mission, self._rules = mission, mission.settings.departures
         self._radius_m = self._rules.spacing * mission.settings.separation.hard_m
         self._ratio = height_ratio(mission.packed_settings)
@@ -108,6 +116,12 @@ class _SlotTable:
         update |= {"slot_s": slot_s * bool(waits), "level_m": self._level_m(slot.level)}
         return flight.model_copy(update=update), slot.time_s + tracks.duration_s
 
+    def _is_busy(self, place: Place, flight: Flight) -> bool:
+        """Tell whether a pad has so many flights around this one's time that it must never idle."""
+        uses_s, time_s = self._uses_s[place.point_m], flight.depart_s
+        count = bisect_right(uses_s, time_s + _AROUND_S) - bisect_left(uses_s, time_s - _AROUND_S)
+        return count > _MOST_IF_QUIET
+
     def _level_m(self, level: int) -> float:
         return level * self._radius_m * self._ratio
 
@@ -139,7 +153,8 @@ class _SlotTable:
         slots.sort(key=lambda slot: slot.time_s + slot.level * _LEVEL_COST_S)
         allowed = (own for own in slots if self._allows(flight, route, own, from_s, first_s))
         best = next(allowed, _Slot(float(free_s), 0))
-        return best._replace(early_s=min(float(free_s) - first_s, self._rules.queue_s))
+        is_busy = self._is_busy(flight.start, flight) or self._is_busy(flight.goal, flight)
+        return best._replace(early_s=min(float(free_s) - first_s, self._rules.queue_s) * is_busy)
 
     def _allows(
         self, flight: Flight, route: Route, slot: _Slot, from_s: float, first_s: float
@@ -172,15 +187,17 @@ class _SlotTable:
         holds_s = []
         if flight.start.column_m:
             holds_s.append((flight.start, 0.0, np.count_nonzero(along_m <= 0) * step_s))
-        if flight.goal.column_m:
-            top_s, spacing_s = (
-                np.count_nonzero(left_m > 0) * step_s,
-                landing_spacing_s(self._mission.packed_settings),
+        duration_s = (len(positions_m) - 1) * step_s
+        if flight.goal.column_m and self._is_busy(flight.goal, flight):  # one follows another down
+            top_s = np.count_nonzero(left_m > 0) * step_s
+            holds_s.append(
+                (flight.goal, top_s - landing_spacing_s(self._mission.packed_settings), top_s)
             )
-            holds_s.append((flight.goal, top_s - spacing_s, top_s))
+        elif flight.goal.column_m:
+            holds_s.append((flight.goal, np.count_nonzero(left_m > near_m) * step_s, duration_s))
         pads = [
             (time_s, *place.point_m[:2], 0.0)
             for place, from_s, until_s in holds_s
             for time_s in np.arange(from_s, until_s - _PAD_SAMPLE_S, _PAD_SAMPLE_S).tolist()
         ]
-        return _Tracks(air, rises_m, np.reshape(pads, (-1, 4)), (len(positions_m) - 1) * step_s)
+        return _Tracks(air, rises_m, np.reshape(pads, (-1, 4)), duration_s)
