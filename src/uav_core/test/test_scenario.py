@@ -66,7 +66,7 @@ def test_ordinary_variants_read_alike(load, saved):
         ),
         (TOWER + ONE.replace("-50", "nan"), r"line 2: flights\[0\].start\[0\] is 'nan'.*finite"),
         (TOWER + ONE.replace("-50", ".nan"), r"start\[0\] is '.nan'"),
-        (TOWER + ONE.replace("-50, ", "-50, 1, "), "should have 3 numbers"),
+        (TOWER + ONE.replace("-50, ", "-50, 1, "), "should have 2 or 3 numbers"),
         (TOWER + ONE.replace("90", "35"), "goal is inside building tower.*nearest free point is"),
         (TOWER + ONE.replace("20]}", "130]}"), "above its 120 m ceiling"),
         (

@@ -184,17 +184,17 @@ class _SlotTable:
         for level in range(1, len(rises_m)):
             if ramps_m := level_ramps_m(self._mission, route, flight, self._level_m(level)):
                 rises_m[level] = np.interp(along_m[steps], *ramps_m) / self._ratio
-        holds_s = []
+        holds_s: list[tuple[Place, float, float]] = []
         if flight.start.column_m:
-            holds_s.append((flight.start, 0.0, np.count_nonzero(along_m <= 0) * step_s))
+            holds_s.append((flight.start, 0.0, int((along_m <= 0).sum()) * step_s))
         duration_s = (len(positions_m) - 1) * step_s
         if flight.goal.column_m and self._is_busy(flight.goal, flight):  # one follows another down
-            top_s = np.count_nonzero(left_m > 0) * step_s
+            top_s = int((left_m > 0).sum()) * step_s
             holds_s.append(
                 (flight.goal, top_s - landing_spacing_s(self._mission.packed_settings), top_s)
             )
         elif flight.goal.column_m:
-            holds_s.append((flight.goal, np.count_nonzero(left_m > near_m) * step_s, duration_s))
+            holds_s.append((flight.goal, int((left_m > near_m).sum()) * step_s, duration_s))
         pads = [
             (time_s, *place.point_m[:2], 0.0)
             for place, from_s, until_s in holds_s

@@ -59,7 +59,7 @@ def _sure_time(value: Any, is_end: bool = False) -> ClockTime:
 def _of_length(*lengths: int) -> BeforeValidator:
     def check(value: list[Any]) -> list[Any]:
         if len(value) not in lengths:
-            raise ValueError(f"it should have {lengths[-1]} numbers, not {len(value)}")
+            raise ValueError(f"it should have {' or '.join(map(str, lengths))} numbers, not {len(value)}")
         return value
 
     return BeforeValidator(check)
@@ -97,7 +97,7 @@ class Geo(Model):
         return self
 
 
-_Xy = Annotated[list[Metres], _of_length(3, 2), Tag(_LIST)]  # z may be left out
+_Xy = Annotated[list[Metres], _of_length(2, 3), Tag(_LIST)]  # z may be left out
 _Xyz = Annotated[list[Metres], _of_length(3), Tag(_LIST)]
 _LatLon = Annotated[Geo, Tag(_MAPPING)]
 _Text = Annotated[str, Tag(_TEXT)]
