@@ -30,7 +30,11 @@ def uav_in(phase):
 
 def is_crash(phase):
     """By name, so that a collision which is added later cannot be forgotten."""
-    return "COLLISION" in phase.name or phase.name in ("LEFT_AIRSPACE", "ENTERED_NO_FLY")
+    return "COLLISION" in phase.name or phase.name in (
+        "LEFT_AIRSPACE",
+        "ENTERED_NO_FLY",
+        "OUT_OF_ENERGY",
+    )
 
 
 def is_outcome(phase):

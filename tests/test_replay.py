@@ -27,7 +27,7 @@ from support import ROOT, box, result_of, table_of, uav, write_scenario
 from test_terrain import hills, place
 from uav_core.scenario.clock import clock_text
 from uav_sim import api
-from uav_sim.report.wording import duration_words
+from uav_sim.report.wording import duration_words, hold_words
 
 pytestmark = [pytest.mark.slow, needs_chromium]
 
@@ -180,7 +180,9 @@ def test_an_operator_reads_the_delays_and_finds_each_flight(visit, deliveries):
     worst, readout = flights[np.argmax(waits_s)], readout_of(page)
     for card in ("#worst-delay", "#busiest"):
         expect(page.locator(card)).to_be_in_viewport(ratio=1)
-    cause = page.locator("#causes td").first.text_content()
+    longest = max((key for key in worst if re.fullmatch("delay_.+_s", key)), key=worst.get)
+    cause = hold_words(longest.removeprefix("delay_").removesuffix("_s"))
+    expect(page.locator("#causes")).to_contain_text(cause)
     words = f"{duration_words(max(waits_s))} Flight {worst['id']} waited, mostly for {cause}"
     expect(page.locator("#worst-delay")).to_contain_text(words)
     name, *counts = page.locator("#pads tr").nth(1).locator("td").all_text_contents()[:3]

@@ -13,7 +13,7 @@ from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import distance, norm, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import previous_position
-from uav_core.vehicle.phases import COLLIDED, VIOLATED, Phase
+from uav_core.vehicle.phases import CRASHED, VIOLATED, Phase
 
 TERMS = np.dtype(
     [
@@ -67,7 +67,7 @@ def repulsion(surface_m: float, settings: Settings) -> float:
 @kernel
 def _crash(uav: Record, settings: Settings) -> float:
     """Return the task reward's penalty for a collision or for leaving the airspace, or 0."""
-    if COLLIDED[uav.phase]:
+    if CRASHED[uav.phase] and not VIOLATED[uav.phase]:
         return -settings.field.crash
     return -settings.field.boundary if VIOLATED[uav.phase] else 0.0
 

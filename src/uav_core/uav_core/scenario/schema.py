@@ -59,7 +59,9 @@ def _sure_time(value: Any, is_end: bool = False) -> ClockTime:
 def _of_length(*lengths: int) -> BeforeValidator:
     def check(value: list[Any]) -> list[Any]:
         if len(value) not in lengths:
-            raise ValueError(f"it should have {' or '.join(map(str, lengths))} numbers, not {len(value)}")
+            raise ValueError(
+                f"it should have {' or '.join(map(str, lengths))} numbers, not {len(value)}"
+            )
         return value
 
     return BeforeValidator(check)
