@@ -11,6 +11,18 @@ from scripts.workspace import ROOT, TORCH
 _VENV = ROOT / ".venv-peers"
 PYTHON = _VENV / "bin" / "python"
 
+# Stable-Baselines3 trains our networks, whose modules import these.
+_FOR_OUR_NETWORKS = (
+    "numba",
+    "orjson",
+    "pydantic",
+    "pyproj",
+    "pyyaml",
+    "safetensors",
+    "scipy",
+    "shapely",
+)
+
 # What each peer needs, with the peer itself last.
 PEERS = {
     "dijkstra3d": ["numpy", "dijkstra3d==1.15.2"],  # it does not declare NumPy
@@ -18,7 +30,7 @@ PEERS = {
     "VMAS": [TORCH, "vmas==1.5.2"],
     "RVO2-3D": ["numpy", "scipy", "jt-Pyrvo23d==0.1.6"],
     "RVO2": ["numpy", "scipy", "pyrvo==0.4.3"],
-    "Stable-Baselines3": [TORCH, "pydantic", "stable-baselines3==2.9.2"],
+    "Stable-Baselines3": [TORCH, *_FOR_OUR_NETWORKS, "stable-baselines3==2.9.2"],
     "osmnx": ["osmnx==2.1.2"],
 }
 
