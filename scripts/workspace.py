@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 _SOURCES = ROOT / "src"
 _PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 _EXTRAS: dict[str, list[str]] = _PROJECT["project"]["optional-dependencies"]
+DEPENDENCIES: list[str] = _PROJECT["project"]["dependencies"]
 TORCH = next(package for package in _EXTRAS["train"] if package.startswith("torch"))
 
 

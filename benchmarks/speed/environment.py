@@ -6,22 +6,10 @@ from functools import cache
 
 from scripts.installing import Installer
 from scripts.steps import SetupError, Steps
-from scripts.workspace import ROOT, TORCH
+from scripts.workspace import DEPENDENCIES, ROOT, TORCH
 
 _VENV = ROOT / ".venv-peers"
 PYTHON = _VENV / "bin" / "python"
-
-# Stable-Baselines3 trains our networks, whose modules import these.
-_FOR_OUR_NETWORKS = (
-    "numba",
-    "orjson",
-    "pydantic",
-    "pyproj",
-    "pyyaml",
-    "safetensors",
-    "scipy",
-    "shapely",
-)
 
 # What each peer needs, with the peer itself last.
 PEERS = {
@@ -30,7 +18,8 @@ PEERS = {
     "VMAS": [TORCH, "vmas==1.5.2"],
     "RVO2-3D": ["numpy", "scipy", "jt-Pyrvo23d==0.1.6"],
     "RVO2": ["numpy", "scipy", "pyrvo==0.4.3"],
-    "Stable-Baselines3": [TORCH, *_FOR_OUR_NETWORKS, "stable-baselines3==2.9.2"],
+    # It trains our networks, whose modules import the suite's own dependencies.
+    "Stable-Baselines3": [TORCH, *DEPENDENCIES, "stable-baselines3==2.9.2"],
     "osmnx": ["osmnx==2.1.2"],
 }
 
