@@ -20,6 +20,7 @@ from support import (
     uav,
     write_scenario,
 )
+from uav_core.mission.flights import Change
 from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario, load_service
 from uav_core.support.errors import InputError
@@ -277,3 +278,14 @@ def test_a_return_leg_that_waited_for_its_slot_is_not_shut_out_by_later_stops(tm
     episode = episode.model_copy(update={"flights": tuple(slotted)})
     uavs = fly(mission.but(episodes=(episode,))).fleet.uavs
     assert 1000 < uavs["departed_step"][4] < np.sort(uavs["ended_step"][:4])[2]
+
+
+def test_an_aircraft_is_not_lent_twice_when_its_return_leg_is_called_off(tmp_path):
+    ports = {"a": {"at": [0, 0], "fleet": 1}, "b": [300, 0]}
+    flights = [
+        ("a", "b", {"return_after_s": 5, "priority": 1, "depart_s": 30}),
+        ("a", "b", {"depart_s": 10}),
+    ]
+    mission = mission_of(tmp_path, flights, vertiports=ports)
+    episode = mission.spec.episodes[0].with_changes([Change(step=50, kind="cancel", uav=2)])
+    assert outcomes(fly(mission.but(episodes=(episode,)))) == ["arrived", "grounded", "cancelled"]

@@ -16,7 +16,7 @@ from uav_core.mission.routes import Code
 from uav_core.mission.service import Service
 from uav_core.plugins.loader import load_controller
 from uav_core.vehicle.phases import CRASHED, ENDED, Phase
-from uav_core.vehicle.records import NEVER, NOBODY, Grounding, Hold
+from uav_core.vehicle.records import NEVER, Grounding, Hold
 from uav_planner.planner import Planner
 from uav_planner.requests import first_routes
 from uav_sim.analysis.flight_times import flight_steps
@@ -24,6 +24,7 @@ from uav_sim.analysis.totals import DELAYS, Totals, cancelled_on_request
 from uav_sim.engine.direct import DirectEngine
 from uav_sim.engine.slots import Routes, with_slots
 from uav_sim.engine.solo import SoloFlights
+from uav_sim.world.dispatch import return_rows
 from uav_sim.world.world import World
 
 Cause = tuple[str, str]  # what flights waited for, and at which vertiport
@@ -118,10 +119,9 @@ def _ground_delays_s(fleet: Fleet) -> Floats:
     uavs, steps = fleet.uavs, flight_steps(fleet)
     until = np.where(steps.ended == NEVER, fleet.tick[1], steps.ended)
     waited = np.maximum(np.where(steps.departed == NEVER, until, steps.departed) - steps.due, 0)
-    before = uavs[uavs["follows_row"]]
-    is_return = (uavs["follows_row"] != NOBODY) & ~np.isnan(before["return_after_s"])
-    is_due = ~is_return | (before["phase"] == Phase.ARRIVED)
-    return waited * is_due * fleet.mission.settings.world.step_s
+    for outbound, row in return_rows(fleet).items():  # it is not due before its stop
+        waited[row] *= uavs["phase"][outbound] == Phase.ARRIVED
+    return waited * fleet.mission.settings.world.step_s
 
 
 def _causes_s(fleet: Fleet, held_s: Records, delays_s: Floats) -> dict[Cause, float]:

@@ -71,7 +71,9 @@ class Fleets:
         uavs = self._fleet.uavs
         if self._lent and (are_over := ENDED[uavs["phase"][[*self._lent]]]).any():
             for row in [row for row, is_over in zip(self._lent, are_over, strict=True) if is_over]:
-                self._take_back(row, self._lent.pop(row))
+                # A return leg can be called off while its outbound flight still has the aircraft.
+                if (before := uavs["follows_row"][row]) == NOBODY or has_ended(uavs[before]):
+                    self._take_back(row, self._lent.pop(row))
         if self._is_settled and self._fleet.tick[1] % _RECHECK_STEPS:
             return
         self._is_settled = True
