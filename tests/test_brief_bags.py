@@ -25,6 +25,8 @@ from uav_sim.live.feed import Feed
 from uav_sim.live.following import Follower
 from uav_sim.training.experience import bag_transitions
 
+pytestmark = pytest.mark.slow
+
 STEPS = [topics.STATE, topics.COMMAND]
 BRIEF = {"world.full_bag_flights": 0}
 

@@ -8,6 +8,8 @@ from uav_core.support.errors import InputError
 from uav_core.vehicle.records import Hold
 from uav_sim import api
 
+pytestmark = pytest.mark.slow
+
 EAST = ([0, 0, 50], [900, 0, 50])
 ASIDE = ([0, 400, 50], [900, 400, 50])
 

@@ -27,6 +27,8 @@ from support import (
 from uav_core.city.catalogue import load_city
 from uav_core.scenario.loading import load_scenario
 
+pytestmark = pytest.mark.slow
+
 DIRECT = ("--engine", "direct")
 
 

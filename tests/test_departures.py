@@ -11,6 +11,8 @@ from uav_sim.engine.slots import with_slots
 from uav_sim.suites import traffic
 from uav_sim.suites.trips import TaskArea
 
+pytestmark = pytest.mark.slow
+
 CROSS = [([-400, 0, 30], [400, 0, 30]), ([0, -400, 30], [0, 400, 30])]
 
 

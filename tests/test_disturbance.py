@@ -13,6 +13,8 @@ from uav_sim.engine.solo import in_calm
 from uav_sim.suites.trips import TaskArea
 from uav_sim.world.monitor import find_conflicts
 
+pytestmark = pytest.mark.slow
+
 PAIR = [([0, 0, 50], [400, 0, 50]), ([400, 0, 50], [0, 0, 50])]
 
 

@@ -27,6 +27,8 @@ from uav_planner.requests import answer_requests
 from uav_sim.analysis.playback import playbacks
 from uav_sim.engine.direct import DirectEngine
 
+pytestmark = pytest.mark.slow
+
 PADS = ([0, 0, 0], [900, 0, 0])
 WALL = box(600, -9000, 650, 9000, name="z")
 EVERYWHERE = box(-9000, -9000, 9000, 9000, name="z")

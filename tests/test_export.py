@@ -19,6 +19,8 @@ from uav_sim import api
 from uav_sim.export.fences import fences_for
 from uav_sim.export.names import file_stems
 
+pytestmark = pytest.mark.slow
+
 ORIGIN_M = hills().origin_amsl_m
 KML = "{http://www.opengis.net/kml/2.2}"
 

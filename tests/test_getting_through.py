@@ -14,6 +14,8 @@ from uav_core.vehicle.records import Hold
 from uav_planner.coordination.roadmap import spread_m
 from uav_sim import api
 
+pytestmark = pytest.mark.slow
+
 FLAT = {"floor_m": 30, "ceiling_m": 30}
 CRAZYFLIE = {"max_speed_mps": 1, "max_climb_mps": 1, "max_accel_mps2": 2}
 

@@ -15,6 +15,8 @@ from uav_core.bag.reader import Bag
 from uav_sim.analysis.playback import playbacks
 from uav_sim.views.scenery import scenery
 
+pytestmark = pytest.mark.slow
+
 
 def latest_messages(path):
     with path.open("rb") as file:

@@ -18,6 +18,8 @@ from support import (
 from uav_core.support.errors import InputError
 from uav_core.vehicle.records import Hold
 
+pytestmark = pytest.mark.slow
+
 FLIGHT = [([0, 0, 50], [600, 0, 50])]
 HEAD_ON = [{"id": "=plane", "waypoints": [[600, 0, 50], [-300, 0, 50]], "speed_mps": 15}]
 

@@ -12,6 +12,8 @@ from uav_sim.report import history, samples, sampling, trajectories
 from uav_sim.report.folder import write_results
 from uav_sim.report.replay_page import ReplayPage
 
+pytestmark = pytest.mark.slow
+
 FLIGHTS = [
     ([0, 0, 50], [400, 0, 50], {"id": "=a,1"}),
     ([400, 0, 50], [0, 0, 50], {"depart_s": 0.3}),

@@ -10,6 +10,8 @@ from uav_core.settings import Settings
 from uav_core.support.errors import InputError
 from uav_sim.cli import main
 
+pytestmark = pytest.mark.slow
+
 GRID = "type octile\nheight 3\nwidth 4\nmap\n@@.G\nT.SW\n...O\n"
 
 

@@ -27,6 +27,8 @@ from uav_sim.suites.tasks import TaskSource
 from uav_sim.training.marl import MarlRun
 from uav_sim.training.plan import new_plan
 
+pytestmark = pytest.mark.slow
+
 ARENA = ROOT / "examples/arena.yaml"
 TINY = [
     "validation_arenas=4",

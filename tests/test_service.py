@@ -28,6 +28,8 @@ from uav_core.vehicle.records import Grounding, Hold
 from uav_sim.capacity.trials import Study
 from uav_sim.engine.slots import with_slots
 
+pytestmark = pytest.mark.slow
+
 DROPS = [[round(400 * math.cos(n / 2)), round(400 * math.sin(n / 2))] for n in range(12)]
 ORDERS = {"per_hour": 300, "minutes": 8, "from": "hub", "to": DROPS, "return_after_s": 10}
 

@@ -12,6 +12,8 @@ from uav_core.vehicle.phases import IN_COLUMN
 from uav_core.vehicle.records import Hold, ShieldReason
 from uav_shield.hostile import HOSTILE
 
+pytestmark = pytest.mark.slow
+
 UNHARMED = {"arrived", "timed_out"}
 
 

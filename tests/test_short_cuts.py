@@ -21,6 +21,8 @@ from uav_sim import api
 from uav_sim.engine.recording import record
 from uav_sim.engine.solo import fly_alone
 
+pytestmark = pytest.mark.slow
+
 
 def test_whatever_a_corridor_vouches_for_is_clear():
     drawn, rng, verdicts = tasks("downtown", "head-on", 2), np.random.default_rng(0), []

@@ -12,6 +12,8 @@ from uav_core.vehicle.smoothing import averaged, smoothing_of
 from uav_shield.hostile import HOSTILE
 from uav_sim.suites.presets import PRESETS
 
+pytestmark = pytest.mark.slow
+
 
 def flown(mission, controller):
     """Return the totals, and the (steps, n, 3) positions, which are NaN outside a flight."""

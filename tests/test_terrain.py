@@ -20,6 +20,8 @@ from uav_core.vehicle.phases import IN_COLUMN
 from uav_shield.hostile import HOSTILE
 from uav_sim import api
 
+pytestmark = pytest.mark.slow
+
 FRAME = Frame(42.5, 1.5)
 LONS, LATS = 1.5 + 0.0005 * np.arange(-30, 31), 42.5 + 0.0004 * np.arange(-30, 31)
 SLACK_M = 1.5  # between the bilinear terrain and the airspace's triangles, on these sharp ridges

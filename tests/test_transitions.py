@@ -14,6 +14,8 @@ from uav_residual_policy.transitions import Collector
 from uav_sim.engine.recording import record
 from uav_sim.training.experience import bag_transitions, find_bags, read_transitions
 
+pytestmark = pytest.mark.slow
+
 HEAD_ON = [([0, 0, 30], [400, 0, 30]), ([400, 0, 30], [0, 0, 30])]
 
 

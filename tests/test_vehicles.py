@@ -15,6 +15,8 @@ from uav_core.vehicle.records import Grounding, Hold
 from uav_core.vehicle.types import BUILT_IN_TYPES, VehicleType
 from uav_shield.hostile import HOSTILE
 
+pytestmark = pytest.mark.slow
+
 M100 = VehicleType(**BUILT_IN_TYPES["m100"])
 PADS = {"a": [0, 0], "b": [1000, 0]}
 WEST_WIND = {"speed_mps": 8, "from_deg": 270}

@@ -11,6 +11,8 @@ from uav_core.support.errors import InputError
 from uav_sim import api
 from uav_sim.engine.slots import with_slots
 
+pytestmark = pytest.mark.slow
+
 VIAS = [[400, 0, 30], [400, 400, 80], [0, 400, 50]]
 STAYING = {"world": {"stay_at_goal": True}}
 

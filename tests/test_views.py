@@ -9,6 +9,8 @@ from scipy.spatial.transform import Rotation
 from support import box, table_of, uav, write_scenario
 from uav_sim import api
 
+pytestmark = pytest.mark.slow
+
 
 def corners_m(marker):
     return np.array([(point.x, point.y, point.z) for point in marker.points])

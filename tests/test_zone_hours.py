@@ -17,6 +17,8 @@ from support import (
 from uav_core.vehicle.records import Hold
 from uav_sim.engine.slots import with_slots
 
+pytestmark = pytest.mark.slow
+
 EAST = ([0, 0, 50], [900, 0, 50])
 CORNERS = (400, -70, 600, 70)
 EVENING = {"start_time": "2027-05-31T17:00+02:00"}
