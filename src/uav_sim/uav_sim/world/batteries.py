@@ -7,7 +7,7 @@ from uav_core.fleet.model import Fleet
 from uav_core.mission.endurance import final_reserve_wh, way_wh
 from uav_core.numeric.kernels import allocating_kernel, unsigned
 from uav_core.vehicle.energy import SECONDS_AN_HOUR, power_w
-from uav_core.vehicle.phases import HOLDS_COLUMN, Phase, is_airborne, was_flying
+from uav_core.vehicle.phases import Phase, is_airborne, was_flying
 from uav_core.vehicle.records import NEVER
 from uav_sim.world.diversions import Diversions
 from uav_sim.world.outcomes import end_flight
@@ -41,7 +41,7 @@ class Batteries:
         # Its need only falls as it flies on, so nothing is due until the spare energy is gone.
         until_wh = spare_wh if uav["is_short"] else spare_wh - _SHORT * reserve_wh
         uav["review_wh"] = uav["used_wh"] + max(until_wh, _LEAST_BETWEEN_REVIEWS * reserve_wh)
-        is_nearly_down = HOLDS_COLUMN[uav["phase"]] and uav["phase"] != Phase.CLIMBING
+        is_nearly_down = uav["phase"] in (Phase.APPROACHING, Phase.LANDING)
         if spare_wh < 0 and not (is_nearly_down or uav["is_diverted"]):
             self._diversions.try_to_divert(row, _RUNNING_OUT)
 

@@ -42,7 +42,7 @@ class Dispatch:
         self._fleet, self._settings = fleet, fleet.mission.packed_settings
         self._step_s = fleet.mission.settings.world.step_s
         self._fleets, self._returns = Fleets(fleet), return_rows(fleet)
-        self._aircraft: dict[int, Aircraft] = {}  # by row, for flights that have not left
+        self._aircraft: dict[int, Aircraft] = {}  # by row, those that a fleet has lent
 
     def forget(self, first: int, end: int) -> None:
         """Forget the rows of an episode that has been replaced."""
@@ -58,7 +58,6 @@ class Dispatch:
         for row, aircraft in self._fleets.advance(self._returns):
             if aircraft:
                 self._aircraft[row] = aircraft
-                fleet.uavs["ready_step"][row], fleet.uavs["is_dispatched"][row] = 0, False
                 self._dispatch(row)
             else:
                 self._ground(row, Grounding.FLEET)
