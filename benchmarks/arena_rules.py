@@ -7,6 +7,7 @@ from uav_core.controller import Batch
 from uav_marl.barrier import filtered
 from uav_marl.sensing.observer import observe
 from uav_marl.sensing.own import least_free_turns_rad
+from uav_marl.sensing.poses import Senses
 
 
 def _steered(batch: Batch, turns_rad: Floats | float) -> Floats:
@@ -29,7 +30,7 @@ class LeastFreeTurn:
 
     def act(self, batch: Batch) -> Floats:
         left, right = least_free_turns_rad(
-            observe(batch.perception.scene, batch.perception.neighbours, is_ego=True).own
+            observe(batch.perception.scene, batch.perception.neighbours, Senses()).own
         )
         return _steered(batch, np.where(left < right, left, -right))
 

@@ -1,1 +1,1 @@
-"""APF-MADDPG and its baselines: scheduled flights in a flat airspace, with no planned path."""
+"""APF-MADDPG and its baselines: scheduled flights that learn to share the airspace."""

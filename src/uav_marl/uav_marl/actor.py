@@ -1,4 +1,4 @@
-"""A trained policy in flight. It needs no torch, and its network reads no planned path.
+"""A trained policy in flight. It needs no torch.
 
 `learning.networks` has the same network in torch, and explains it.
 """
@@ -9,22 +9,31 @@ import numpy as np
 
 from uav_core.arrays import Floats, Records, Singles
 from uav_core.controller import Batch
+from uav_core.fleet.scene import Scene
 from uav_core.mission.model import Mission
-from uav_core.numeric.kernels import allocating_kernel
-from uav_core.numeric.vectors import at_most, store
+from uav_core.numeric.kernels import allocating_kernel, kernel
+from uav_core.numeric.vectors import add_scaled, at_most, dot, scale, store, sub, vec
 from uav_core.plugins.weights import Weights
 from uav_core.support.errors import InputError
+from uav_core.vehicle.phases import IN_COLUMN
+from uav_core.vehicle.records import NOBODY
 from uav_learning.inference import OUTPUT, Architecture, Layers, evaluate
 from uav_marl.barrier import filtered
-from uav_marl.sensing.observer import VERSION, Observations, observe
-from uav_marl.sensing.others import OTHER_WIDTH
-from uav_marl.sensing.own import OWN_WIDTH
-from uav_marl.sensing.poses import flat, out_of_frame
+from uav_marl.sensing.observer import VERSION, Observations, observe, widths
+from uav_marl.sensing.poses import Senses, flat, length_unit_m, out_of_frame, triple
 from uav_marl.traps import Traps
 
 KIND = "pilot"
+SENSES_ABOUT = ("ego_centric", "encoded", "3d")  # what weights call the fields of `Senses`
+ONLY_FLAT = (
+    "it flies at one height, so it needs airspace.floor_m and airspace.ceiling_m "
+    "to be equal, as in examples/arena.yaml or the suite 'schedule'"
+)
 
-ARCHITECTURE = Architecture("other", OWN_WIDTH, OTHER_WIDTH, outputs=2)
+
+def architecture(senses: Senses) -> Architecture:
+    """Return the inputs and outputs of an actor."""
+    return Architecture("other", *widths(senses))
 
 
 class MarlActor:
@@ -32,9 +41,9 @@ class MarlActor:
 
     def __init__(self, weights: Weights) -> None:
         weights.check_observation(VERSION)
-        self.is_ego = bool(weights.about.get("ego_centric"))
+        self.senses = Senses(*(bool(weights.about.get(n)) for n in SENSES_ABOUT))
         self._has_barrier = bool(weights.about.get("barrier"))
-        self._layers = Layers.of(weights, ARCHITECTURE)
+        self._layers = Layers.of(weights, architecture(self.senses))
         self.reset()
 
     def reset(self) -> None:
@@ -42,12 +51,10 @@ class MarlActor:
         self._traps = Traps()
 
     def check(self, mission: Mission) -> None:
-        """Raise InputError unless the mission's airspace is flat."""
-        if not mission.settings.airspace.is_flat:
-            raise InputError(
-                "it flies at one height, so it needs airspace.floor_m and airspace.ceiling_m "
-                "to be equal, as in examples/arena.yaml or the suite 'schedule'"
-            )
+        """Raise InputError unless the airspace is of the kind that the weights were trained in."""
+        if mission.settings.airspace.is_flat == self.senses.is_3d:
+            in_3d = "it was trained in 3D, so it needs airspace.floor_m below airspace.ceiling_m"
+            raise InputError(in_3d if self.senses.is_3d else ONLY_FLAT)
 
     def act(self, batch: Batch) -> Floats:
         """Return the (n, 3) wanted actions in the map frame.
@@ -55,41 +62,69 @@ class MarlActor:
         With the shield on, a trapped UAV flies the tracker's action. Weights that were trained with
         the barrier filter are flown with it.
         """
-        seen = observe(batch.perception.scene, batch.perception.neighbours, self.is_ego)
+        scene, neighbours = batch.perception.scene, batch.perception.neighbours
+        seen = observe(scene, neighbours, self.senses)
         wanted = _in_map_frame(seen.poses, self._chosen(batch, seen))
+        if self.senses.is_3d:
+            _fit_to_city(scene, seen.poses, wanted)
         if batch.mission.spec.shield:  # which makes the tracker's blind flight safe
-            is_trapped = self._traps.is_trapped(batch)
+            is_trapped = self._traps.is_trapped(batch, seen.goals_m)
             wanted[is_trapped] = batch.reference_action[is_trapped]
-        if self._has_barrier:
-            return filtered(batch.perception.scene, batch.perception.neighbours, wanted)
-        return wanted
+        return filtered(scene, neighbours, wanted) if self._has_barrier else wanted
 
     def _chosen(self, batch: Batch, seen: Observations) -> Singles:
         return self.actions(seen)
 
     def actions(self, seen: Observations) -> Singles:
-        """Return the (n, 2) actions (APF eq. 3), each in its UAV's frame and unit disc."""
+        """Return the (n, axes) actions (APF eq. 3), in their UAVs' frames, and shorter than 1."""
         return _forward(self._layers, seen, self._layers.scratch(len(seen.others)))
 
 
 @allocating_kernel
 def _forward(layers: Layers, seen: Observations, scratch: Singles) -> Singles:
-    actions = np.empty((len(seen.own), 2), np.float32)
+    axes = layers.head.shape[1]
+    actions = np.empty((len(seen.own), axes), np.float32)
     for index, own in enumerate(seen.own):
         evaluate(layers, own, seen.others[seen.starts[index] : seen.starts[index + 1]], scratch)
-        x, y, _ = flat(scratch[OUTPUT])
-        length = math.sqrt(1.0 + x * x + y * y)
-        actions[index, 0], actions[index, 1] = x / length, y / length
+        drive = triple(scratch[OUTPUT]) if axes == 3 else flat(scratch[OUTPUT])
+        for axis in range(axes):
+            actions[index, axis] = drive[axis] / math.sqrt(1.0 + dot(drive, drive))
     return actions
 
 
 @allocating_kernel
 def _in_map_frame(poses: Records, actions: Singles) -> Floats:
-    """Turn (n, 2) actions from their UAVs' frames into (n, 3) actions in the map frame.
+    """Turn actions from their UAVs' frames into (n, 3) actions in the map frame.
 
     Each is cut to length 1, which is within the limits whichever way its frame points.
     """
     wanted = np.empty((len(poses), 3))
-    for index in range(len(poses)):
-        store(wanted[index], out_of_frame(poses[index], at_most(flat(actions[index]), 1.0)))
+    for index, own in enumerate(actions):
+        action = at_most(triple(own) if len(own) == 3 else flat(own), 1.0)
+        store(wanted[index], out_of_frame(poses[index], action))
     return wanted
+
+
+@kernel
+def _fit_to_city(scene: Scene, poses: Records, wanted: Floats) -> None:
+    """Keep each UAV to its cruise speed. Leave it to the tracker where it must stop or queue."""
+    for index, row in enumerate(scene.rows):
+        uav, command, pose = scene.uavs[row], scene.commands[row], poses[index]
+        stops = uav.goal_column_m > 0.0 or scene.settings.world.stay_at_goal
+        is_near = command.remaining_m < scene.settings.column.queue_m + length_unit_m(pose)
+        if (
+            IN_COLUMN[uav.phase]
+            or uav.group != NOBODY
+            or uav.cleared_m < math.inf
+            or (stops and is_near)
+        ):
+            store(wanted[index], vec(command.reference_action))
+        elif pose.speed_mps < 0.999 * uav.max_speed_mps:
+            velocity_mps, gain_mps = (
+                vec(uav.velocity_mps),
+                pose.accel_mps2 * scene.settings.world.step_s,
+            )
+            next_mps = at_most(
+                add_scaled(velocity_mps, vec(wanted[index]), gain_mps), pose.speed_mps
+            )
+            store(wanted[index], at_most(scale(sub(next_mps, velocity_mps), 1.0 / gain_mps), 1.0))

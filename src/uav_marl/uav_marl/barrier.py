@@ -78,7 +78,7 @@ def filtered(scene: Scene, near: Neighbours, wanted: Floats) -> Floats:
     for index, row in enumerate(rows):
         uav, velocity_mps = uavs[row], vec(uavs[row].velocity_mps)
         change_mps = uav.limits.max_accel_mps2 * step_s
-        fill_pose(uav, False, settings, poses[0])
+        fill_pose(uav, settings, poses[0])
         range_m = (
             2.0 * reach_m(uav.max_speed_mps, uav.limits, settings) + settings.separation.wall_m
         )
@@ -88,8 +88,8 @@ def filtered(scene: Scene, near: Neighbours, wanted: Floats) -> Floats:
             gap_m = norm(to_wall_m) - walls[wall, 4] - buffer_m
             _add_hazard(uav, unit(to_wall_m), gap_m, 0.0, settings, bounds[wall:])
         for other in neighbours_of(near, index):
-            fill_pose(uavs[other], False, settings, poses[1])
-            if poses[1].wait_s <= _NOTICE * time_unit_s(poses[0], settings):
+            fill_pose(uavs[other], settings, poses[1])
+            if poses[1].wait_s <= _NOTICE * time_unit_s(poses[0]):
                 _add_neighbour(uav, uavs[other], settings, bounds[count:])
                 count += 1
         for axis in ((1.0, 0.0, 0.0), (-1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, -1.0, 0.0)):

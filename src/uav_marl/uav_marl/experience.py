@@ -8,37 +8,45 @@ from numpy.random import Generator
 from uav_core.arrays import Ints, Records, Singles
 from uav_core.controller import Batch
 from uav_core.fleet.model import Fleet
+from uav_core.fleet.neighbours import Neighbours
+from uav_core.fleet.perception import Perception
+from uav_core.fleet.scene import Scene
 from uav_core.numeric.kernels import kernel
 from uav_core.plugins.weights import Weights
 from uav_core.settings import Settings
-from uav_core.vehicle.phases import TRUNCATED, Phase, has_ended, is_airborne
+from uav_core.vehicle.phases import TRUNCATED, Phase, has_ended
+from uav_core.vehicle.records import FIRST_INTRUDER, is_intruder
 from uav_marl.actor import MarlActor
 from uav_marl.algorithms import Recipe
 from uav_marl.field import step_terms
-from uav_marl.sensing.observer import Observations
-from uav_marl.sensing.own import OWN_WIDTH
-from uav_marl.sensing.poses import POSE, fill_pose
+from uav_marl.sensing.observer import Observations, widths
+from uav_marl.sensing.poses import POSE, Senses, fill_pose
 
-MOST_UAVS = 10  # of a training episode
+_MOST_UAVS, _MOST_INTRUDERS = 10, 2  # of a training episode
 
-SLOT = np.dtype(
-    [
+
+def joint_step(senses: Senses) -> np.dtype[np.void]:
+    """Return the record of one episode's step, with a slot for each UAV and intruder.
+
+    An episode's joint steps follow each other. Its last one only shows where the one before led.
+    """
+    own_width, _, axes = widths(senses)
+    slot = [
         ("pose", POSE),
-        ("own", "f4", OWN_WIDTH),
-        ("action", "f4", 2),
+        ("heard", POSE),  # as the others have it, from a message that may be late
+        ("own", "f4", own_width),
+        ("action", "f4", axes),
         ("reward", "f4"),
-        ("is_listed", "?"),  # waiting or airborne
+        ("is_listed", "?"),  # some other UAV has heard of it
         ("acts", "?"),
         ("is_last", "?"),  # the action ended its flight
-    ],
-    align=True,
-)
-# An episode's joint steps follow each other. Its last one only shows where the one before led.
-JOINT_STEP = np.dtype([("slots", SLOT, MOST_UAVS), ("leads_on", "?")], align=True)
+    ]
+    slots = ("slots", np.dtype(slot, align=True), _MOST_UAVS + _MOST_INTRUDERS * senses.is_3d)
+    return np.dtype([slots, ("leads_on", "?")], align=True)
 
 
 class Round(NamedTuple):
-    """The experience of one round of training episodes, as JOINT_STEP records."""
+    """The experience of one round of training episodes, as `joint_step` records."""
 
     steps: Records
     successes: Records  # for each episode, whether every UAV arrived
@@ -66,26 +74,34 @@ class Explorer(MarlActor):
         super().__init__(weights)
         self._recipe, self._spread, self._rng = recipe, spread, rng
         self._steps: list[Records] = []  # for each step, a joint step of each episode
-        self._decided: tuple[Ints, Singles, Singles] | None = None
+        self._record = joint_step(self.senses)
+        self._decided: tuple[Perception, Observations, Singles] | None = None
+        self._goals_m = np.empty((0, 3))  # for each row, as it last saw its goal
 
     def _chosen(self, batch: Batch, seen: Observations) -> Singles:
-        noise = self._rng.standard_normal((len(batch), 2), np.float32)
-        actions = self.actions(seen) + np.float32(self._spread) * noise
-        self._decided = (batch.perception.rows, seen.own, actions)
+        actions = self.actions(seen)
+        actions += np.float32(self._spread) * self._rng.standard_normal(actions.shape, np.float32)
+        self._decided = (batch.perception, seen, actions)
         return actions
 
     def watch(self, fleet: Fleet) -> None:
         """Record a step's poses and actions, and the rewards for the step before."""
-        uavs, steps = fleet.uavs, np.zeros(len(fleet.episodes), JOINT_STEP)
-        _list_poses(uavs, self.is_ego, fleet.mission.packed_settings, steps)
-        if self._decided:
-            rows, own, actions = self._decided
-            places = (uavs["episode"][rows], uavs["uav"][rows])
-            steps["slots"]["own"][places], steps["slots"]["action"][places] = own, actions
+        uavs, steps = fleet.uavs, np.zeros(len(fleet.episodes), self._record)
         if self._steps:
             rows = fleet.present_rows()
-            rewards = learner_rewards(step_terms(fleet, rows), self._recipe, fleet.mission.settings)
+            terms = step_terms(fleet, rows, self._goals_m[rows])
+            rewards = learner_rewards(terms, self._recipe, fleet.mission.settings)
             _note_outcomes(uavs, rows, rewards, self._steps[-1])
+        else:
+            self._goals_m = uavs["goal_m"].copy()
+        if self._decided:
+            perception, seen, actions = self._decided
+            rows, slots = perception.rows, steps["slots"]
+            places = (uavs["episode"][rows], uavs["uav"][rows])
+            slots["pose"][places], slots["own"][places] = seen.poses, seen.own
+            slots["action"][places], slots["acts"][places] = actions, True
+            _list_heard(perception.scene, perception.neighbours, steps)
+            self._goals_m[rows] = seen.goals_m
         self._steps.append(steps)
         self._decided, self._fleet = None, fleet
 
@@ -100,12 +116,14 @@ class Explorer(MarlActor):
 
 
 @kernel
-def _list_poses(uavs: Records, is_ego: bool, settings: Settings, steps: Records) -> None:
-    for uav in uavs:
-        if not has_ended(uav):
-            slot = steps[uav.episode].slots[uav.uav]
-            fill_pose(uav, is_ego, settings, slot.pose)
-            slot.is_listed, slot.acts = True, is_airborne(uav)
+def _list_heard(scene: Scene, near: Neighbours, steps: Records) -> None:
+    for row in near.rows:
+        other = scene.uavs[row]
+        place = other.uav - (FIRST_INTRUDER - _MOST_UAVS) * is_intruder(other)
+        slot = steps[other.episode].slots[place]
+        if not slot.is_listed:
+            fill_pose(other, scene.settings, slot.heard)
+            slot.is_listed = True
 
 
 @kernel

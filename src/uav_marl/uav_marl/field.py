@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from uav_core.airspace.obstacles import Space
-from uav_core.arrays import Ints, Record, Records
+from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.clearance import room_m
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import find_neighbours, neighbours_of, offset_m
@@ -13,7 +13,7 @@ from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import distance, norm, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import previous_position
-from uav_core.vehicle.phases import CRASHED, VIOLATED, Phase
+from uav_core.vehicle.phases import CRASHED, VIOLATED, Phase, is_airborne
 
 TERMS = np.dtype(
     [
@@ -28,10 +28,15 @@ TERMS = np.dtype(
 _NEAREST_M = 1.0  # the repulsion is singular at 0
 
 
-def step_terms(fleet: Fleet, present: Ints) -> Records:
-    """Return the reward's terms for each of the fleet's present rows."""
+def step_terms(fleet: Fleet, present: Ints, goals_m: Floats | None = None) -> Records:
+    """Return the reward's terms for each of the fleet's present rows.
+
+    `goals_m`, (present, 3), attract them in the place of their own goals.
+    """
     mission, terms = fleet.mission, np.zeros(len(present), TERMS)
-    _fill_terms(fleet.uavs, present, mission.space, mission.packed_settings, terms)
+    goals_m = fleet.uavs["goal_m"][present] if goals_m is None else goals_m
+    space, settings = mission.space, mission.packed_settings
+    _fill_terms(fleet.uavs, present, goals_m, fleet.intruders.records, space, settings, terms)
     return terms
 
 
@@ -74,7 +79,13 @@ def _crash(uav: Record, settings: Settings) -> float:
 
 @allocating_kernel
 def _fill_terms(
-    uavs: Records, present: Ints, space: Space, settings: Settings, terms: Records
+    uavs: Records,
+    present: Ints,
+    goals_m: Floats,
+    intruders: Records,
+    space: Space,
+    settings: Settings,
+    terms: Records,
 ) -> None:
     """Write each UAV's TERMS. `arrival` and `crash` make up the task reward (APF eq. 9)."""
     body_m, soft_m = settings.separation.collision_m / 2.0, settings.separation.soft_m
@@ -87,9 +98,12 @@ def _fill_terms(
             continue
         for other in neighbours_of(near, index):
             other_m = min(other_m, norm(offset_m(uav, uavs[other])))
+        for place in range(uav.first_intruder, uav.end_intruder):
+            if is_airborne(intruders[place]):
+                other_m = min(other_m, norm(offset_m(uav, intruders[place])))
         wall_m = room_m(space, vec(uav.position_m), range_m)
-        before_m = distance(previous_position(uav, settings), vec(uav.goal_m))
-        after_m = distance(vec(uav.position_m), vec(uav.goal_m))
+        before_m = distance(previous_position(uav, settings), vec(goals_m[index]))
+        after_m = distance(vec(uav.position_m), vec(goals_m[index]))
         own.progress_m = before_m - after_m
         own.attraction = potential(before_m, settings) - potential(after_m, settings)
         own.repulsion = repulsion(min(wall_m, other_m - body_m), settings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uav_core.arrays import Records
+from uav_core.arrays import Floats, Records
 from uav_core.controller import Batch
 
 _WATCH = np.dtype(
@@ -18,16 +18,16 @@ class Traps:
     def __init__(self) -> None:
         self._watches = np.zeros(0, _WATCH)
 
-    def is_trapped(self, batch: Batch) -> Records:
+    def is_trapped(self, batch: Batch, straight_m: Floats) -> Records:
         """Return (n,) flags for the trapped UAVs of a batch. Call it at every step.
 
-        A UAV stays trapped for as long as it has the same goal.
+        `straight_m` are the observations' `goals_m`. A UAV stays trapped until its goal changes.
         """
         rows, goals_m, times_s = batch.perception.rows, batch.goal_m, batch.time_s
         if (missing := len(batch.perception.fleet.uavs) - len(self._watches)) > 0:
             self._watches = np.append(self._watches, np.zeros(missing, _WATCH))
             self._watches["goal_m"][-missing:] = np.nan
-        own, to_goal_m = self._watches[rows], np.linalg.norm(goals_m - batch.position_m, axis=1)
+        own, to_goal_m = self._watches[rows], np.linalg.norm(straight_m - batch.position_m, axis=1)
         is_new = (own["goal_m"] != goals_m).any(axis=1)
         gains = is_new | (to_goal_m < own["nearest_m"] - _HEADWAY_S * batch.max_speed_mps)
         own["goal_m"] = goals_m

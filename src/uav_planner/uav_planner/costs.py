@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from uav_core.numeric.kernels import kernel, unsigned
-from uav_core.numeric.vectors import Vec
+from uav_core.numeric.vectors import Vec, norm
 from uav_core.settings.flight import PlannerSettings
 from uav_planner.grid import Grid
 
@@ -51,8 +51,10 @@ def move_cost(grid: Grid, last: int, move: int, room_m: float, weights: PlannerS
 def heuristic(gap_m: Vec, weights: PlannerSettings) -> float:
     """Return the A* heuristic: the cost of crossing a gap in open air, with free turns.
 
-    It is the octile distance in 3D plus the altitude cost, where the paper has the Euclidean one.
+    It is the octile distance in 3D plus the altitude cost, or else the paper's Euclidean distance.
     """
+    if weights.euclidean:
+        return norm(gap_m)
     x, y, z = abs(gap_m[0]), abs(gap_m[1]), abs(gap_m[2])
     most, least = max(x, y, z), min(x, y, z)
     middle = x + y + z - most - least

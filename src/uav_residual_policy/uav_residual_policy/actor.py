@@ -50,7 +50,9 @@ class Actor:
 
     def __init__(self, weights: Weights) -> None:
         weights.check_observation(VERSION)
-        self.features = FeatureSet(*(bool(weights.about.get(name)) for name in FeatureSet._fields))
+        about = weights.about
+        self.features = FeatureSet(**{n: about[n] for n in FeatureSet._fields if n in about})
+        self._bound = about.get("bound", math.inf)  # of the residual, in its training
         self._layers = Layers.of(weights, ARCHITECTURE)
         self._pushes = dense_layer(weights, "pushes", len(self._layers.member_out[0]), 2)
         self._scratch = self._layers.scratch(MOST_THREATS)
@@ -61,7 +63,9 @@ class Actor:
         if not len(seen.indices):
             return wanted
         wanted[seen.indices] = self._chosen(batch, seen)
-        return wanted if self.features.always else batch.fuse(wanted - batch.reference_action)
+        if self.features.always:
+            return wanted
+        return batch.fuse((wanted - batch.reference_action).clip(-self._bound, self._bound))
 
     def _chosen(self, batch: Batch, seen: Observations) -> Floats:
         return self.actions(seen)

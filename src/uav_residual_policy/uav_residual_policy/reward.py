@@ -25,11 +25,12 @@ def state_rewards(fleet: Fleet, before: Records, rows: Ints) -> Floats:
 
     These are the goal, reference and safety terms of eq. 43. `action_rewards` has the rest.
     """
-    return _state_rewards(fleet.scene(rows), before, Perception(fleet, rows).in_range)
+    near = Perception(fleet, rows).in_range
+    return _state_rewards(fleet.scene(rows), before, near, fleet.intruders.records)
 
 
 @allocating_kernel
-def _state_rewards(scene: Scene, before: Records, near: Neighbours) -> Floats:
+def _state_rewards(scene: Scene, before: Records, near: Neighbours, intruders: Records) -> Floats:
     rewards, settings, reward = np.zeros(len(scene.rows)), scene.settings, scene.settings.reward
     for index, row in enumerate(scene.rows):
         uav, command = scene.uavs[row], scene.commands[row]
@@ -38,7 +39,8 @@ def _state_rewards(scene: Scene, before: Records, near: Neighbours) -> Floats:
         elif not has_ended(uav):
             earned = _goal_reward(before[row], command, settings)
             earned += _reference_reward(command, settings)
-            rewards[index] = earned + _safety_reward(uav, neighbours_of(near, index), scene)
+            earned += _safety_reward(uav, neighbours_of(near, index), intruders, scene)
+            rewards[index] = earned
     return rewards
 
 
@@ -87,18 +89,34 @@ def _reference_reward(command: Record, settings: Settings) -> float:
 
 
 @kernel
-def _safety_reward(uav: Record, others: Ints, scene: Scene) -> float:
-    """Return the penalty for nearness to UAVs and walls.
+def _crowding_rate(uav: Record, other: Record, settings: Settings) -> float:
+    """Return the penalty a second for nearness to one aircraft.
 
-    It fades out just past the hard separation, where the paper uses the soft one.
+    With `reward.proximity_m` reaching to the soft separation, this is the paper's (eq. 15).
     """
+    if not is_airborne(other):
+        return 0.0
+    apart_m, hard_m, reward = (
+        norm(offset_m(uav, other)),
+        settings.separation.hard_m,
+        settings.reward,
+    )
+    nearness = max(1.0 - apart_m / (hard_m + reward.proximity_m), 0.0)
+    return reward.proximity_rate * nearness + reward.conflict_rate * (apart_m < hard_m)
+
+
+@kernel
+def _safety_reward(uav: Record, others: Ints, intruders: Records, scene: Scene) -> float:
+    """Return the penalty for nearness to UAVs, intruders and walls."""
     uavs, space, settings, reward = scene.uavs, scene.space, scene.settings, scene.settings.reward
-    range_m, crowding = settings.separation.hard_m + reward.proximity_m, 0.0
+    rate = reward.wall_rate * (
+        1.0 - room_m(space, vec(uav.position_m), reward.wall_m) / reward.wall_m
+    )
     for row in others:
-        if is_airborne(uavs[row]):
-            crowding += max(1.0 - norm(offset_m(uav, uavs[row])) / range_m, 0.0)
-    scraping = 1.0 - room_m(space, vec(uav.position_m), reward.wall_m) / reward.wall_m
-    return -(reward.proximity_rate * crowding + reward.wall_rate * scraping) * settings.world.step_s
+        rate += _crowding_rate(uav, uavs[row], settings)
+    for place in range(uav.first_intruder, uav.end_intruder):
+        rate += _crowding_rate(uav, intruders[place], settings)
+    return -rate * settings.world.step_s
 
 
 @kernel

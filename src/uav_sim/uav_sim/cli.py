@@ -104,8 +104,8 @@ def _add_episode(parser: Parser) -> None:
 
 
 def _add_preset(parser: Parser) -> None:
-    meaning = "come as near to the paper's set-up as its text allows"
-    parser.add_argument("--preset", choices=("paper",), help=meaning)
+    meaning = "paper: as near to its set-up as its text allows; wide: ours, passing as widely"
+    parser.add_argument("--preset", choices=("paper", "wide"), help=meaning)
 
 
 def _add_flying(parser: Parser, engine: str | None) -> None:

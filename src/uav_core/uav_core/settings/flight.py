@@ -276,6 +276,7 @@ class PlannerSettings(Model):
     turn_weight: float = setting(0.5, 0, 100, "Cost of a turn of one radian, in cells flown")
     proximity_weight: float = setting(0.3, 0, 100, "Extra cost of a metre right at the clearance")
     proximity_m: float = scaled(5, 0.001, 100, "That cost fades to nothing this much further out")
+    euclidean: bool = switch(False, "Use the straight line as the heuristic, as the paper does")
     heuristic_weight: float = setting(1.3, 1, 10, "1 finds the cheapest grid path; more is faster")
     max_expansions: int = setting(4_000_000, 1, 10**8, "The search limit")
 

@@ -11,7 +11,8 @@ class RewardSettings(Model):
     deviation_rate: float = setting(0.02, 0, 1000, "Reference: a hard separation off the route")
     crash: float = setting(10, 0, 1000, "Safety: for a collision, or leaving the airspace")
     proximity_rate: float = setting(10, 0, 1000, "Safety: at no distance from a UAV")
-    proximity_m: float = setting(2, 0.01, 100, "That fades out this far past the hard separation")
+    proximity_m: float = setting(4, 0.01, 100, "That fades out this far past the hard separation")
+    conflict_rate: float = setting(10, 0, 1000, "Safety: for each UAV within the hard separation")
     wall_rate: float = setting(5, 0, 1000, "Safety: at no distance from a wall")
     wall_m: float = setting(2.5, 0.01, 100, "That fades out this far from the wall")
     shield_rate: float = setting(2, 0, 1000, "Safety: while the shield changes the action")
@@ -50,9 +51,13 @@ class TrainingSettings(Model):
     cloning_half_life: int = setting(1000, 1, 10**9, "Updates in which it then halves")
     shielded_share: float = setting(0.5, 0, 1, "Share of rounds flown with the shield")
     flat_share: float = setting(0.12, 0, 1, "Share of rounds flown at one height")
+    disturbed_share: float = setting(0.5, 0, 1, "Share of the shielded rounds that are disturbed")
+    unlike_share: float = setting(0.2, 0, 1, "Share of rounds flown by unlike vehicles")
     wall_features: bool = switch(True, "The policy sees walls")
     claim_features: bool = switch(True, "It sees the neighbours' stopping segments")
     crowds: bool = switch(True, "Train on the crowd tasks too")
+    intruders: bool = switch(True, "Train on the intruder tasks too")
+    whole_trips: bool = switch(False, "Fly whole nominal and stress tasks, not only the meetings")
 
 
 class FieldSettings(Model):
@@ -82,6 +87,7 @@ class MarlSettings(Model):
     """The training of APF-MADDPG and its baselines. A joint step holds all UAVs of an episode."""
 
     ego_centric: bool = switch(True, "Use our observation; false gives the paper's")
+    encoded: bool = switch(True, "The paper's observation is rescaled, and turned towards the goal")
     repulsion_boost: float = setting(15, 0, 10**4, "Learners feel the repulsion so many times")
     crash_boost: float = setting(2, 0, 100, "They feel a crash, or leaving, so many times")
     plain_gain: float = setting(10, 0, 10**4, "Without the field, the pay for a metre of progress")

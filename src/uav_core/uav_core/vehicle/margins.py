@@ -20,6 +20,9 @@ MOST_REMEMBERED_STEPS = 120  # a node that starts again is sent a few more state
 _UNHEARD_SHARE = 1.01e-3  # of steps, in which losses alone make a broadcast too old
 _FILTER_S = 10.0  # time constant with which the estimate follows the measurements
 _LEAST_LEFT = 0.2  # of a limit, once the corrections have had their share
+# With late messages, a queue sets off one UAV after another. That wait, here in ages of the oldest
+# usable broadcast, is no stall.
+_QUEUE_LAG = 6.0
 _BRIDGE_SPEED_SHARE = 0.05
 _ACCELS = ("max_accel_mps2", "max_vertical_accel_mps2")
 
@@ -130,6 +133,7 @@ def onboard_settings(settings: Settings, margins: Margins, slope_slack_m: float 
         "separation.vertical_m": 2 * kept_m * bool(settings.separation.vertical_m),
         **dict.fromkeys(("separation.wall_m", "shield.wall_margin_m"), kept_m),
         "tracker.sight_margin_m": kept_m,
+        "tracker.stall_s": _QUEUE_LAG * margins.oldest_steps * settings.world.step_s,
         "column.sink_m": error_m,
         "column.landing_mps": -min(margins.speed_mps, settings.column.landing_mps / 2),
         "column.landing_m": kept_m + settings.column.landing_mps * margins.smoothing.lag_s,

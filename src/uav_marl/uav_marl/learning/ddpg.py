@@ -8,7 +8,6 @@ from uav_core.settings import Settings
 from uav_learning.training.checkpoints import State
 from uav_learning.training.learner import SATURATION_WEIGHT, target_copy
 from uav_learning.training.replay import Replay
-from uav_marl.experience import JOINT_STEP, MOST_UAVS
 from uav_marl.learning.batches import Joint, spread_out
 from uav_marl.learning.learner import Environment, FleetLearner
 from uav_marl.learning.networks import CriticNetwork, within_disc
@@ -27,10 +26,12 @@ class Ddpg(FleetLearner):
         super().__init__(algorithm, settings, seed, environment)
         marl, recipe = settings.marl, self._recipe
         count = 2 if recipe.is_twin else 1
-        self.critics = nn.ModuleList(CriticNetwork(marl, recipe.is_central) for _ in range(count))
+        self.critics = nn.ModuleList(
+            CriticNetwork(marl, self.senses, recipe.is_central) for _ in range(count)
+        )
         self.target_actor, self.target_critics = target_copy(self.actor), target_copy(self.critics)
         self.prepare("actor", "critics")
-        self._replay = Replay(marl.replay, JOINT_STEP)
+        self._replay = Replay(marl.replay, self._record)
         self._priorities = Priorities(
             marl.replay, marl.priority if recipe.has_per_and_rollback else 0.0
         )
@@ -46,13 +47,13 @@ class Ddpg(FleetLearner):
         now = self.batch_of(self._replay.held, slots)
         flown = within_disc(now.actions)
         weights_t = torch.as_tensor(weights, dtype=torch.float32, device=self.device)
-        own_weights = weights_t[now.places // MOST_UAVS]
+        own_weights = weights_t[now.steps]
 
         targets = self._targets(now, slots)
         errors = torch.stack([critic(now, flown, flown) for critic in self.critics]) - targets
         loss = (own_weights * errors.square()).mean(1).sum()
         self.optimise("critics", loss, settings.critic_rate)
-        worst = spread_out(errors[0].detach().abs(), now, len(slots)).view(len(slots), -1).amax(1)
+        worst = spread_out(errors[0].detach().abs(), now, self._shape(slots)).amax(1)
         self._priorities.update(slots, worst.cpu().numpy())
         if self._recipe.is_twin and self.updates % 2:
             return {"critic": loss.item()}
@@ -72,7 +73,7 @@ class Ddpg(FleetLearner):
         if self._recipe.is_twin:
             actions = within_disc(self.smoothed(actions, self._settings.smoothing))
         values = torch.stack([q(after, actions, actions) for q in self.target_critics]).amin(0)
-        own_values = spread_out(values, after, len(slots))[now.places]
+        own_values = spread_out(values, after, self._shape(slots))[now.steps, now.slots]
         return now.rewards + self._settings.discount * now.goes_on * own_values
 
     def _improve_actor(self, now: Joint, flown: Tensor) -> float:
@@ -99,6 +100,6 @@ class Ddpg(FleetLearner):
     def restore(self, state: State) -> None:
         """Load a checkpoint that `state` returned."""
         super().restore(state)
-        self._replay.restore(state)
+        self._replay.restore(state | {"replay": self._stored_steps(state, "replay")})
         self._priorities.tree[:] = state["priorities"]
         self._rollback.restore(state)

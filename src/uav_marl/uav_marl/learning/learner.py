@@ -1,30 +1,34 @@
 """What the seven learners share: the actor, and flying rounds with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from torch import nn
 
-from uav_core.numeric.vectors import Vec
+from uav_core.arrays import Records
+from uav_core.clearance import extent_m
+from uav_core.mission.model import Mission
 from uav_core.plugins.weights import Weights
 from uav_core.settings import Settings
 from uav_learning.training.checkpoints import State
 from uav_learning.training.learner import Learner, target_copy
-from uav_marl.actor import KIND
+from uav_marl.actor import KIND, SENSES_ABOUT
 from uav_marl.algorithms import RECIPES
-from uav_marl.experience import Explorer, Round
+from uav_marl.experience import Explorer, Round, joint_step
 from uav_marl.learning.batches import Batcher
+from uav_marl.learning.migration import steps_of_format_1
 from uav_marl.learning.networks import ActorNetwork
 from uav_marl.sensing.observer import VERSION
+from uav_marl.sensing.poses import Senses
 
 
 class Environment(NamedTuple):
-    """Where a learner collects experience: a function that flies a round, and the arena's size."""
+    """Where a learner collects experience: what flies a round, and in what kind of mission."""
 
     fly: Callable[[Explorer, Generator], None]  # one round of episodes
-    size_m: Vec  # of its airspace
+    mission: Mission
 
 
 class FleetLearner(Learner):
@@ -38,8 +42,12 @@ class FleetLearner(Learner):
         super().__init__(seed, settings.marl.cooling_updates)
         self._algorithm, self._recipe = algorithm, RECIPES[algorithm]
         self._settings, self._environment, self.episodes = settings.marl, environment, 0
-        self.batch_of = Batcher(settings, environment.size_m, self.device)
-        self.actor = ActorNetwork(settings.marl)
+        self._onboard = onboard = environment.mission.onboard
+        is_3d = not settings.airspace.is_flat
+        self.senses = Senses(settings.marl.ego_centric, settings.marl.encoded, is_3d)
+        self._record = joint_step(self.senses)
+        self.batch_of = Batcher(onboard.settings, self.senses, extent_m(onboard.space), self.device)
+        self.actor = ActorNetwork(settings.marl, self.senses)
         self.averaged_actor = target_copy(self.actor)
 
     def step(self) -> dict[str, float]:
@@ -53,6 +61,16 @@ class FleetLearner(Learner):
 
     def _update(self) -> dict[str, float]:
         raise NotImplementedError
+
+    def _shape(self, steps: Sized) -> tuple[int, int]:
+        """Return the shape of an array with a value for each slot of so many joint steps."""
+        return len(steps), self._record["slots"].shape[0]
+
+    def _stored_steps(self, state: State, name: str) -> Records:
+        """Return the joint steps that a checkpoint holds under a name."""
+        if state.get("format_version") == 1:
+            return steps_of_format_1(state[name], self._record, self._onboard.settings)
+        return state[name].view(self._record)
 
     def _fly_round(self, spread: float) -> Round:
         rng = np.random.default_rng([self.seed, self.episodes])
@@ -71,7 +89,7 @@ class FleetLearner(Learner):
         return self._weights(self.averaged_actor)
 
     def _weights(self, actor: nn.Module) -> Weights:
-        about = {"ego_centric": self._settings.ego_centric, "barrier": self._recipe.has_barrier}
+        about = dict(zip(SENSES_ABOUT, self.senses, strict=True), barrier=self._recipe.has_barrier)
         return self.exported(actor, KIND, algorithm=self._algorithm, **about)
 
     def state(self) -> State:

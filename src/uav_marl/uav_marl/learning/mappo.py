@@ -10,7 +10,6 @@ from uav_core.arrays import Records, Singles
 from uav_core.settings import Settings
 from uav_learning.training.checkpoints import State
 from uav_learning.training.learner import SATURATION_WEIGHT
-from uav_marl.experience import JOINT_STEP, MOST_UAVS
 from uav_marl.learning.batches import Joint, spread_out
 from uav_marl.learning.learner import Environment, FleetLearner
 from uav_marl.learning.networks import CriticNetwork
@@ -25,13 +24,15 @@ class Mappo(FleetLearner):
         self, algorithm: str, settings: Settings, seed: int, environment: Environment
     ) -> None:
         super().__init__(algorithm, settings, seed, environment)
-        self.critic = CriticNetwork(settings.marl, self._recipe.is_central, of_actions=False)
+        self.critic = CriticNetwork(
+            settings.marl, self.senses, self._recipe.is_central, of_actions=False
+        )
         self.log_spread = nn.ParameterList([torch.tensor(math.log(settings.marl.exploration))])
         self.policy = nn.ModuleList([self.actor, self.log_spread])
         self.prepare("policy", "critic")
-        self._steps = np.zeros(0, JOINT_STEP)
+        self._steps = np.zeros(0, self._record)
         # For each place: the action's log probability when flown, its advantage, and the return.
-        self._judged = np.zeros((3, 0, MOST_UAVS), np.float32)
+        self._judged = np.zeros((3, *self._shape(self._steps)), np.float32)
         self._queue = np.zeros(0, np.int64)  # the joint steps still to be learnt from
 
     def _update(self) -> dict[str, float]:
@@ -40,8 +41,8 @@ class Mappo(FleetLearner):
             self._collect()
         indices, self._queue = np.split(self._queue, [settings.ppo_batch])
         joint = self.batch_of(self._steps, indices)
-        judged = torch.as_tensor(self._judged[:, indices], device=self.device).flatten(1)
-        flown_log, advantages, returns = judged[:, joint.places]
+        judged = torch.as_tensor(self._judged[:, indices], device=self.device)
+        flown_log, advantages, returns = judged[:, joint.steps, joint.slots]
 
         log, saturation = self._log_probabilities(joint)
         ratios = (log - flown_log).exp()
@@ -56,19 +57,19 @@ class Mappo(FleetLearner):
     def _log_probabilities(self, joint: Joint) -> tuple[Tensor, Tensor]:
         (means, saturation), log_spread = self.actor(joint), self.log_spread[0]
         deviations = (joint.actions - means) / log_spread.exp()
-        return -0.5 * deviations.square().sum(1) - 2 * log_spread, saturation
+        return -0.5 * deviations.square().sum(1) - means.shape[1] * log_spread, saturation
 
     @torch.no_grad()
     def _collect(self) -> None:
         settings, spread = self._settings, self.log_spread[0].exp().item()
         rounds = [self._fly_round(spread).steps for _ in range(settings.ppo_rounds)]
-        steps = self._steps = np.concatenate(rounds, dtype=JOINT_STEP)
+        steps = self._steps = np.concatenate(rounds, dtype=self._record)
         parts = []
         for indices in np.array_split(np.arange(len(steps)), len(steps) // _CHUNK_STEPS + 1):
             joint = self.batch_of(steps, indices)
             columns = (self._log_probabilities(joint)[0], self.critic(joint), joint.rewards)
-            parts.append(torch.stack([spread_out(c, joint, len(indices)) for c in columns]))
-        log, values, rewards = torch.cat(parts, 1).view(3, -1, MOST_UAVS).cpu().numpy()
+            parts.append(torch.stack([spread_out(c, joint, self._shape(indices)) for c in columns]))
+        log, values, rewards = torch.cat(parts, 1).cpu().numpy()
         gains = advantages_of(steps, rewards, values, settings.discount, settings.ppo_trace)
         used = gains[steps["slots"]["acts"] & steps["leads_on"][:, None]]
         self._judged = np.stack([log, (gains - used.mean()) / (used.std() + 1e-8), gains + values])
@@ -84,14 +85,14 @@ class Mappo(FleetLearner):
     def restore(self, state: State) -> None:
         """Load a checkpoint that `state` returned."""
         super().restore(state)
-        self._steps = state["steps"].view(JOINT_STEP)
+        self._steps = self._stored_steps(state, "steps")
         self._judged, self._queue = state["judged"], state["queue"]
 
 
 def advantages_of(
     steps: Records, rewards: Singles, values: Singles, discount: float, trace: float
 ) -> Singles:
-    """Return the (steps, MOST_UAVS) generalised advantage estimates. `trace` is GAE's lambda."""
+    """Return the (steps, slots) generalised advantage estimates. `trace` is GAE's lambda."""
     goes_on = discount * (steps["slots"]["acts"] & ~steps["slots"]["is_last"])
     surprises = rewards + goes_on * np.roll(values, -1, axis=0) - values
     gains = np.zeros_like(values)

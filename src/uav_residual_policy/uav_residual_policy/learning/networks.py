@@ -26,6 +26,7 @@ from uav_residual_policy.observation.layout import (
 )
 
 SATURATED = 2.5  # beyond this, tanh and the gate pass almost no gradient
+FULL_RANGE = 2.0  # of an action on one axis; a residual with this bound is free
 OWN_AXES = ("velocity", "wall_direction", "tip_wall_direction")
 THREAT_AXES = ("offset", "relative_velocity", "miss_direction", "claim_direction")
 # A critic also reads the action, the residual and whether the shield is on: 7 numbers.
@@ -67,13 +68,22 @@ class ObservationBatch(NamedTuple):
         lowest, highest = self.feature("climb_limits").chunk(2, 1)
         return torch.cat([actions[:, :2].clamp(-1, 1), actions[:, 2:].clamp(lowest, highest)], 1)
 
+    def bounded(self, actions: Tensor, bound: float) -> Tensor:
+        """Clip (n, 3) actions to within a bound of the reference action on each axis (eq. 32)."""
+        if bound >= FULL_RANGE:
+            return actions
+        reference = self.turned(self.feature("reference_action"))
+        return actions.clamp(reference - bound, reference + bound)
+
 
 class ActorNetwork(SetEncoder):
     """The residual policy's actor. With `replaces_tracker` it has no gate."""
 
-    def __init__(self, settings: TrainingSettings, replaces_tracker: bool) -> None:
+    def __init__(
+        self, settings: TrainingSettings, replaces_tracker: bool, bound: float = FULL_RANGE
+    ) -> None:
         super().__init__(ARCHITECTURE, settings, pushes=(settings.neighbour_width, len(PUSH_AXES)))
-        self.replaces_tracker = replaces_tracker
+        self.replaces_tracker, self.bound = replaces_tracker, bound
 
     def forward(self, seen: ObservationBatch) -> tuple[Tensor, Tensor]:
         """Return the (n, 3) fused actions in the map frame, and a loss against their saturating."""
@@ -89,7 +99,9 @@ class ActorNetwork(SetEncoder):
             reference = seen.turned(seen.feature("reference_action"))
             actions = torch.lerp(reference, actions, gate.sigmoid())
         saturation = (torch.cat([drive, gate / 2], 1).abs() - SATURATED).relu().square().mean()
-        return actions, saturation
+        if (bounded := seen.bounded(actions, self.bound)) is not actions:
+            saturation = saturation + (actions - bounded).square().mean()
+        return bounded, saturation
 
 
 def critic_values(

@@ -14,6 +14,7 @@ from uav_learning.training.checkpoints import State
 from uav_learning.training.replay import Replay, sample
 from uav_residual_policy.actor import KIND
 from uav_residual_policy.exploration import Explorer
+from uav_residual_policy.learning.networks import FULL_RANGE, ActorNetwork
 from uav_residual_policy.learning.td3 import Td3
 from uav_residual_policy.observation.layout import FeatureSet
 from uav_residual_policy.transitions import TRANSITION
@@ -34,12 +35,13 @@ class ResidualLearner(Td3):
         seed: int,
         recorded: Records,
         environment: Environment | None,
+        bound: float = FULL_RANGE,
     ) -> None:
         """Start from the `recorded` transitions of the demonstrations.
 
         Without an environment it stays offline. With `features.always`, it only clones.
         """
-        super().__init__(settings, features.always, seed)
+        super().__init__(settings, features.always, seed, FULL_RANGE if features.always else bound)
         self._features, self._recorded, self._environment = features, recorded, environment
         self._successful = recorded[recorded["successful"] == 1]
         self._replay = Replay(settings.replay, TRANSITION)
@@ -74,8 +76,7 @@ class ResidualLearner(Td3):
         assert self._environment
         rng = np.random.default_rng([self.seed, self.updates])
         spread = self._settings.exploration * self.cooling
-        weights = self.exported(self.actor, KIND, **self._features._asdict())
-        explorer_of = partial(Explorer, weights, spread)
+        explorer_of = partial(Explorer, self._weights(self.actor), spread)
         self._replay.add_newest(self._environment(explorer_of, rng))
 
     def _reinforce(self) -> dict[str, float]:
@@ -95,7 +96,10 @@ class ResidualLearner(Td3):
 
     def weights(self) -> Weights:
         """Return the average of the recent actors."""
-        return self.exported(self.averaged_actor, KIND, **self._features._asdict())
+        return self._weights(self.averaged_actor)
+
+    def _weights(self, actor: ActorNetwork) -> Weights:
+        return self.exported(actor, KIND, bound=actor.bound, **self._features._asdict())
 
     def state(self) -> State:
         """Add the replay to the learner's state."""

@@ -12,6 +12,7 @@ from uav_learning.training.learner import SATURATION_WEIGHT, Learner, target_cop
 from uav_learning.training.set_encoder import SetEncoder
 from uav_residual_policy.learning.networks import (
     CRITIC,
+    FULL_RANGE,
     ActorNetwork,
     ObservationBatch,
     critic_values,
@@ -24,10 +25,16 @@ class Td3(Learner):
 
     observation_version = VERSION
 
-    def __init__(self, settings: TrainingSettings, replaces_tracker: bool, seed: int) -> None:
+    def __init__(
+        self,
+        settings: TrainingSettings,
+        replaces_tracker: bool,
+        seed: int,
+        bound: float = FULL_RANGE,
+    ) -> None:
         super().__init__(seed, settings.cooling_updates)
         self._settings = settings
-        self.actor = ActorNetwork(settings, replaces_tracker)
+        self.actor = ActorNetwork(settings, replaces_tracker, bound)
         self.critics = nn.ModuleList(SetEncoder(CRITIC, settings) for _ in range(settings.critics))
         self.target_actor, self.target_critics = target_copy(self.actor), target_copy(self.critics)
         self.averaged_actor = target_copy(self.actor)
@@ -50,7 +57,8 @@ class Td3(Learner):
         clip that the paper omits. The reward and the discount span a transition of several steps.
         """
         after = ObservationBatch.of(batch["next_observation"], self.device)
-        action = after.limited(self.smoothed(self.target_actor(after)[0], self._settings.smoothing))
+        action = self.smoothed(self.target_actor(after)[0], self._settings.smoothing)
+        action = after.bounded(after.limited(action), self.actor.bound)
         value = critic_values(self.target_critics, after, action, self._column(batch, "shielded"))
         return self._column(batch, "reward") + self._column(batch, "discount") * value.amin(0)
 

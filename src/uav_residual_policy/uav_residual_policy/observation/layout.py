@@ -74,11 +74,12 @@ OWN_INPUTS = columns(OWN, "heading").start
 
 
 class FeatureSet(NamedTuple):
-    """Which optional features a policy observes, and whether it also acts away from conflict."""
+    """Which optional features a policy observes, and where it acts."""
 
     walls: bool = True
     claims: bool = True
     always: bool = False  # also away from conflict, for a policy that replaces the tracker
+    threat_miss: float = 2.25  # a neighbour is a threat if it passes within so many separations
 
 
 class Observations(NamedTuple):

@@ -21,35 +21,42 @@ from uav_residual_policy.observation.layout import (
     Observations,
 )
 from uav_residual_policy.observation.own import fill_own
-from uav_residual_policy.observation.threats import fill_claims, fill_threat, rank_threats
+from uav_residual_policy.observation.threats import Caution, fill_claims, fill_threat, rank_threats
 from uav_residual_policy.observation.walls import fill_walls
 
 _OFF_ROUTE = 0.5  # hard separations; after a dodge, the policy also flies the way back
+_LATENESS = 2.0  # times the age of the oldest message that a UAV flies on
 
 
 def observe(perception: Perception, features: FeatureSet) -> Observations:
     """Observe the UAVs that the policy acts for. Their commands must hold the tracker's part."""
     chosen = np.empty((len(perception.rows), 2 + MOST_THREATS), np.int64)
-    ranks = np.empty(MOST_THREATS)
+    scene, settings, ranks = perception.scene, perception.mission.settings, np.empty(MOST_THREATS)
+    oldest_s = perception.fleet.mission.margins.oldest_steps * settings.world.step_s
+    caution = Caution(features.threat_miss * settings.separation.hard_m, _LATENESS * oldest_s)
     chosen = chosen[
-        : _choose(perception.scene, perception.neighbours, features.always, chosen, ranks)
+        : _choose(scene, perception.neighbours, features.always, caution, chosen, ranks)
     ]
     own = np.zeros((len(chosen), OWN_WIDTH), np.float32)
     threats = np.zeros((len(chosen), MOST_THREATS, THREAT_WIDTH), np.float32)
     if len(chosen):
         named = own.view(OWN)[:, 0], threats.view(THREAT)[:, :, 0]
-        _fill(perception.scene, chosen, features.walls, features.claims, *named)
+        _fill(scene, chosen, features.walls, features.claims, caution.late_s, *named)
     return Observations(chosen[:, 0].copy(), own, threats, chosen[:, 1].copy())
 
 
 @kernel
-def _choose(scene: Scene, near: Neighbours, always: bool, chosen: Ints, ranks: Floats) -> int:
+def _choose(
+    scene: Scene, near: Neighbours, always: bool, caution: Caution, chosen: Ints, ranks: Floats
+) -> int:
     """Write a row for each UAV to observe: its index, its count of threats, and their rows."""
     found, off_route_m = 0, _OFF_ROUTE * scene.settings.separation.hard_m
     for index, row in enumerate(scene.rows):
         if has_right_of_way(scene.uavs[row], scene.settings) and not always:
             continue
-        count = rank_threats(scene, row, neighbours_of(near, index), chosen[found, 2:], ranks)
+        count = rank_threats(
+            scene, row, neighbours_of(near, index), caution, chosen[found, 2:], ranks
+        )
         if count or always or scene.commands[row].deviation_m > off_route_m:
             chosen[found, 0], chosen[found, 1], found = index, count, found + 1
     return found
@@ -57,7 +64,13 @@ def _choose(scene: Scene, near: Neighbours, always: bool, chosen: Ints, ranks: F
 
 @kernel
 def _fill(
-    scene: Scene, chosen: Ints, sees_walls: bool, sees_claims: bool, own: Records, threats: Records
+    scene: Scene,
+    chosen: Ints,
+    sees_walls: bool,
+    sees_claims: bool,
+    late_s: float,
+    own: Records,
+    threats: Records,
 ) -> None:
     uavs, commands, rows, _, space, settings = scene
     for index in range(len(chosen)):
@@ -70,4 +83,4 @@ def _fill(
             other, threat = uavs[chosen[index, 2 + place]], threats[index, place]
             fill_threat(uav, vec(command.course_mps), heading, other, settings, threat)
             if sees_claims:
-                fill_claims(uav, heading, other, settings, threat)
+                fill_claims(uav, heading, other, late_s, settings, threat)

@@ -1,6 +1,7 @@
 """Threats: the neighbours that a UAV may come into conflict with, and its features of each."""
 
 import math
+from typing import NamedTuple
 
 from uav_core.arrays import Floats, Ints, Record
 from uav_core.fleet.neighbours import closest_approach, offset_m
@@ -35,18 +36,27 @@ from uav_residual_policy.observation.body import (
 
 # In the observation's units.
 _HORIZON = 6.5
-_THREATENING_MISS = 2.25
 _THREATENING_LAYERS = 1.5  # vertical separations
 _MISS_PER_TIME = 0.3  # a later approach ranks as a wider one
 _MISS_PER_DISTANCE = 0.05
 
 
+class Caution(NamedTuple):
+    """How early a neighbour counts as a threat."""
+
+    miss_m: float  # it passes nearer than this
+    # With late messages, the shield keeps claims apart that are longer by about so much flight.
+    late_s: float
+
+
 @kernel
-def rank_threats(scene: Scene, row: int, others: Ints, rows: Ints, ranks: Floats) -> int:
+def rank_threats(
+    scene: Scene, row: int, others: Ints, caution: Caution, rows: Ints, ranks: Floats
+) -> int:
     """Write a UAV's most urgent `others` into `rows`, in order, and count them."""
     count, course_mps = 0, vec(scene.commands[row].course_mps)
     for other in others:
-        rank = _rank_m(scene.uavs[row], course_mps, scene.uavs[other], scene.settings)
+        rank = _rank_m(scene.uavs[row], course_mps, scene.uavs[other], caution, scene.settings)
         if rank == math.inf or (count == len(rows) and rank >= ranks[count - 1]):
             continue
         count = min(count + 1, len(rows))
@@ -67,9 +77,13 @@ def _approach(
 
 
 @kernel
-def _claim_gap_m(uav: Record, other: Record, ahead_s: float, settings: Settings) -> Vec:
+def _claim_gap_m(
+    uav: Record, other: Record, ahead_s: float, late_s: float, settings: Settings
+) -> Vec:
     """Return the shortest way between two claims, once both UAVs have coasted for a while."""
     (a, b), (c, d) = claim(uav, settings), claim(other, settings)
+    b = add_scaled(b, vec(uav.velocity_mps), late_s)
+    d = add_scaled(d, vec(other.velocity_mps), late_s)
     drift_mps = sub(vec(other.velocity_mps), vec(uav.velocity_mps))
     c, d = add_scaled(c, drift_mps, ahead_s), add_scaled(d, drift_mps, ahead_s)
     on_own, on_other = closest_points(a, b, c, d)
@@ -87,13 +101,15 @@ def _is_in_another_layer(uav: Record, course_mps: Vec, other: Record, settings: 
 
 
 @kernel
-def _rank_m(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> float:
+def _rank_m(
+    uav: Record, course_mps: Vec, other: Record, caution: Caution, settings: Settings
+) -> float:
     """Return a distance that is the smaller the more urgent a neighbour is; or infinity."""
     if not is_airborne(other) or outranks(uav, other, settings):
         return math.inf
     if is_layered(settings) and _is_in_another_layer(uav, course_mps, other, settings):
         return math.inf
-    limit_m, rank_m = _THREATENING_MISS * settings.separation.hard_m, math.inf
+    limit_m, rank_m = caution.miss_m, math.inf
     later_m_per_s = _MISS_PER_TIME * unit_speed_mps(uav, settings)
     for velocity_mps in (vec(uav.velocity_mps), course_mps):
         miss_m, in_s = _approach(uav, velocity_mps, other, settings)
@@ -101,7 +117,7 @@ def _rank_m(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> 
             rank_m = min(rank_m, norm(miss_m) + later_m_per_s * in_s)
     # Claims can meet though the UAVs never will, and the shield would then act.
     for ahead_s in (0.0, unit_time_s(uav, settings)):
-        apart_m = norm(_claim_gap_m(uav, other, ahead_s, settings))
+        apart_m = norm(_claim_gap_m(uav, other, ahead_s, caution.late_s, settings))
         if apart_m < limit_m:
             rank_m = min(rank_m, apart_m + later_m_per_s * ahead_s)
     return rank_m + _MISS_PER_DISTANCE * distance(vec(uav.position_m), vec(other.position_m))
@@ -145,11 +161,11 @@ def fill_threat(
 
 @kernel
 def fill_claims(
-    uav: Record, heading: Vec, other: Record, settings: Settings, threat: Record
+    uav: Record, heading: Vec, other: Record, late_s: float, settings: Settings, threat: Record
 ) -> None:
     """Write the THREAT features of the gap between two UAVs' claims, now and a little later."""
-    size_m, gap_m = settings.separation.hard_m, _claim_gap_m(uav, other, 0.0, settings)
+    size_m, gap_m = settings.separation.hard_m, _claim_gap_m(uav, other, 0.0, late_s, settings)
     store(threat.claim_direction, turned(_direction(gap_m, settings), heading))
     threat.claim_slack = math.asinh(4.0 * (norm(gap_m) / size_m - 1.0)) / 2.0
-    later_m = norm(_claim_gap_m(uav, other, unit_time_s(uav, settings) / 2.0, settings))
+    later_m = norm(_claim_gap_m(uav, other, unit_time_s(uav, settings) / 2.0, late_s, settings))
     threat.claim_slack_soon = math.asinh(4.0 * (later_m / size_m - 1.0)) / 2.0

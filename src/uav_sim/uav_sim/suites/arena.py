@@ -41,13 +41,16 @@ SETTINGS = {
     "orca.buffer_m": 1,
     "orca.wall_margin_m": 1.5,
 }
-FLEETS = (5, 8, 10)
+PAPER_FLEETS = (5, 8, 10)
+FLEETS = (*PAPER_FLEETS, 20, 40)
+FLIGHT_S = 60.0  # the most that a UAV may take
 SIDE_M = 100.0
 DISCS = 6
 
 _RADII_M = (3.0, 7.0)
 _SHORTEST_TRIP_M = 60.0
-_DEPARTURES_APART_S = 2.0
+_DEPARTURES_APART_S, _DEPARTURES_WITHIN_S = 2.0, 20.0
+_DEADLINE_SHARE, _DEADLINE_SLACK_S = 1.2, 2.0  # of the straight line at top speed, and on top
 _ROOM_M = 2.5  # between a vertiport and a disc, or the arena's edge
 _MOST_DRAWS = 10_000
 
@@ -70,8 +73,22 @@ def with_discs(arena: Mission, rng: Generator, count: int = DISCS) -> Mission:
     return Mission(arena.spec, with_prisms(arena.city, names, discs, heights_m, np.zeros(count)))
 
 
-def next_flight(arena: Mission, before: list[Flight], rng: Generator) -> Flight:
-    """Draw the timetable's next flight. Starts keep the soft separation, and so do goals."""
+def for_fleet(count: int) -> dict[str, float]:
+    """Return the settings that leave the last UAV of a larger fleet its `FLIGHT_S`."""
+    steps = (_DEPARTURES_WITHIN_S + FLIGHT_S) / SETTINGS["world.step_s"]
+    return {} if count in PAPER_FLEETS else {"world.max_steps": round(steps)}
+
+
+def scheduled(flight: Flight, number: int, count: int, way_m: float) -> Flight:
+    """Give the flight with this number, of `count`, its departure, and a deadline for its way."""
+    depart_s = number * min(_DEPARTURES_APART_S, _DEPARTURES_WITHIN_S / count)
+    due_s = depart_s + _DEADLINE_SHARE * way_m / flight.max_speed_mps + _DEADLINE_SLACK_S
+    times = {"depart_s": depart_s, "arrive_by_s": due_s, "max_flight_s": FLIGHT_S}
+    return flight.model_copy(update=times)
+
+
+def next_flight(arena: Mission, before: list[Flight], count: int, rng: Generator) -> Flight:
+    """Draw the next of `count` flights. Starts keep the soft separation, and so do goals."""
     settings = arena.settings
 
     def is_free(point_m: Vec, others: list[Place]) -> bool:
@@ -88,13 +105,13 @@ def next_flight(arena: Mission, before: list[Flight], rng: Generator) -> Flight:
             and is_free(goal_m, [flight.goal for flight in before])
         ):
             return None
-        return Flight(
+        flight = Flight(
             id=f"uav{len(before) + 1}",
             start=Place(point_m=start_m),
             goal=Place(point_m=goal_m),
             max_speed_mps=settings.vehicle.max_speed_mps,
-            depart_s=_DEPARTURES_APART_S * len(before),
         )
+        return scheduled(flight, len(before), count, math.dist(start_m, goal_m))
 
     return first_found(draw, _MOST_DRAWS, "starts and goals that keep the soft separation")
 
@@ -104,7 +121,7 @@ def timetable(count: int, area: TaskArea, rng: Generator) -> list[Trip]:
     trips: list[Trip] = []
 
     def draw() -> Trip | None:
-        return area.planned(next_flight(area.mission, [t.flight for t in trips], rng))
+        return area.planned(next_flight(area.mission, [t.flight for t in trips], count, rng))
 
     while len(trips) < count:
         trips.append(first_found(draw, 100, "a way between the discs"))

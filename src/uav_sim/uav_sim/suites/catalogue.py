@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from uav_core.mission.model import Mission
 from uav_core.settings.flight import Ablation
-from uav_sim.suites import arena, crowds, intrusions, stress, traffic
+from uav_sim.suites import arena, crowds, district, intrusions, stress, traffic
 from uav_sim.suites.trips import TaskArea, Trip
 
 PAPER_MAX_STEPS = 4000
-SCHEDULE = "schedule"
+SCHEDULE, SCHEDULE_3D = "schedule", "schedule-3d"
 
 Draw = Callable[[TaskArea, Generator], list[Trip]]  # draws the trips of one episode
 
@@ -44,6 +44,7 @@ class Case:
 _SINGLE = Family("single", partial(TaskArea.random_trips, count=1), 1, 1)
 _NOMINAL = Family("nominal", partial(TaskArea.random_trips, count=stress.FLEET), stress.FLEET, 1)
 _SPEEDS_MPS = (10, 15, 20)
+_MEETINGS = {"head-on": stress.head_on, "crossing": stress.crossing}
 
 
 def _own_family(name: str, draw: Draw, size: int, pictured: int, count: int) -> Case:
@@ -68,8 +69,8 @@ SUITES: dict[str, list[Case]] = {
     ],
     "nominal": [Case("nominal", _NOMINAL, 1000)],
     "stress": [
-        _own_family("head-on", stress.head_on, stress.FLEET, 2, 1000),
-        _own_family("crossing", stress.crossing, stress.FLEET, 2, 1000),
+        _own_family(name, partial(stress.among_others, draw), stress.FLEET, 2, 1000)
+        for name, draw in _MEETINGS.items()
     ],
     "crowd": [
         _own_family("ring-16", partial(crowds.ring, 16), 16, 16, 100),
@@ -78,9 +79,15 @@ SUITES: dict[str, list[Case]] = {
         _own_family("dense-200", crowds.dense, 200, 8, 25),
     ],
     SCHEDULE: [
-        Case(f"{n}", Family(f"{n} UAVs", partial(arena.timetable, n), n, n, arena.with_discs), 1000)
+        Case(
+            f"{n}",
+            Family(f"{n} UAVs", partial(arena.timetable, n), n, n, arena.with_discs),
+            1000 if n in arena.PAPER_FLEETS else 250,
+            arena.for_fleet(n),
+        )
         for n in arena.FLEETS
     ],
+    SCHEDULE_3D: [_own_family("10", district.timetable, district.FLEET, district.FLEET, 1000)],
 }
 SUITES["robustness"] = SUITES["stress"] + SUITES["crowd"]
 SUITES["intruder"] = [
@@ -95,6 +102,12 @@ SUITES["traffic"] = [
     )
 ]
 
+# For training: the stress tasks without the flight before and after the meeting, or other UAVs.
+MEETINGS_ONLY = [
+    _own_family(name, partial(stress.meeting_only, draw), 2, 2, 1000)
+    for name, draw in _MEETINGS.items()
+]
+
 DISTURBED = {
     "disturbance.delay_s": 0.3,
     "disturbance.message_loss": 0.1,
@@ -104,6 +117,7 @@ DISTURBED = {
 # A suite's own defaults, which the user's settings override.
 SUITE_SETTINGS: dict[str, Mapping[str, float]] = {
     SCHEDULE: arena.SETTINGS,
+    SCHEDULE_3D: district.SETTINGS,
     "robustness": DISTURBED,
     "traffic": {"departures.enabled": True, "world.max_steps": 100_000},
 }

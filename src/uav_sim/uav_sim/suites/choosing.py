@@ -13,7 +13,15 @@ from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
 from uav_core.support.errors import InputError, suggest
 from uav_sim.suites import arena
-from uav_sim.suites.catalogue import PAPER_MAX_STEPS, SCHEDULE, SUITE_SETTINGS, SUITES, Case, Family
+from uav_sim.suites.catalogue import (
+    PAPER_MAX_STEPS,
+    SCHEDULE,
+    SCHEDULE_3D,
+    SUITE_SETTINGS,
+    SUITES,
+    Case,
+    Family,
+)
 from uav_sim.suites.presets import PRESETS
 
 _SCENARIO_EPISODES = 10
@@ -29,7 +37,7 @@ def is_in_a_city(name: str) -> bool:
 
 def default_controller(name: str) -> str:
     """Return the controller that flies a suite or scenario if the user names none."""
-    return "apf-maddpg" if name == SCHEDULE else DEFAULT_CONTROLLER
+    return "apf-maddpg" if name in (SCHEDULE, SCHEDULE_3D) else DEFAULT_CONTROLLER
 
 
 def suite_mission(city: str, settings: Settings, suite: str, preset: str | None = None) -> Mission:
@@ -39,7 +47,9 @@ def suite_mission(city: str, settings: Settings, suite: str, preset: str | None 
     if city == DEFAULT_CITY and settings.airspace.margin_m is None:
         settings = settings.changed({"airspace.margin_m": _ASTANA_MARGIN_M})
     buildings = load_city(city)
-    return empty_mission(as_cuboids(buildings) if preset else buildings, settings, title=suite)
+    return empty_mission(
+        as_cuboids(buildings) if preset == "paper" else buildings, settings, title=suite
+    )
 
 
 def choose(

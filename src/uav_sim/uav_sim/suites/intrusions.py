@@ -22,19 +22,29 @@ _EARLIEST_HIT_S = 5.0
 _TRIES = 20_000
 
 
-def _aimed(area: TaskArea, trip: Trip, step: int, direction: Floats, rng: Generator) -> list[Trip]:
+def _aimed(area: TaskArea, trip: Trip, step: int, direction: Floats, rng: Generator) -> Trip:
     """Add an intruder that meets the UAV where it would be at this step, flying alone."""
     speed_mps = _SPEEDS_MPS[1] if rng.random() < _AT_TOP_SPEED else rng.uniform(*_SPEEDS_MPS)
-    step_s = area.mission.settings.world.step_s
+    step_s, depart_s = area.mission.settings.world.step_s, trip.flight.depart_s
+    hit_s = depart_s + step * step_s
     track = tuple(
-        (time_s, *as_vec(trip.alone_m[step] + direction * speed_mps * (time_s - step * step_s)))
-        for time_s in (0.0, 3.0 * len(trip.alone_m) * step_s)
+        (time_s, *as_vec(trip.alone_m[step] + direction * speed_mps * (time_s - hit_s)))
+        for time_s in (0.0, depart_s + 3.0 * len(trip.alone_m) * step_s)
     )
-    return [replace(trip, intruders=(Intruder(id="intruder", track=track),))]
+    intruder = Intruder(id=f"intruder {trip.flight.id}".strip(), track=track)
+    return replace(trip, intruders=(intruder,))
+
+
+def aimed_from_any_side(area: TaskArea, trip: Trip, rng: Generator) -> Trip:
+    """Add an intruder that may come from any side, at any point of the trip."""
+    steps, slope = len(trip.alone_m), rng.uniform(-_STEEPEST_RAD, _STEEPEST_RAD)
+    first = min(round(_EARLIEST_HIT_S / area.mission.settings.world.step_s), steps // 2)
+    direction = heading(rng.uniform(0, math.tau)) * math.cos(slope) + [0, 0, math.sin(slope)]
+    return _aimed(area, trip, int(rng.integers(first, steps)), direction, rng)
 
 
 def in_open_air(area: TaskArea, rng: Generator) -> list[Trip]:
-    """Draw a trip in open air, whose intruder may come from any side, at any point of it."""
+    """Draw a trip in open air, with an intruder."""
 
     def draw() -> Trip | None:
         start_m = area.at_height(area.spot(rng), rng.uniform(area.lowest_m, area.highest_m))
@@ -43,10 +53,7 @@ def in_open_air(area: TaskArea, rng: Generator) -> list[Trip]:
         return area.trip(start_m, goal_m) if is_open and area.is_open(start_m, goal_m) else None
 
     trip = first_found(draw, _TRIES, "300 m of open air, 30 m from every building")
-    steps, slope = len(trip.alone_m), rng.uniform(-_STEEPEST_RAD, _STEEPEST_RAD)
-    first = min(round(_EARLIEST_HIT_S / area.mission.settings.world.step_s), steps // 2)
-    direction = heading(rng.uniform(0, math.tau)) * math.cos(slope) + [0, 0, math.sin(slope)]
-    return _aimed(area, trip, int(rng.integers(first, steps)), direction, rng)
+    return [aimed_from_any_side(area, trip, rng)]
 
 
 def in_canyon(area: TaskArea, rng: Generator) -> list[Trip]:
@@ -56,4 +63,4 @@ def in_canyon(area: TaskArea, rng: Generator) -> list[Trip]:
     backwards = (start_m - goal_m) / np.linalg.norm(start_m - goal_m)
     middle_m = goal_m + CANYON_LEAD_M * backwards
     step = int(np.linalg.norm(trip.alone_m - middle_m, axis=1).argmin())
-    return _aimed(area, trip, step, backwards, rng)
+    return [_aimed(area, trip, step, backwards, rng)]

@@ -4,14 +4,17 @@ A pair counts only if it loses separation under the bare reference, and meets in
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from uav_core.arrays import Floats
+from uav_core.mission.flights import Place
 from uav_core.numeric.vectors import as_vec
+from uav_sim.engine.solo import fly_alone
 from uav_sim.suites.gaps import is_in_gap
 from uav_sim.suites.trips import TRIP_M, NoPlaceError, TaskArea, Trip, heading
 
@@ -22,10 +25,42 @@ _SHORTEST_HALF_M = 60.0
 _SETTLED_STEPS = 40  # a meeting lies at least this far from either end of both flights
 _OPPOSED_RAD = math.radians(150)
 _CROSSING_RAD = (math.radians(45), math.radians(135))
+_KEPT_STEPS = (-80, 65)  # of a flight that is cut down to its meeting
+
+DrawPair = Callable[[TaskArea, Generator], "Meeting"]
 
 
-def head_on(area: TaskArea, rng: Generator) -> list[Trip]:
-    """Draw five trips, of which two share a route in opposite directions and meet in a gap."""
+def among_others(draw_pair: DrawPair, area: TaskArea, rng: Generator) -> list[Trip]:
+    """Draw five trips: a pair that meets, and three at random."""
+    return area.random_trips(rng, FLEET, draw_pair(area, rng).trips)
+
+
+def meeting_only(draw_pair: DrawPair, area: TaskArea, rng: Generator) -> list[Trip]:
+    """Draw a pair that meets, and keep only the parts of their routes around the meeting."""
+    meeting = draw_pair(area, rng)
+    first, second = (_cut(area, trip, meeting.point_m) for trip in meeting.trips)
+    return Meeting(area, first, second, _step_nearest_to(first, meeting.point_m)).trips
+
+
+def _cut(area: TaskArea, trip: Trip, point_m: Floats) -> Trip:
+    flown_m = np.linalg.norm(np.diff(trip.alone_m, axis=0), axis=1).cumsum()
+    step = _step_nearest_to(trip, point_m)
+    route = trip.route
+    first_m, last_m = flown_m.take(step + np.array(_KEPT_STEPS), mode="clip")
+    inner_m = route.points_m[(route.arcs_m > first_m) & (route.arcs_m < last_m)]
+    start_m, goal_m = route.points_at_m([first_m, last_m])
+    route = replace(route, points_m=np.vstack([start_m, inner_m, goal_m]))
+    ends = {"start": Place(point_m=as_vec(start_m)), "goal": Place(point_m=as_vec(goal_m))}
+    flight = trip.flight.model_copy(update=ends)
+    return Trip(flight, route, fly_alone(area.mission, flight, route))
+
+
+def _step_nearest_to(trip: Trip, point_m: Floats) -> int:
+    return int(np.linalg.norm(trip.alone_m - point_m, axis=1).argmin())
+
+
+def head_on(area: TaskArea, rng: Generator) -> "Meeting":
+    """Draw two trips that share a route in opposite directions, and meet in a gap."""
     for shrink in _shrinking(bool(area.gaps)):
         gap = area.gaps[rng.integers(len(area.gaps))]
         bearing = math.atan2(gap.direction[1], gap.direction[0]) + math.pi * rng.integers(2)
@@ -36,14 +71,14 @@ def head_on(area: TaskArea, rng: Generator) -> list[Trip]:
         if not steps or not (back := area.trip(*ends_m[::-1])):
             continue
         for step in rng.permutation(steps)[:20]:
-            meeting = _Meeting(area, out, back, step)
+            meeting = Meeting(area, out, back, step)
             if meeting.is_loss and meeting.angle_rad >= _OPPOSED_RAD and meeting.is_in_gap():
-                return area.random_trips(rng, FLEET, meeting.trips)
+                return meeting
     raise NoPlaceError("a gap at most 30 m wide between buildings, which two routes share")
 
 
-def crossing(area: TaskArea, rng: Generator) -> list[Trip]:
-    """Draw five trips, of which two meet as their routes cross at 45 to 135 degrees."""
+def crossing(area: TaskArea, rng: Generator) -> "Meeting":
+    """Draw two trips that meet as their routes cross at 45 to 135 degrees."""
     for attempt, shrink in enumerate(_shrinking(True)):
         if attempt % 8 == 0:
             first = area.random_trip(rng)
@@ -56,9 +91,9 @@ def crossing(area: TaskArea, rng: Generator) -> list[Trip]:
         ends_m = _ends_around(area, rng, first.alone_m[step], bearing, shrink)
         second = ends_m and area.trip(*ends_m)
         if second and len(second.alone_m) > 2 * _SETTLED_STEPS:
-            meeting = _Meeting(area, first, second, _nearest_step(first, second))
+            meeting = Meeting(area, first, second, _nearest_step(first, second))
             if meeting.is_loss and _CROSSING_RAD[0] <= meeting.angle_rad <= _CROSSING_RAD[1]:
-                return area.random_trips(rng, FLEET, meeting.trips)
+                return meeting
     raise NoPlaceError("two routes that cross")
 
 
@@ -99,12 +134,13 @@ def _nearest_step(trip: Trip, other: Trip) -> int:
     )
 
 
-class _Meeting:
+class Meeting:
     """Two trips, with one delayed so that both reach the first's position at `step` together."""
 
     def __init__(self, area: TaskArea, first: Trip, second: Trip, step: int) -> None:
         self._area, settings = area, area.mission.settings
-        second_step = int(np.linalg.norm(second.alone_m - first.alone_m[step], axis=1).argmin())
+        self.point_m = first.alone_m[step]
+        second_step = _step_nearest_to(second, self.point_m)
         leads = (max(step - second_step, 0), max(second_step - step, 0))
         self.trips = [
             first.delayed(leads[1] * settings.world.step_s),

@@ -24,6 +24,7 @@ from uav_residual_policy.transitions import TRANSITION, Collector
 from uav_sim.analysis.playback import Playback, playbacks
 from uav_sim.engine.recording import record
 from uav_sim.suites.tasks import Tasks
+from uav_sim.training.conditions import Conditions, calm_conditions
 from uav_sim.training.retracking import retrack
 from uav_sim.training.task_pool import FlightJob, TaskPool, TaskSet
 from uav_sim.workers.base import in_order
@@ -36,13 +37,13 @@ _PARTS = 2  # a fixed number, so that a seed repeats on any number of cores
 def record_teacher(pool: TaskPool, seed: int, folder: Path) -> None:
     """Write a bag for each city, with the shield off and, if training uses it, on."""
     training, rng = pool.settings.training, np.random.default_rng(seed)
-    kinds = list(product(map(TaskSet, pool.cities), pool.shields))
+    kinds = list(product(map(TaskSet, pool.cities), calm_conditions(training)))
     shares = np.array_split(range(training.demonstrations), len(kinds))
     jobs = []
-    for number, ((task_set, shield), share) in enumerate(zip(kinds, shares, strict=True)):
+    for number, ((task_set, conditions), share) in enumerate(zip(kinds, shares, strict=True)):
         if len(share):
             picks = pool.mix(task_set).random(len(share), rng)
-            fly = partial(_record, shield, folder / f"teacher-{number}")
+            fly = partial(_record, conditions.shield, folder / f"teacher-{number}")
             jobs.append(FlightJob(task_set, picks, fly))
     pool.fly(jobs)
 
@@ -128,18 +129,21 @@ def fly_round(
     training, city = pool.settings.training, int(rng.integers(len(pool.cities)))
     task_set = TaskSet(city, is_flat=bool(rng.random() < training.flat_share))
     picks = pool.mix(task_set).random(training.round_episodes, rng)
-    shield = bool(rng.random() < training.shielded_share)
     jobs = []
     for part, own_rng in enumerate(rng.spawn(min(_PARTS, len(picks)))):
-        fly = partial(_collect, controller_of(own_rng), shield, features)
+        conditions = Conditions.random(training, own_rng)
+        fly = partial(_collect, controller_of(own_rng), conditions, features)
         jobs.append(FlightJob(task_set, picks[part::_PARTS], fly))
     return np.concatenate(pool.fly(jobs))
 
 
-def _collect(controller: Controller, shield: bool, features: FeatureSet, tasks: Tasks) -> Records:
+def _collect(
+    controller: Controller, conditions: Conditions, features: FeatureSet, tasks: Tasks
+) -> Records:
     settings = tasks.mission.settings
     max_steps = min(round(_PATIENCE * tasks.alone_steps.max()), settings.world.max_steps)
-    tasks = tasks.but(shield=shield, settings=settings.changed({"world.max_steps": max_steps}))
+    tasks = tasks.but(settings=settings.changed({"world.max_steps": max_steps}))
+    tasks = conditions.imposed_on(tasks)
     # The fleet exists only once the engine flies.
     collector_of = cache(lambda fleet: Collector(fleet, features))
     totals = tasks.fly(controller, lambda world: collector_of(world.fleet).add())

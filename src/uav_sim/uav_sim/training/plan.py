@@ -3,9 +3,9 @@
 import math
 from argparse import Namespace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from uav_core import __version__
 from uav_core.city.catalogue import BUNDLED, FLAT_CITIES
@@ -16,7 +16,7 @@ from uav_core.support.files import file_errors, replace_file
 from uav_core.support.model import Model
 from uav_marl.algorithms import RECIPES
 from uav_residual_policy.observation.layout import FeatureSet
-from uav_sim.suites import arena
+from uav_sim.suites import arena, district
 from uav_sim.suites.presets import MARL_PRESETS, PRESETS
 
 PLAN_FILE = "training.json"
@@ -29,12 +29,19 @@ _ALGORITHM_SETTINGS: dict[str, dict[str, float]] = {
     "ddpg": {"training.critics": 1, "training.actor_delay": 1, "training.smoothing": 0},
     "bc": {},
 }
+_SEEN_PAST_REWARD = 1.25  # a policy must see a neighbour before its nearness costs anything
+# What a training of format 1 did, in the settings that it does not hold.
+_FORMAT_1: dict[str, dict[str, Any]] = {
+    "reward": {"conflict_rate": 0},
+    "training": {"disturbed_share": 0, "unlike_share": 0, "intruders": False, "whole_trips": True},
+    "marl": {"encoded": False},
+}
 
 
 class TrainingPlan(Model):
     """A training's algorithm, seed, data, budget and settings, as kept in training.json."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     software_version: str = __version__
     algorithm: str
     preset: str | None
@@ -46,11 +53,22 @@ class TrainingPlan(Model):
     minutes: float | None
     settings: Settings
 
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("format_version") == 1:
+            own = given["settings"]
+            sections = {name: own.get(name, {}) | old for name, old in _FORMAT_1.items()}
+            return given | {"format_version": 2, "settings": own | sections}
+        return given
+
     @property
     def features(self) -> FeatureSet:
         """The optional features that the residual policy observes."""
         training = self.settings.training
-        return FeatureSet(training.wall_features, training.claim_features, self.algorithm == "bc")
+        usual = FeatureSet(training.wall_features, training.claim_features, self.algorithm == "bc")
+        rewarded = 1.0 + self.settings.reward.proximity_m / self.settings.separation.hard_m
+        return usual._replace(threat_miss=max(usual.threat_miss, _SEEN_PAST_REWARD * rewarded))
 
     @property
     def budget(self) -> tuple[float, float]:
@@ -75,13 +93,18 @@ def new_plan(options: Namespace) -> TrainingPlan:
 def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
     if options.algorithm not in RECIPES:
         defaults = stages | _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
-        cities = options.city or FLAT_CITIES
-    elif given := [f"--{name}" for name in ("bags", "offline", "city") if getattr(options, name)]:
-        raise InputError(
-            f"{options.algorithm} learns by flying in arenas of its own, so it takes no {given[0]}"
-        )
+        cities = options.city or (FLAT_CITIES if options.preset else BUNDLED)
+    elif given := [f"--{name}" for name in ("bags", "offline") if getattr(options, name)]:
+        raise InputError(f"{options.algorithm} learns by flying, so it takes no {given[0]}")
+    elif options.preset and (options.city or options.preset not in MARL_PRESETS):
+        raise InputError(f"{options.algorithm} has only the preset paper, which takes no --city")
+    elif options.city:
+        defaults, cities = dict(district.SETTINGS), options.city
     else:
         defaults, cities = arena.SETTINGS | MARL_PRESETS.get(options.preset, {}), []
+    settings = Overrides(options.config, options.set, defaults).settings()
+    if options.algorithm in RECIPES and cities:
+        _check_3d(options.algorithm, settings)
     return TrainingPlan(
         algorithm=options.algorithm,
         preset=options.preset,
@@ -93,8 +116,15 @@ def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
         offline=options.offline,
         steps=options.steps or (None if options.minutes else DEFAULT_UPDATES),
         minutes=options.minutes,
-        settings=Overrides(options.config, options.set, defaults).settings(),
+        settings=settings,
     )
+
+
+def _check_3d(algorithm: str, settings: Settings) -> None:
+    if RECIPES[algorithm].has_barrier:
+        raise InputError(f"{algorithm} takes no --city: its barrier function is for flat flight")
+    if settings.airspace.is_flat or not settings.marl.ego_centric:
+        raise InputError("with --city, the airspace must not be flat, nor marl.ego_centric false")
 
 
 def resumed_plan(options: Namespace, folder: Path) -> TrainingPlan:

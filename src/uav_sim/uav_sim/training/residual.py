@@ -14,11 +14,14 @@ from uav_core.plugins.loader import load_controller
 from uav_core.plugins.weights import SUFFIX
 from uav_learning.training.checkpoints import load_state, save_state
 from uav_learning.training.loop import Budget, Training
+from uav_marl.algorithms import RECIPES
 from uav_residual_policy.actor import Actor
 from uav_residual_policy.learning.pipeline import ResidualLearner
 from uav_residual_policy.transitions import TRANSITION
 from uav_sim.analysis.statistics import METRICS
+from uav_sim.suites.catalogue import SCHEDULE_3D, SUITES
 from uav_sim.suites.choosing import suite_mission
+from uav_sim.suites.tasks import TaskSource
 from uav_sim.training.experience import find_bags, fly_round, read_transitions, record_teacher
 from uav_sim.training.plan import TrainingPlan
 from uav_sim.training.report import write_training
@@ -34,6 +37,9 @@ _TITLES = {
         ("unshielded", arrivals),
         ("shielded", "added_time"),
         ("shielded", "shield_share"),
+        ("unshielded", "min_separation_m"),
+        ("disturbed", "added_time"),
+        ("disturbed", "shield_share"),
     )
 }
 
@@ -50,8 +56,11 @@ def read_inputs(plan: TrainingPlan, folder: Path | None) -> Inputs:
     bases = [
         suite_mission(city, plan.settings, Path(city).stem, plan.preset) for city in plan.cities
     ]
-    for base in bases:
-        TaskMix(base, plan.seed, "training")  # it refuses a city that has no place for the tasks
+    for base in bases:  # a city that has no place for the tasks is refused
+        if plan.algorithm in RECIPES:
+            TaskSource(base, plan.seed, "training").check(*SUITES[SCHEDULE_3D])
+        else:
+            TaskMix(base, plan.seed, "training")
     if plan.bags and folder and (folder / _RECORDED_FILE).exists():
         return Inputs(bases, _kept(folder))
     return Inputs(bases, _read(plan, plan.bags) if plan.bags else None)
@@ -93,7 +102,12 @@ class ResidualRun:
             plan, recorded = self._plan, self._demonstrations(folder)
             environment = None if plan.offline else partial(fly_round, self._pool, plan.features)
             learner = ResidualLearner(
-                plan.settings.training, plan.features, plan.seed, recorded, environment
+                plan.settings.training,
+                plan.features,
+                plan.seed,
+                recorded,
+                environment,
+                plan.settings.residual.bound,
             )
             device = learner.device.type.upper()
             print(f"Learning from {len(recorded):,} transitions, on the {device}", flush=True)

@@ -39,7 +39,7 @@ class Trainer:
     def train(self, plan: TrainingPlan, folder: Path, leg_s: float = math.inf) -> bool:
         """Train in a folder for at most `leg_s`, and tell whether the training is over."""
         if plan.algorithm in RECIPES:
-            return MarlRun(plan).train(folder, leg_s)
+            return MarlRun(plan, self._inputs.bases).train(folder, leg_s)
         if not self._last or self._last[0] != plan:
             self._last = (plan, ResidualRun(plan, self._inputs))
         return self._last[1].train(folder, leg_s)

@@ -12,7 +12,8 @@ from uav_core.arrays import Floats, Ints
 from uav_core.mission.flights import Episode
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Route, RouteKey
-from uav_sim.suites.catalogue import SUITES, Case
+from uav_core.settings.learning import TrainingSettings
+from uav_sim.suites.catalogue import MEETINGS_ONLY, SUITES, Case
 from uav_sim.suites.tasks import Tasks, TaskSource
 from uav_sim.suites.trips import NoPlaceError
 from uav_sim.workers.base import WorkerPool, in_order
@@ -37,10 +38,16 @@ QUOTAS = {
     "ring-32": CaseQuota(0.03, 30),
     "canyon": CaseQuota(0.172, 100),
     "dense-200": CaseQuota(0.008, 8, fits_flat=False),
+    "open-air": CaseQuota(0.12, 100, fits_flat=False),
+    "street": CaseQuota(0.08, 60, fits_flat=False),
 }
 _FLAT_ABOVE_FLOOR_M = 10.0
-MIXED_SUITES = ("nominal", "stress", "crowd")
-_CASES = {case.name: case for suite in MIXED_SUITES for case in SUITES[suite]}
+MIXED_SUITES = ("nominal", "stress", "crowd", "intruder")
+
+
+def _wanted_cases(training: TrainingSettings) -> list[Case]:
+    pairs = SUITES["nominal"] + SUITES["stress"] if training.whole_trips else MEETINGS_ONLY
+    return pairs + SUITES["crowd"] * training.crowds + SUITES["intruder"] * training.intruders
 
 
 class TaskId(NamedTuple):
@@ -59,7 +66,7 @@ class Task(NamedTuple):
 
 
 class TaskMix:
-    """The nominal, stress and crowd tasks of one city and split, drawn on demand and cached.
+    """The training tasks of one city and split, drawn on demand and cached.
 
     Cases that the city has no place for are left out.
     """
@@ -69,8 +76,8 @@ class TaskMix:
         self._source = TaskSource(base, seed, split)
         self.settings, self.planner = base.settings, self._source.planner
         self.drawn: dict[TaskId, Task] = {}
-        suites = MIXED_SUITES[: 2 + base.settings.training.crowds]
-        self.cases = [case for suite in suites for case in SUITES[suite] if self._has_place(case)]
+        self._by_name = {case.name: case for case in _wanted_cases(base.settings.training)}
+        self.cases = list(filter(self._has_place, self._by_name.values()))
         if not self.cases:
             raise NoPlaceError(f"{base.spec.title}: the city has no place for any training task")
 
@@ -99,7 +106,7 @@ class TaskMix:
     def task(self, pick: TaskId) -> Task:
         """Return a task, which is drawn and planned on its first use."""
         if pick not in self.drawn:
-            tasks = self._source.draw(_CASES[pick.case], [pick.number])
+            tasks = self._source.draw(self._by_name[pick.case], [pick.number])
             (episode,) = tasks.mission.spec.episodes
             self.drawn[pick] = Task(episode, tasks.routes, tasks.alone_steps)
         return self.drawn[pick]
@@ -166,8 +173,6 @@ class TaskPool:
             for split, own_seed in (("training", seed), ("validation", 0))
         }
         self._workers: WorkerPool | None = None
-        # Whether the shield is on, in each of the ways that this training flies.
-        self.shields = (False, True) if self.settings.training.shielded_share else (False,)
 
     def mix(self, task_set: TaskSet) -> TaskMix:
         """Return the mix that a task set names."""
