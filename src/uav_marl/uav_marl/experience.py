@@ -5,20 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from uav_core.arrays import Ints, Records, Singles
+from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.controller import Batch
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import Neighbours
 from uav_core.fleet.perception import Perception
 from uav_core.fleet.scene import Scene
-from uav_core.numeric.kernels import kernel
+from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.plugins.weights import Weights
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import TRUNCATED, Phase, has_ended
 from uav_core.vehicle.records import FIRST_INTRUDER, is_intruder
 from uav_marl.actor import MarlActor
 from uav_marl.algorithms import Recipe
-from uav_marl.field import step_terms
+from uav_marl.field import potential, step_terms
 from uav_marl.sensing.observer import Observations, widths
 from uav_marl.sensing.poses import POSE, Senses, fill_pose
 
@@ -37,6 +37,7 @@ def joint_step(senses: Senses) -> np.dtype[np.void]:
         ("own", "f4", own_width),
         ("action", "f4", axes),
         ("reward", "f4"),
+        ("most_reward", "f4"),  # that the rest of its flight could earn
         ("is_listed", "?"),  # some other UAV has heard of it
         ("acts", "?"),
         ("is_last", "?"),  # the action ended its flight
@@ -62,6 +63,16 @@ def learner_rewards(terms: Records, recipe: Recipe, settings: Settings) -> Recor
     if recipe.has_field:
         return task + terms["attraction"] + marl.repulsion_boost * terms["repulsion"]
     return task + marl.plain_gain * terms["progress_m"]
+
+
+@allocating_kernel
+def most_rewards(to_goal_m: Floats, has_field: bool, settings: Settings) -> Floats:
+    """Return the most that UAVs so far from their goals can still earn."""
+    most = np.empty(len(to_goal_m))
+    for index, left_m in enumerate(to_goal_m):
+        progress = potential(left_m, settings) if has_field else settings.marl.plain_gain * left_m
+        most[index] = progress + settings.field.arrival
+    return most
 
 
 class Explorer(MarlActor):
@@ -100,6 +111,9 @@ class Explorer(MarlActor):
             places = (uavs["episode"][rows], uavs["uav"][rows])
             slots["pose"][places], slots["own"][places] = seen.poses, seen.own
             slots["action"][places], slots["acts"][places] = actions, True
+            to_goal_m = np.linalg.norm(seen.goals_m - seen.poses["position_m"], axis=1)
+            settings = fleet.mission.packed_settings
+            slots["most_reward"][places] = most_rewards(to_goal_m, self._recipe.has_field, settings)
             _list_heard(perception.scene, perception.neighbours, steps)
             self._goals_m[rows] = seen.goals_m
         self._steps.append(steps)

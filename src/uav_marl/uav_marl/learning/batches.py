@@ -23,6 +23,7 @@ class Joint(NamedTuple):
     own: Tensor  # (n, features)
     actions: Tensor  # (n, axes), with their noise
     rewards: Tensor
+    most_rewards: Tensor  # that the rest of each flight could earn
     goes_on: Tensor  # 0 where the action ended the flight
     steps: Tensor  # which of the joint steps it acts in
     slots: Tensor
@@ -57,7 +58,7 @@ def _gathered(
             if steps[index].slots[uav].acts:
                 numbers[step, uav], count = count, count + 1
     own, actions = np.empty((count, own_width), np.float32), np.empty((count, axes), np.float32)
-    rewards, goes_on = np.empty(count, np.float32), np.empty(count, np.float32)
+    rewards, most_rewards, goes_on = np.empty((3, count), np.float32)
     (acting_steps, acting_slots), most = np.nonzero(numbers >= 0), count * (size - 1)
     others, headings = np.empty((most, other_width), np.float32), np.empty((most, 2), np.float32)
     owners, peers, seen = np.empty(most, np.int64), np.empty(most, np.int64), 0
@@ -70,6 +71,7 @@ def _gathered(
         for axis in range(axes):
             actions[number, axis] = slot.action[axis]
         rewards[number], goes_on[number] = _REWARD_SCALE * slot.reward, not slot.is_last
+        most_rewards[number] = _REWARD_SCALE * slot.most_reward
         for peer in range(size):
             pose = slots[peer].heard
             if peer != uav and slots[peer].is_listed and is_seen(slot.pose, pose, senses):
@@ -80,7 +82,7 @@ def _gathered(
                 seen += 1
     pairs = (others[:seen], owners[:seen], peers[:seen], headings[:seen])
     places = (acting_steps.copy(), acting_slots.copy())
-    return (own, actions, rewards, goes_on) + places + pairs  # noqa: RUF005 - numba cannot unpack
+    return (own, actions, rewards, most_rewards, goes_on) + places + pairs  # noqa: RUF005 - numba cannot unpack
 
 
 def spread_out(values: Tensor, joint: Joint, shape: tuple[int, ...]) -> Tensor:

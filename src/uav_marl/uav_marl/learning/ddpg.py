@@ -73,6 +73,8 @@ class Ddpg(FleetLearner):
         if self._recipe.is_twin:
             actions = within_disc(self.smoothed(actions, self._settings.smoothing))
         values = torch.stack([q(after, actions, actions) for q in self.target_critics]).amin(0)
+        # A value above what is left to earn would make circling the goal seem better than arriving.
+        values = values.minimum(after.most_rewards)
         own_values = spread_out(values, after, self._shape(slots))[now.steps, now.slots]
         return now.rewards + self._settings.discount * now.goes_on * own_values
 

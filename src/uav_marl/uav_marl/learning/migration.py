@@ -35,5 +35,5 @@ def steps_of_format_1(stored: Records, record: np.dtype[np.void], settings: Sett
         values = old["slots"]["pose"][name]
         poses[name][tuple(map(slice, values.shape))] = values
     poses["accel_mps2"] = settings.vehicle.max_accel_mps2
-    slots["heard"] = poses
+    slots["heard"], slots["most_reward"] = poses, np.inf
     return steps

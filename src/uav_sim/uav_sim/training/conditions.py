@@ -42,10 +42,15 @@ class Conditions(NamedTuple):
         """What a validation's figures call these conditions."""
         return "disturbed" if self.is_disturbed else "shielded" if self.shield else "unshielded"
 
-    def imposed_on(self, tasks: Tasks) -> Tasks:
-        """Return the same flights and routes, in these conditions."""
-        if self.is_disturbed:
-            tasks = tasks.but(settings=tasks.mission.settings.changed(DISTURBED))
+    def imposed_on(self, tasks: Tasks, patience: float) -> Tasks:
+        """Return the same flights and routes, in these conditions.
+
+        They end after `patience` times the longest flight alone.
+        """
+        settings = tasks.mission.settings
+        max_steps = min(round(patience * tasks.alone_steps.max()), settings.world.max_steps)
+        changes = {"world.max_steps": max_steps} | (DISTURBED if self.is_disturbed else {})
+        tasks = tasks.but(settings=settings.changed(changes))
         return (_with_unlike_vehicles(tasks) if self.is_unlike else tasks).but(shield=self.shield)
 
 

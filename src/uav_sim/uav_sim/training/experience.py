@@ -140,10 +140,7 @@ def fly_round(
 def _collect(
     controller: Controller, conditions: Conditions, features: FeatureSet, tasks: Tasks
 ) -> Records:
-    settings = tasks.mission.settings
-    max_steps = min(round(_PATIENCE * tasks.alone_steps.max()), settings.world.max_steps)
-    tasks = tasks.but(settings=settings.changed({"world.max_steps": max_steps}))
-    tasks = conditions.imposed_on(tasks)
+    tasks = conditions.imposed_on(tasks, _PATIENCE)
     # The fleet exists only once the engine flies.
     collector_of = cache(lambda fleet: Collector(fleet, features))
     totals = tasks.fly(controller, lambda world: collector_of(world.fleet).add())

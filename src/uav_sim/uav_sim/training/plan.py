@@ -29,6 +29,8 @@ _ALGORITHM_SETTINGS: dict[str, dict[str, float]] = {
     "ddpg": {"training.critics": 1, "training.actor_delay": 1, "training.smoothing": 0},
     "bc": {},
 }
+# Groups would undo the jams that a policy must learn to avoid, and take most of a training's time.
+_UNAIDED = {"coordination.enabled": False}
 _SEEN_PAST_REWARD = 1.25  # a policy must see a neighbour before its nearness costs anything
 # What a training of format 1 did, in the settings that it does not hold.
 _FORMAT_1: dict[str, dict[str, Any]] = {
@@ -92,7 +94,12 @@ def new_plan(options: Namespace) -> TrainingPlan:
 
 def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
     if options.algorithm not in RECIPES:
-        defaults = stages | _ALGORITHM_SETTINGS[options.algorithm] | PRESETS.get(options.preset, {})
+        defaults = (
+            stages
+            | _UNAIDED
+            | _ALGORITHM_SETTINGS[options.algorithm]
+            | PRESETS.get(options.preset, {})
+        )
         cities = options.city or (FLAT_CITIES if options.preset else BUNDLED)
     elif given := [f"--{name}" for name in ("bags", "offline") if getattr(options, name)]:
         raise InputError(f"{options.algorithm} learns by flying, so it takes no {given[0]}")

@@ -19,6 +19,7 @@ _LOST_WEIGHT = 20.0  # one UAV in a hundred lost weighs as much as a fifth more 
 _SEPARATION_WEIGHT = 0.2
 _DEVIATION_WEIGHT = 0.02  # for a hard separation off the route
 _SPARSE_WEIGHT = 20.0  # on whole trips, most of a flight's time is far from any conflict
+_PATIENCE = 3.0  # times the longest flight alone; a UAV that takes longer is lost
 _MEANS = (
     "all_success",
     "uav_success",
@@ -69,7 +70,9 @@ def _cost(suite: str, shield: bool, means: dict[str, float], settings: Settings)
 
 
 def _score(controller: Controller, conditions: Conditions, tasks: Tasks) -> Records:
-    return score_episodes(conditions.imposed_on(tasks).fly(controller), tasks.alone_steps)
+    return score_episodes(
+        conditions.imposed_on(tasks, _PATIENCE).fly(controller), tasks.alone_steps
+    )
 
 
 def _means(cases: list[Records]) -> dict[str, float]:
