@@ -23,9 +23,9 @@ from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.settings import Settings
 from uav_sim.engine.direct import DirectEngine
 from uav_sim.engine.recording import record
-from uav_sim.evaluation.report import table_rows
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
+from uav_sim.evaluation.tables import table_rows
 from uav_sim.report.folder import write_results
 from uav_sim.suites.catalogue import SUITES
 from uav_sim.suites.choosing import suite_mission

@@ -15,7 +15,8 @@ from uav_core.city.model import City
 from uav_core.controller import Batch, Controller
 from uav_core.mission.model import Mission, empty_mission
 from uav_core.mission.routes import Code, Route
-from uav_core.plugins.loader import DEFAULT_CONTROLLER, check_fit, load_controller
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
+from uav_core.plugins.names import joined_name
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
 from uav_core.support.disk import Writing
@@ -26,14 +27,16 @@ from uav_sim import DEFAULT_SCENARIO
 from uav_sim.analysis.playback import Playback, playbacks
 from uav_sim.engine.planning import End, plan_between
 from uav_sim.engine.recording import record
-from uav_sim.evaluation.report import table_rows
 from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.seeds import Seeds
 from uav_sim.evaluation.store import Variant, scores_in
+from uav_sim.evaluation.tables import table_rows
 from uav_sim.report.folder import write_results
 from uav_sim.report.history import History
 from uav_sim.report.results import Results
 from uav_sim.report.sampling import Trajectories, sampled_rows
 from uav_sim.suites.choosing import choose, default_controller
+from uav_sim.suites.controllers import Choice, checked_names, scenario_of
 from uav_sim.support.output import new_folder
 from uav_sim.workers.choosing import cluster_if_asked
 
@@ -49,10 +52,11 @@ __all__ = [
     "load_city",
     "plan",
     "read_bag",
+    "with_parameters",
 ]
 
 # As --controller takes it, or a class at the top of a module.
-ControllerName = str | type[Controller]
+ControllerName = str | Path | type[Controller]
 Changes = Mapping[str, float | str] | None  # to the settings, by their dotted names
 
 _STATE = ("uav", "phase", "position_m", "velocity_mps")
@@ -73,6 +77,11 @@ class Flown(NamedTuple):
     result: dict[str, Any]  # as in result.json
     # One of SAMPLE for each airborne UAV at each step. Where no command follows, actions are NaN.
     samples: Records
+
+
+def with_parameters(controller: ControllerName, /, **parameters: Any) -> str:
+    """Return the name of a controller whose constructor gets these keyword arguments."""
+    return joined_name(_name_of(controller), parameters)
 
 
 def plan(city: City | str, start_m: End, goal_m: End, *, settings: Changes = None) -> Route:
@@ -103,7 +112,8 @@ def fly(
     """
     table = Trajectories(trajectories, every_s)
     mission = load_scenario(Path(scenario), Overrides.of(settings), seed)
-    mission = mission.but(controller=_checked_name(controller, mission), shield=shield)
+    (name,) = checked_names([Choice(_name_of(controller))], mission, Path(scenario))
+    mission = mission.but(controller=name, shield=shield)
     advice = "" if out else "Make room there, or set TMPDIR."  # that bag will be gone
     with tempfile.TemporaryDirectory() as scratch, Writing(Path(out or scratch), advice):
         folder = new_folder(Path(out), mission.spec.title) if out else Path(scratch)
@@ -123,6 +133,7 @@ def evaluate(
     cases: Sequence[str] | None = None,
     episodes: int | None = None,
     seed: int = 0,
+    seeds: Sequence[int] | None = None,
     split: str = "test",
     settings: Changes = None,
     workers: int | None = None,
@@ -130,18 +141,18 @@ def evaluate(
 ) -> list[dict[str, Any]]:
     """Compare controllers on a suite, and return the rows of `uav evaluate`'s table.
 
+    With `seeds`, in place of `seed`, intervals are across the tasks of those seeds.
     A case that the city has no place for is an error.
     """
     base, chosen = choose(str(suite), city, cases, Overrides.of(settings))
     sized = [replace(case, episodes=episodes or case.episodes) for case in chosen]
-    names = dict.fromkeys(
-        _checked_name(c, base) for c in controllers or [default_controller(str(suite))]
-    )
+    choices = [Choice(_name_of(c)) for c in controllers or [default_controller(str(suite))]]
+    names = checked_names(choices, base, scenario_of(str(suite)))
     variants = [Variant(name, shield) for name in names for shield in shields]
-    evaluation = Evaluation(base, sized, variants, seed, split)
+    evaluation = Evaluation(base, sized, variants, seed, split, seeds=Seeds.of(names, seeds))
     with (
         cluster_if_asked(workers, scheduler) as cluster,
-        scores_in(None, evaluation.keys) as scores,
+        scores_in(None, evaluation.keys, seeds=evaluation.seeds) as scores,
     ):
         evaluation.run(scores, cluster)
         return table_rows(scores)
@@ -155,11 +166,15 @@ def read_bag(path: Path | str, *, every_s: float = 0.0) -> list[Flown]:
     ]
 
 
-def _checked_name(controller: ControllerName, mission: Mission) -> str:
-    if not isinstance(controller, str):
-        controller = f"{controller.__module__}:{controller.__qualname__}"
-    check_fit(load_controller(controller), controller, mission)
-    return controller
+def _name_of(controller: ControllerName) -> str:
+    if isinstance(controller, str | Path):
+        return str(controller)
+    if not hasattr(controller, "__qualname__"):
+        raise InputError(
+            f"give the class {type(controller).__name__} and not an instance, since each worker "
+            "makes its own. with_parameters gives it its arguments"
+        )
+    return f"{controller.__module__}:{controller.__qualname__}"
 
 
 def _flown(playback: Playback, stride: int) -> Flown:

@@ -108,14 +108,17 @@ def _add_preset(parser: Parser) -> None:
     parser.add_argument("--preset", choices=("paper",), help=meaning)
 
 
-def _add_flying(parser: Parser, engine: str | None) -> None:
+def _add_flying(parser: Parser, engine: str | None, pools_seeds: bool = False) -> None:
     _add_out(parser)
     default = engine or "ros, where it is installed"
     parser.add_argument(
         "--engine", choices=("ros", "direct"), default=engine, help=f"default: {default}"
     )
     parser.add_argument("--no-shield", action="store_true", help="fly without the safety shield")
-    _add_seed(parser)
+    _add_seed(seeds := parser.add_mutually_exclusive_group())
+    if pools_seeds:
+        meaning = "fly the tasks of each, and give intervals across them"
+        seeds.add_argument("--seeds", type=_seeds, metavar="N,N", help=meaning)
     _add_settings(parser)
 
 
@@ -131,10 +134,25 @@ def _add_trajectories(parser: Parser) -> None:
     )
 
 
+class _ForTheController(argparse.Action):
+    """Keeps an option with the number of controllers before it, since it is the last one's."""
+
+    def __call__(self, parser: Any, options: Any, text: Any, flag: str | None = None) -> None:
+        before = len(options.controller) if isinstance(options.controller, list) else 0
+        options.parameters = [*options.parameters, (before, flag, text)]
+
+
+def _add_parameter(parser: Parser, flag: str, form: str, meaning: str) -> None:
+    parser.add_argument(
+        flag, action=_ForTheController, dest="parameters", default=[], metavar=form, help=meaning
+    )
+
+
 def _add_controller(parser: Parser) -> None:
     parser.add_argument(
         "--controller", metavar="C", help="a built-in name, a weights or .py file, or module:Class"
     )
+    _add_parameter(parser, "--param", "NAME=VALUE", "an argument for your controller's constructor")
 
 
 def _add_capacity(parser: Parser) -> None:
@@ -326,13 +344,21 @@ def build_parser() -> Parser:
 
     evaluate = commands.add_parser("evaluate", help="compare controllers on a suite of tasks")
     _add_suite(evaluate)
-    _add_flying(evaluate, "direct")
+    _add_flying(evaluate, "direct", pools_seeds=True)
     evaluate.add_argument(
-        "--controller", action="append", metavar="C", help="give it once for each controller"
+        "--controller",
+        action="append",
+        metavar="C",
+        help="give it once for each controller; the folder of 'train --seeds' pools its seeds",
     )
+    _add_parameter(evaluate, "--param", "NAME=VALUE", "an argument for the controller before it")
+    _add_parameter(evaluate, "--sweep", "NAME=A,B", "fly the controller before it with each value")
     evaluate.add_argument("--case", action="append", help="fly only this case of the suite")
     evaluate.add_argument(
-        "--episodes", type=ranged(int, 1, limits.EPISODES), metavar="N", help="for each case"
+        "--episodes",
+        type=ranged(int, 1, limits.EPISODES),
+        metavar="N",
+        help="for each case and seed",
     )
     evaluate.add_argument("--record", action="store_true", help="keep bags of all episodes")
     _add_long_work(evaluate)

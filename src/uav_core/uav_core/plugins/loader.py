@@ -5,7 +5,7 @@ import importlib.util
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import dropwhile
@@ -15,7 +15,10 @@ from types import FrameType, ModuleType
 from uav_core import PACKAGES
 from uav_core.controller import Controller
 from uav_core.mission.model import Mission
-from uav_core.plugins.weights import SUFFIX, read_weights
+from uav_core.plugins.names import split_name
+from uav_core.plugins.parameters import Parameters
+from uav_core.plugins.trainings import policy_in
+from uav_core.plugins.weights import SUFFIX, Weights, read_weights
 from uav_core.support.errors import InputError, suggest
 from uav_core.support.files import file_errors
 
@@ -39,13 +42,35 @@ _NOT_THE_USERS = (*PACKAGES, "importlib", "contextlib")
 def load_controller(name: str) -> Controller:
     """Make the controller that a name stands for.
 
-    `name` is built in, a weights file, `module:Class`, or `FILE.py` with or without `:Class`.
+    `name` is built in, a weights file, a training's folder, `module:Class`, or `FILE.py` with or
+    without `:Class`. The last two may end in parameters, as in `climb.py(near_m=60)`.
     """
-    if name in _SHIPPED or _is_weights_file(name):
-        path = shipped_weights(name) if name in _SHIPPED else Path(name)
+    bare, values = split_name(name)
+    arguments = parameters_of(bare).arguments(values)
+    if path := weights_path(bare):
         weights = read_weights(path, _FLYING_WEIGHTS)
-        return _made(name, _FLYING_WEIGHTS[weights.kind], weights)
-    return _made(name, _RULES.get(name, name))
+        return _made(name, _maker(bare, _FLYING_WEIGHTS[weights.kind]), weights)
+    return _made(name, _maker(bare, _RULES.get(bare, bare)), **arguments)
+
+
+def parameters_of(name: str) -> Parameters:
+    """Return the parameters that a controller takes."""
+    bare = split_name(name)[0]
+    return Parameters(bare, None if bare in BUILT_IN or weights_path(bare) else _maker(bare, bare))
+
+
+def weights_path(name: str) -> Path | None:
+    """Return the weights file that a name stands for, or None if it names code."""
+    if name in _SHIPPED:
+        return shipped_weights(name)
+    if is_folder(name):
+        return policy_in(Path(name))
+    return Path(name) if _is_weights_file(name) else None
+
+
+def is_folder(name: str) -> bool:
+    """Tell whether a name is a folder's. A built-in name goes before a folder called the same."""
+    return name not in BUILT_IN and os.path.isdir(name)  # noqa: PTH112 - Path's raises on long names
 
 
 def shipped_weights(name: str) -> Path:
@@ -65,8 +90,9 @@ def check_fit(controller: Controller, name: str, mission: Mission) -> None:
 
 def from_any_folder(name: str) -> str:
     """Return a controller's name with its path, if it has one, made absolute."""
-    is_file = _is_weights_file(name) or _split(name)[0].endswith(".py")
-    return str(Path(name).absolute()) if is_file else name
+    bare = split_name(name)[0]
+    is_path = is_folder(bare) or _is_weights_file(bare) or _split(bare)[0].endswith(".py")
+    return str(Path(bare).absolute()) + name.removeprefix(bare) if is_path else name
 
 
 @contextmanager
@@ -104,7 +130,16 @@ def _split(target: str) -> tuple[str, str]:
     return (target, "") if target.endswith(".py") else (source, class_name)
 
 
-def _made(name: str, target: str, *arguments: object) -> Controller:
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        with user_code_errors():
+            yield
+    except (ImportError, AttributeError, TypeError) as error:
+        raise InputError(f"controller '{name}' cannot be loaded: {error}") from error
+
+
+def _maker(name: str, target: str) -> Callable[..., Controller]:
     source, class_name = _split(target)
     is_file = source.endswith(".py")
     if not (is_file or all(map(str.isidentifier, [*source.split("."), class_name]))):
@@ -112,13 +147,18 @@ def _made(name: str, target: str, *arguments: object) -> Controller:
             f"controller '{name}' is not a weights file, a .py file, module:Class or one of "
             f"{', '.join(BUILT_IN)}." + suggest(name, BUILT_IN)
         )
-    try:
-        with user_code_errors():
-            module = _file_module(Path(source)) if is_file else _named_module(source)
-            make = getattr(module, class_name or _only_controller(module, name))
-            controller: Controller = make(*arguments)
-    except (ImportError, AttributeError, TypeError) as error:
-        raise InputError(f"controller '{name}' cannot be loaded: {error}") from error
+    with _loading(name):
+        module = file_module(Path(source)) if is_file else _named_module(source)
+        if not callable(make := getattr(module, class_name or _only_controller(module, name))):
+            raise TypeError(f"{class_name} is no class")
+        return make
+
+
+def _made(
+    name: str, make: Callable[..., Controller], /, *weights: Weights, **arguments: object
+) -> Controller:
+    with _loading(name):
+        controller = make(*weights, **arguments)
     if not callable(getattr(controller, "act", None)):
         raise InputError(f"controller '{name}' has no act(batch) method")
     return controller
@@ -136,7 +176,8 @@ def _named_module(name: str) -> ModuleType:
     return importlib.import_module(name)
 
 
-def _file_module(path: Path) -> ModuleType:
+def file_module(path: Path) -> ModuleType:
+    """Run a user's Python file, once for each time that it was saved, and return its module."""
     with file_errors(path):
         changed_ns = path.stat().st_mtime_ns
     return _executed(path.absolute(), changed_ns)

@@ -312,6 +312,8 @@ class ScenarioFile(Model):
     intruders: list[_IntruderOrFile] = Field([])
     changes: list[ChangeEntry] = Field([], max_length=limits.CHANGES)
     plan_departures: bool | None = None  # by default, only with a timetable or a demand
+    # For the user's own controller. A scenario never names one, so opening it runs no code.
+    controller_parameters: dict[str, Any] = Field({})
 
     @field_validator("version")
     @classmethod

@@ -133,7 +133,10 @@ def _estimated(blocks: Iterable[Any], of_share: Callable[[Sums], Estimate]) -> d
 
 def estimates(blocks: Iterable[Records]) -> dict[str, Estimate]:
     """Return each metric's estimate, in one pass over blocks of SCORE records."""
-    found = _estimated(blocks, share_of)
+    return _not_below_zero(_estimated(blocks, share_of))
+
+
+def _not_below_zero(found: dict[str, Estimate]) -> dict[str, Estimate]:
     return {n: e if n in _SIGNED else e._replace(low=max(e.low, 0.0)) for n, e in found.items()}
 
 
@@ -141,6 +144,55 @@ def differences(blocks: Iterable[Records], baseline: Iterable[Records]) -> dict[
     """Return each metric's mean difference from a baseline that flew the same episodes."""
     pairs = zip(blocks, baseline, strict=True)
     return _estimated(({n: a[n] - b[n] for n in METRICS} for a, b in pairs), share_difference)
+
+
+def welch_difference(one: Sums, other: Sums) -> Estimate:
+    """Return the difference of two independent samples' means, with Welch's t interval."""
+    value = one.mean - other.mean
+    if min(one.size, other.size) < 2:
+        return Estimate(value, np.nan, np.nan)
+    variances = [own.scatter / (own.size - 1) / own.size for own in (one, other)]
+    if not (total := sum(variances)):
+        return Estimate(value, value, value)
+    shares = zip(variances, (one, other), strict=True)
+    freedom = 1 / sum((variance / total) ** 2 / (own.size - 1) for variance, own in shares)
+    half = special.stdtrit(freedom, _UPPER) * math.sqrt(total)
+    return Estimate(value, value - half, value + half)
+
+
+def share_across(seeds: Estimate, episodes: Estimate, least: float = 0.0) -> Estimate:
+    """Return a share's estimate across seeds, no narrower than across its episodes, and up to 1.
+
+    Seeds that happen to agree, as when all score 100%, do not make a share certain.
+    """
+    low, high = np.fmin(seeds.low, episodes.low), np.fmax(seeds.high, episodes.high)
+    return Estimate(seeds.value, max(float(low), least), min(float(high), 1.0))
+
+
+def estimates_across(seeds: dict[str, Sums], episodes: dict[str, Estimate]) -> dict[str, Estimate]:
+    """Return each metric's mean of the seeds' means, with Student's t interval across them."""
+    found = _with_shares({name: mean_of(sums) for name, sums in seeds.items()}, episodes, 0.0)
+    return _not_below_zero(found)
+
+
+def differences_across(
+    seeds: dict[str, Estimate], episodes: dict[str, Estimate]
+) -> dict[str, Estimate]:
+    """Return differences across seeds, with those of shares as `share_across` makes them."""
+    return _with_shares(seeds, episodes, -1.0)
+
+
+def _with_shares(
+    seeds: dict[str, Estimate], episodes: dict[str, Estimate], least: float
+) -> dict[str, Estimate]:
+    shares = {n: share_across(seeds[n], episodes[n], least) for n in METRICS if _is_share(n)}
+    steps = seeds["shield_share"]  # of steps, which are no trials, and yet never more than all
+    capped = Estimate(steps.value, max(steps.low, least), min(steps.high, 1.0))
+    return seeds | shares | {"shield_share": capped}
+
+
+def _is_share(name: str) -> bool:
+    return METRICS[name].kind == "share"
 
 
 def shown(name: str, value: float, sign: str = "") -> str:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from uav_core.plugins.loader import BUILT_IN, DEFAULT_CONTROLLER, check_fit, load_controller
+from uav_core.plugins.loader import BUILT_IN, load_controller
 from uav_core.scenario.loading import load_service
 from uav_core.scenario.overrides import Overrides
 from uav_core.support import interrupts
@@ -11,6 +11,7 @@ from uav_core.support.errors import InputError
 from uav_sim.capacity.report import document, headline, row_of, row_words, write_study
 from uav_sim.capacity.search import Rate, search
 from uav_sim.capacity.trials import Study
+from uav_sim.commands.run import chosen_controller
 from uav_sim.engine.direct import NEEDS_ROS
 from uav_sim.report.pages import PAGE_FILE
 from uav_sim.support.output import check_free, new_folder, write_settings
@@ -54,6 +55,5 @@ def _study(options: Namespace) -> Study:
         )
     if mission.settings.bridge.enabled:
         raise InputError(NEEDS_ROS)
-    controller = options.controller or DEFAULT_CONTROLLER
-    check_fit(load_controller(controller), controller, mission)
+    controller = chosen_controller(options, mission, options.scenario)
     return Study(mission.but(controller=controller), service, options.delay_s)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from uav_core.city.catalogue import BUNDLED, DEFAULT_CITY
-from uav_core.plugins.loader import check_fit, from_any_folder, load_controller
+from uav_core.plugins.loader import from_any_folder
 from uav_core.scenario.overrides import Overrides
 from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
@@ -17,10 +17,12 @@ from uav_sim.engine.recording import choose_engine
 from uav_sim.evaluation.report import EpisodeCommand, summary, write_evaluation
 from uav_sim.evaluation.resuming import folder_to_resume, request_of
 from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.seeds import Seeds
 from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.report.pages import PAGE_FILE
 from uav_sim.suites.catalogue import SUITES
 from uav_sim.suites.choosing import choose, default_controller, is_in_a_city
+from uav_sim.suites.controllers import checked_names, choices_of, scenario_of
 from uav_sim.support.output import (
     RESUME_ADVICE,
     SETTINGS_FILE,
@@ -40,16 +42,17 @@ def main(options: Namespace) -> int:
         raise InputError("a cluster flies on the direct engine, so --engine ros cannot be used")
     overrides = Overrides(options.config, options.set)
     base, cases = choose(options.suite, options.city, options.case, overrides, options.preset)
-    controllers = list(dict.fromkeys(options.controller or [default_controller(options.suite)]))
-    for controller in controllers:
-        check_fit(load_controller(controller), controller, base)
+    names = options.controller or [default_controller(options.suite)]
+    choices = choices_of(names, options.parameters)
+    controllers = checked_names(choices, base, scenario_of(options.suite))
     shields = (False,) if options.no_shield else (False, True)
     evaluation = Evaluation(
         base.but(engine=engine),
         [replace(case, episodes=options.episodes or case.episodes) for case in cases],
         [Variant(controller, shield) for controller in controllers for shield in shields],
-        options.seed or 0,
+        options.seeds[0] if options.seeds else options.seed or 0,
         options.split,
+        seeds=Seeds.of(controllers, options.seeds),
     )
     left_out = evaluation.drop_impossible_cases()
     title, reasons = base.spec.title, left_out
@@ -74,7 +77,9 @@ def _fly_and_report(
             folder = resumed or new_folder(options.out, name)
             rescue = " 'uav report' can rescue a bag that was cut short." * options.record
             stack.enter_context(Writing(folder, RESUME_ADVICE + rescue))
-            scores = stack.enter_context(scores_in(folder, evaluation.keys, request))
+            scores = stack.enter_context(
+                scores_in(folder, evaluation.keys, request, evaluation.seeds)
+            )
             write_settings(folder, evaluation.base.settings, evaluation.seed)
             evaluation.bags = folder / "bags" if options.record else None
             print(
@@ -98,16 +103,16 @@ def _episode_command(options: Namespace, folder: Path) -> EpisodeCommand:
         shared += ["--city", options.city if is_bundled else str(Path(options.city).resolve())]
     if options.preset:
         shared += ["--preset", options.preset]
-    if options.seed:
-        shared += ["--seed", str(options.seed)]
     if options.split != "test":
         shared += ["--split", options.split]
     if options.config or options.set:
         shared += ["--config", str((folder / SETTINGS_FILE).resolve())]
 
-    def command(case: str, number: int, variant: Variant) -> str:
+    def command(case: str, number: int, variant: Variant, task_seed: int | None) -> str:
         name = from_any_folder(variant.controller)
         controller = ["--controller", name, *([] if variant.shield else ["--no-shield"])]
-        return shlex.join([program, "episode", suite, case, str(number), *controller, *shared])
+        seed = options.seed if task_seed is None else task_seed
+        words = [*controller, *(["--seed", str(seed)] if seed else []), *shared]
+        return shlex.join([program, "episode", suite, case, str(number), *words])
 
     return command

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_core.mission.model import Mission
-from uav_core.plugins.loader import DEFAULT_CONTROLLER, check_fit, load_controller
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.scenario.loading import load_scenario
 from uav_core.scenario.overrides import Overrides
 from uav_core.support import interrupts
@@ -21,6 +21,7 @@ from uav_sim.engine.recording import choose_engine, record, reserved
 from uav_sim.live.hosting import address_of, listen, serving
 from uav_sim.report.folder import write_results
 from uav_sim.report.sampling import Trajectories
+from uav_sim.suites.controllers import checked_names, choices_of
 from uav_sim.support.output import check_free, new_folder
 from uav_sim.world.world import World
 
@@ -44,20 +45,27 @@ def prepare(options: Namespace, engine: str) -> Mission:
     except InputError as error:
         problems += error.problems
         with collecting(problems):
-            load_controller(options.controller or DEFAULT_CONTROLLER)
+            chosen_controller(options, None, None)
     else:
         with collecting(problems):
-            mission = with_controller(mission, options, engine)
+            mission = with_controller(mission, options, engine, options.scenario)
     raise_if_any(problems)
     return mission
 
 
-def with_controller(mission: Mission, options: Namespace, engine: str) -> Mission:
+def chosen_controller(options: Namespace, mission: Mission | None, scenario: Path | None) -> str:
+    """Return the checked name of the one controller to fly, with its parameters."""
+    choices = choices_of([options.controller or DEFAULT_CONTROLLER], options.parameters)
+    return checked_names(choices, mission, scenario)[0]
+
+
+def with_controller(
+    mission: Mission, options: Namespace, engine: str, scenario: Path | None
+) -> Mission:
     """Return the mission with the chosen engine, controller and shield, if they suit it."""
     if mission.settings.bridge.enabled and engine != "ros":
         raise InputError(NEEDS_ROS)
-    controller = options.controller or DEFAULT_CONTROLLER
-    check_fit(load_controller(controller), controller, mission)
+    controller = chosen_controller(options, mission, scenario)
     return mission.but(engine=engine, controller=controller, shield=not options.no_shield)
 
 

@@ -3,14 +3,13 @@
 from argparse import Namespace
 from pathlib import Path
 
+from uav_core.plugins.trainings import SEED_PREFIX
 from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
 from uav_sim.support.extras import missing_extra
 from uav_sim.support.output import RESUME_ADVICE, RUNS, check_free, new_folder, write_settings
 from uav_sim.training.plan import PLAN_FILE, TrainingPlan, new_plan, resumed_plan
 from uav_sim.workers.choosing import cluster_if_asked
-
-_SEED_FOLDER = "seed-{}"
 
 
 def main(options: Namespace) -> int:
@@ -56,11 +55,11 @@ def _new_plans(options: Namespace) -> dict[str, TrainingPlan]:
     plan = new_plan(options)
     if not options.seeds:
         return {"": plan}
-    return {_SEED_FOLDER.format(n): plan.model_copy(update={"seed": n}) for n in options.seeds}
+    return {f"{SEED_PREFIX}{n}": plan.model_copy(update={"seed": n}) for n in options.seeds}
 
 
 def _plan_folders(folder: Path) -> list[Path]:
-    files = [*folder.glob(PLAN_FILE)] or folder.glob(f"{_SEED_FOLDER.format('*')}/{PLAN_FILE}")
+    files = [*folder.glob(PLAN_FILE)] or folder.glob(f"{SEED_PREFIX}*/{PLAN_FILE}")
     return [file.parent for file in files]
 
 

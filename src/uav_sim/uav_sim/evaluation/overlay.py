@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from uav_core.arrays import Floats, Records
 from uav_core.vehicle.phases import Phase
 from uav_sim.analysis.paths import agl_m, intruder_samples
+from uav_sim.evaluation.labels import short_names
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.report.figures import (
     PANEL_IN,
@@ -29,6 +30,7 @@ from uav_sim.views.colours import INTRUDER, colour
 
 _CLOSE_UP_M = 130.0
 _CLOSE_UP_S = 15.0
+_LONGEST_LABEL = 64
 _LONGEST_PAIRED = 28  # letters, for two columns in the legend
 
 
@@ -52,10 +54,12 @@ def _figures(evaluation: Evaluation, cases: Sequence[Case], number: int) -> list
     figure, plots = new_figure(PANEL_IN, 3.9 + 0.16 * lines), new_figure(PANEL_IN, PANEL_IN)
     plan, (apart, high) = figure.subplots(), plots.subplots(2, sharex=True)
     inks = dict.fromkeys((case.name, v.controller) for case in cases for v in evaluation.variants)
+    short = short_names(variant.controller for variant in evaluation.variants)
     entries, all_tracks, meeting = [], [], None
     for case in cases:
         for variant in evaluation.variants:
-            history, uavs = _flown(evaluation.source.draw(case, [number]).but(**variant._asdict()))
+            flown = variant.flown_in(evaluation.seeds.passes(variant.controller)[0])
+            history, uavs = _flown(evaluation.source.draw(case, [number]).but(**flown._asdict()))
             ink = colour(list(inks).index((case.name, variant.controller)))
             dashes = "-" if variant.shield else (0, (2, 1.5))
             style: dict[str, Any] = {"color": ink, "lw": 1.3, "ls": dashes}
@@ -66,8 +70,9 @@ def _figures(evaluation: Evaluation, cases: Sequence[Case], number: int) -> list
                 if uav["phase"] not in (Phase.ARRIVED, Phase.CANCELLED):
                     plan.plot(*uav["position_m"][:2], "X", color=ink, mec="white", ms=10, zorder=3)
             draw_separation(apart, history.times_s, history.separations_m, **style)
-            name = f"{case.name}: {variant}" if len(cases) > 1 else str(variant)
-            entries.append(Line2D([], [], label=label(name), **style))
+            name = str(variant._replace(controller=short[variant.controller]))
+            name = f"{case.name}: {name}" if len(cases) > 1 else name
+            entries.append(Line2D([], [], label=label(name, _LONGEST_LABEL), **style))
             all_tracks += tracks
             meeting = _meeting(tracks) if meeting is None and pictured == 2 else meeting
     for (_, uav, _), route in tasks.routes.items():

@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from uav_core.plugins.loader import load_controller
+from uav_core.plugins.loader import load_controller, weights_path
+from uav_core.plugins.names import split_name
 from uav_core.support.errors import InputError
 from uav_sim.evaluation.runner import Evaluation
 from uav_sim.evaluation.store import SCORES_FILE, stored_request
@@ -20,7 +21,8 @@ def _digest(*contents: bytes) -> str:
 
 def _controller_digest(name: str) -> str:
     modules = users_modules(load_controller(name))
-    files = {name, *(str(vars(module).get("__file__")) for module in modules)}
+    weights = weights_path(split_name(name)[0])
+    files = {str(weights), *(str(vars(module).get("__file__")) for module in modules)}
     return _digest(*sorted(Path(file).read_bytes() for file in files if os.path.isfile(file)))  # noqa: PTH113 - Path's raises on long names
 
 
@@ -28,6 +30,7 @@ def request_of(evaluation: Evaluation, is_recorded: bool) -> dict[str, Any]:
     """Return all that decides an evaluation's scores, under names that a message can use."""
     spec, variants = evaluation.base.spec, evaluation.variants
     controllers = list(dict.fromkeys(variant.controller for variant in variants))
+    flown = dict.fromkeys(variant.controller for variant in evaluation.flown)
     return {
         "suite or scenario": _digest(
             spec.model_dump_json(include={"title", "episodes", "zones", "timed_zones"}).encode()
@@ -36,10 +39,11 @@ def request_of(evaluation: Evaluation, is_recorded: bool) -> dict[str, Any]:
         "settings": _digest(spec.settings.model_dump_json().encode()),
         "--case": [case.name for case in evaluation.cases],
         "--episodes": sorted({case.episodes for case in evaluation.cases}),
-        "--controller": controllers,
-        "controller files": list(map(_controller_digest, controllers)),
+        "--controller": controllers,  # with their parameters
+        "controller files": list(map(_controller_digest, flown)),
         "--no-shield": not any(variant.shield for variant in variants),
         "--seed": evaluation.seed,
+        "--seeds": list(evaluation.seeds.tasks),
         "--split": evaluation.split,
         "--engine": spec.engine,
         "--record": is_recorded,

@@ -27,6 +27,7 @@ from uav_sim.analysis.scores import score_episodes, time_against
 from uav_sim.engine.direct import DirectEngine
 from uav_sim.engine.recording import record, reserved
 from uav_sim.engine.solo import in_calm
+from uav_sim.evaluation.seeds import Seeds
 from uav_sim.evaluation.store import Key, Scores, Variant
 from uav_sim.suites.catalogue import Case
 from uav_sim.suites.tasks import Tasks, TaskSource
@@ -45,6 +46,7 @@ class Chunk(NamedTuple):
 
     case: Case
     numbers: range
+    task_seed: int | None = None  # where the evaluation has several
 
 
 def chunks_of(case: Case) -> Iterator[Chunk]:
@@ -69,6 +71,7 @@ class Evaluation:
     split: str = "test"
     bags: Path | None = None  # where to keep them
     sent: dict[str, bytes] = field(default_factory=dict)  # on a cluster, the user's controllers
+    seeds: Seeds = field(default_factory=Seeds)  # to pool; its scores must have the same
 
     @property
     def keys(self) -> list[Key]:
@@ -80,11 +83,21 @@ class Evaluation:
         """The source that draws this evaluation's tasks."""
         return TaskSource(self.base, self.seed, self.split)
 
+    def source_of(self, task_seed: int | None) -> TaskSource:
+        """Return the source of one of the task seeds."""
+        return self.source if task_seed is None else self.source.with_seed(task_seed)
+
+    @cached_property
+    def flown(self) -> list[Variant]:
+        """The variants that fly each chunk, with each seed of a pooled training on its own."""
+        each = (v.flown_in(own) for v in self.variants for own in self.seeds.passes(v.controller))
+        return list(dict.fromkeys(each))
+
     @cached_property
     def _labels(self) -> dict[Variant, str]:
         """Name each variant's bags. Controllers such as a/b.py and a-b.py must not share them."""
         labels: dict[Variant, str] = {}
-        for number, variant in enumerate(self.variants, start=1):
+        for number, variant in enumerate(self.flown, start=1):
             label = re.sub(r"\W+", "-", str(variant))[-_LONGEST_LABEL:]
             labels[variant] = f"{label}.{number}" if label in labels.values() else label
         return labels
@@ -107,17 +120,17 @@ class Evaluation:
         else:
             count = 1 if self.base.spec.engine == "ros" else sum(1 for _ in self._missing(scores))
             workers, work = on_cores(count, self), _fly_here
-        total = sum(case.episodes for case in self.cases)
+        total = sum(case.episodes for case in self.cases) * len(self.seeds.each_task_seed)
         done = total - self.episodes_left(scores)
         with (
             interrupts.deferred(),
             workers as pool,
             tqdm(total=total, initial=done, unit="episode", leave=False, disable=None) as bar,
         ):
-            for (case, numbers), (flown, bags) in pool.results(work, self._missing(scores)):
+            for (case, numbers, seed), (flown, bags) in pool.results(work, self._missing(scores)):
                 if self.bags:
                     write_files(self.bags, bags)
-                scores.add(case.name, numbers[0], flown)
+                scores.add(case.name, numbers[0], flown, seed)
                 bar.update(len(numbers))
 
     def episodes_left(self, scores: Scores) -> int:
@@ -125,28 +138,33 @@ class Evaluation:
         return sum(len(chunk.numbers) for chunk in self._missing(scores))
 
     def _missing(self, scores: Scores) -> Iterator[Chunk]:
-        chunks = (chunk for case in self.cases for chunk in chunks_of(case))
-        return (chunk for chunk in chunks if not scores.has(chunk.case.name, chunk.numbers[0]))
+        return (
+            chunk._replace(task_seed=seed)
+            for case in self.cases
+            for seed in self.seeds.each_task_seed
+            for chunk in chunks_of(case)
+            if not scores.has(case.name, chunk.numbers[0], seed)
+        )
 
     def _to_send(self) -> "Evaluation":
-        own = {variant.controller for variant in self.variants} - BUILT_IN.keys()
+        own = {variant.controller for variant in self.flown} - BUILT_IN.keys()
         return replace(self, sent={n: pickled_controller(n, load_controller(n)) for n in own})
 
     def fly_chunk(self, chunk: Chunk) -> dict[Variant, Records]:
         """Fly a chunk in this process, and return each variant's SCORE records."""
-        controllers = {variant: self._controller(variant.controller) for variant in self.variants}
+        controllers = {variant: self._controller(variant.controller) for variant in self.flown}
         parts: dict[Variant, list[Records]] = {variant: [] for variant in controllers}
-        for tasks in self.source.batches(*chunk):
+        for tasks in self.source_of(chunk.task_seed).batches(chunk.case, chunk.numbers):
             for variant, controller in controllers.items():
-                parts[variant].append(self._fly(chunk.case, tasks, variant, controller))
+                parts[variant].append(self._fly(chunk, tasks, variant, controller))
         return {variant: np.concatenate(scores) for variant, scores in parts.items()}
 
     def _controller(self, name: str) -> Controller:
         return pickle.loads(self.sent[name]) if name in self.sent else load_controller(name)
 
-    def _fly(self, case: Case, tasks: Tasks, variant: Variant, controller: Controller) -> Records:
+    def _fly(self, chunk: Chunk, tasks: Tasks, variant: Variant, controller: Controller) -> Records:
         mission = tasks.mission.but(**variant._asdict())
-        episodes = mission.spec.episodes
+        case, episodes = chunk.case, mission.spec.episodes
         if self.bags is None and mission.spec.engine == "direct":
             engine = DirectEngine(mission, tasks.planner, controller)
             totals = engine.fly(episodes, tasks.routes)
@@ -159,7 +177,8 @@ class Evaluation:
             return scores
         with ExitStack() as stack:
             parent = self.bags or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            label = self._labels[variant]
+            seed = "" if chunk.task_seed is None else f"_seed-{chunk.task_seed}"
+            label = self._labels[variant] + seed
             folder = parent / f"{case.name}_{label}_{episodes[0].number:04}"
             shutil.rmtree(folder, ignore_errors=True)  # what a stop left unfinished
             folder.mkdir(parents=True)

@@ -12,6 +12,7 @@ import numpy as np
 from uav_core.arrays import Records
 from uav_core.support.errors import InputError
 from uav_sim.analysis.scores import SCORE
+from uav_sim.evaluation.seeds import Pass, Seeds
 
 SCORES_FILE = "scores.sqlite"
 FORMAT_VERSION = 1
@@ -38,32 +39,47 @@ class Variant(NamedTuple):
     def __str__(self) -> str:
         return f"{self.controller}{' + shield' if self.shield else ''}"
 
+    def flown_in(self, own: Pass) -> "Variant":
+        """Return the variant that flies one of this variant's passes."""
+        return self._replace(controller=own.controller)
+
 
 Key = tuple[str, Variant]  # a case's name, and a variant
+
+
+def _stored_case(case: str, task_seed: int | None) -> str:
+    return case if task_seed is None else f"{case}, seed {task_seed}"
 
 
 class Scores:
     """The stored SCORE records of an evaluation, in one block for each chunk and variant."""
 
-    def __init__(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
-        self._connection, self.keys = connection, keys
+    def __init__(self, connection: sqlite3.Connection, keys: Sequence[Key], seeds: Seeds) -> None:
+        self._connection, self.keys, self.seeds = connection, keys, seeds
 
-    def has(self, case: str, first: int) -> bool:
+    def has(self, case: str, first: int, task_seed: int | None = None) -> bool:
         """Tell whether the case's chunk that starts at episode `first` is stored."""
         query = "SELECT 1 FROM chunks WHERE case_name = ? AND first = ?"
-        return bool(self._connection.execute(query, (case, first)).fetchone())
+        found = self._connection.execute(query, (_stored_case(case, task_seed), first))
+        return bool(found.fetchone())
 
-    def add(self, case: str, first: int, scores: Mapping[Variant, Records]) -> None:
+    def add(
+        self, case: str, first: int, scores: Mapping[Variant, Records], task_seed: int | None = None
+    ) -> None:
         """Store all variants' scores of the chunk that starts at episode `first`, atomically."""
-        rows = [(case, json.dumps(v), first, own.tobytes()) for v, own in scores.items()]
+        name = _stored_case(case, task_seed)
+        rows = [(name, json.dumps(v), first, own.tobytes()) for v, own in scores.items()]
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?)", rows)
 
-    def blocks(self, key: Key) -> Iterator[Records]:
-        """Yield each chunk's scores, in order of episode."""
+    def blocks(self, key: Key, passes: Sequence[Pass] = ()) -> Iterator[Records]:
+        """Yield each chunk's scores in order of episode, for these passes or else all."""
         query = "SELECT scores FROM chunks WHERE case_name = ? AND variant = ? ORDER BY first"
-        for (block,) in self._connection.execute(query, (key[0], json.dumps(key[1]))):
-            yield np.frombuffer(block, SCORE)
+        case, variant = key
+        for own in passes or self.seeds.passes(variant.controller):
+            names = _stored_case(case, own.task_seed), json.dumps(variant.flown_in(own))
+            for (block,) in self._connection.execute(query, names):
+                yield np.frombuffer(block, SCORE)
 
 
 @contextmanager
@@ -76,14 +92,16 @@ def _opened(path: Path | str) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def scores_in(folder: Path | None, keys: Sequence[Key], request: Any = None) -> Iterator[Scores]:
+def scores_in(
+    folder: Path | None, keys: Sequence[Key], request: Any = None, seeds: Seeds | None = None
+) -> Iterator[Scores]:
     """Open a folder's scores, or temporary ones. A new store keeps `request`, for --resume."""
     with _opened(folder / SCORES_FILE if folder else "") as connection:
         connection.executescript(_TABLES)
         with connection:
             query = "INSERT INTO request SELECT ? WHERE NOT EXISTS (SELECT 1 FROM request)"
             connection.execute(query, (json.dumps(request),))
-        yield Scores(connection, keys)
+        yield Scores(connection, keys, seeds or Seeds())
 
 
 def stored_request(folder: Path) -> dict[str, Any] | None:

@@ -20,7 +20,8 @@ from uav_core.settings import Settings
 from uav_sim.report.history import SEPARATION_RANGE_SOFTS
 from uav_sim.views.colours import DANGER
 
-_SAVING = {"svg.fonttype": "none", "svg.hashsalt": "uav"}
+_SAVING = {"svg.fonttype": "none", "svg.hashsalt": "uav", "pdf.fonttype": 42}  # no Type 3
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _RASTER_PIXELS = 1100  # across a figure, for the layers of an SVG that are too many to be vectors
 
 # A picture this wide with type this large can be read on a phone, and is not coarse on a desktop.
@@ -38,19 +39,22 @@ def new_figure(width_in: float, height_in: float) -> Figure:
 
 
 def rendered(figure: Figure, file_format: str, dpi: int = 130) -> bytes:
-    """Return a figure as the bytes of an "svg", "png" or "jpeg" file, the same on every run."""
+    """Return a figure as the bytes of an "svg", "pdf", "png" or "jpeg" file, the same each run."""
     content = io.BytesIO()
-    metadata = {"Date": None} if file_format == "svg" else None
     # An SVG's text is drawn by the browser, with fonts that have the glyphs that ours lack.
     with matplotlib.rc_context(_SAVING), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(content, format=file_format, dpi=dpi, metadata=metadata)
+        figure.savefig(content, format=file_format, dpi=dpi, metadata=_UNDATED.get(file_format))
     return content.getvalue()
 
 
 def data_uri(figure: Figure) -> str:
     """Return a figure as an SVG data URI, to embed in a page."""
-    content = rendered(figure, "svg", round(_RASTER_PIXELS / figure.get_figwidth()))
+    return svg_uri(rendered(figure, "svg", round(_RASTER_PIXELS / figure.get_figwidth())))
+
+
+def svg_uri(content: bytes) -> str:
+    """Return an SVG file as a data URI."""
     return "data:image/svg+xml;base64," + base64.b64encode(content).decode()
 
 

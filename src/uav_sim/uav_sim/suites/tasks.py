@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -58,6 +59,12 @@ class TaskSource:
         self._case_planner = base.settings, self.planner
         self._areas: dict[tuple[Settings, Planner], TaskArea] = {}
         self._own_trips: dict[TaskArea, list[Trip]] = {}  # a scenario's are alike in each episode
+
+    def with_seed(self, seed: int) -> "TaskSource":
+        """Return a source of another seed's tasks, which shares this one's planner."""
+        other = copy(self)
+        other._key = (self._key[0], seed)
+        return other
 
     def batches(self, case: Case, numbers: Sequence[int]) -> Iterator[Tasks]:
         """Yield the episodes, in groups that can fly side by side."""
