@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import gymnasium
 import numpy as np
@@ -16,7 +17,8 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from support import DISTURBANCE, ROOT, box, fly, mission_of, result_of, uav, write_scenario
 from uav_core.support.errors import InputError
-from uav_sim.envs import AvoidanceEnv, FleetEnv, observations, wanted_actions
+from uav_marl.field import paper_rewards, step_terms
+from uav_sim.envs import AvoidanceEnv, FleetEnv, feature, observations, wanted_actions
 
 HEAD_ON = [([0, 0, 30], [300, 0, 30]), ([300, 0, 30], [0, 0, 30])]
 INTRUDER = [{"id": "plane", "waypoints": [[300, 0, 30], [-300, 0, 30]], "speed_mps": 15}]
@@ -67,6 +69,8 @@ def test_the_state_holds_every_uav_before_during_and_after_its_flight(tmp_path):
             "settings": {f"disturbance.{name}": value for name, value in DISTURBANCE.items()},
             "max_episode_steps": 45,
             "render_mode": None,
+            "reward": "field",
+            "reward_terms": ROOT / "examples/reward_terms.py",
         },
     ],
 )
@@ -138,8 +142,8 @@ def test_a_time_out_is_observed_and_rewarded_as_if_the_flight_went_on(tmp_path, 
     going_on = gymnasium.make(ID, max_episode_steps=len(steps), **options)
     expected = flown_to_the_end(going_on, backwards)
     assert len(steps) == limit.get("world.max_steps", 45)  # else thrice 30 m at 20 m/s
-    assert steps[-1][2:] == (False, True, {"phase": "timed_out"})
-    assert expected[-1][4] == {"phase": "cruising"}
+    assert steps[-1][2:] == (False, True, {"phase": "timed_out", "reward_parts": ANY})
+    assert expected[-1][4]["phase"] == "cruising"
     assert data_equivalence(steps[-1][:2], expected[-1][:2], exact=True)
     assert not np.array_equal(steps[-1][0], steps[-2][0])
 
@@ -155,7 +159,8 @@ def test_a_time_out_is_observed_and_rewarded_as_if_the_flight_went_on(tmp_path, 
 def test_a_crash_terminates_with_its_penalty_and_a_last_observation(tmp_path, keys, action, phase):
     env = AvoidanceEnv(suite=write_scenario(tmp_path, HEAD_ON[:1], **keys), shield=False)
     *_, before, (seen, reward, *end) = flown_to_the_end(env, action)
-    assert (end, reward < -9) == ([True, False, {"phase": phase}], True)
+    assert (end, reward < -9) == ([True, False, {"phase": phase, "reward_parts": ANY}], True)
+    assert end[2]["reward_parts"]["crash"] < -9
     assert seen in env.observation_space
     assert not np.array_equal(seen, before[0])
 
@@ -169,6 +174,66 @@ def test_doing_nothing_crashes_unless_the_shield_is_on(tmp_path, shield, phase):
     assert {info["phase"] for info in infos.values()} == {phase}
     assert all(terminated.values())
     assert all((reward < -9) != shield for reward in rewards.values())
+
+
+def test_every_column_has_a_name_that_says_what_it_holds(tmp_path):
+    # Flying east, with the other UAV 5 m to the south and 2 m above.
+    flights = [([0, 0, 30], [300, 0, 30]), ([200, -5, 32], [-100, -5, 32])]
+    wall = [box(-50, 12, 350, 30, height_m=99)]
+    env = FleetEnv(suite=write_scenario(tmp_path, flights, obstacles=wall), shield=False)
+    env.reset(seed=0)
+    for _ in range(45):
+        seen = env.step({})[0]["u0"]
+    named = dict(zip(env.feature_names, seen, strict=True))
+    assert len(named) == len(seen)
+    assert all(feature(seen, name) == value for name, value in named.items())
+    assert named["velocity.along"] > 10 * abs(named["velocity.right"])
+    assert named["threat0.offset.along"] > named["threat0.offset.right"] > 0
+    assert named["threat0.offset.up"] > 0
+    assert named["ray_nearness.-90"] > named["ray_nearness.90"]
+    assert named["climb_limits.least"] < 0 < named["climb_limits.greatest"]
+    offsets = feature(np.stack([seen, seen]), "threats.offset")
+    assert offsets.shape == (2, 8, 3)
+    assert (offsets[1, 0] == feature(seen, "threat0.offset")).all()
+    assert list(feature(seen, "threats.nearness") > 0) == [True] + [False] * 7
+    state = dict(zip(env.state_names, env.state(), strict=True))
+    assert state["u0.true_velocity.east"] > 0 > state["u1.true_velocity.east"]
+    assert state["u0.threat0.nearness"] == named["threat0.nearness"]
+    with pytest.raises(InputError, match="Did you mean 'goal_nearness'"):
+        feature(seen, "goal_nearnes")
+
+
+@pytest.mark.parametrize(
+    ("kind", "earned"),
+    [
+        ("residual", {"goal", "reference", "safety", "arrival", "shield", "smoothness"}),
+        ("field", {"attraction", "repulsion", "arrival"}),
+    ],
+)
+def test_the_parts_of_either_reward_sum_to_it(tmp_path, kind, earned):
+    settings = {"field.influence_m": 20}
+    env = AvoidanceEnv(
+        suite=write_scenario(tmp_path, HEAD_ON), others="reference", reward=kind, settings=settings
+    )
+    steps = flown_to_the_end(env)
+    for _, reward, _, _, info in steps:
+        assert sum(info["reward_parts"].values()) == pytest.approx(reward)
+    assert {
+        name for *_, info in steps for name, own in info["reward_parts"].items() if own
+    } == earned
+
+
+def test_the_fields_reward_is_the_one_that_an_evaluation_scores(tmp_path):
+    mission, scored = mission_of(tmp_path, HEAD_ON, field={"influence_m": 20}), []
+
+    def watch(world):
+        if (rows := world.fleet.present_rows())[0] == 0:
+            scored.append(paper_rewards(step_terms(world.fleet, rows))[0])
+
+    fly(mission, "reference", False, watch)
+    options = {"others": "reference", "shield": False, "reward": "field"}
+    steps = flown_to_the_end(AvoidanceEnv(suite=tmp_path / "scenario.yaml", **options))
+    assert [step[1] for step in steps] == pytest.approx(scored[1:], abs=1e-4)
 
 
 def test_an_agent_flies_as_a_controller_just_as_in_the_environment(tmp_path):

@@ -72,7 +72,7 @@ def folder(tmp_path):
     [
         ["README.md", "docs/first-flight.md", "docs/settings.md", "docs/ros.md"],
         ["docs/cities.md", "docs/scenarios.md", "docs/evaluation.md", "docs/controllers.md"],
-        ["docs/training.md"],
+        ["docs/training.md", "docs/rewards.md"],
         ["docs/schedule.md", "docs/rush-hour.md", "docs/export.md"],
     ],
 )

@@ -1,11 +1,12 @@
 """Flying with noise, and keeping what happened as joint steps: all UAVs of an episode at once."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from uav_core.arrays import Ints, Records, Singles
+from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.controller import Batch
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import Neighbours
@@ -23,6 +24,9 @@ from uav_marl.sensing.observer import Observations, widths
 from uav_marl.sensing.poses import POSE, Senses, fill_pose
 
 _MOST_UAVS, _MOST_INTRUDERS = 10, 2  # of a training episode
+
+# A user's own rewards for some rows of a fleet, after the commands that it has just flown.
+OwnRewards = Callable[[Fleet, Records, Ints], Floats]
 
 
 def joint_step(senses: Senses) -> np.dtype[np.void]:
@@ -84,13 +88,16 @@ class Explorer(MarlActor):
         self._decided = (batch.perception, seen, actions)
         return actions
 
-    def watch(self, fleet: Fleet) -> None:
-        """Record a step's poses and actions, and the rewards for the step before."""
+    def watch(self, fleet: Fleet, own: OwnRewards | None = None) -> None:
+        """Record a step's poses and actions, and the rewards for the step before, with `own`."""
         uavs, steps = fleet.uavs, np.zeros(len(fleet.episodes), self._record)
         if self._steps:
             rows = fleet.present_rows()
             terms = step_terms(fleet, rows, self._goals_m[rows])
             rewards = learner_rewards(terms, self._recipe, fleet.mission.settings)
+            if own:
+                has_flown = uavs["departed_step"][rows] != uavs["step"][rows]
+                rewards[has_flown] += own(fleet, self._flown, rows[has_flown])
             _note_outcomes(uavs, rows, rewards, self._steps[-1])
         else:
             self._goals_m = uavs["goal_m"].copy()
@@ -103,6 +110,8 @@ class Explorer(MarlActor):
             _list_heard(perception.scene, perception.neighbours, steps)
             self._goals_m[rows] = seen.goals_m
         self._steps.append(steps)
+        if own:
+            self._flown: Records = fleet.commands.copy()
         self._decided, self._fleet = None, fleet
 
     def finish(self) -> Round:

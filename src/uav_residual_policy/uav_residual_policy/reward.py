@@ -17,6 +17,9 @@ from uav_core.vehicle.motion import clipped, weakest_accel_mps2
 from uav_core.vehicle.phases import CRASHED, TERMINATED, has_ended, is_airborne
 from uav_core.vehicle.records import ShieldReason
 
+STATE_PARTS = ("goal", "reference", "safety", "arrival", "crash")
+ACTION_PARTS = ("shield", "smoothness")
+
 _SLOWEST_COURSE_MPS = 2.0
 
 
@@ -25,23 +28,30 @@ def state_rewards(fleet: Fleet, before: Records, rows: Ints) -> Floats:
 
     These are the goal, reference and safety terms of eq. 43. `action_rewards` has the rest.
     """
+    return state_parts(fleet, before, rows).sum(axis=1)
+
+
+def state_parts(fleet: Fleet, before: Records, rows: Ints) -> Floats:
+    """Return the parts of `state_rewards`, with a column for each of STATE_PARTS."""
     near = Perception(fleet, rows).in_range
-    return _state_rewards(fleet.scene(rows), before, near, fleet.intruders.records)
+    return _state_parts(fleet.scene(rows), before, near, fleet.intruders.records)
 
 
 @allocating_kernel
-def _state_rewards(scene: Scene, before: Records, near: Neighbours, intruders: Records) -> Floats:
-    rewards, settings, reward = np.zeros(len(scene.rows)), scene.settings, scene.settings.reward
+def _state_parts(scene: Scene, before: Records, near: Neighbours, intruders: Records) -> Floats:
+    parts, settings = np.zeros((len(STATE_PARTS), len(scene.rows))), scene.settings
+    goal, reference, safety, arrival, crash = parts
     for index, row in enumerate(scene.rows):
         uav, command = scene.uavs[row], scene.commands[row]
-        if TERMINATED[uav.phase]:
-            rewards[index] = -reward.crash if CRASHED[uav.phase] else reward.arrival
+        if CRASHED[uav.phase]:
+            crash[index] = -settings.reward.crash
+        elif TERMINATED[uav.phase]:
+            arrival[index] = settings.reward.arrival
         elif not has_ended(uav):
-            earned = _goal_reward(before[row], command, settings)
-            earned += _reference_reward(command, settings)
-            earned += _safety_reward(uav, neighbours_of(near, index), intruders, scene)
-            rewards[index] = earned
-    return rewards
+            goal[index] = _goal_reward(before[row], command, settings)
+            reference[index] = _reference_reward(command, settings)
+            safety[index] = _safety_reward(uav, neighbours_of(near, index), intruders, scene)
+    return parts.T
 
 
 def action_rewards(fleet: Fleet, before: Records, rows: Ints) -> Floats:
@@ -49,16 +59,23 @@ def action_rewards(fleet: Fleet, before: Records, rows: Ints) -> Floats:
 
     This is the smoothness term of eq. 43, and our penalty for an action that the shield changes.
     """
-    return _action_rewards(fleet.scene(rows), before)
+    return action_parts(fleet, before, rows).sum(axis=1)
+
+
+def action_parts(fleet: Fleet, before: Records, rows: Ints) -> Floats:
+    """Return the parts of `action_rewards`, with a column for each of ACTION_PARTS."""
+    return _action_parts(fleet.scene(rows), before)
 
 
 @allocating_kernel
-def _action_rewards(scene: Scene, before: Records) -> Floats:
-    rewards, settings = np.empty(len(scene.rows)), scene.settings
+def _action_parts(scene: Scene, before: Records) -> Floats:
+    parts, settings = np.empty((len(ACTION_PARTS), len(scene.rows))), scene.settings
+    shield, smoothness = parts
     for index, row in enumerate(scene.rows):
-        smoothness = _smoothness_reward(scene.uavs[row], before[row], scene.commands[row], settings)
-        rewards[index] = _shield_reward(scene.commands[row], settings) + smoothness
-    return rewards
+        uav, command = scene.uavs[row], scene.commands[row]
+        shield[index] = _shield_reward(command, settings)
+        smoothness[index] = _smoothness_reward(uav, before[row], command, settings)
+    return parts.T
 
 
 @kernel

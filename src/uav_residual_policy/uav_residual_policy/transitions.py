@@ -12,6 +12,7 @@ import numpy as np
 from uav_core.arrays import Floats, Ints, Records
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.perception import Perception
+from uav_core.plugins.rewards import RewardTerms
 from uav_core.settings import Settings
 from uav_core.vehicle.phases import ENDED, TERMINATED, Phase
 from uav_residual_policy.observation.layout import MOST_THREATS, OWN_WIDTH, THREAT_WIDTH, FeatureSet
@@ -46,10 +47,15 @@ def hold_steps(settings: Settings) -> int:
 
 
 class Collector:
-    """Builds TRANSITION records from the steps of a fleet, whether live or replayed."""
+    """Builds TRANSITION records from the steps of a fleet, whether live or replayed.
 
-    def __init__(self, fleet: Fleet, features: FeatureSet) -> None:
-        self._fleet, self._features = fleet, features
+    A user's own `terms` add to the reward.
+    """
+
+    def __init__(
+        self, fleet: Fleet, features: FeatureSet, terms: RewardTerms | None = None
+    ) -> None:
+        self._fleet, self._features, self._terms = fleet, features, terms
         self._open = np.zeros(len(fleet.uavs), _OPEN)
         self._drafts = np.zeros(len(fleet.uavs), TRANSITION)
         self._drafts["shielded"] = fleet.mission.spec.shield
@@ -69,7 +75,10 @@ class Collector:
         fleet, settings, state = self._fleet, self._fleet.mission.settings, self._open
         uavs, phases = fleet.uavs, fleet.uavs["phase"]
         has_ended = state["is_open"] & ENDED[phases]
-        self._earn(state_rewards, np.flatnonzero(state["is_acting"] | has_ended))
+        rewarded = np.flatnonzero(state["is_acting"] | has_ended)
+        self._earn(state_rewards, rewarded)
+        if self._terms:
+            self._earn(self._terms.total, rewarded)
         state["discount"] *= math.exp(-settings.world.step_s / settings.training.horizon_s)
         if has_ended.any():
             terminated = np.flatnonzero(has_ended & TERMINATED[phases])  # the rest teach nothing

@@ -251,6 +251,9 @@ def _add_training(parser: Parser) -> None:
         metavar="DIR",
         help="learn from every bag below this folder; by default the teacher is recorded first",
     )
+    parser.add_argument(
+        "--reward", type=Path, metavar="FILE.py", help="add its functions to the reward, as terms"
+    )
     parser.add_argument("--offline", action="store_true", help="learn from the bags alone")
     parser.add_argument(
         "--city", action="append", help="where to fly and validate; default: astana and downtown"

@@ -11,12 +11,12 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from uav_core.plugins.trainings import POLICY_FILE as POLICY_FILE
 from uav_core.plugins.weights import SUFFIX, Weights
 from uav_core.support import interrupts
 from uav_learning.training.checkpoints import load_state, save_state
 from uav_learning.training.learner import Learner
 
-POLICY_FILE = f"policy{SUFFIX}"
 CHECKPOINT_FILE = f"checkpoint{SUFFIX}"
 _LOG_UPDATES = 200
 _CHECKPOINT_S = 60.0

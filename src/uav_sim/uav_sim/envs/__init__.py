@@ -8,10 +8,19 @@ if _problem := missing_extra("envs", "gymnasium", "pettingzoo"):
 import gymnasium
 
 from uav_sim.envs.agents import observations, wanted_actions
+from uav_sim.envs.features import FEATURE_NAMES, feature
 from uav_sim.envs.parallel import FleetEnv
 from uav_sim.envs.single import AvoidanceEnv, AvoidanceVectorEnv
 
-__all__ = ["AvoidanceEnv", "AvoidanceVectorEnv", "FleetEnv", "observations", "wanted_actions"]
+__all__ = [
+    "FEATURE_NAMES",
+    "AvoidanceEnv",
+    "AvoidanceVectorEnv",
+    "FleetEnv",
+    "feature",
+    "observations",
+    "wanted_actions",
+]
 
 gymnasium.register(
     "uav/Avoidance-v0",

@@ -1,5 +1,6 @@
 """What an agent sees and does, both in an environment and later as a controller."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,22 @@ from uav_core.numeric.vectors import Vec, store, vec
 from uav_core.vehicle.records import NEVER
 from uav_residual_policy.observation.body import heading_of, turned
 from uav_residual_policy.observation.layout import (
-    MOST_THREATS,
     OWN_INPUTS,
-    THREAT_WIDTH,
     FeatureSet,
 )
 from uav_residual_policy.observation.observer import observe
+from uav_sim.envs.features import FEATURE_NAMES
 
-WIDTH = OWN_INPUTS + MOST_THREATS * THREAT_WIDTH
-_TRUE_WIDTH = 11  # position, velocity, goal, and whether the flight has begun and has ended
+WIDTH = len(FEATURE_NAMES)
+_TRUE_NAMES = (
+    *(
+        f"{name}.{axis}"
+        for name in ("position", "velocity", "goal")
+        for axis in ("east", "north", "up")
+    ),
+    "has_departed",
+    "has_ended",
+)
 _LARGEST_FEATURE = 20.0
 
 
@@ -41,7 +49,13 @@ def action_space() -> Space[Singles]:
 
 def state_space(agents: int) -> Space[Singles]:
     """Return the space of `global_state` for so many agents."""
-    return _box(_LARGEST_FEATURE, agents * (_TRUE_WIDTH + WIDTH))
+    return _box(_LARGEST_FEATURE, agents * (len(_TRUE_NAMES) + WIDTH))
+
+
+def state_names(ids: Sequence[str]) -> tuple[str, ...]:
+    """Return the name of each column of `global_state`, for the agents with these ids."""
+    names = (*(f"true_{name}" for name in _TRUE_NAMES), *FEATURE_NAMES)
+    return tuple(f"{agent}.{name}" for agent in ids for name in names)
 
 
 def global_state(uavs: Records, bounds: tuple[Vec, Vec], observed: Singles) -> Singles:

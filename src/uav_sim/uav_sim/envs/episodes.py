@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -21,9 +23,9 @@ from uav_core.support.errors import InputError
 from uav_core.vehicle.phases import TERMINATED, TRUNCATED, Phase
 from uav_core.vehicle.records import NEVER
 from uav_residual_policy.policy import Policy
-from uav_residual_policy.reward import action_rewards, state_rewards
 from uav_sim.engine.direct import advance_and_track
 from uav_sim.envs.agents import WIDTH, global_state, observations, wanted_actions
+from uav_sim.envs.rewards import Reward
 from uav_sim.suites.choosing import choose
 from uav_sim.suites.tasks import TaskSource
 from uav_sim.world.outcomes import time_out_all
@@ -67,6 +69,8 @@ class EpisodeBatch:
         settings: Mapping[str, float | str] | None = None,
         max_episode_steps: int | None = None,
         render_mode: None = None,
+        reward: str = "residual",
+        reward_terms: Path | str | None = None,
     ) -> None:
         if render_mode is not None:  # Stable-Baselines3 tries one, and drops it on a TypeError
             raise TypeError(f"render_mode must be None, not {render_mode!r}: nothing is drawn")
@@ -74,6 +78,7 @@ class EpisodeBatch:
             max_episode_steps = sys.maxsize
         if max_episode_steps < 1:
             raise InputError(f"an episode needs at least one step, not {max_episode_steps}")
+        self.reward = Reward(reward, reward_terms)
         base, cases = choose(str(suite), city, [case] if case else None, Overrides.of(settings))
         if len({case.family.size for case in cases}) > 1 or any(c.changes for c in cases[1:]):
             raise InputError(f"{suite}: give one case of {', '.join(c.name for c in cases)}")
@@ -113,6 +118,7 @@ class EpisodeBatch:
         self._controller.is_agent = np.isin(np.arange(len(fleet.uavs)), agent_rows)
         self._calls = np.zeros(len(agent_rows), int)  # of `step`, since each agent's episode began
         self._observations = np.zeros((len(agent_rows), WIDTH), np.float32)
+        self.reward_parts = np.zeros((len(agent_rows), len(self.reward.names)))  # of the last step
         self._before = fleet.commands.copy()
         self._policy.reset()
         self._perception = advance_and_track(self._world, self._source.planner)
@@ -127,6 +133,7 @@ class EpisodeBatch:
         self._before[~is_kept] = fleet.commands[~is_kept]
         is_new_agent = ~is_kept[self._agent_rows]
         self._calls[is_new_agent], self._observations[is_new_agent] = 0, 0.0
+        self.reward_parts[is_new_agent] = 0.0
         with _paused(world, is_kept):
             advance_and_track(world, self._source.planner)
             self._observe(self._airborne_agent_rows())
@@ -134,11 +141,11 @@ class EpisodeBatch:
 
     def step(self, residuals: Floats) -> Floats:
         """Fly one step with the (agents, 3) residuals, and return each agent's reward."""
-        fleet, rewards = self._world.fleet, np.zeros(len(self._world.fleet.uavs))
+        fleet = self._world.fleet
         self._controller.residuals[self._agent_rows] = residuals
         self._policy.decide(self._perception)
         rows = self._airborne_agent_rows()
-        rewards[rows] = action_rewards(fleet, self._before, rows)
+        of_action = self.reward.of_action(fleet, self._before, rows)
         self._before = fleet.commands.copy()
 
         fleet.uavs["steps_left"][rows] += 1  # so that the world times no agent out unobserved
@@ -151,9 +158,11 @@ class EpisodeBatch:
             track(Perception(fleet, ended).scene)  # their last observations need its part too
             observed = np.union1d(airborne, ended)
         self._observe(observed)
-        rewards[rows] += state_rewards(fleet, self._before, rows)
+        parts = np.hstack([of_action, *self.reward.of_state(fleet, self._before, rows)])
+        self.reward_parts = np.zeros_like(self.reward_parts)
+        self.reward_parts[np.searchsorted(self._agent_rows, rows)] = parts
         self._apply_time_limits(airborne)
-        return rewards[self._agent_rows]
+        return self.reward_parts.sum(axis=1)
 
     def _airborne_agent_rows(self) -> Ints:
         rows = self._world.fleet.airborne_rows()
@@ -187,10 +196,14 @@ class EpisodeBatch:
         phases = self._world.fleet.uavs["phase"][self._agent_rows]
         return TERMINATED[phases], TRUNCATED[phases] | (self._calls >= self._most_calls)
 
-    def info(self, agent: int) -> dict[str, str]:
-        """Return an agent's `info` dictionary, which names its flight's phase."""
-        phase = self._world.fleet.uavs["phase"][self._agent_rows[agent]]
-        return {"phase": Phase(phase).name.lower()}
+    def phase(self, agent: int) -> str:
+        """Return the name of the phase of an agent's flight."""
+        return Phase(self._world.fleet.uavs["phase"][self._agent_rows[agent]]).name.lower()
+
+    def info(self, agent: int) -> dict[str, Any]:
+        """Return an agent's `info` dictionary: its phase, and the parts of its last reward."""
+        parts = zip(self.reward.names, self.reward_parts[agent].tolist(), strict=True)
+        return {"phase": self.phase(agent), "reward_parts": dict(parts)}
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pettingzoo import ParallelEnv
 from uav_core.arrays import Singles
 from uav_sim.envs import agents
 from uav_sim.envs.episodes import EpisodeBatch
+from uav_sim.envs.features import FEATURE_NAMES
 
 ByAgent = dict[str, Any]
 
@@ -21,6 +22,7 @@ class FleetEnv(ParallelEnv[str, Singles, Singles]):
 
     metadata = {"name": "uav_fleet_v0", "render_modes": []}  # noqa: RUF012 - as the base class has it
     render_mode = None
+    feature_names = FEATURE_NAMES
 
     def __init__(self, *, max_cycles: int | None = None, **options: Any) -> None:
         options.setdefault("max_episode_steps", max_cycles)
@@ -32,6 +34,7 @@ class FleetEnv(ParallelEnv[str, Singles, Singles]):
         self.observation_spaces = {agent: agents.observation_space() for agent in self._rows}
         self.action_spaces = {agent: agents.action_space() for agent in self._rows}
         self.state_space = agents.state_space(len(self._rows))
+        self.state_names = agents.state_names(self.possible_agents)
 
     def observation_space(self, agent: str) -> Space[Singles]:
         """Return an agent's observation space. All agents' are alike."""

@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from uav_core.arrays import Floats, Records, Singles
 from uav_sim.envs import agents
 from uav_sim.envs.episodes import EpisodeBatch
+from uav_sim.envs.features import FEATURE_NAMES
 
 Info = dict[str, Any]
 
@@ -20,6 +21,8 @@ class AvoidanceEnv(Env[Singles, Singles]):
 
     It takes the arguments of `EpisodeBatch`.
     """
+
+    feature_names = FEATURE_NAMES
 
     def __init__(self, **options: Any) -> None:
         self._batch = EpisodeBatch(**options)
@@ -47,6 +50,8 @@ class AvoidanceEnv(Env[Singles, Singles]):
 
 class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
     """`num_envs` copies of `AvoidanceEnv`, flown as one batch. It behaves as `SyncVectorEnv`."""
+
+    feature_names = FEATURE_NAMES
 
     def __init__(self, num_envs: int = 1, **options: Any) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
@@ -106,5 +111,10 @@ class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
         """Draw nothing, as the only render mode is None."""
 
     def _infos(self, mask: Records) -> Info:
-        phases = [self._batch.info(slot)["phase"] if own else None for slot, own in enumerate(mask)]
-        return {"phase": np.array(phases, object), "_phase": mask}
+        batch = self._batch
+        phases = [batch.phase(slot) if own else None for slot, own in enumerate(mask)]
+        columns = np.where(mask, batch.reward_parts.T, 0.0)
+        parts = dict(zip(batch.reward.names, columns, strict=True))
+        parts |= {f"_{name}": mask for name in parts}
+        infos = {"phase": np.array(phases, object), "reward_parts": parts}
+        return infos | {f"_{name}": mask for name in infos}

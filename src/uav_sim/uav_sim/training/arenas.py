@@ -11,6 +11,7 @@ from uav_core.controller import Controller
 from uav_core.mission.flights import Episode, Flight
 from uav_core.mission.model import Mission
 from uav_core.mission.routes import Code, Route
+from uav_core.plugins.rewards import RewardTerms
 from uav_core.settings import Settings
 from uav_marl.experience import Explorer
 from uav_planner.planner import Planner
@@ -34,9 +35,12 @@ class Playground:
     def _round(self, rng: Generator) -> Tasks:
         raise NotImplementedError
 
-    def fly_round(self, explorer: Explorer, rng: Generator) -> None:
+    def fly_round(
+        self, explorer: Explorer, rng: Generator, terms: RewardTerms | None = None
+    ) -> None:
         """Fly a round of episodes, with the explorer acting and collecting."""
-        self._round(rng).fly(explorer, lambda world: explorer.watch(world.fleet))
+        own = terms.total if terms else None
+        self._round(rng).fly(explorer, lambda world: explorer.watch(world.fleet, own))
 
     def validate(self, controller: Controller) -> dict[str, float]:
         """Return the "score" (higher is better), and the metrics by fleet size and over all."""

@@ -14,6 +14,7 @@ from uav_core.bag.brief import recorded_in_full
 from uav_core.bag.files import bags_at
 from uav_core.bag.reader import Bag, bag_errors
 from uav_core.controller import Controller
+from uav_core.plugins.rewards import RewardTerms
 from uav_core.settings import Settings
 from uav_core.support import interrupts
 from uav_core.support.cores import usable_cores
@@ -68,13 +69,18 @@ def find_bags(places: Sequence[Path]) -> list[Path]:
     return list({bag.resolve(): bag for bag in bags}.values())
 
 
-def read_transitions(paths: Sequence[Path], settings: Settings, features: FeatureSet) -> Records:
+def read_transitions(
+    paths: Sequence[Path],
+    settings: Settings,
+    features: FeatureSet,
+    terms: RewardTerms | None = None,
+) -> Records:
     """Return the bags' TRANSITION records, with observations and rewards computed anew.
 
     If there are more than the replay buffer holds, an even sample is kept.
     """
     store, rng = Replay(settings.training.replay, TRANSITION), np.random.default_rng(0)
-    with on_cores(len(paths), (settings, features)) as pool:
+    with on_cores(len(paths), (settings, features, terms)) as pool:
         # A few at a time, since those that finish early wait in memory for their turn.
         groups = [paths[n : n + usable_cores()] for n in range(0, len(paths), usable_cores())]
         for group in tqdm(groups, leave=False, disable=None):
@@ -87,22 +93,26 @@ def read_transitions(paths: Sequence[Path], settings: Settings, features: Featur
     return store.held
 
 
-def _read(shared: tuple[Settings, FeatureSet], path: Path) -> list[Records]:
+def _read(shared: tuple[Settings, FeatureSet, RewardTerms | None], path: Path) -> list[Records]:
     return list(bag_transitions(path, *shared))
 
 
-def bag_transitions(path: Path, settings: Settings, features: FeatureSet) -> Iterator[Records]:
+def bag_transitions(
+    path: Path, settings: Settings, features: FeatureSet, terms: RewardTerms | None = None
+) -> Iterator[Records]:
     """Yield the TRANSITION records of each episode of a bag, under these settings' reward."""
     bag = Bag(path)
     # The flight is the bag's; how it is judged is this training's.
     judging = {"reward": settings.reward, "training": settings.training}
     bag.mission = bag.mission.but(settings=bag.mission.settings.model_copy(update=judging))
-    return (_episode_transitions(playback, features) for playback in playbacks(bag))
+    return (_episode_transitions(playback, features, terms) for playback in playbacks(bag))
 
 
-def _episode_transitions(playback: Playback, features: FeatureSet) -> Records:
+def _episode_transitions(
+    playback: Playback, features: FeatureSet, terms: RewardTerms | None
+) -> Records:
     fleet, last_step = playback.fleet, -1
-    collector = Collector(fleet, features)
+    collector = Collector(fleet, features, terms)
     for step in playback:
         interrupts.check()
         rows = fleet.airborne_rows()
@@ -121,6 +131,7 @@ def fly_round(
     features: FeatureSet,
     controller_of: Callable[[Generator], Controller],
     rng: Generator,
+    terms: RewardTerms | None = None,
 ) -> Records:
     """Fly a random batch of training tasks in one city, and return its TRANSITION records.
 
@@ -132,19 +143,23 @@ def fly_round(
     jobs = []
     for part, own_rng in enumerate(rng.spawn(min(_PARTS, len(picks)))):
         conditions = Conditions.random(training, own_rng)
-        fly = partial(_collect, controller_of(own_rng), conditions, features)
+        fly = partial(_collect, controller_of(own_rng), conditions, features, terms)
         jobs.append(FlightJob(task_set, picks[part::_PARTS], fly))
     return np.concatenate(pool.fly(jobs))
 
 
 def _collect(
-    controller: Controller, conditions: Conditions, features: FeatureSet, tasks: Tasks
+    controller: Controller,
+    conditions: Conditions,
+    features: FeatureSet,
+    terms: RewardTerms | None,
+    tasks: Tasks,
 ) -> Records:
     settings = tasks.mission.settings
     max_steps = min(round(_PATIENCE * tasks.alone_steps.max()), settings.world.max_steps)
     tasks = tasks.but(settings=settings.changed({"world.max_steps": max_steps}))
     tasks = conditions.imposed_on(tasks)
     # The fleet exists only once the engine flies.
-    collector_of = cache(lambda fleet: Collector(fleet, features))
+    collector_of = cache(lambda fleet: Collector(fleet, features, terms))
     totals = tasks.fly(controller, lambda world: collector_of(world.fleet).add())
     return collector_of(totals.fleet).finish()

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -31,7 +32,8 @@ class MarlRun:
         """`bases` are the missions of the plan's cities, if it has any."""
         self._plan = plan
         self.arenas = Districts(bases, plan.seed) if bases else Arenas(plan.settings)
-        environment = Environment(self.arenas.fly_round, self.arenas.mission)
+        fly_round = partial(self.arenas.fly_round, terms=plan.reward)
+        environment = Environment(fly_round, self.arenas.mission)
         make = Mappo if RECIPES[plan.algorithm].is_on_policy else Ddpg
         self.learner = make(plan.algorithm, plan.settings, plan.seed, environment)
 

@@ -9,6 +9,7 @@ from pydantic import ValidationError, model_validator
 
 from uav_core import __version__
 from uav_core.city.catalogue import BUNDLED, FLAT_CITIES
+from uav_core.plugins.rewards import RewardTerms
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
 from uav_core.support.errors import InputError
@@ -52,6 +53,7 @@ class TrainingPlan(Model):
     steps: int | None
     minutes: float | None
     settings: Settings
+    reward: RewardTerms | None = None  # the user's own terms, which add to the learner's reward
 
     @model_validator(mode="before")
     @classmethod
@@ -105,6 +107,8 @@ def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
     settings = Overrides(options.config, options.set, defaults).settings()
     if options.algorithm in RECIPES and cities:
         _check_3d(options.algorithm, settings)
+    if options.reward and options.algorithm == "bc":
+        raise InputError("bc only clones and learns from no reward, so it takes no --reward")
     return TrainingPlan(
         algorithm=options.algorithm,
         preset=options.preset,
@@ -117,6 +121,7 @@ def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
         steps=options.steps or (None if options.minutes else DEFAULT_UPDATES),
         minutes=options.minutes,
         settings=settings,
+        reward=RewardTerms.read(options.reward) if options.reward else None,
     )
 
 
@@ -144,7 +149,10 @@ def resumed_plan(options: Namespace, folder: Path) -> TrainingPlan:
         "offline": options.offline,
         "settings": options.config or options.set,
     }
-    if changed := [n for n in is_given if is_given[n] and getattr(asked, n) != getattr(plan, n)]:
+    changed = [n for n in is_given if is_given[n] and getattr(asked, n) != getattr(plan, n)]
+    if asked.reward and asked.reward.source != (plan.reward and plan.reward.source):
+        changed.append("reward terms")  # the same ones may lie elsewhere by now
+    if changed:
         raise InputError(
             f"{folder}: its training began with other {', '.join(changed)}. "
             "Only --steps or --minutes can change on --resume."

@@ -73,7 +73,7 @@ def _kept(folder: Path) -> Records:
 def _read(plan: TrainingPlan, places: list[Path]) -> Records:
     bags = find_bags(places)
     print(f"Reading {len(bags)} bag{'s' * (len(bags) > 1)}", flush=True)
-    return read_transitions(bags, plan.settings, plan.features)
+    return read_transitions(bags, plan.settings, plan.features, plan.reward)
 
 
 class ResidualRun:
@@ -100,7 +100,8 @@ class ResidualRun:
         """Train in a folder for at most `leg_s`. If the budget is spent, report and return True."""
         with self._pool.on_all_cores():
             plan, recorded = self._plan, self._demonstrations(folder)
-            environment = None if plan.offline else partial(fly_round, self._pool, plan.features)
+            flying = partial(fly_round, self._pool, plan.features, terms=plan.reward)
+            environment = None if plan.offline else flying
             learner = ResidualLearner(
                 plan.settings.training,
                 plan.features,
