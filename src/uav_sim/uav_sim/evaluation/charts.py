@@ -40,6 +40,7 @@ class Chart(NamedTuple):
     heading: str
     place: str  # without .pdf or .svg
     picture: str  # a data URI
+    is_wide: bool  # two columns of a paper
 
 
 def write_charts(
@@ -61,7 +62,8 @@ def write_charts(
                 write_file(folder / f"{place}.svg", svg := rendered(figure, "svg"))
                 figure.set_layout_engine("none")  # it is laid out, which takes most of the time
                 write_file(folder / f"{place}.pdf", rendered(figure, "pdf"))
-            charts.append(Chart(MEANS[name].heading, place, svg_uri(svg)))
+            is_wide = figure.get_figwidth() > _COLUMN_IN
+            charts.append(Chart(MEANS[name].heading, place, svg_uri(svg), is_wide))
     return charts
 
 
@@ -126,7 +128,7 @@ class _Drawing:
             axes.hlines(at, low, high, style["color"], lw=1)
             each = np.array([row[name] for row in seeds], float)
             axes.plot(each, seeds_at, "|", color=style["color"], ms=5, mew=0.6, alpha=0.7)
-            axes.plot(mean, at, **dict(style, ls=""))
+            axes.plot(mean, at, **style)[0].set_linestyle("none")
         for border in range(1, len(cases)):
             axes.axhline(border, color="#BBBBBB", lw=0.5)
         axes.set_yticks(np.arange(len(cases)) + 0.5, cases)
@@ -220,7 +222,7 @@ def _mark_parameter(axes: Axes, sweep: Sweep) -> dict[str, float]:
 
 
 def _mark_metric(axis: Axis, name: str) -> None:
-    axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if MEANS[name].kind != "amount":
         axis.set_major_formatter(lambda share, _: f"{round(100 * share, 8):g}%")
     axis.grid(color="#E5E5E5", lw=0.5)
