@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.faults import fly_schedules
 from benchmarks.fleet import fly_fleet
-from benchmarks.learners import train_all
+from benchmarks.learners import RUNS, train_all
 from benchmarks.liveness import TASKS_A_WORLD, fly_worlds
 from benchmarks.outside.report import NAMES as OUTSIDE_TABLES
 from benchmarks.outside.report import measure_outside
@@ -41,6 +41,7 @@ def main() -> int:
     tuning.add_argument("controller", choices=("teacher", "orca"))
     learners = commands.add_parser("learners", help="train the scheduled-flight learners again")
     learners.add_argument("--out", type=Path, required=True, metavar="DIR", help="it resumes there")
+    learners.add_argument("--run", action="append", choices=RUNS, metavar="NAME", help="only this")
     learners.add_argument("--workers", type=ranged(int, 1, 1000), default=2, metavar="N")
     fleet = commands.add_parser("fleet", help="fly 100 UAVs over ROS, and watch time and memory")
     fleet.add_argument("--minutes", type=ranged(float, 1, 240), default=60, help="simulated")
@@ -95,7 +96,7 @@ def main() -> int:
     elif options.command == "fleet":
         fly_fleet(options.minutes)
     elif options.command == "learners":
-        train_all(options.out, options.workers)
+        train_all(options.run or list(RUNS), options.out, options.workers)
     else:
         regenerate(options.table or list(TABLES), options.episodes, options.out, options.resume)
     return 0

@@ -20,6 +20,13 @@ def _steered(batch: Batch, turns_rad: Floats | float) -> Floats:
     return actions / np.linalg.norm(actions, axis=1, keepdims=True).clip(min=1.0)
 
 
+class Straight:
+    """Blind flight: straight at the goal."""
+
+    def act(self, batch: Batch) -> Floats:
+        return _steered(batch, 0.0)
+
+
 class FilteredStraight:
     def act(self, batch: Batch) -> Floats:
         return filtered(batch.perception.scene, batch.perception.neighbours, _steered(batch, 0.0))

@@ -25,6 +25,10 @@ def figures(scores: Records, names: Iterable[str], paper: Mapping[str, float] | 
     }
 
 
+def cell(name: str, scores: Records) -> str:
+    return shown(name, estimates([scores])[name].value)
+
+
 def with_table(page: str, name: str, rows: list[Row]) -> str:
     """Print a table, and return the page with it between the markers of that name."""
     text = tabulate(rows, "keys", "github", disable_numparse=True, missingval="–")

@@ -14,8 +14,7 @@ from uav_sim.suites.catalogue import SUITES
 
 BARE, DEFAULT = Variant("reference", False), Variant(DEFAULT_CONTROLLER, True)
 AVOIDING = [
-    *(Variant(name, on) for on in (False, True) for name in ("teacher", "orca", "td3")),
-    DEFAULT,
+    Variant(name, on) for on in (False, True) for name in ("teacher", "orca", DEFAULT_CONTROLLER)
 ]
 _STRESS_METRICS = (
     "all_success",
@@ -58,7 +57,9 @@ def speed(measured: Measurements) -> Iterator[Row]:
 
 
 def _paper_row(table: published.Published, variant: Variant, *key: str) -> dict[str, float] | None:
-    return None if variant.shield else table.get((*key, variant.controller))
+    """The paper's learned policy, TD3, stands beside our default one."""
+    name = "td3" if variant.controller == DEFAULT_CONTROLLER else variant.controller
+    return None if variant.shield else table.get((*key, name))
 
 
 def nominal(measured: Measurements) -> Iterator[Row]:

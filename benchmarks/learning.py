@@ -1,116 +1,82 @@
-"""The tables of the learned policies. They fly stored weights, and train nothing."""
+"""The tables of the residual policies. They fly stored weights, and train nothing."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from benchmarks import published
-from benchmarks.cells import Row, as_published, figures
+from benchmarks.cells import Row, as_published, cell, figures
 from benchmarks.flying import BARE, case_names
-from benchmarks.measurements import TRAININGS, Measurements, Table, cities
+from benchmarks.measurements import (
+    SEEDS,
+    Measurements,
+    Table,
+    each_seed,
+    result_of,
+    stored,
+    unseen_cities,
+)
 from uav_core.arrays import Records
-from uav_sim.analysis.statistics import METRICS, differences, estimates, shown
+from uav_core.plugins.loader import DEFAULT_CONTROLLER
+from uav_sim.analysis.statistics import METRICS
 from uav_sim.evaluation.store import Variant
-from uav_sim.suites.catalogue import SUITES
 
-_SEEDS = (0, 1, 2)
 _BASELINES = [
-    Variant(n, False) for n in ("reference", "teacher", "bc", "ddpg", "td3-no-walls", "td3")
+    Variant(n, False) for n in ("reference", "teacher", "bc", "td3-no-walls", "td3", "ddpg")
 ]
-_SHIELDED = [Variant(name, True) for name in ("teacher", "orca", "ddpg", "td3-no-walls", "td3")]
-_AS_IN_THE_PAPER = [
-    BARE,
-    Variant("teacher", False),
-    Variant("td3-paper", False),
-    Variant("td3", True),
-]
+_CANDIDATES = {
+    **{f"{DEFAULT_CONTROLLER}, seed {n}": [v] for n, v in enumerate(each_seed(DEFAULT_CONTROLLER))},
+    f"{DEFAULT_CONTROLLER}, all three": each_seed(DEFAULT_CONTROLLER),
+    "td3": [Variant("td3", False)],
+    "ddpg of release 0.1.0": [stored("ddpg-calm")],
+}
+_AS_IN_THE_PAPER = {
+    "reference": [BARE],
+    "teacher": [Variant("teacher", False)],
+    "td3": each_seed("td3-paper"),
+}
+_TRAININGS = [f"{DEFAULT_CONTROLLER}-seed{seed}" for seed in SEEDS] + ["td3", "td3-no-walls", "bc"]
 
 
-def _seed_controller(seed: int) -> str:
-    """The seed that validation picked is not stored here: it is the built-in `td3`."""
-    weights = TRAININGS / f"td3-seed{seed}.safetensors"
-    return str(weights) if weights.exists() else "td3"
+def _shielded(variants: Sequence[Variant]) -> list[Variant]:
+    return [variant._replace(shield=True) for variant in variants]
 
 
 def _suite(measured: Measurements, suite: str, variant: Variant) -> Records:
-    return np.concatenate([measured.pooled(suite, case, variant) for case in case_names(suite)])
+    return measured.in_unseen_cities(suite, case_names(suite), [variant])
 
 
-def _share(name: str, scores: Records) -> str:
-    return shown(name, estimates([scores])[name].value)
+def candidates(measured: Measurements) -> Iterator[Row]:
+    flown, crowds = measured.in_unseen_cities, case_names("crowd")
+    for name, variants in _CANDIDATES.items():
+        calm, disturbed = (flown(s, crowds, _shielded(variants)) for s in ("crowd", "robustness"))
+        yield {
+            "Policy": name,
+            "No shield: UAVs lost": cell("uav_crashed", flown("crowd", crowds, variants)),
+            "No shield: `dense-200` keeps 8 m": cell(
+                "hard_safe", flown("crowd", ["dense-200"], variants)
+            ),
+            "Calm: added time": cell("added_time", calm),
+            "Calm: shield acts": cell("shield_share", calm),
+            "Disturbed: added time": cell("added_time", disturbed),
+            "Disturbed: time against calm": cell("disturbed_time", disturbed),
+            "Disturbed: shield acts": cell("shield_share", disturbed),
+        }
 
 
-def _crashed_uavs(measured: Measurements, city: str, variant: Variant) -> int:
-    return sum(
-        round(
-            measured.scores(city, "crowd", case.name, variant)["uav_crashed"].sum()
-            * case.family.size
-        )
-        for case in SUITES["crowd"]
-    )
-
-
-def unshielded(measured: Measurements) -> Iterator[Row]:
-    controllers = {"teacher": "teacher"} | {f"td3, seed {n}": _seed_controller(n) for n in _SEEDS}
-    variants = {name: Variant(controller, False) for name, controller in controllers.items()}
-    for (name, city), (controller, variant) in product(cities().items(), variants.items()):
-        row = {"City": name, "Controller": controller}
-        for case in case_names("stress"):
-            scores = measured.scores(city, "stress", case, variant)
-            row[f"All arrive, {case}"] = _share("all_success", scores)
-            row[f"Building collision, {case}"] = _share("building_collision", scores)
-        yield row | {"UAVs lost in crowds": f"{_crashed_uavs(measured, city, variant):,}"}
-
-
-def _difference(name: str, scores: Records, baseline: Records) -> str:
-    value, low, high = (100 * figure for figure in differences([scores], [baseline])[name])
-    return f"{value:+.2f} ({low:+.2f} to {high:+.2f})"
-
-
-def shielded(measured: Measurements) -> Iterator[Row]:
-    teacher, policy = Variant("teacher", True), Variant("td3", True)
-    for (name, city), suite in product(cities().items(), ("stress", "crowd")):
-        for case in case_names(suite):
-            own, other = (measured.scores(city, suite, case, v) for v in (policy, teacher))
-            if len(own):
-                row = {"City": name, "Case": case}
-                for metric in ("added_time", "shield_share"):
-                    row[f"{METRICS[metric].heading}, teacher"] = _share(metric, other)
-                    row[f"{METRICS[metric].heading}, td3 less that (points)"] = _difference(
-                        metric, own, other
-                    )
-                yield row
-
-
-def seeds(measured: Measurements) -> Iterator[Row]:
-    teacher = Variant("teacher", True)
-    for seed in _SEEDS:
-        variant = Variant(_seed_controller(seed), True)
-        for suite in ("stress", "crowd"):
-            own, other = _suite(measured, suite, variant), _suite(measured, suite, teacher)
-            yield (
-                {"Seed": str(seed), "Suite": suite}
-                | figures(own, ["all_success", "collision"])
-                | {
-                    f"{METRICS[metric].heading}, less the teacher's (points)": _difference(
-                        metric, own, other
-                    )
-                    for metric in ("added_time", "shield_share")
-                }
-            )
+def _flying(label: str) -> Variant:
+    return stored(label) if "-seed" in label else Variant(label, False)
 
 
 def training(measured: Measurements) -> Iterator[Row]:
-    runs = {f"td3, seed {n}": (f"td3-seed{n}", _seed_controller(n)) for n in _SEEDS}
-    runs |= {name: (name, name) for name in ("ddpg", "td3-no-walls", "bc")}
-    for name, (file, controller) in runs.items():
-        result = json.loads((TRAININGS / f"{file}.json").read_bytes())
+    for label in _TRAININGS:
+        result = result_of(label)
         losses = [row["critic"] for row in result["losses"] if "critic" in row]
         yield (
-            {"Training": name + (" (shipped)" if controller == "td3" else "")}
-            | figures(_suite(measured, "stress", Variant(controller, False)), published.TRAINING)
+            {"Training": label}
+            | figures(_suite(measured, "stress", _flying(label)), published.TRAINING)
             | {
                 "Critic loss": f"{np.mean(losses):.3f}" if losses else "–",
                 "Skipped updates": str(result["skipped_updates"]),
@@ -130,54 +96,30 @@ def training(measured: Measurements) -> Iterator[Row]:
 def baselines(measured: Measurements) -> Iterator[Row]:
     for variant in _BASELINES:
         row = {"Controller": variant.controller}
-        row["All arrive, nominal"] = _share("all_success", _suite(measured, "nominal", variant))
+        flown = partial(measured.in_unseen_cities, variants=[variant])
         for case in case_names("stress"):
-            row[f"All arrive, {case}"] = _share(
-                "all_success", measured.pooled("stress", case, variant)
-            )
-        row["Building collision, head-on"] = _share(
-            "building_collision", measured.pooled("stress", "head-on", variant)
-        )
+            row[f"All arrive, {case}"] = cell("all_success", flown("stress", [case]))
         for case in case_names("crowd"):
-            row[f"UAVs lost, {case}"] = _share(
-                "uav_crashed", measured.pooled("crowd", case, variant)
-            )
-        yield row
-
-
-def shielded_baselines(measured: Measurements) -> Iterator[Row]:
-    for variant in _SHIELDED:
-        row = {"Controller": variant.controller}
-        for suite, metric in product(
-            ("stress", "crowd"), ("uav_success", "added_time", "shield_share")
-        ):
-            row[f"{METRICS[metric].heading}, {suite}"] = _share(
-                metric, _suite(measured, suite, variant)
-            )
+            row[f"UAVs lost, {case}"] = cell("uav_crashed", flown("crowd", [case]))
         yield row
 
 
 def paper_preset(measured: Measurements) -> Iterator[Row]:
     names = ["all_success", "uav_collision", "building_collision", "hard_safe", "min_separation_m"]
-    for suite, table in (("nominal", published.NOMINAL), ("stress", published.STRESS)):
-        for case, variant in product(case_names(suite), _AS_IN_THE_PAPER):
-            scores = measured.scores("astana", suite, case, variant, "paper")
-            paper = (
-                None if variant.shield else table[case, variant.controller.removesuffix("-paper")]
-            )
-            yield {"Case": case, "Controller": str(variant)} | figures(scores, names, paper)
+    for case, (name, variants) in product(case_names("stress"), _AS_IN_THE_PAPER.items()):
+        scores = measured.in_unseen_cities("stress", [case], variants, "paper")
+        yield {"Case": case, "Controller": name} | figures(
+            scores, names, published.STRESS[case, name]
+        )
 
 
-def _with_teacher(shield: bool) -> list[Variant]:
-    return [Variant(name, shield) for name in ("teacher", *map(_seed_controller, _SEEDS))]
-
-
+_EACH = [own[0] for own in _CANDIDATES.values()]
+_unseen = partial(Table, places=unseen_cities)
 TABLES = [
-    Table(unshielded, ["stress", "crowd"], _with_teacher(False)),
-    Table(shielded, ["stress", "crowd"], [Variant("teacher", True), Variant("td3", True)]),
-    Table(seeds, ["stress", "crowd"], _with_teacher(True)),
-    Table(training, ["stress"], [*_with_teacher(False), *_BASELINES]),
-    Table(baselines, ["nominal", "stress", "crowd"], _BASELINES),
-    Table(shielded_baselines, ["stress", "crowd"], _SHIELDED),
-    Table(paper_preset, ["nominal", "stress"], _AS_IN_THE_PAPER, "paper"),
+    _unseen(candidates, ["crowd"], [*_EACH, *_shielded(_EACH)]),
+    _unseen(training, ["stress"], list(map(_flying, _TRAININGS))),
+    _unseen(baselines, ["stress", "crowd"], _BASELINES),
+    _unseen(
+        paper_preset, ["stress"], [v for own in _AS_IN_THE_PAPER.values() for v in own], "paper"
+    ),
 ]

@@ -1,17 +1,20 @@
 """The evaluations behind the results page. Each is flown once, and kept in the output folder."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.cells import Row
 from uav_core.arrays import Records
 from uav_core.city.catalogue import FLAT_CITIES
+from uav_core.plugins.weights import SUFFIX
 from uav_core.scenario.overrides import Overrides
 from uav_sim.analysis.scores import SCORE
 from uav_sim.evaluation.runner import Evaluation
@@ -20,6 +23,7 @@ from uav_sim.suites.catalogue import SUITES, Case
 from uav_sim.suites.choosing import choose, is_in_a_city
 
 TRAININGS = Path(__file__).parent / "trainings"
+SEEDS = (0, 1, 2)
 UNSEEN = {"Manhattan": "manhattan_lower.osm", "Chicago": "chicago_loop.osm.pbf"}
 
 
@@ -36,12 +40,34 @@ def cities() -> dict[str, str]:
     return {name: name for name in FLAT_CITIES} | unseen
 
 
+def unseen_cities() -> dict[str, str]:
+    """Return the cities that nothing was trained in; without those, the bundled ones."""
+    return {name: city for name, city in cities().items() if name in UNSEEN} or cities()
+
+
+def stored(label: str, shield: bool = False) -> Variant:
+    return Variant(str(TRAININGS / f"{label}{SUFFIX}"), shield)
+
+
+def each_seed(name: str, shield: bool = False) -> list[Variant]:
+    return [stored(f"{name}-seed{seed}", shield) for seed in SEEDS]
+
+
+def result_of(label: str) -> Any:
+    return json.loads((TRAININGS / f"{label}.json").read_bytes())
+
+
 class Table(NamedTuple):
     rows: Callable[["Measurements"], Iterator[Row]]
     # What it will ask for. Knowing that, the tasks that tables share are drawn only once.
     suites: Sequence[str] = ()
     variants: Sequence[Variant] = ()
     preset: str | None = None
+    places: Callable[[], dict[str, str]] = cities
+    cases: Sequence[str] = ()  # if not all
+
+    def flies(self, city: str, case: str) -> bool:
+        return city in (*self.places().values(), "") and (not self.cases or case in self.cases)
 
 
 class Measurements:
@@ -69,9 +95,7 @@ class Measurements:
 
         if is_missing(variant):
             sharing = (t for t in self._tables if suite in t.suites and t.preset == preset)
-            expected = [
-                v for table in sharing for v in table.variants if city in (*cities().values(), "")
-            ]
+            expected = [v for t in sharing if t.flies(city, name) for v in t.variants]
             variants = list(filter(is_missing, dict.fromkeys([variant, *expected])))
             flown = self._fly(city, suite, replace(case, episodes=count), variants, preset)
             for other, scores in flown.items():
@@ -82,6 +106,16 @@ class Measurements:
         return np.concatenate(
             [self.scores(c, suite, case, variant, preset) for c in cities().values()]
         )
+
+    def in_unseen_cities(
+        self,
+        suite: str,
+        cases: Sequence[str],
+        variants: Sequence[Variant],
+        preset: str | None = None,
+    ) -> Records:
+        flown = product(unseen_cities().values(), cases, variants)
+        return np.concatenate([self.scores(city, suite, c, v, preset) for city, c, v in flown])
 
     def _fly(
         self, city: str, suite: str, case: Case, variants: list[Variant], preset: str | None

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks import flying, learning, passing, robustness, schedule, services
+from benchmarks import flying, learning, paper_setting, passing, robustness, schedule, services
 from benchmarks.cells import Row, with_table
 from benchmarks.heights import heights
 from benchmarks.hills import hostile_hills
@@ -27,6 +27,7 @@ TABLES = {
         Table(hostile_hills),
         Table(heights),
         *schedule.TABLES,
+        *paper_setting.TABLES,
         *robustness.TABLES,
         Table(hostile_disturbed),
         Table(traffic),

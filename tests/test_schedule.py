@@ -19,8 +19,11 @@ from uav_marl.actor import KIND
 from uav_marl.algorithms import RECIPES
 from uav_marl.barrier import barrier_m, filtered
 from uav_marl.experience import Explorer
+from uav_marl.sensing.observer import observe
+from uav_marl.sensing.poses import Senses
 from uav_marl.sensing.walls import WALL_WIDTH, free_way_m
 from uav_sim import api
+from uav_sim.analysis.scores import score_episodes
 from uav_sim.cli import build_parser
 from uav_sim.suites.choosing import choose
 from uav_sim.suites.tasks import TaskSource
@@ -66,6 +69,63 @@ def test_each_episode_has_its_own_discs_and_a_timetable_of_long_trips():
         assert (len(radii_m), radii_m.min() > 3, radii_m.max() < 7.1) == (6, True, True)
         assert [flight.depart_s for flight in flights] == list(range(0, 20, 2))
         assert min(math.dist(f.start.point_m, f.goal.point_m) for f in flights) > 60
+
+
+@pytest.mark.parametrize("count", [20, 40])
+def test_a_larger_fleet_leaves_within_20_s_and_each_has_60_s(count):
+    class Hovering:
+        def act(self, batch):
+            return np.zeros((len(batch), 3))
+
+    (drawn,) = arenas(str(count), 1)
+    uavs = fly(drawn.mission, Hovering(), False, routes=drawn.routes).fleet.uavs
+    assert (len(uavs), uavs["departed_step"].max() < 40) == (count, True)
+    assert set(uavs["ended_step"] - uavs["departed_step"]) == {120}
+
+
+def test_only_an_arrival_by_its_deadline_is_in_time(tmp_path):
+    deadlines = [{"arrive_by": 60}, {"arrive_by": 5}, {}, {"arrive_by": 60, "max_flight_s": 2}]
+    flights = [([0, 50 * n, 30], [300, 50 * n, 30], own) for n, own in enumerate(deadlines)]
+    scores = score_episodes(fly(mission_of(tmp_path, flights)), np.ones(4))
+    assert scores["in_time"] == pytest.approx([1 / 3])
+
+
+def test_the_paper_preset_has_one_layout_of_discs():
+    base, (case,) = choose("schedule", None, ["5"], Overrides(), "paper")
+    drawn = list(TaskSource(base, 0, "test").batches(case, range(3)))
+    assert len({tasks.mission.city.geojson for tasks in drawn}) == 1
+    assert len({tasks.mission.spec.episodes[0].flights[0].start for tasks in drawn}) == 3
+
+
+@pytest.mark.parametrize("is_ego", [False, True])
+def test_the_papers_observation_does_not_tell_on_which_side_a_disc_is(tmp_path, is_ego):
+    def observed(side):
+        disc = box(15, 5 * side, 20, 9 * side, height_m=30)
+        airspace = {"floor_m": 10, "ceiling_m": 10, "south_m": -50, "north_m": 50}
+        keys = {"obstacles": [disc], "airspace": airspace, "world": {"max_steps": 2}}
+        seen = []
+
+        class Watching:
+            def act(self, batch):
+                scene, near = batch.perception.scene, batch.perception.neighbours
+                seen.append(observe(scene, near, Senses(is_ego)).own)
+                return np.zeros((1, 3))
+
+        fly(mission_of(tmp_path, [([0, 0, 10], [80, 0, 10])], **keys), Watching())
+        return seen[0]
+
+    assert np.allclose(observed(1), observed(-1)) != is_ego
+
+
+def test_no_target_promises_more_than_is_left_to_earn():
+    learner = tiny_run("apf-maddpg").learner
+    learner.step()
+    learner.target_critics[0].head.bias.data += 1000
+    slots = np.flatnonzero(learner._replay.held["leads_on"])
+    now = learner.batch_of(learner._replay.held, slots)
+    targets = learner._targets(now, slots)
+    assert (targets <= now.most_rewards + 1e-3).all()
+    assert targets.median() > 0.8 * now.most_rewards.median()
 
 
 def test_a_waiting_uav_is_seen_but_neither_moves_nor_collides(tmp_path):
@@ -269,7 +329,7 @@ def test_the_command_trains_resumes_and_its_weights_fly(tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["run", "--engine=direct", "--controller=apf-maddpg"], "flies at one height"),
+        (["run", "--engine=direct", "--controller=maddpg"], "flies at one height"),
         (["evaluate", "stress", "--controller=mappo"], "flies at one height"),
         (["evaluate", "schedule", "--city=astana"], "its own arenas"),
         (["train", "maddpg", "--offline"], "takes no --offline"),

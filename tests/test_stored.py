@@ -86,7 +86,8 @@ def test_weights_of_each_kind_fly(tmp_path, algorithm):
 def test_a_training_resumes_from_its_checkpoint(tmp_path, algorithm, updates):
     pytest.importorskip("torch")
     folder = shutil.copytree(STORED / algorithm, tmp_path / "training")
-    done = uav("train", algorithm, "--resume", "--steps", updates + 5, "--out", folder)
+    repeated = "--set=vehicle.max_accel_mps2=" + ("5" if algorithm == "td3" else "2.5")
+    done = uav("train", algorithm, "--resume", repeated, "--steps", updates + 5, "--out", folder)
     assert done.returncode == 0, done.stderr
     assert [v["updates"] for v in result_of(folder)["validations"]] == [updates, updates + 5]
 
@@ -99,7 +100,7 @@ def test_an_evaluations_scores_keep_every_figure(tmp_path):
         scores = np.concatenate([block for key in keys for block in stored.blocks(key)])
     rows = table_of(folder / "episodes.csv")
     names = rows[0].keys() & scores.dtype.names
-    assert (len(scores), len(names)) == (4, 28)
+    assert (len(scores), len(names), np.isnan(scores["in_time"]).all()) == (4, 28, True)
     for name in names:
         written = [float(row[name] or "nan") for row in rows]
         assert scores[name] == pytest.approx(written, rel=1e-4, abs=1e-4, nan_ok=True)

@@ -218,3 +218,12 @@ def test_priorities_in_words_are_refused_once_or_kept_as_a_note(tmp_path, headin
     with pytest.raises(InputError, match="holds 'high'") as refusal:
         load_scenario(path)
     assert len(refusal.value.problems) == 1
+
+
+def test_an_aircraft_keeps_its_type_from_leg_to_leg(tmp_path):
+    legs = [
+        ([0, 0, 0], [300, 0, 0], {"aircraft": "a", "vehicle": "m100"}),
+        ([300, 0, 0], [0, 0, 0], {"aircraft": "a", "vehicle": "m350", "depart_s": 200}),
+    ]
+    with pytest.raises(InputError, match="another vehicle type than flight 'u0'"):
+        mission_of(tmp_path, legs, vehicles={name: {"type": name} for name in ("m100", "m350")})

@@ -162,7 +162,7 @@ def _have_right_of_way(uavs: Records, rows: Ints, settings: Settings) -> Records
 
 
 class Controller(Protocol):
-    """What a controller must offer: `act`, and a constructor that takes no arguments.
+    """What a controller must offer: `act`, and a constructor that takes only its parameters.
 
     If it has a `reset()`, that is called before new episodes begin.
 

@@ -13,10 +13,10 @@ from uav_core.fleet.scene import Scene
 from uav_core.mission.model import Mission
 from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import add_scaled, at_most, dot, scale, store, sub, vec
-from uav_core.plugins.weights import Weights
+from uav_core.plugins.loader import shipped_weights
+from uav_core.plugins.weights import Weights, read_weights
 from uav_core.support.errors import InputError
-from uav_core.vehicle.phases import IN_COLUMN
-from uav_core.vehicle.records import NOBODY
+from uav_core.vehicle.columns import has_right_of_way, stays_at_goal
 from uav_learning.inference import OUTPUT, Architecture, Layers, evaluate
 from uav_marl.barrier import filtered
 from uav_marl.sensing.observer import VERSION, Observations, observe, widths
@@ -25,10 +25,11 @@ from uav_marl.traps import Traps
 
 KIND = "pilot"
 SENSES_ABOUT = ("ego_centric", "encoded", "3d")  # what weights call the fields of `Senses`
-ONLY_FLAT = (
-    "it flies at one height, so it needs airspace.floor_m and airspace.ceiling_m "
-    "to be equal, as in examples/arena.yaml or the suite 'schedule'"
+_ONLY_FLAT = (
+    "it flies at one height, so it needs airspace.floor_m and airspace.ceiling_m to be equal, "
+    "as in examples/arena.yaml or the suite 'schedule'. Trained with --city, a learner flies in 3D"
 )
+_ONLY_3D = "it was trained in 3D, so it needs airspace.floor_m below airspace.ceiling_m"
 
 
 def architecture(senses: Senses) -> Architecture:
@@ -53,8 +54,7 @@ class MarlActor:
     def check(self, mission: Mission) -> None:
         """Raise InputError unless the airspace is of the kind that the weights were trained in."""
         if mission.settings.airspace.is_flat == self.senses.is_3d:
-            in_3d = "it was trained in 3D, so it needs airspace.floor_m below airspace.ceiling_m"
-            raise InputError(in_3d if self.senses.is_3d else ONLY_FLAT)
+            raise InputError(_ONLY_3D if self.senses.is_3d else _ONLY_FLAT)
 
     def act(self, batch: Batch) -> Floats:
         """Return the (n, 3) wanted actions in the map frame.
@@ -78,6 +78,25 @@ class MarlActor:
     def actions(self, seen: Observations) -> Singles:
         """Return the (n, axes) actions (APF eq. 3), in their UAVs' frames, and shorter than 1."""
         return _forward(self._layers, seen, self._layers.scratch(len(seen.others)))
+
+
+class FlatOr3d:
+    """The built-in `apf-maddpg`: its flat weights in a flat airspace, and else those for 3D."""
+
+    def __init__(self) -> None:
+        self._flat, self._in_3d = (
+            MarlActor(read_weights(shipped_weights(name), [KIND]))
+            for name in ("apf-maddpg", "apf-maddpg-3d")
+        )
+
+    def reset(self) -> None:
+        """Forget which UAVs were trapped, before new episodes begin."""
+        self._flat.reset()
+        self._in_3d.reset()
+
+    def act(self, batch: Batch) -> Floats:
+        """Return the (n, 3) wanted actions in the map frame."""
+        return (self._flat if batch.mission.settings.airspace.is_flat else self._in_3d).act(batch)
 
 
 @allocating_kernel
@@ -110,14 +129,9 @@ def _fit_to_city(scene: Scene, poses: Records, wanted: Floats) -> None:
     """Keep each UAV to its cruise speed. Leave it to the tracker where it must stop or queue."""
     for index, row in enumerate(scene.rows):
         uav, command, pose = scene.uavs[row], scene.commands[row], poses[index]
-        stops = uav.goal_column_m > 0.0 or scene.settings.world.stay_at_goal
         is_near = command.remaining_m < scene.settings.column.queue_m + length_unit_m(pose)
-        if (
-            IN_COLUMN[uav.phase]
-            or uav.group != NOBODY
-            or uav.cleared_m < math.inf
-            or (stops and is_near)
-        ):
+        stops = uav.goal_column_m > 0.0 or stays_at_goal(uav, scene.settings)
+        if has_right_of_way(uav, scene.settings) or (stops and is_near):
             store(wanted[index], vec(command.reference_action))
         elif pose.speed_mps < 0.999 * uav.max_speed_mps:
             velocity_mps, gain_mps = (

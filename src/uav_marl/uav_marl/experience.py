@@ -119,8 +119,8 @@ class Explorer(MarlActor):
             slots["pose"][places], slots["own"][places] = seen.poses, seen.own
             slots["action"][places], slots["acts"][places] = actions, True
             to_goal_m = np.linalg.norm(seen.goals_m - seen.poses["position_m"], axis=1)
-            settings = fleet.mission.packed_settings
-            slots["most_reward"][places] = most_rewards(to_goal_m, self._recipe.has_field, settings)
+            most = most_rewards(to_goal_m, self._recipe.has_field, fleet.mission.packed_settings)
+            slots["most_reward"][places] = np.inf if own else most  # a user's terms have no bound
             _list_heard(perception.scene, perception.neighbours, steps)
             self._goals_m[rows] = seen.goals_m
         self._steps.append(steps)

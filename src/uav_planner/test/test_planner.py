@@ -14,6 +14,7 @@ from uav_core.mission.model import empty_mission
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import as_vec
 from uav_core.settings import Settings
+from uav_planner.costs import heuristic
 from uav_planner.grid import make_grid
 from uav_planner.planner import Planner
 from uav_planner.search import SearchResult
@@ -143,3 +144,10 @@ def test_each_cost_shapes_the_path():
     assert nodes_m()[:, 2].max() > 35 > nodes_m(altitude=5)[:, 2].max()
     assert turns(nodes_m(altitude=5, turn=5)) < turns(nodes_m(altitude=5))
     assert room(nodes_m(altitude=5, proximity=5)) > room(nodes_m(altitude=5)) + 2
+
+
+def test_the_papers_heuristic_is_the_straight_line_and_never_above_ours():
+    ours, papers = (Settings().changed({"planner.euclidean": on}).packed().planner for on in (0, 1))
+    for gap_m in map(tuple, np.random.default_rng(0).normal(0, 100, (50, 3))):
+        assert heuristic(gap_m, papers) == pytest.approx(np.linalg.norm(gap_m))
+        assert heuristic(gap_m, papers) < heuristic(gap_m, ours)

@@ -47,6 +47,15 @@ def test_it_clones_first_and_then_climbs_the_critic(changes):
     assert action_of(learner) == pytest.approx(BEST, abs=0.2)
 
 
+def test_the_actor_learns_within_the_residuals_bound():
+    settings = TrainingSettings(**SMALL, actor_rate=3e-3, cloning_updates=0, cloning_weight=0)
+    learner = ResidualLearner(settings, FeatureSet(), 0, bandit(), None, bound=0.1)
+    for _ in range(400):
+        learner.step()
+    assert action_of(learner) == pytest.approx(0.1 * np.sign(BEST), abs=1e-3)
+    assert learner.weights().about["bound"] == 0.1
+
+
 def test_the_regulariser_holds_the_actor_near_the_demonstrations_and_its_updates_are_delayed():
     learner = learner_of(bandit(), cloning_updates=0, cloning_weight=200)
     losses = [learner.step() for _ in range(300)]

@@ -19,8 +19,7 @@ from uav_core.vehicle.separation import widest_kept_m
 from uav_shield.separation import add_plane, own_side
 
 _ROUNDING_M = 1e-4  # well within what `kept_separation_m` adds
-_LOOKS_AHEAD = 3.0  # times the age of the oldest usable broadcast
-_STRETCHES = (1.0, 0.5, 0.0)
+_FORESIGHTS = (1.0, 0.5, 0.0)  # shares of the predicted motion, tried in turn
 
 
 class Broadcasts(NamedTuple):
@@ -70,7 +69,6 @@ def fill_late_planes(
     if flown_steps < oldest:
         return 0, ShieldReason.TAKE_OFF, NOBODY
     count, own_reach_m = 0, reach_m(norm(vec(uav.velocity_mps)), uav.limits, settings)
-    ahead_s = _LOOKS_AHEAD * oldest * settings.world.step_s
     for pair in range(broadcasts.near.starts[index], broadcasts.near.starts[index + 1]):
         row, age = broadcasts.near.rows[pair], broadcasts.ages[pair]
         other = broadcasts.senders[row]
@@ -87,7 +85,7 @@ def fill_late_planes(
             own = log[own_row, step % log.shape[1]]
             if own.step != step:  # this node has missed states
                 return 0, ShieldReason.UNHEARD, int(other.uav)
-            normal, limit_m = _roomiest_side(own, heard, uav.uav < other.uav, ahead_s, settings)
+            normal, limit_m = _roomiest_side(own, heard, uav.uav < other.uav, oldest, settings)
             if normal == ZERO or dot(normal, vec(uav.position_m)) > limit_m + _ROUNDING_M:
                 return 0, ShieldReason.SEPARATION, int(other.uav)
             count += add_plane(uav, own_reach_m, normal, limit_m, other.uav, planes[count])
@@ -95,21 +93,32 @@ def fill_late_planes(
 
 
 @kernel
-def _stretched(entry: Record, ahead_s: float) -> tuple[Vec, Vec]:
-    return vec(entry.position_m), add_scaled(vec(entry.tip_m), vec(entry.velocity_mps), ahead_s)
+def _predicted(entry: Record, steps: int, oldest: int, step_s: float) -> tuple[Vec, Vec]:
+    """Return the ends of all that a claim covers in the last few of `steps` of straight flight."""
+    velocity_mps, fewest = vec(entry.velocity_mps), max(steps - 1.0 - oldest / 2.0, 0.0)
+    tail_m = add_scaled(vec(entry.position_m), velocity_mps, fewest * step_s)
+    return tail_m, add_scaled(vec(entry.tip_m), velocity_mps, steps * step_s)
 
 
 @kernel
 def _roomiest_side(
-    own: Record, heard: Record, is_first: bool, ahead_s: float, settings: Settings
+    own: Record, heard: Record, is_first: bool, oldest: int, settings: Settings
 ) -> tuple[Vec, float]:
     """Return the separating plane, as normal and limit, between an own and a heard claim.
 
-    The claims are stretched ahead as far as still keeps them apart: that plane lets both fly on.
+    A UAV uses this plane only while the other's claim is the latest that it has heard. So each
+    claim is moved on to where it will be by then. The one that is moved further is less sure to
+    be there, and gets more of the room to spare.
     """
-    for share in _STRETCHES:
-        claims = _stretched(own, share * ahead_s), _stretched(heard, share * ahead_s)
-        normal, limit_m, shortfall_m = own_side(claims[0], claims[1], is_first, settings)
+    steps, other_steps = oldest + 1 + heard.step - own.step, oldest + 1 + own.step - heard.step
+    for share in _FORESIGHTS:
+        step_s = share * settings.world.step_s
+        claims = (
+            _predicted(own, steps, oldest, step_s),
+            _predicted(heard, other_steps, oldest, step_s),
+        )
+        portion = steps / (steps + other_steps)
+        normal, limit_m, shortfall_m = own_side(claims[0], claims[1], is_first, portion, settings)
         if shortfall_m == 0.0:
             break
     return normal, limit_m - shortfall_m

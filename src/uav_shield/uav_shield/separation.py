@@ -54,7 +54,7 @@ def fill_planes(
         if norm(offset_m(uav, other)) > both_reach_m + widest_kept_m(settings):
             continue
         normal, limit_m, _ = own_side(
-            claim(uav, settings), claim(other, settings), uav.uav < other.uav, settings
+            claim(uav, settings), claim(other, settings), uav.uav < other.uav, 0.5, settings
         )
         count += add_plane(uav, own_reach_m, normal, limit_m, other.uav, planes[count])
     return count
@@ -83,7 +83,7 @@ def crosses_a_plane(uavs: Records, uav: Record, others: Ints, tip: Vec, settings
         )
         if dot(gap, gap) <= needed_m**2 and _shares_the_gap(other):
             normal, limit_m, _ = own_side(
-                own, claim(other, settings), uav.uav < other.uav, settings
+                own, claim(other, settings), uav.uav < other.uav, 0.5, settings
             )
             if dot(normal, tip) > limit_m:
                 return True
@@ -113,10 +113,11 @@ def add_plane(
 
 @kernel
 def own_side(
-    own: tuple[Vec, Vec], other: tuple[Vec, Vec], is_first: bool, settings: Settings
+    own: tuple[Vec, Vec], other: tuple[Vec, Vec], is_first: bool, portion: float, settings: Settings
 ) -> tuple[Vec, float, float]:
     """Return the direction from one's own claim to another, and how far it may reach along that.
 
+    It takes `portion` of the room to spare, and the other UAV must take no more than the rest.
     The last value is by how much the two claims fall short of the separation.
 
     Two UAVs that each keep to their side keep the hard separation of eq. 14.
@@ -128,7 +129,7 @@ def own_side(
     if settings.separation.vertical_m:
         normal = _best_for_cylinder(normal, (a, b, c, d), settings)
     front_m, back_m, spare_m = _slab(normal, (a, b, c, d), settings)
-    share_m, shortfall_m = max(spare_m, 0.0) / 2.0, max(-spare_m, 0.0)
+    share_m, shortfall_m = max(spare_m, 0.0) * portion, max(-spare_m, 0.0)
     if settings.separation.vertical_m and shortfall_m > _ROUNDING_M:
         share_m = -np.inf  # the search found no plane, and braking needs none
     if is_first:

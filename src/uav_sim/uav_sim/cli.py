@@ -254,9 +254,12 @@ def _add_training(parser: Parser) -> None:
     parser.add_argument(
         "--reward", type=Path, metavar="FILE.py", help="add its functions to the reward, as terms"
     )
+    parser.add_argument(
+        "--init", metavar="POLICY", help="start from these weights, or built-in ones"
+    )
     parser.add_argument("--offline", action="store_true", help="learn from the bags alone")
     parser.add_argument(
-        "--city", action="append", help="where to fly and validate; default: astana and downtown"
+        "--city", action="append", help="where to fly; default: the bundled cities, or arenas"
     )
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--steps", type=ranged(int, 1, 10**9), metavar="N", help="updates in all")

@@ -27,11 +27,15 @@ _RULES = {
     "reference": "uav_residual_policy.baselines.reference:Reference",
     "teacher": "uav_residual_policy.baselines.teacher:Teacher",
     "orca": "uav_residual_policy.baselines.orca:Orca",
+    "apf-maddpg": "uav_marl.actor:FlatOr3d",  # it has two sets of weights
 }
 # Trained policies, by the package that ships their weights.
-_SHIPPED = dict.fromkeys(["td3", "td3-no-walls", "td3-paper", "ddpg", "bc"], "uav_residual_policy")
+_SHIPPED = dict.fromkeys(
+    ["td3", "td3-no-walls", "td3-paper", "ddpg", "ddpg-wide", "bc"], "uav_residual_policy"
+)
 _SHIPPED |= dict.fromkeys(
-    ["apf-maddpg", "iddpg", "apf-iddpg", "maddpg", "matd3", "mappo", "cbf-maddpg"], "uav_marl"
+    ["apf-maddpg", "apf-maddpg-3d", "iddpg", "apf-iddpg", "maddpg", "matd3", "mappo", "cbf-maddpg"],
+    "uav_marl",
 )
 BUILT_IN = _RULES | _SHIPPED
 # A weights file names only its kind. It cannot make this program import anything else.
@@ -47,7 +51,7 @@ def load_controller(name: str) -> Controller:
     """
     bare, values = split_name(name)
     arguments = parameters_of(bare).arguments(values)
-    if path := weights_path(bare):
+    if bare not in _RULES and (path := weights_path(bare)):
         weights = read_weights(path, _FLYING_WEIGHTS)
         return _made(name, _maker(bare, _FLYING_WEIGHTS[weights.kind]), weights)
     return _made(name, _maker(bare, _RULES.get(bare, bare)), **arguments)

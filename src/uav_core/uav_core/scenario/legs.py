@@ -17,7 +17,7 @@ _DRIVEN_MPS, _LOADING_S = 10.0, 1800.0
 def leg_problems(
     scenario: Scenario, flights: dict[int, Flight], changes: Sequence[Change], settings: Settings
 ) -> Iterator[str]:
-    """Yield a problem for each flight whose aircraft cannot get to its start in time.
+    """Yield a problem for each flight whose aircraft cannot get to its start in time, or changes type.
 
     `flights` has the valid ones of the scenario, by their row. An aircraft with a flight that is
     not valid is not judged, as that flight may close the gap.
@@ -35,6 +35,11 @@ def leg_problems(
         flight, leaves_s = flights[row], flights[row].depart_s
         if flight.aircraft in last_of:
             before, place, landed_s = last_of[flight.aircraft]
+            if flight.vehicle != before.vehicle:
+                yield (
+                    f"{requests[row].where}: flight '{flight.id}' has another vehicle type than "
+                    f"flight '{before.id}' of the same aircraft '{flight.aircraft}'"
+                )
             gap_m = math.dist(place.point_m, flight.start.point_m)
             is_there = gap_m <= settings.world.arrival_m or row in cancelled
             if not is_there and leaves_s < landed_s + _transfer_s(gap_m):

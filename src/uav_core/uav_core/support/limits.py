@@ -35,6 +35,7 @@ ZONE_KM2 = 10_000  # the zones' bounding boxes, summed inside the airspace
 WEIGHTS_BYTES = 500 * MEGABYTE
 DURATION_S = 366 * 86_400
 EPISODES = 10_000_000
+SWEPT = 200  # values of a sweep; each gets a row, a replay and a place in each chart
 WORKERS = 256
 SEED = 2**63 - 1
 

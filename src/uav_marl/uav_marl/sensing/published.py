@@ -12,7 +12,7 @@ from uav_marl.sensing.own import VELOCITY, WALL
 from uav_marl.sensing.poses import closeness, flat, into_frame, length_unit_m, put
 
 _POSITION, _GOAL_DISTANCE, _GOAL_BEARING, _OBSTACLE = 2, 4, 5, 6
-_GOAL_NEARNESS, _OBSTACLE_SCALES = 10, 11  # once encoded
+_HEADING, _GOAL_NEARNESS, _OBSTACLE_SCALES, _WAVES = 8, 10, 11, 15  # once encoded
 
 
 @kernel
@@ -40,7 +40,13 @@ def encode_published(pose: Record, size_m: Vec, settings: Settings, own: Singles
     to_goal = own[_GOAL_DISTANCE] * diagonal_m / unit_m
     gap = (own[_OBSTACLE] * diagonal_m - settings.separation.wall_m) / unit_m
     put(own, VELOCITY, into_frame(pose, flat(own[VELOCITY:])))
-    put(own, _POSITION, into_frame(pose, (x - 0.5, y - 0.5, 0.0)))
+    put(own, _POSITION, (2.0 * x - 1.0, 2.0 * y - 1.0, 0.0))
+    put(own, _HEADING, flat(pose.heading))
+    # Waves across the arena let a network tell places apart, and so learn where fixed discs are.
+    for place, turns in enumerate(
+        (1.5 * x, 1.5 * y, 3.0 * x, 3.0 * y, 2.0 * (x + y), 2.0 * (x - y), 5.0 * x, 5.0 * y)
+    ):
+        put(own, _WAVES + 2 * place, (math.cos(math.tau * turns), math.sin(math.tau * turns), 0.0))
     own[_GOAL_DISTANCE], own[_GOAL_NEARNESS] = to_goal / 8.0, closeness(to_goal, 0.5)
     across_m, along_m = min(x, 1.0 - x) * size_m[0], min(y, 1.0 - y) * size_m[1]
     to_edge = (0.0, math.copysign(1.0, y - 0.5), 0.0)

@@ -25,7 +25,6 @@ from uav_core.numeric.vectors import (
     distance,
     norm,
     scale,
-    store,
     sub,
     unit,
     vec,
@@ -77,13 +76,15 @@ def describe_vertical(
     own[_LIMITS + 1] = 2.0 * closeness((ceiling_at_m(space, ahead_m) - ahead_m[2]) / unit_m, 0.15)
     towards, gap_m = _nearest_obstacle(space, ahead_m, _RANGE * unit_m)
     own[_OBSTACLE + 3] = 2.0 * closeness(gap_m / unit_m, 0.2)
-    store(own[_OBSTACLE:], scale(into_frame(pose, towards), own[_OBSTACLE + 3]))
+    own[_OBSTACLE], own[_OBSTACLE + 1], own[_OBSTACLE + 2] = scale(
+        into_frame(pose, towards), own[_OBSTACLE + 3]
+    )
     for ray, direction in enumerate((unit(velocity_mps), to_aim)):
         free_m = wall_distance_m(space, position, direction, _RANGE * unit_m)
         own[_RAYS + ray] = 2.0 * closeness(free_m / unit_m, 0.5)
     near_m = point_at(uav, waypoints, command.progress_m + _NEAR * unit_m)
     to_near = scale(into_frame(pose, sub(near_m, position)), 2.0 / unit_m)
-    store(own[_ROUTE:], at_most(to_near, 2.0))
+    own[_ROUTE], own[_ROUTE + 1], own[_ROUTE + 2] = at_most(to_near, 2.0)
 
 
 @kernel

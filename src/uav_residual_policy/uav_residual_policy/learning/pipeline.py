@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import torch
 from numpy.random import Generator
 
 from uav_core.arrays import Records
@@ -16,7 +17,7 @@ from uav_residual_policy.actor import KIND
 from uav_residual_policy.exploration import Explorer
 from uav_residual_policy.learning.networks import FULL_RANGE, ActorNetwork
 from uav_residual_policy.learning.td3 import Td3
-from uav_residual_policy.observation.layout import FeatureSet
+from uav_residual_policy.observation.layout import OWN, FeatureSet, columns
 from uav_residual_policy.transitions import TRANSITION
 
 # Flies a round of tasks, with a controller for each random stream, and returns its transitions.
@@ -45,6 +46,15 @@ class ResidualLearner(Td3):
         self._features, self._recorded, self._environment = features, recorded, environment
         self._successful = recorded[recorded["successful"] == 1]
         self._replay = Replay(settings.replay, TRANSITION)
+
+    def start_from(self, weights: Weights) -> None:
+        """Give the actor and its copies these trained weights."""
+        tensors = {name: torch.tensor(array) for name, array in weights.tensors.items()}
+        if self._features.lateness and not weights.about.get("lateness"):
+            for name in ("context.weight", "trunk_in.weight"):  # to them, it meant something else
+                tensors[name][:, columns(OWN, "constraint")] = 0.0
+        for actor in (self.actor, self.target_actor, self.averaged_actor):
+            actor.load_state_dict(tensors)
 
     @property
     def _online_updates(self) -> int:

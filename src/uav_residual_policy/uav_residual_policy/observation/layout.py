@@ -28,7 +28,7 @@ OWN = np.dtype(
         ("ceiling_nearness", "f4"),
         ("climb_limits", "f4", 2),  # the least and greatest vertical action that levels off in time
         ("stalled", "f4"),
-        ("escaping", "f4"),
+        ("constraint", "f4"),  # 1 in a group; else how late messages are, if the policy sees that
         # Walls, which the paper's observation lacks.
         ("ray_nearness", "f4", len(RAY_BEARINGS_RAD)),
         ("wall_direction", "f4", 3),  # scaled by its nearness
@@ -80,6 +80,7 @@ class FeatureSet(NamedTuple):
     claims: bool = True
     always: bool = False  # also away from conflict, for a policy that replaces the tracker
     threat_miss: float = 2.25  # a neighbour is a threat if it passes within so many separations
+    lateness: bool = False
 
 
 class Observations(NamedTuple):

@@ -25,7 +25,6 @@ from uav_residual_policy.observation.threats import Caution, fill_claims, fill_t
 from uav_residual_policy.observation.walls import fill_walls
 
 _OFF_ROUTE = 0.5  # hard separations; after a dodge, the policy also flies the way back
-_LATENESS = 2.0  # times the age of the oldest message that a UAV flies on
 
 
 def observe(perception: Perception, features: FeatureSet) -> Observations:
@@ -33,7 +32,7 @@ def observe(perception: Perception, features: FeatureSet) -> Observations:
     chosen = np.empty((len(perception.rows), 2 + MOST_THREATS), np.int64)
     scene, settings, ranks = perception.scene, perception.mission.settings, np.empty(MOST_THREATS)
     oldest_s = perception.fleet.mission.margins.oldest_steps * settings.world.step_s
-    caution = Caution(features.threat_miss * settings.separation.hard_m, _LATENESS * oldest_s)
+    caution = Caution(features.threat_miss * settings.separation.hard_m, oldest_s)
     chosen = chosen[
         : _choose(scene, perception.neighbours, features.always, caution, chosen, ranks)
     ]
@@ -41,7 +40,8 @@ def observe(perception: Perception, features: FeatureSet) -> Observations:
     threats = np.zeros((len(chosen), MOST_THREATS, THREAT_WIDTH), np.float32)
     if len(chosen):
         named = own.view(OWN)[:, 0], threats.view(THREAT)[:, :, 0]
-        _fill(scene, chosen, features.walls, features.claims, caution.late_s, *named)
+        sees = (features.walls, features.claims, features.lateness)
+        _fill(scene, chosen, sees, caution.late_s, *named)
     return Observations(chosen[:, 0].copy(), own, threats, chosen[:, 1].copy())
 
 
@@ -66,17 +66,19 @@ def _choose(
 def _fill(
     scene: Scene,
     chosen: Ints,
-    sees_walls: bool,
-    sees_claims: bool,
+    sees: tuple[bool, bool, bool],
     late_s: float,
     own: Records,
     threats: Records,
 ) -> None:
-    uavs, commands, rows, _, space, settings = scene
+    (uavs, commands, rows, _, space, settings), (sees_walls, sees_claims, sees_lateness) = (
+        scene,
+        sees,
+    )
     for index in range(len(chosen)):
         uav, command = uavs[rows[chosen[index, 0]]], commands[rows[chosen[index, 0]]]
         heading = heading_of(command)
-        fill_own(uav, command, heading, scene, own[index])
+        fill_own(uav, command, heading, late_s * sees_lateness, scene, own[index])
         if sees_walls:
             fill_walls(uav, heading, as_met_by(space, uav), settings, own[index])
         for place in range(chosen[index, 1]):

@@ -1,5 +1,7 @@
 """What a UAV knows of itself and its route."""
 
+import math
+
 from uav_core.arrays import Record
 from uav_core.clearance import ceiling_at_m, floor_at_m
 from uav_core.fleet.scene import Scene
@@ -8,13 +10,21 @@ from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import Vec, scale, store, sub, vec
 from uav_core.vehicle.records import NOBODY
 from uav_core.vehicle.steering import between_floor_and_ceiling, steer
-from uav_residual_policy.observation.body import compressed, nearness, turned, unit_speed_mps
+from uav_residual_policy.observation.body import (
+    compressed,
+    nearness,
+    turned,
+    unit_speed_mps,
+    unit_time_s,
+)
 
 _NEAR, _FAR = 3.0, 8.0  # hard separations along the route
 
 
 @kernel
-def fill_own(uav: Record, command: Record, heading: Vec, scene: Scene, own: Record) -> None:
+def fill_own(
+    uav: Record, command: Record, heading: Vec, late_s: float, scene: Scene, own: Record
+) -> None:
     """Write the features of OWN, other than those of walls."""
     waypoints, space, settings = scene.waypoints, scene.space, scene.settings
     size_m, size_mps = settings.separation.hard_m, unit_speed_mps(uav, settings)
@@ -40,5 +50,5 @@ def fill_own(uav: Record, command: Record, heading: Vec, scene: Scene, own: Reco
         own.climb_limits[end] = steer(uav, allowed_mps, settings)[2]
     stalled_s = command.stall_steps * settings.world.step_s
     own.stalled = min(stalled_s / settings.tracker.stall_s, 1.0)
-    own.escaping = uav.group != NOBODY
+    own.constraint = 1.0 if uav.group != NOBODY else math.tanh(late_s / unit_time_s(uav, settings))
     own.heading[0], own.heading[1] = heading[0], heading[1]

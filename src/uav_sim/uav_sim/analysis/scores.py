@@ -79,6 +79,9 @@ def score_episodes(totals: Totals, alone_steps: Ints, inference_s: float = np.na
     is_flat = settings.airspace.is_flat
     scores["reward"] = summed(per_flight["reward"]) if is_flat else np.nan
     scores["threat_steps"] = ratio(per_flight["threatened_steps"], everyone) if is_flat else np.nan
+    deadlines_s = np.array([f.arrive_by_s for own in fleet.episodes for f in own.flights], float)
+    is_bound = wanted & ~np.isnan(deadlines_s)
+    scores["in_time"] = ratio(arrived & (times.ended * step_s <= deadlines_s), is_bound)
     scores["inference_ms"] = 1000 * inference_s
     return scores
 

@@ -51,6 +51,7 @@ METRICS = {
     "reward": Metric("Reward", "amount", "of the potential field, summed over an episode's UAVs"),
     "threat_steps": Metric("Threat steps", "amount", "of a UAV, with a hazard in soft separation"),
     "inference_ms": Metric("Inference (ms)", "amount", "the controller's time for a fleet's step"),
+    "in_time": Metric("In time", "share", "UAVs that arrive by their deadlines, of those with one"),
 }
 
 

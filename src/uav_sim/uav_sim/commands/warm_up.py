@@ -20,7 +20,10 @@ def main() -> None:
     """Fly a few steps with each built-in controller, and call the kernels that only nodes use."""
     mission = load_scenario(DEFAULT_SCENARIO)
     mission = mission.but(settings=mission.settings.changed({"world.max_steps": 5}))
-    for controller in BUILT_IN.keys() - RECIPES.keys():  # those compile when they first fly
+    for controller in BUILT_IN.keys() - {
+        *RECIPES,
+        "apf-maddpg-3d",
+    }:  # those compile on their first flight
         with tempfile.TemporaryDirectory() as folder:
             record(mission.but(controller=controller), Path(folder), domain_id=0)
             if controller == DEFAULT_CONTROLLER:

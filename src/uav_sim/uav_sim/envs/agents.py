@@ -79,7 +79,7 @@ def global_state(uavs: Records, bounds: tuple[Vec, Vec], observed: Singles) -> S
 
 def observations(batch: Batch) -> Singles:
     """Return a row for each UAV: the residual policy's own features, and then its threats."""
-    seen = observe(batch.perception, FeatureSet(always=True))
+    seen = observe(batch.perception, FeatureSet(always=True, lateness=True))
     flat = np.hstack(
         [seen.own[:, :OWN_INPUTS], seen.threats.reshape(len(batch), WIDTH - OWN_INPUTS)]
     )

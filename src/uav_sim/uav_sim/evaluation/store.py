@@ -12,10 +12,11 @@ import numpy as np
 from uav_core.arrays import Records
 from uav_core.support.errors import InputError
 from uav_sim.analysis.scores import SCORE
+from uav_sim.analysis.statistics import METRICS
 from uav_sim.evaluation.seeds import Pass, Seeds
 
 SCORES_FILE = "scores.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks the last metric, `in_time`
 
 _TABLES = f"""
     PRAGMA cache_size = -512;
@@ -28,6 +29,7 @@ _TABLES = f"""
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT;
 """
+_UPGRADE = "BEGIN; UPDATE chunks SET scores = upgraded(scores); PRAGMA user_version = 2; COMMIT;"
 
 
 class Variant(NamedTuple):
@@ -91,12 +93,20 @@ def _opened(path: Path | str) -> Iterator[sqlite3.Connection]:
         raise InputError(f"{path or 'the temporary scores'}: {error}") from error
 
 
+def _with_unknown_last_metric(block: bytes) -> bytes:
+    words = np.frombuffer(block).reshape(-1, len(METRICS))  # the episode, and all but one metric
+    return np.column_stack([words, np.full(len(words), np.nan)]).tobytes()
+
+
 @contextmanager
 def scores_in(
     folder: Path | None, keys: Sequence[Key], request: Any = None, seeds: Seeds | None = None
 ) -> Iterator[Scores]:
     """Open a folder's scores, or temporary ones. A new store keeps `request`, for --resume."""
     with _opened(folder / SCORES_FILE if folder else "") as connection:
+        if connection.execute("PRAGMA user_version").fetchone() == (1,):
+            connection.create_function("upgraded", 1, _with_unknown_last_metric)
+            connection.executescript(_UPGRADE)
         connection.executescript(_TABLES)
         with connection:
             query = "INSERT INTO request SELECT ? WHERE NOT EXISTS (SELECT 1 FROM request)"

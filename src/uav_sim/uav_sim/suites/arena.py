@@ -65,6 +65,8 @@ def empty_arena(settings: Settings, title: str) -> Mission:
 
 def with_discs(arena: Mission, rng: Generator, count: int = DISCS) -> Mission:
     """Return the arena with round obstacles at random places. They may overlap."""
+    if arena.settings.marl.fixed_discs:
+        rng, count = np.random.default_rng(0), DISCS
     radii_m = rng.uniform(*_RADII_M, count)
     centres_m = rng.uniform(radii_m, SIDE_M - radii_m, (2, count)).T
     discs = [circle(c, r) for c, r in zip(shapely.points(centres_m), radii_m, strict=True)]

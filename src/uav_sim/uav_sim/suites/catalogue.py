@@ -82,7 +82,7 @@ SUITES: dict[str, list[Case]] = {
         Case(
             f"{n}",
             Family(f"{n} UAVs", partial(arena.timetable, n), n, n, arena.with_discs),
-            1000 if n in arena.PAPER_FLEETS else 250,
+            1000 if n in arena.PAPER_FLEETS else 4000 // n,
             arena.for_fleet(n),
         )
         for n in arena.FLEETS

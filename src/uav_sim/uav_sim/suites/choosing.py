@@ -22,7 +22,7 @@ from uav_sim.suites.catalogue import (
     Case,
     Family,
 )
-from uav_sim.suites.presets import PRESETS
+from uav_sim.suites.presets import MARL_PRESETS, PRESETS
 
 _SCENARIO_EPISODES = 10
 _MOST_PICTURED = 8
@@ -60,11 +60,14 @@ def choose(
     preset: str | None = None,
 ) -> tuple[Mission, list[Case]]:
     """Return the base mission of a suite or scenario file, and the named cases, or else all."""
-    defaults = {**SUITE_SETTINGS.get(name, {}), **PRESETS.get(preset, {})}
+    presets = MARL_PRESETS if name == SCHEDULE else PRESETS
+    defaults = {**SUITE_SETTINGS.get(name, {}), **presets.get(preset, {})}
     overrides, cases = replace(overrides, defaults=defaults), SUITES.get(name, [])
     if name == SCHEDULE:
-        if city or preset:
-            raise InputError(f"{name} has its own arenas, so --city and --preset cannot be used")
+        if city or preset not in (None, *presets):
+            raise InputError(
+                f"{name} has its own arenas, so it takes no --city, and no preset but paper"
+            )
         mission = arena.empty_arena(overrides.settings(), name)
     elif name in SUITES:
         mission = suite_mission(city or DEFAULT_CITY, overrides.settings(), name, preset)

@@ -15,7 +15,6 @@ from uav_core.support.errors import InputError
 from uav_sim.suites.catalogue import SUITES
 
 _KEY = "controller_parameters"
-_MOST_SWEPT = 200  # each is flown, and gets a row, a replay and a place in each chart
 
 
 class Choice(NamedTuple):
@@ -68,13 +67,13 @@ def _combinations(choice: Choice) -> list[dict[str, Any]]:
                 raise InputError(f"{flag} {assignment}: it should be as in {flag} {example}")
             if key in values:
                 raise InputError(f"{flag} {assignment}: '{key}' is given twice for {choice.name}")
-            limits.refuse_over(len(texts), _MOST_SWEPT, "values", f"{flag} {key}")
+            limits.refuse_over(len(texts), limits.SWEPT, "values", f"{flag} {key}")
             try:
                 values[key] = [parameters.read(key, own) for own in texts]
             except InputError as error:
                 raise InputError(f"{flag} {assignment}: {error}") from error
     count = math.prod(map(len, values.values()))
-    limits.refuse_over(count, _MOST_SWEPT, "combinations of values", "--sweep")
+    limits.refuse_over(count, limits.SWEPT, "combinations of values", "--sweep")
     return [dict(zip(values, own, strict=True)) for own in product(*values.values())]
 
 

@@ -28,6 +28,7 @@ SETTINGS = {
     "field.influence_m": 16,
     "field.repulsion": 12,
     "marl.plain_gain": 5,
+    "field.arrival": 300,  # at the paper's 100, a critic can hardly tell arriving from circling
 }
 FLEET, INTRUDERS = 10, 2
 

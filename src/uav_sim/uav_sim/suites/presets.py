@@ -6,7 +6,7 @@ from typing import Any
 # separation (eq. 15), and a bound on the residual that binds (eq. 32).
 _PASSING_WIDELY = {
     "reward.proximity_m": 17,
-    "reward.crash": 30,
+    "reward.crash": 60,
     "residual.bound": 1.5,
     "teacher.buffer_m": 17,
     "training.crowds": False,
@@ -17,7 +17,14 @@ _PASSING_WIDELY = {
 }
 
 PRESETS: dict[str | None, dict[str, Any]] = {
-    "wide": _PASSING_WIDELY,
+    "wide": _PASSING_WIDELY
+    | {
+        "reward.wall_m": 4,
+        "reward.wall_rate": 20,
+        # Its flights are short, and its failures rare.
+        "training.round_episodes": 120,
+        "training.validation_episodes": 300,
+    },
     "paper": _PASSING_WIDELY
     | {
         "tracker.ablation": "paper",
@@ -29,6 +36,7 @@ PRESETS: dict[str | None, dict[str, Any]] = {
         "training.claim_features": False,
         "training.hold_s": 0,
         "training.whole_trips": True,
+        "training.round_updates": 1000,
         # The cloning term of eq. 39 stays for the whole training.
         "training.cloning_weight": 1,
         "training.cloning_half_life": 10**9,
@@ -48,6 +56,11 @@ MARL_PRESETS: dict[str | None, dict[str, Any]] = {
         "marl.critic_rate": 5e-4,
         "marl.cooling_updates": 10**9,
         "marl.discount": 0.95,
+        # Its section 5.5 brings in random layouts as a further test, so the main one is fixed.
+        "marl.fixed_discs": True,
         "marl.extra_discs": 0,
+        # It gives neither. An offset is all that there is to read of a neighbour.
+        "marl.neighbour_width": 16,
+        "marl.round_updates": 80,
     }
 }

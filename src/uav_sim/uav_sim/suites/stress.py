@@ -157,6 +157,7 @@ class Meeting:
         self.angle_rad = abs(math.remainder(bearings[0] - bearings[1], math.tau))
 
     def is_in_gap(self) -> bool:
+        """Tell whether both UAVs are between buildings when they lose separation."""
         top_m = self._points_m[:, 2].max()
         return all(
             is_in_gap(self._area.space, (x, y, top_m), as_vec(move_m))

@@ -35,8 +35,11 @@ _PATIENCE = 1.5  # a round waits for stragglers up to so many times its longest 
 _PARTS = 2  # a fixed number, so that a seed repeats on any number of cores
 
 
-def record_teacher(pool: TaskPool, seed: int, folder: Path) -> None:
-    """Write a bag for each city, with the shield off and, if training uses it, on."""
+def record_teacher(pool: TaskPool, teacher: Controller | None, seed: int, folder: Path) -> None:
+    """Write a bag for each city, with the shield off and, if training uses it, on.
+
+    A given `teacher` flies in the place of the built-in one.
+    """
     training, rng = pool.settings.training, np.random.default_rng(seed)
     kinds = list(product(map(TaskSet, pool.cities), calm_conditions(training)))
     shares = np.array_split(range(training.demonstrations), len(kinds))
@@ -44,15 +47,15 @@ def record_teacher(pool: TaskPool, seed: int, folder: Path) -> None:
     for number, ((task_set, conditions), share) in enumerate(zip(kinds, shares, strict=True)):
         if len(share):
             picks = pool.mix(task_set).random(len(share), rng)
-            fly = partial(_record, conditions.shield, folder / f"teacher-{number}")
+            fly = partial(_record, teacher, conditions.shield, folder / f"teacher-{number}")
             jobs.append(FlightJob(task_set, picks, fly))
     pool.fly(jobs)
 
 
-def _record(shield: bool, folder: Path, tasks: Tasks) -> None:
+def _record(teacher: Controller | None, shield: bool, folder: Path, tasks: Tasks) -> None:
     folder.mkdir(parents=True)
     mission = tasks.mission.but(controller="teacher", shield=shield)
-    record(recorded_in_full(mission), folder, domain_id=0, routes=tasks.routes)
+    record(recorded_in_full(mission), folder, domain_id=0, routes=tasks.routes, controller=teacher)
 
 
 def find_bags(places: Sequence[Path]) -> list[Path]:

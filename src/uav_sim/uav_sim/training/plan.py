@@ -2,6 +2,7 @@
 
 import math
 from argparse import Namespace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from pydantic import ValidationError, model_validator
 
 from uav_core import __version__
 from uav_core.city.catalogue import BUNDLED, FLAT_CITIES
+from uav_core.plugins.loader import from_any_folder
 from uav_core.plugins.rewards import RewardTerms
 from uav_core.scenario.overrides import Overrides
 from uav_core.settings import Settings
@@ -32,6 +34,15 @@ _ALGORITHM_SETTINGS: dict[str, dict[str, float]] = {
 }
 # Groups would undo the jams that a policy must learn to avoid, and take most of a training's time.
 _UNAIDED = {"coordination.enabled": False}
+# A trained policy needs no cloning and less noise, and must be held still while its critic learns.
+_FINE_TUNING = {
+    "training.cloning_updates": 0,
+    "training.cloning_half_life": 1500,
+    "training.demonstration_share": 0.03,
+    "training.exploration": 0.2,
+    "training.actor_rate": 1.5e-4,
+    "training.cooling_updates": 25_000,
+}
 _SEEN_PAST_REWARD = 1.25  # a policy must see a neighbour before its nearness costs anything
 # What a training of format 1 did, in the settings that it does not hold.
 _FORMAT_1: dict[str, dict[str, Any]] = {
@@ -55,6 +66,7 @@ class TrainingPlan(Model):
     steps: int | None
     minutes: float | None
     settings: Settings
+    init: str | None = None  # the trained policy that it starts from
     reward: RewardTerms | None = None  # the user's own terms, which add to the learner's reward
 
     @model_validator(mode="before")
@@ -72,7 +84,10 @@ class TrainingPlan(Model):
         training = self.settings.training
         usual = FeatureSet(training.wall_features, training.claim_features, self.algorithm == "bc")
         rewarded = 1.0 + self.settings.reward.proximity_m / self.settings.separation.hard_m
-        return usual._replace(threat_miss=max(usual.threat_miss, _SEEN_PAST_REWARD * rewarded))
+        return usual._replace(
+            threat_miss=max(usual.threat_miss, _SEEN_PAST_REWARD * rewarded),
+            lateness=bool(training.shielded_share and training.disturbed_share),
+        )
 
     @property
     def budget(self) -> tuple[float, float]:
@@ -91,31 +106,35 @@ def new_plan(options: Namespace) -> TrainingPlan:
     """
     updates = options.steps or _UPDATES_PER_MINUTE * (options.minutes or math.inf)
     usual = Settings().flat()
-    return _plan(options, {name: int(min(usual[name], updates / 4)) for name in _STAGES})
-
-
-def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
-    if options.algorithm not in RECIPES:
-        defaults = (
-            stages
-            | _UNAIDED
-            | _ALGORITHM_SETTINGS[options.algorithm]
-            | PRESETS.get(options.preset, {})
-        )
-        cities = options.city or (FLAT_CITIES if options.preset else BUNDLED)
-    elif given := [f"--{name}" for name in ("bags", "offline") if getattr(options, name)]:
-        raise InputError(f"{options.algorithm} learns by flying, so it takes no {given[0]}")
-    elif options.preset and (options.city or options.preset not in MARL_PRESETS):
-        raise InputError(f"{options.algorithm} has only the preset paper, which takes no --city")
-    elif options.city:
-        defaults, cities = dict(district.SETTINGS), options.city
-    else:
-        defaults, cities = arena.SETTINGS | MARL_PRESETS.get(options.preset, {}), []
-    settings = Overrides(options.config, options.set, defaults).settings()
-    if options.algorithm in RECIPES and cities:
+    stages = {name: int(min(usual[name], updates / 4)) for name in _STAGES}
+    settings = Overrides(options.config, options.set, _defaults(options, stages)).settings()
+    if options.algorithm in RECIPES and options.city:
         _check_3d(options.algorithm, settings)
-    if options.reward and options.algorithm == "bc":
-        raise InputError("bc only clones and learns from no reward, so it takes no --reward")
+    return _plan(options, settings)
+
+
+def _defaults(options: Namespace, stages: Mapping[str, float]) -> dict[str, Any]:
+    """Return the settings that an algorithm and its options imply, or refuse those options."""
+    algorithm, preset = options.algorithm, options.preset
+    if algorithm == "bc" and (given := _given(options, "reward", "init")):
+        raise InputError(f"bc only clones and learns from no reward, so it takes no {given}")
+    if algorithm not in RECIPES:
+        own = {**stages, **_UNAIDED, **_ALGORITHM_SETTINGS[algorithm], **PRESETS.get(preset, {})}
+        return own | (_FINE_TUNING if options.init else {})
+    if given := _given(options, "bags", "offline", "init"):
+        raise InputError(f"{algorithm} learns from its own flights alone, so it takes no {given}")
+    if preset and (options.city or preset not in MARL_PRESETS):
+        raise InputError(f"{algorithm} has only the preset paper, which takes no --city")
+    return {**district.SETTINGS} if options.city else arena.SETTINGS | MARL_PRESETS.get(preset, {})
+
+
+def _given(options: Namespace, *names: str) -> str | None:
+    return next((f"--{name}" for name in names if getattr(options, name)), None)
+
+
+def _plan(options: Namespace, settings: Settings) -> TrainingPlan:
+    usual = () if options.algorithm in RECIPES else FLAT_CITIES if options.preset else BUNDLED
+    cities = options.city or usual
     return TrainingPlan(
         algorithm=options.algorithm,
         preset=options.preset,
@@ -128,6 +147,7 @@ def _plan(options: Namespace, stages: dict[str, float]) -> TrainingPlan:
         steps=options.steps or (None if options.minutes else DEFAULT_UPDATES),
         minutes=options.minutes,
         settings=settings,
+        init=options.init and from_any_folder(options.init),
         reward=RewardTerms.read(options.reward) if options.reward else None,
     )
 
@@ -146,7 +166,9 @@ def resumed_plan(options: Namespace, folder: Path) -> TrainingPlan:
             plan = TrainingPlan.model_validate_json((folder / PLAN_FILE).read_bytes())
     except ValidationError as error:
         raise InputError(f"{folder / PLAN_FILE}: it is damaged, or of another format") from error
-    asked = _plan(options, {name: plan.settings.flat()[name] for name in _STAGES})
+    asked = _plan(
+        options, Overrides(options.config, options.set, plan.settings.as_written()).settings()
+    )
     is_given = {
         "algorithm": True,
         "preset": options.preset,
@@ -154,6 +176,7 @@ def resumed_plan(options: Namespace, folder: Path) -> TrainingPlan:
         "cities": options.city,
         "bags": options.bags,
         "offline": options.offline,
+        "init": options.init,
         "settings": options.config or options.set,
     }
     changed = [n for n in is_given if is_given[n] and getattr(asked, n) != getattr(plan, n)]

@@ -10,12 +10,13 @@ import numpy as np
 
 from uav_core.arrays import Records
 from uav_core.mission.model import Mission
-from uav_core.plugins.loader import load_controller
-from uav_core.plugins.weights import SUFFIX
+from uav_core.plugins.loader import load_controller, weights_path
+from uav_core.plugins.weights import SUFFIX, Weights, read_weights
+from uav_core.support.errors import InputError
 from uav_learning.training.checkpoints import load_state, save_state
-from uav_learning.training.loop import Budget, Training
+from uav_learning.training.loop import CHECKPOINT_FILE, Budget, Training
 from uav_marl.algorithms import RECIPES
-from uav_residual_policy.actor import Actor
+from uav_residual_policy.actor import KIND, Actor
 from uav_residual_policy.learning.pipeline import ResidualLearner
 from uav_residual_policy.transitions import TRANSITION
 from uav_sim.analysis.statistics import METRICS
@@ -49,6 +50,7 @@ class Inputs(NamedTuple):
 
     bases: list[Mission]
     recorded: Records | None
+    initial: Weights | None = None  # of --init
 
 
 def read_inputs(plan: TrainingPlan, folder: Path | None) -> Inputs:
@@ -61,9 +63,26 @@ def read_inputs(plan: TrainingPlan, folder: Path | None) -> Inputs:
             TaskSource(base, plan.seed, "training").check(*SUITES[SCHEDULE_3D])
         else:
             TaskMix(base, plan.seed, "training")
+    has_begun = folder and (folder / CHECKPOINT_FILE).exists()
+    initial = _initial(plan.init, plan) if plan.init and not has_begun else None
     if plan.bags and folder and (folder / _RECORDED_FILE).exists():
-        return Inputs(bases, _kept(folder))
-    return Inputs(bases, _read(plan, plan.bags) if plan.bags else None)
+        return Inputs(bases, _kept(folder), initial)
+    return Inputs(bases, _read(plan, plan.bags) if plan.bags else None, initial)
+
+
+def _initial(name: str, plan: TrainingPlan) -> Weights:
+    if not (path := weights_path(name)):
+        raise InputError(f"--init {name}: it is neither a weights file nor a trained policy's name")
+    weights, training = read_weights(path, [KIND]), plan.settings.training
+    if Actor(weights).features.always:
+        raise InputError(f"--init {name}: it replaces the tracker, and so has learnt no residual")
+    widths = [len(weights.tensors[f"{layer}_out.bias"]) for layer in ("threat", "trunk")]
+    if widths != [training.neighbour_width, training.trunk_width]:
+        raise InputError(
+            f"--init {name}: it needs training.neighbour_width={widths[0]} "
+            f"and training.trunk_width={widths[1]}"
+        )
+    return weights
 
 
 def _kept(folder: Path) -> Records:
@@ -80,7 +99,7 @@ class ResidualRun:
     """One seed's training of the residual policy, with its pool of tasks."""
 
     def __init__(self, plan: TrainingPlan, inputs: Inputs) -> None:
-        self._plan, self._recorded = plan, inputs.recorded
+        self._plan, self._recorded, self._initial = plan, inputs.recorded, inputs.initial
         self._pool = TaskPool(inputs.bases, plan.seed)
 
     def _demonstrations(self, folder: Path) -> Records:
@@ -89,9 +108,10 @@ class ResidualRun:
         plan, recorded = self._plan, self._recorded
         if recorded is None:
             count = plan.settings.training.demonstrations
-            print(f"Recording {count} episodes of the teacher", flush=True)
+            print(f"Recording {count} episodes of {plan.init or 'the teacher'}", flush=True)
             shutil.rmtree(folder / _OWN_BAGS, ignore_errors=True)  # what a kill left unfinished
-            record_teacher(self._pool, plan.seed, folder / _OWN_BAGS)
+            teacher = Actor(self._initial) if self._initial else None
+            record_teacher(self._pool, teacher, plan.seed, folder / _OWN_BAGS)
             recorded = _read(plan, [folder / _OWN_BAGS])
         save_state(folder / _RECORDED_FILE, {"recorded": recorded.view(np.uint8)})
         return recorded
@@ -110,6 +130,8 @@ class ResidualRun:
                 environment,
                 plan.settings.residual.bound,
             )
+            if self._initial:
+                learner.start_from(self._initial)
             device = learner.device.type.upper()
             print(f"Learning from {len(recorded):,} transitions, on the {device}", flush=True)
             training = Training(learner, lambda own: validate(self._pool, Actor(own)), folder)

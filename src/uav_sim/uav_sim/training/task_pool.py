@@ -32,14 +32,14 @@ class CaseQuota(NamedTuple):
 
 QUOTAS = {
     "nominal": CaseQuota(0.04, 40),
-    "head-on": CaseQuota(0.36, 200),
-    "crossing": CaseQuota(0.36, 200),
-    "ring-16": CaseQuota(0.03, 30),
-    "ring-32": CaseQuota(0.03, 30),
-    "canyon": CaseQuota(0.172, 100),
-    "dense-200": CaseQuota(0.008, 8, fits_flat=False),
-    "open-air": CaseQuota(0.12, 100, fits_flat=False),
-    "street": CaseQuota(0.08, 60, fits_flat=False),
+    "head-on": CaseQuota(0.26, 200),
+    "crossing": CaseQuota(0.26, 200),
+    "ring-16": CaseQuota(0.05, 30),
+    "ring-32": CaseQuota(0.05, 30),
+    "canyon": CaseQuota(0.2, 100),
+    "dense-200": CaseQuota(0.025, 12, fits_flat=False),
+    "open-air": CaseQuota(0.08, 60, fits_flat=False),
+    "street": CaseQuota(0.075, 60, fits_flat=False),
 }
 _FLAT_ABOVE_FLOOR_M = 10.0
 MIXED_SUITES = ("nominal", "stress", "crowd", "intruder")

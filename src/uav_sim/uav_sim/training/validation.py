@@ -16,7 +16,7 @@ from uav_sim.training.conditions import Conditions, validated_conditions
 from uav_sim.training.task_pool import MIXED_SUITES, FlightJob, TaskPool, TaskSet
 
 _LOST_WEIGHT = 20.0  # one UAV in a hundred lost weighs as much as a fifth more time in a crowd
-_SEPARATION_WEIGHT = 0.2
+_SEPARATION_WEIGHT = 0.5
 _DEVIATION_WEIGHT = 0.02  # for a hard separation off the route
 _SPARSE_WEIGHT = 20.0  # on whole trips, most of a flight's time is far from any conflict
 _PATIENCE = 3.0  # times the longest flight alone; a UAV that takes longer is lost
