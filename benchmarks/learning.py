@@ -23,21 +23,20 @@ from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_sim.analysis.statistics import METRICS
 from uav_sim.evaluation.store import Variant
 
-_BASELINES = [
-    Variant(n, False) for n in ("reference", "teacher", "bc", "td3-no-walls", "td3", "ddpg")
-]
+_BASELINES = {name: Variant(name, False) for name in ("reference", "teacher", "bc", "td3-no-walls")}
+_BASELINES |= {"td3-calm": stored("td3-calm")} | {n: Variant(n, False) for n in ("td3", "ddpg")}
 _CANDIDATES = {
     **{f"{DEFAULT_CONTROLLER}, seed {n}": [v] for n, v in enumerate(each_seed(DEFAULT_CONTROLLER))},
     f"{DEFAULT_CONTROLLER}, all three": each_seed(DEFAULT_CONTROLLER),
     "td3": [Variant("td3", False)],
-    "ddpg of release 0.1.0": [stored("ddpg-calm")],
+    "ddpg-calm": [stored("ddpg-calm")],
 }
 _AS_IN_THE_PAPER = {
     "reference": [BARE],
     "teacher": [Variant("teacher", False)],
     "td3": each_seed("td3-paper"),
 }
-_TRAININGS = [f"{DEFAULT_CONTROLLER}-seed{seed}" for seed in SEEDS] + ["td3", "td3-no-walls", "bc"]
+_TRAININGS = [f"{DEFAULT_CONTROLLER}-seed{seed}" for seed in SEEDS] + ["td3"]
 
 
 def _shielded(variants: Sequence[Variant]) -> list[Variant]:
@@ -94,8 +93,8 @@ def training(measured: Measurements) -> Iterator[Row]:
 
 
 def baselines(measured: Measurements) -> Iterator[Row]:
-    for variant in _BASELINES:
-        row = {"Controller": variant.controller}
+    for name, variant in _BASELINES.items():
+        row = {"Controller": name}
         flown = partial(measured.in_unseen_cities, variants=[variant])
         for case in case_names("stress"):
             row[f"All arrive, {case}"] = cell("all_success", flown("stress", [case]))
@@ -118,7 +117,7 @@ _unseen = partial(Table, places=unseen_cities)
 TABLES = [
     _unseen(candidates, ["crowd"], [*_EACH, *_shielded(_EACH)]),
     _unseen(training, ["stress"], list(map(_flying, _TRAININGS))),
-    _unseen(baselines, ["stress", "crowd"], _BASELINES),
+    _unseen(baselines, ["stress", "crowd"], list(_BASELINES.values())),
     _unseen(
         paper_preset, ["stress"], [v for own in _AS_IN_THE_PAPER.values() for v in own], "paper"
     ),

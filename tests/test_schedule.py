@@ -84,7 +84,7 @@ def test_a_larger_fleet_leaves_within_20_s_and_each_has_60_s(count):
 
 
 def test_only_an_arrival_by_its_deadline_is_in_time(tmp_path):
-    deadlines = [{"arrive_by": 60}, {"arrive_by": 5}, {}, {"arrive_by": 60, "max_flight_s": 2}]
+    deadlines = [{"arrive_by": 60}, {"arrive_by": 5}, {}, {"arrive_by": 60, "max_speed_mps": 1}]
     flights = [([0, 50 * n, 30], [300, 50 * n, 30], own) for n, own in enumerate(deadlines)]
     scores = score_episodes(fly(mission_of(tmp_path, flights)), np.ones(4))
     assert scores["in_time"] == pytest.approx([1 / 3])

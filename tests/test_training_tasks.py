@@ -31,7 +31,7 @@ def test_a_meeting_that_is_cut_short_is_still_a_conflict(case):
 
 def test_conditions_bring_disturbance_and_unlike_vehicles():
     drawn = Conditions(True, True, True).imposed_on(tasks("downtown", "canyon", 1), patience=5)
-    totals = drawn.fly()
+    totals = drawn.but(controller="ddpg").fly()
     assert drawn.mission.margins.oldest_steps > 0
     assert len(np.unique(totals.fleet.uavs["airframe"]["max_accel_mps2"])) > 2
     assert set(outcomes(totals)) == {"arrived"}
@@ -47,8 +47,8 @@ def test_a_queue_that_late_messages_set_off_slowly_is_no_stall(case):
 
 def test_nearness_to_an_intruder_costs_reward(tmp_path):
     def reward(miss_m):
-        track = [[0, 400, miss_m, 60], [40, 0, miss_m, 60]]
-        mission = mission_of(tmp_path, HEAD_ON[:1], intruders=[{"id": "bird", "track": track}])
+        bird = {"id": "bird", "waypoints": [[400, miss_m, 60], [0, miss_m, 60]], "speed_mps": 10}
+        mission = mission_of(tmp_path, HEAD_ON[:1], intruders=[bird])
         collectors = []
 
         def watch(world):

@@ -17,7 +17,7 @@ _DRIVEN_MPS, _LOADING_S = 10.0, 1800.0
 def leg_problems(
     scenario: Scenario, flights: dict[int, Flight], changes: Sequence[Change], settings: Settings
 ) -> Iterator[str]:
-    """Yield a problem for each flight whose aircraft cannot get to its start in time, or changes type.
+    """Yield a problem for each flight whose aircraft changes type, or is not there in time.
 
     `flights` has the valid ones of the scenario, by their row. An aircraft with a flight that is
     not valid is not judged, as that flight may close the gap.

@@ -32,6 +32,7 @@ class WorldSettings(Model):
     patience_s: float = setting(
         300, 0, 10**6, "A flight times out after this plus three times its route at top speed"
     )
+    longest_flight_s: float = setting(0, 0, 10**8, "It also times out after this; 0 for no limit")
     replan_delay_s: float = scaled(
         0.5, 0, 10, "From asking for a route until it takes effect", DURATION
     )

@@ -76,17 +76,17 @@ def with_discs(arena: Mission, rng: Generator, count: int = DISCS) -> Mission:
 
 
 def for_fleet(count: int) -> dict[str, float]:
-    """Return the settings that leave the last UAV of a larger fleet its `FLIGHT_S`."""
+    """Return the settings that give each UAV of a larger fleet just its `FLIGHT_S`."""
     steps = (_DEPARTURES_WITHIN_S + FLIGHT_S) / SETTINGS["world.step_s"]
-    return {} if count in PAPER_FLEETS else {"world.max_steps": round(steps)}
+    longer = {"world.max_steps": round(steps), "world.longest_flight_s": FLIGHT_S}
+    return {} if count in PAPER_FLEETS else longer
 
 
 def scheduled(flight: Flight, number: int, count: int, way_m: float) -> Flight:
     """Give the flight with this number, of `count`, its departure, and a deadline for its way."""
     depart_s = number * min(_DEPARTURES_APART_S, _DEPARTURES_WITHIN_S / count)
     due_s = depart_s + _DEADLINE_SHARE * way_m / flight.max_speed_mps + _DEADLINE_SLACK_S
-    times = {"depart_s": depart_s, "arrive_by_s": due_s, "max_flight_s": FLIGHT_S}
-    return flight.model_copy(update=times)
+    return flight.model_copy(update={"depart_s": depart_s, "arrive_by_s": due_s})
 
 
 def next_flight(arena: Mission, before: list[Flight], count: int, rng: Generator) -> Flight:

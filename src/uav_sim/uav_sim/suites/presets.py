@@ -6,6 +6,7 @@ from typing import Any
 # separation (eq. 15), and a bound on the residual that binds (eq. 32).
 _PASSING_WIDELY = {
     "reward.proximity_m": 17,
+    "reward.conflict_rate": 10,
     "reward.crash": 60,
     "residual.bound": 1.5,
     "teacher.buffer_m": 17,
