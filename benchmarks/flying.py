@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import published
 from benchmarks.cells import Row, figures
-from benchmarks.measurements import Measurements, Table, cities, real_maps
+from benchmarks.measurements import Measurements, Table, cities, first_unseen_city, real_maps
 from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_sim.evaluation.store import Variant
 from uav_sim.suites.catalogue import SUITES
@@ -103,7 +103,7 @@ def crowd(measured: Measurements) -> Iterator[Row]:
     ]
     for case, variant in product(case_names("crowd"), AVOIDING):
         yield {"Case": case, "Controller": str(variant)} | figures(
-            measured.pooled("crowd", case, variant), names
+            measured.in_unseen_cities("crowd", [case], [variant], places=first_unseen_city), names
         )
 
 
@@ -129,7 +129,7 @@ TABLES = [
     Table(stress, ["stress"], [BARE, *AVOIDING]),
     Table(nominal, ["nominal"], [BARE, *AVOIDING]),
     Table(overall, ["stress", "nominal"], [BARE, *AVOIDING]),
-    Table(crowd, ["crowd"], AVOIDING),
+    Table(crowd, ["crowd"], AVOIDING, places=first_unseen_city),
     Table(defaults, ["nominal", "stress", "crowd"], [DEFAULT]),
     *map(Table, (singles, maps, tracking, speed)),
 ]

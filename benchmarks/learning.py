@@ -14,6 +14,7 @@ from benchmarks.measurements import (
     Measurements,
     Table,
     each_seed,
+    first_unseen_city,
     result_of,
     stored,
     unseen_cities,
@@ -48,7 +49,10 @@ def _suite(measured: Measurements, suite: str, variant: Variant) -> Records:
 
 
 def candidates(measured: Measurements) -> Iterator[Row]:
-    flown, crowds = measured.in_unseen_cities, case_names("crowd")
+    flown, crowds = (
+        partial(measured.in_unseen_cities, places=first_unseen_city),
+        case_names("crowd"),
+    )
     for name, variants in _CANDIDATES.items():
         calm, disturbed = (flown(s, crowds, _shielded(variants)) for s in ("crowd", "robustness"))
         yield {
@@ -95,7 +99,7 @@ def training(measured: Measurements) -> Iterator[Row]:
 def baselines(measured: Measurements) -> Iterator[Row]:
     for name, variant in _BASELINES.items():
         row = {"Controller": name}
-        flown = partial(measured.in_unseen_cities, variants=[variant])
+        flown = partial(measured.in_unseen_cities, variants=[variant], places=first_unseen_city)
         for case in case_names("stress"):
             row[f"All arrive, {case}"] = cell("all_success", flown("stress", [case]))
         for case in case_names("crowd"):
@@ -115,9 +119,9 @@ def paper_preset(measured: Measurements) -> Iterator[Row]:
 _EACH = [own[0] for own in _CANDIDATES.values()]
 _unseen = partial(Table, places=unseen_cities)
 TABLES = [
-    _unseen(candidates, ["crowd"], [*_EACH, *_shielded(_EACH)]),
+    Table(candidates, ["crowd"], [*_EACH, *_shielded(_EACH)], places=first_unseen_city),
     _unseen(training, ["stress"], list(map(_flying, _TRAININGS))),
-    _unseen(baselines, ["stress", "crowd"], list(_BASELINES.values())),
+    Table(baselines, ["stress", "crowd"], list(_BASELINES.values()), places=first_unseen_city),
     _unseen(
         paper_preset, ["stress"], [v for own in _AS_IN_THE_PAPER.values() for v in own], "paper"
     ),

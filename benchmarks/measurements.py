@@ -1,6 +1,7 @@
 """The evaluations behind the results page. Each is flown once, and kept in the output folder."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +25,7 @@ from uav_sim.suites.choosing import choose, is_in_a_city
 
 TRAININGS = Path(__file__).parent / "trainings"
 SEEDS = (0, 1, 2)
+_DISTURBED_SHARE = 0.3  # of a case's episodes; disturbed crowds are slow to fly
 UNSEEN = {"Manhattan": "manhattan_lower.osm", "Chicago": "chicago_loop.osm.pbf"}
 
 
@@ -43,6 +45,11 @@ def cities() -> dict[str, str]:
 def unseen_cities() -> dict[str, str]:
     """Return the cities that nothing was trained in; without those, the bundled ones."""
     return {name: city for name, city in cities().items() if name in UNSEEN} or cities()
+
+
+def first_unseen_city() -> dict[str, str]:
+    """Return one of those, for the tables that fly many controllers through crowds."""
+    return dict([next(iter(unseen_cities().items()))])
 
 
 def stored(label: str, shield: bool = False) -> Variant:
@@ -85,6 +92,8 @@ class Measurements:
         """
         (case,) = (case for case in SUITES[suite] if case.name == name)
         count = min(case.episodes, self.most_episodes or case.episodes)
+        if suite == "robustness":
+            count = min(count, math.ceil(case.episodes * _DISTURBED_SHARE))
 
         def path(variant: Variant) -> Path:
             controller = f"{Path(variant.controller).name}_{variant.shield}"
@@ -113,8 +122,9 @@ class Measurements:
         cases: Sequence[str],
         variants: Sequence[Variant],
         preset: str | None = None,
+        places: Callable[[], dict[str, str]] = unseen_cities,
     ) -> Records:
-        flown = product(unseen_cities().values(), cases, variants)
+        flown = product(places().values(), cases, variants)
         return np.concatenate([self.scores(city, suite, c, v, preset) for city, c, v in flown])
 
     def _fly(

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from benchmarks.cells import Row, figures
-from benchmarks.measurements import Measurements, Table, cities
+from benchmarks.measurements import Measurements, Table, first_unseen_city
 from uav_core.arrays import Records
 from uav_core.plugins.loader import DEFAULT_CONTROLLER
 from uav_core.settings import Settings
@@ -40,8 +40,7 @@ def _least_m(scores: Records, name: str) -> str:
 
 
 def robustness(measured: Measurements) -> Iterator[Row]:
-    places = {name: city for name, city in cities().items() if name != "Chicago"}
-    for (name, city), case in product(places.items(), SUITES["robustness"]):
+    for (name, city), case in product(first_unseen_city().items(), SUITES["robustness"]):
         if len(scores := measured.scores(city, "robustness", case.name, _DEFAULT)):
             yield (
                 {"City": name, "Case": case.name}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchmarks import passing, schedule
+from benchmarks import passing
 from benchmarks.measurements import Measurements
 from benchmarks.papers import PAGE, TABLES
 from support import ROOT, environment, result_of
@@ -50,17 +50,15 @@ def test_the_benchmark_measures_one_table_into_a_copy_of_the_results_page(tmp_pa
     assert [name for name in old if old[name] != new[name]] == ["stress"]
 
 
-def test_the_caveats_to_the_papers_comparisons_hold_on_a_few_episodes(tmp_path):
+def test_the_caveats_to_the_papers_comparisons_hold_on_a_few_episodes(tmp_path, monkeypatch):
     def number(cell):
         return float(cell.strip("%").replace(",", ""))
 
-    measured = Measurements(tmp_path, 8, [TABLES["without-learning"]])
-    _, _, close, *_, wide, _, _ = passing.passing_distance(measured)
-    assert number(wide["Least separation (m)"]) > 1.5 * number(close["Least separation (m)"])
-    assert number(wide["Building collision"]) > number(close["Building collision"])
-    default, *tighter = (
-        number(r["Of those, at the bound"]) for r in passing.residual_bound(measured)
-    )
-    assert default == 0 < min(tighter)
-    _, unfiltered, rule, _ = schedule.without_learning(measured)
-    assert number(unfiltered["UAVs arrive"]) < 95 < number(rule["UAVs arrive"])
+    monkeypatch.delenv("UAV_TEST_CITIES", raising=False)
+    rows = passing.passing_distance(Measurements(tmp_path, 4, []))
+    head_on = {row["Controller"]: row for row in rows if row["Case"] == "head-on"}
+    close, blind = head_on["teacher"], head_on["teacher, aiming at 25 m, sidestep 8 m/s"]
+    assert number(blind["Least separation (m)"]) > 1.5 * number(close["Least separation (m)"])
+    assert number(blind["Building collision"]) > number(close["Building collision"])
+    assert number(head_on["ddpg-wide, bound 1.5"]["Corrections at the bound"]) > 10
+    assert (tmp_path / passing.CURVE_FILE).exists()

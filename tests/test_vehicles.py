@@ -206,6 +206,7 @@ def test_flights_with_batteries_queue_for_a_busy_pad_on_the_ground(tmp_path):
     totals = fly(mission_of(tmp_path, flights, vehicles={"q": {"type": "m100", "battery_wh": 65}}))
     assert set(outcomes(totals)) == {"arrived"}
     assert totals.fleet.uavs["departed_step"].max() > 3000
+    assert totals.fleet.uavs["ended_step"].max() < 8000, "the queue blocked those cleared to land"
 
 
 @pytest.mark.parametrize("heading", ["priority", "priority_note"])

@@ -147,7 +147,9 @@ def test_each_cost_shapes_the_path():
 
 
 def test_the_papers_heuristic_is_the_straight_line_and_never_above_ours():
-    ours, papers = (Settings().changed({"planner.euclidean": on}).packed().planner for on in (0, 1))
+    ours, papers = (
+        Settings().changed({"planner.euclidean": on}).packed()["planner"] for on in (0, 1)
+    )
     for gap_m in map(tuple, np.random.default_rng(0).normal(0, 100, (50, 3))):
         assert heuristic(gap_m, papers) == pytest.approx(np.linalg.norm(gap_m))
         assert heuristic(gap_m, papers) < heuristic(gap_m, ours)

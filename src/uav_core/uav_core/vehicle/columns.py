@@ -14,7 +14,7 @@ from uav_core.numeric.vectors import Vec, level, norm, sub, vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import reach_m
 from uav_core.vehicle.phases import AT_START, IN_COLUMN, Phase
-from uav_core.vehicle.records import NEVER, NOBODY, is_intruder
+from uav_core.vehicle.records import NEVER, NOBODY, Hold, is_intruder
 from uav_core.vehicle.separation import height_ratio, kept_separation_m
 
 APPROACH_REACHES = 1.6  # asking to land so many stopping distances out spares braking for the queue
@@ -91,9 +91,18 @@ def has_right_of_way(uav: Record, settings: Settings) -> bool:
 
 
 @kernel
+def goes_before(uav: Record, other: Record) -> bool:
+    """Tell whether a UAV is cleared to land while the other queues, or else has more priority."""
+    if other.phase == Phase.APPROACHING and uav.hold == Hold.LANDING:
+        return False
+    is_cleared_first = uav.phase == Phase.APPROACHING and other.hold == Hold.LANDING
+    return bool(is_cleared_first or uav.priority > other.priority)
+
+
+@kernel
 def outranks(uav: Record, other: Record, settings: Settings) -> bool:
-    """Tell whether a UAV may keep its course, since the other has a lower priority and can move."""
-    return bool(uav.priority > other.priority) and not has_right_of_way(other, settings)
+    """Tell whether a UAV may keep its course, since it goes first and the other can move."""
+    return goes_before(uav, other) and not has_right_of_way(other, settings)
 
 
 @kernel

@@ -22,7 +22,7 @@ from uav_core.numeric.vectors import (
     vec,
 )
 from uav_core.settings import Settings
-from uav_core.vehicle.columns import has_right_of_way, outranks
+from uav_core.vehicle.columns import goes_before, has_right_of_way, outranks
 from uav_core.vehicle.motion import claim
 from uav_core.vehicle.phases import is_airborne
 from uav_core.vehicle.separation import is_layered
@@ -156,7 +156,7 @@ def fill_threat(
     course_miss_m = _approach(uav, course_mps, other, settings)[0]
     store(threat.course_miss, compressed(turned(course_miss_m, heading), size_m / 2.0))
     threat.priority = 1.0 if uav.uav < other.uav else -1.0
-    threat.cannot_yield = has_right_of_way(other, settings) or other.priority > uav.priority
+    threat.cannot_yield = has_right_of_way(other, settings) or goes_before(other, uav)
 
 
 @kernel

@@ -43,6 +43,12 @@ def end_flight(uav: Record, outcome: Phase) -> None:
 
 
 @kernel
+def _is_overdue(uav: Record, settings: Settings) -> bool:
+    flown_s = (uav.step - uav.departed_step) * settings.world.step_s
+    return bool(0.0 < settings.world.longest_flight_s <= flown_s)
+
+
+@kernel
 def move(uav: Record, action: Vec, trail_m: Floats, physics: Physics) -> None:
     """Fly one UAV one step, and end its flight if it hits a wall, strays, arrives or times out.
 
@@ -68,7 +74,7 @@ def move(uav: Record, action: Vec, trail_m: Floats, physics: Physics) -> None:
         uav, is_in_column, settings
     ):
         _arrive(uav, settings)
-    elif uav.steps_left <= 0:
+    elif uav.steps_left <= 0 or _is_overdue(uav, settings):
         end_flight(uav, Phase.TIMED_OUT)
     else:
         uav.arrived_step = NEVER

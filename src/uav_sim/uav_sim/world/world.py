@@ -201,10 +201,7 @@ def _allow_time(uavs: Records, row: int, points_m: Floats, physics: Physics) -> 
     ):
         way_s += leg_s
     uav.way_s = way_s
-    allowed_s = world.patience_s + _ROUTE_TIMES_ALLOWED * way_s
-    if world.longest_flight_s:
-        allowed_s = min(allowed_s, world.longest_flight_s)
-    uav.steps_left = math.ceil(allowed_s / world.step_s)
+    uav.steps_left = math.ceil((world.patience_s + _ROUTE_TIMES_ALLOWED * way_s) / world.step_s)
 
 
 @kernel
