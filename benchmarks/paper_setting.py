@@ -60,8 +60,8 @@ def _draw_curves(measured: Measurements) -> None:
             points = [
                 (v["episodes"], v["5/all_success"]) for v in learning_of(label)["validations"]
             ]
-            style = {"color": colour(index), "lw": 1.2, "ls": "-" if name in RECIPES else "--"}
-            axes.plot(*zip(*points, strict=True), label=name * (label == labels[0]), **style)
+            style, shown = "-" if name in RECIPES else "--", name * (label == labels[0])
+            axes.plot(*zip(*points, strict=True), style, color=colour(index), lw=1.2, label=shown)
     axes.set(xlabel="training episodes", ylabel="validation: all five arrive", xscale="log")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside right upper", frameon=False)

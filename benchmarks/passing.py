@@ -67,7 +67,7 @@ def _unshielded(
             own = tasks.but(settings=settings, controller=controller, shield=False)
             scores.append(score_episodes(own.fly(watch=watch), tasks.alone_steps))
     sizes = np.concatenate(corrections)
-    at_bound = np.count_nonzero(sizes > settings.residual.bound - _ROUNDING)
+    at_bound = int(np.count_nonzero(sizes > settings.residual.bound - _ROUNDING))
     return _Flown(np.concatenate(scores), len(sizes), at_bound)
 
 
