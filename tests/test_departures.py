@@ -86,13 +86,22 @@ def test_it_costs_no_time_at_busy_pads():
 
 
 @pytest.mark.parametrize("vehicle", [{}, {"max_speed_mps": 12, "max_climb_mps": 2.5}])
-def test_it_keeps_the_queue_for_one_pad_on_the_ground_and_the_pad_busy(tmp_path, vehicle):
+@pytest.mark.parametrize(
+    ("controller", "most_time"),
+    # With the default, landings without a plan are quicker, and those with one slower.
+    [(str(ROOT / "benchmarks/trainings/ddpg-calm.safetensors"), 1.05), ("ddpg", 1.15)],
+    ids=["ddpg-calm", "ddpg"],
+)
+def test_it_keeps_the_queue_for_one_pad_on_the_ground_and_the_pad_busy(
+    tmp_path, vehicle, controller, most_time
+):
     flights = [([20 * n, 500, 0], [300, 0, 0]) for n in range(36)]
     planned, routes = with_slots(
         mission_of(tmp_path, flights, vehicle=vehicle, plan_departures=True)
     )
-    before, after = fly(mission_of(tmp_path, flights, vehicle=vehicle)), fly(planned, routes=routes)
+    before = fly(mission_of(tmp_path, flights, vehicle=vehicle), controller)
+    after = fly(planned, controller, routes=routes)
     aloft = [own.per_flight["steps"].mean() for own in (before, after)]
     assert set(outcomes(after)) == {"arrived"}
     assert aloft[1] < 0.75 * aloft[0]
-    assert after.fleet.tick[1] < 1.05 * before.fleet.tick[1]
+    assert after.fleet.tick[1] < most_time * before.fleet.tick[1]
