@@ -5,6 +5,7 @@ import fcntl
 import os
 import signal
 import sys
+from contextlib import nullcontext
 
 from scripts.steps import SetupError
 from scripts.workspace import ROOT, Workspace
@@ -47,11 +48,10 @@ def main(arguments: list[str]) -> int:
             workspace.ensure_packages()
             extras = _EXTRAS.get(command) or _EXTRAS.get(command_pair, [])
             wants_cluster = options.cluster and command in ("evaluate", "train")
-            for extra in [*extras, "cluster"] if wants_cluster else extras:
-                workspace.ensure_extra(extra)
-            obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
-            if command in _FLYING:
-                workspace.ensure_kernels()
+            with workspace.compiling_kernels() if command in _FLYING else nullcontext():
+                for extra in [*extras, "cluster"] if wants_cluster else extras:
+                    workspace.ensure_extra(extra)
+                obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
     except SetupError as error:
         print(f"{error.log_tail}\nuav: {error}", file=sys.stderr)
         return _BAD_SETUP

@@ -44,7 +44,7 @@ class Installer:
         self._steps.once(name, inputs, install)
 
     def _pip(self, title: str, *arguments: str) -> None:
-        self._steps.run(title, [self._python, "-m", "pip", "install", *arguments])
+        self._steps.run(title, [self._python, "-m", "pip", "install", "--no-compile", *arguments])
 
     def _forget_unfinished(self) -> None:
         """A package that pip was stopped halfway through looks installed, but has no INSTALLER."""

@@ -6,8 +6,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _LOG_LINES_SHOWN = 15
@@ -50,6 +50,19 @@ class Steps:
             work()
             self.mark(name, inputs)
 
+    @contextmanager
+    def once_beside(
+        self, name: str, inputs: str, title: str, command: Sequence[object]
+    ) -> Iterator[None]:
+        """As `once`, for a command that runs beside the steps of the block."""
+        if self.is_done(name, inputs):
+            yield
+            return
+        self.mark(name, "")
+        with self._running(title, command):
+            yield
+        self.mark(name, inputs)
+
     def output(self, command: Sequence[object]) -> str:
         """Run a quick command, and return what it prints."""
         words = [str(word) for word in command]
@@ -58,6 +71,12 @@ class Steps:
 
     def run(self, title: str, command: Sequence[object]) -> None:
         """Run a command with its output in a log, showing the time that it takes."""
+        with self._running(title, command):
+            pass
+
+    @contextmanager
+    def _running(self, title: str, command: Sequence[object]) -> Iterator[None]:
+        """Start a command, and wait for it after the block. An error in the block ends it."""
         log, began = self._folder / f"{title.lower().replace(' ', '-')}.log", time.monotonic()
         is_terminal = sys.stderr.isatty()
 
@@ -75,6 +94,7 @@ class Steps:
                 start_new_session=True,  # so that its compilers can be ended with it
             )
         try:
+            yield
             while process.poll() is None:
                 show("", "\r" if is_terminal else "\n")
                 with suppress(subprocess.TimeoutExpired):

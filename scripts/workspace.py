@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tomllib
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from scripts import ros_support
@@ -25,6 +26,8 @@ class Workspace:
         self._venv = ROOT / (f".venv-{self._distro}" if self._distro else ".venv")
         self.python = self._venv / "bin" / "python"
         self.environment = ros_support.clean_environment()
+        # pip makes no bytecode here, since most is never read. So Python must keep its own.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
         self._prepend("PATH", self.python.parent)
         if not self._distro:
             self._prepend("AMENT_PREFIX_PATH", self._venv)
@@ -54,11 +57,11 @@ class Workspace:
         packages = _EXTRAS[extra]
         self._installer.once(extra, f"Installing the {extra} packages", repr(packages), packages)
 
-    def ensure_kernels(self) -> None:
-        """Compile once here, rather than in every node's process at the same time."""
+    def compiling_kernels(self) -> AbstractContextManager[None]:
+        """Compile beside the block's steps, and not later in every node's process at once."""
         inputs = fingerprint(_SOURCES.glob("uav_*/uav_*/**/*.py"))
         command = [self.python, "-m", "uav_sim.commands.warm_up"]
-        self._steps.once("kernels", inputs, lambda: self._steps.run("Compiling kernels", command))
+        return self._steps.once_beside("kernels", inputs, "Compiling kernels", command)
 
     def ensure_ros(self, *, retry: bool) -> str:
         """Build the workspace. Return what stands in the way of that, or nothing."""
@@ -99,6 +102,7 @@ class Workspace:
             shutil.rmtree(ROOT / folder, ignore_errors=True)
         colcon = [self.python, "-m", "colcon", "build", "--base-paths", _SOURCES]
         cmake = ["-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={self.python}"]
+        cmake += [] if self._distro else ["-DUAV_UNITY_BUILD=ON"]  # tried with the wheels only
         self._steps.run(
             "Building the workspace", [*colcon, "--symlink-install", "--cmake-args", *cmake]
         )

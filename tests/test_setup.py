@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
@@ -23,6 +24,17 @@ def test_a_step_runs_again_only_after_an_interruption_or_a_change(tmp_path):
         steps.once("step", "b", interrupted)
     steps.once("step", "a", lambda: runs.append(3))
     assert runs == [1, 3]
+
+
+def test_a_step_runs_beside_others_and_is_not_done_if_they_are_interrupted(tmp_path):
+    steps = Steps(tmp_path, tmp_path, os.environ)
+    wait = [sys.executable, "-c", "import os\nwhile not os.path.exists('other'): pass"]
+    with pytest.raises(KeyboardInterrupt), steps.once_beside("step", "a", "Waiting", wait):
+        raise KeyboardInterrupt
+    assert not steps.is_done("step", "a")
+    with steps.once_beside("step", "a", "Waiting", wait):
+        (tmp_path / "other").touch()
+    assert steps.is_done("step", "a")
 
 
 def test_a_failed_command_shows_the_end_of_its_log(tmp_path):
@@ -51,7 +63,7 @@ def test_an_older_ros_is_kept_away_from_the_wheels(monkeypatch):
 
 def test_without_ros_a_run_says_so_in_one_line_and_uses_the_direct_engine(monkeypatch, capsys):
     class NoRos(entry.Workspace):
-        ensure_packages = ensure_kernels = lambda self: None
+        ensure_packages = compiling_kernels = lambda self: nullcontext()
 
         def ensure_ros(self, retry):
             return "there are no wheels"

@@ -54,11 +54,12 @@ def rounded(space: Space, points_m: Floats, margins_m: Floats, turning: Turning)
     heights above the ground of the legs beside it.
     """
     corners = np.zeros((len(points_m), 6))
-    corners[:, :3] = points_m
+    for index in range(len(corners)):  # assigning to a slice takes numba seconds to compile
+        store(corners[index], vec(points_m[index]))
     for index in range(1, len(corners) - 1):
         a, b, c = vec(corners[index - 1]), vec(corners[index]), vec(corners[index + 1])
         room, own = room_m(space, b, margins_m[0]), corners[index]
-        own[_MARGIN] = margins_m[np.count_nonzero(margins_m[:-1] > room)]
+        own[_MARGIN] = _first_kept_m(margins_m, room)
         before_m, after_m = heights_along_m(space, a, b), heights_along_m(space, b, c)
         own[_LOW], own[_HIGH] = min(before_m[0], after_m[0]), max(before_m[1], after_m[1])
     wide = corners.copy()
@@ -70,6 +71,14 @@ def rounded(space: Space, points_m: Floats, margins_m: Floats, turning: Turning)
     if _length_m(route_m) > _LONGEST * _length_m(points_m):
         return _with_arcs(space, corners, turning)
     return route_m
+
+
+@kernel
+def _first_kept_m(margins_m: Floats, clearance_m: float) -> float:
+    for margin_m in margins_m:
+        if margin_m <= clearance_m:
+            return margin_m
+    return margins_m[-1]
 
 
 @kernel

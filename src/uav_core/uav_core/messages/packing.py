@@ -67,7 +67,8 @@ def packed(head: Any, layout: Records, records: Records, rows: Ints, is_on_plan:
     """
     most_bytes = len(head) + 16 * len(layout) + len(rows) * layout["size"].sum()
     data, place, in_turn = np.zeros(most_bytes, np.uint8), len(head), np.arange(len(rows))
-    data[:place] = np.frombuffer(head, np.uint8)
+    for byte in range(place):
+        data[byte] = head[byte]
     for field in layout:
         size = 0 if is_on_plan and field.stand_in >= 0 else field.size
         if field.is_sequence:

@@ -17,6 +17,8 @@ import numba
 import numpy as np
 from numba.core import caching
 
+from uav_core.numeric.linking import Kernel
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # In a hot loop, this spares an index that is never negative the test for being so.
@@ -55,7 +57,11 @@ def _compile(function: Function, **options: bool | str) -> Function:
     locators = f"{__name__}._BesideSource,{__name__}._InUserCache"
     usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, locators
     try:
-        return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+        # An option that is left out would be that of whichever kernel called this one first.
+        common = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        compiled = Kernel(function, targetoptions=common | {"forceinline": False} | options)
+        compiled.enable_caching()
+        return cast(Function, compiled)
     finally:
         numba.config.CACHE_LOCATOR_CLASSES = usual
 

@@ -13,6 +13,7 @@ from uav_core.plugins.loader import from_any_folder
 from uav_core.scenario.overrides import Overrides
 from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
+from uav_sim.commands.warm_up import compile_if_new
 from uav_sim.engine.recording import choose_engine
 from uav_sim.evaluation.report import EpisodeCommand, summary, write_evaluation
 from uav_sim.evaluation.resuming import folder_to_resume, request_of
@@ -54,6 +55,7 @@ def main(options: Namespace) -> int:
         options.split,
         seeds=Seeds.of(controllers, options.seeds),
     )
+    compile_if_new()
     left_out = evaluation.drop_impossible_cases()
     title, reasons = base.spec.title, left_out
     if is_in_a_city(options.suite):

@@ -8,6 +8,7 @@ from typing import Any
 from uav_core.support.errors import InputError
 from uav_sim.cli import build_parser, exit_status
 from uav_sim.commands.run import prepare
+from uav_sim.commands.warm_up import compile_if_new
 from uav_sim.engine.slots import with_slots
 from uav_sim.live.hosting import listen
 from uav_sim.ros.domain import claim_domain, users_domain
@@ -46,7 +47,9 @@ def launch_table(given: dict[str, str]) -> list[NodeSpec]:
         raise InputError(f"without:={given['without']}: it can name {', '.join(REPLACEABLE)}")
     options = build_parser().parse_args(["run", *words, "--", given["scenario"]])
     with claim_domain(users_domain() or 0):  # the world claims it for good
-        mission = with_slots(prepare(options, "ros"))[0]
+        mission = prepare(options, "ros")
+        compile_if_new()
+        mission = with_slots(mission)[0]
         folder = new_folder(options.out, mission.spec.title)
     mission.save(folder)
     flights, has_bridge = len(mission.spec.episodes[0].flights), mission.settings.bridge.enabled

@@ -16,6 +16,7 @@ from uav_core.scenario.overrides import Overrides
 from uav_core.support import interrupts
 from uav_core.support.errors import InputError, collecting, raise_if_any
 from uav_core.vehicle.records import NEVER
+from uav_sim.commands.warm_up import compile_if_new
 from uav_sim.engine.direct import NEEDS_ROS
 from uav_sim.engine.recording import choose_engine, record, reserved
 from uav_sim.live.hosting import address_of, listen, serving
@@ -72,6 +73,7 @@ def with_controller(
 def fly_and_report(mission: Mission, options: Namespace) -> int:
     """Fly a mission into a new folder, print its summary, and return the exit status."""
     spec = mission.spec
+    compile_if_new()
     with ExitStack() as live:
         listener = None if options.live is None else live.enter_context(listen(options.live))
         with interrupts.deferred():

@@ -1,38 +1,105 @@
-"""Compile the kernels by flying a little, so that later commands find them in the cache."""
+"""Compile the kernels of a default flight on all cores, so that commands find them in the cache."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from uav_core.fleet.corridors import mark_corridors
 from uav_core.fleet.model import Fleet
+from uav_core.fleet.perception import Perception
 from uav_core.messages import topics
-from uav_core.messages.codec import decode_into, encode_measured, encode_references
-from uav_core.plugins.loader import BUILT_IN, DEFAULT_CONTROLLER
+from uav_core.messages.codec import decode_into, encode_measured, encode_references, encode_state
+from uav_core.mission.model import Mission
+from uav_core.numeric.linking import announce_compiling, is_cached
+from uav_core.plugins.loader import DEFAULT_CONTROLLER, load_controller
 from uav_core.scenario.loading import load_scenario
-from uav_marl.algorithms import RECIPES
+from uav_core.support.cores import collect_garbage_rarely
+from uav_planner.paths import route_through
+from uav_planner.planner import Planner
+from uav_planner.requests import first_routes
+from uav_residual_policy.actor import Actor
+from uav_residual_policy.observation.observer import observe
+from uav_shield.shield import shield
 from uav_sim import DEFAULT_SCENARIO
+from uav_sim.analysis.totals import Totals
 from uav_sim.engine.recording import record
 from uav_sim.report.folder import write_results
+from uav_sim.workers.base import in_order
+from uav_sim.workers.cores import on_cores
+from uav_sim.world.monitor import find_conflicts
+from uav_sim.world.stepping import fly_episodes
+from uav_sim.world.world import World
+from uav_tracker.tracker import track
+
+
+def _perception(mission: Mission) -> Perception:
+    """Return the view of a fleet on straight routes, which needs no planner and no world."""
+    fleet = Fleet(mission, mission.spec.episodes)
+    for row, ends_m in enumerate(np.stack([fleet.uavs["start_m"], fleet.uavs["goal_m"]], 1)):
+        fleet.routes.routes[fleet.tick[0], row, 0] = route_through(ends_m)
+    fleet.load_routes(rows := np.arange(len(fleet.uavs)))
+    return Perception(fleet, rows)
+
+
+def _world(mission: Mission) -> None:
+    World(_perception(mission).fleet).advance()
+
+
+def _planner(mission: Mission) -> None:
+    first_routes(Planner(mission), mission.spec.episodes)
+
+
+def _tracker_and_shield(mission: Mission) -> None:
+    perception = _perception(mission)
+    mark_corridors(perception.fleet.scene(perception.rows))
+    track(perception.scene)
+    shield(perception, np.zeros((len(perception.rows), 3)))
+
+
+def _actor(mission: Mission) -> None:
+    actor = load_controller(DEFAULT_CONTROLLER)
+    assert isinstance(actor, Actor)
+    actor.actions(observe(_perception(mission), actor.features._replace(always=True)))
+
+
+def _messages(mission: Mission) -> None:
+    fleet, rows = Fleet(mission, mission.spec.episodes), np.arange(1)
+    Totals(fleet).add_state()
+    find_conflicts(fleet)
+    encode_state(fleet, is_last=False)
+    decode_into(topics.MEASURED, encode_measured(fleet, rows), fleet.uavs)
+    decode_into(topics.REFERENCE, encode_references(fleet, rows)[0], fleet.commands)
+
+
+def _compile(mission: Mission, stage: Callable[[Mission], None]) -> None:
+    stage(mission)
+
+
+def _compile_stages() -> Mission:
+    announce_compiling()
+    mission = load_scenario(DEFAULT_SCENARIO).but(controller=DEFAULT_CONTROLLER)
+    stages = (_world, _planner, _tracker_and_shield, _messages, _actor)  # the longest first
+    with on_cores(len(stages), mission) as pool:
+        in_order(pool, _compile, stages)
+    return mission
+
+
+def compile_if_new() -> None:
+    """Compile the stages side by side, if nothing has flown since the install."""
+    if not is_cached(fly_episodes):
+        _compile_stages()
 
 
 def main() -> None:
-    """Fly a few steps with each built-in controller, and call the kernels that only nodes use."""
-    mission = load_scenario(DEFAULT_SCENARIO)
-    mission = mission.but(settings=mission.settings.changed({"world.max_steps": 5}))
-    for controller in BUILT_IN.keys() - {
-        *RECIPES,
-        "apf-maddpg-3d",
-    }:  # those compile on their first flight
-        with tempfile.TemporaryDirectory() as folder:
-            record(mission.but(controller=controller), Path(folder), domain_id=0)
-            if controller == DEFAULT_CONTROLLER:
-                write_results(Path(folder))
-    # What only nodes call.
-    fleet = Fleet(mission, mission.spec.episodes)
-    rows = np.arange(1)
-    decode_into(topics.MEASURED, encode_measured(fleet, rows), fleet.uavs)
-    decode_into(topics.REFERENCE, encode_references(fleet, rows)[0], fleet.commands)
+    """Compile the stages, and then what is left, by flying and reporting a few steps."""
+    collect_garbage_rarely()
+    mission = _compile_stages()
+    with tempfile.TemporaryDirectory() as folder:
+        brief = mission.but(settings=mission.settings.changed({"world.max_steps": 5}))
+        record(brief, Path(folder), domain_id=0)
+        write_results(Path(folder))
 
 
 if __name__ == "__main__":
