@@ -138,8 +138,14 @@ class Batch:
 def _fuse(commands: Records, rows: Ints, bound: float, actions: Floats) -> None:
     for index, row in enumerate(rows):
         for axis in range(3):
-            fused = commands[row].reference_action[axis] + _within(actions[index, axis], bound)
-            actions[index, axis] = _within(fused, 1.0)
+            reference = commands[row].reference_action[axis]
+            actions[index, axis] = fused(reference, actions[index, axis], bound)
+
+
+@kernel
+def fused(reference: float, residual: float, bound: float) -> float:
+    """Return one axis of what `Batch.fuse` does."""
+    return _within(reference + _within(residual, bound), 1.0)
 
 
 @kernel

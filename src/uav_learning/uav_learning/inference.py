@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_core.arrays import Singles
-from uav_core.numeric.kernels import kernel, unsigned
+from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
 from uav_core.plugins.weights import Weights
 from uav_core.support.errors import InputError
 
 # The rows of the scratch array: the head's outputs are in OUTPUT, and the codes from FIRST_CODE on.
-SPARE, OUTPUT, FIRST_CODE = 2, 3, 4
+SPARE, OUTPUT, _SOURCES, FIRST_CODE = 2, 3, 4, 5
+_LINE = 16  # singles in a cache line
 _MISSING = np.empty(0, np.float32)
 
 
@@ -58,7 +59,8 @@ class Layers(NamedTuple):
 
     def scratch(self, most_members: int) -> Singles:
         """Return an array for `evaluate` to work in."""
-        return np.empty((FIRST_CODE + most_members, sum(self.trunk_in.shape)), np.float32)
+        width = max(max(layer.shape) for layer in self)
+        return _aligned((FIRST_CODE + most_members, width + -width % _LINE))
 
 
 def dense_layer(weights: Weights, name: str, inputs: int, outputs: int) -> Singles:
@@ -66,24 +68,47 @@ def dense_layer(weights: Weights, name: str, inputs: int, outputs: int) -> Singl
     weight, bias = (weights.tensors.get(f"{name}.{part}", _MISSING) for part in ("weight", "bias"))
     if (weight.shape, bias.shape) != ((outputs, inputs), (outputs,)):
         raise InputError(f"{weights.source}: its layer '{name}' does not fit the actor")
-    return np.ascontiguousarray(np.vstack([weight.T, bias]))
+    layer = _aligned((inputs + 1, outputs))
+    layer[:-1], layer[-1] = weight.T, bias
+    return layer
 
 
-@kernel
-def apply(layer: Singles, inputs: Singles, outputs: Singles) -> None:
-    """Write a dense layer's outputs. Both arrays may be longer than the layer needs."""
+def _aligned(shape: tuple[int, int]) -> Singles:
+    """Return an empty array that begins a cache line, since a load across two is slow."""
+    spare = np.empty(shape[0] * shape[1] + _LINE, np.float32)
+    first = -(spare.ctypes.data // spare.itemsize) % _LINE
+    return spare[first : first - _LINE].reshape(shape)
+
+
+@outlined_kernel
+def apply(layer: Singles, inputs: Singles, outputs: Singles, scratch: Singles) -> None:
+    """Write a dense layer's outputs. Both arrays may be longer than the layer needs.
+
+    About half of the inputs are zero. The others are listed without a branch, and added four at a
+    time, which spares most loads and stores of the outputs.
+    """
+    sources, count = scratch[_SOURCES].view(np.uint32), 0
+    for source in range(len(layer) - 1):
+        sources[unsigned(count)] = source
+        count += inputs[source] != 0.0
     for unit in range(layer.shape[1]):
         outputs[unit] = layer[-1, unit]
-    for source in range(len(layer) - 1):
+    for group in range(count // 4):
+        a, b = sources[4 * group], sources[4 * group + 1]
+        c, d = sources[4 * group + 2], sources[4 * group + 3]
+        in_a, in_b, in_c, in_d = inputs[a], inputs[b], inputs[c], inputs[d]
+        for unit in range(layer.shape[1]):
+            half = outputs[unit] + in_a * layer[a, unit] + in_b * layer[b, unit]
+            outputs[unit] = half + in_c * layer[c, unit] + in_d * layer[d, unit]
+    for source in sources[count // 4 * 4 : count]:
         value = inputs[source]
-        if value != 0.0:
-            for unit in range(layer.shape[1]):
-                outputs[unit] += value * layer[source, unit]
+        for unit in range(layer.shape[1]):
+            outputs[unit] += value * layer[source, unit]
 
 
 @kernel
-def _apply_rectified(layer: Singles, inputs: Singles, outputs: Singles) -> None:
-    apply(layer, inputs, outputs)
+def _apply_rectified(layer: Singles, inputs: Singles, outputs: Singles, scratch: Singles) -> None:
+    apply(layer, inputs, outputs, scratch)
     for unit in range(layer.shape[1]):
         outputs[unit] = max(outputs[unit], np.float32(0.0))
 
@@ -95,15 +120,15 @@ def evaluate(layers: Layers, own: Singles, members: Singles, scratch: Singles) -
     own_inputs, width = len(layers.context) - 1, layers.context.shape[1]
     for unit in range(own_inputs + width):
         joined[unit] = own[unit] if unit < own_inputs else 0.0
-    apply(layers.context, own, context)
+    apply(layers.context, own, context, scratch)
     for place in range(len(members)):
         code = scratch[FIRST_CODE + place]
-        apply(layers.member_in, members[place], hidden)
+        apply(layers.member_in, members[place], hidden, scratch)
         for unit in range(width):
             hidden[unit] = max(hidden[unit] + context[unit], np.float32(0.0))
-        _apply_rectified(layers.member_out, hidden, code)
+        _apply_rectified(layers.member_out, hidden, code, scratch)
         for unit in range(width):
             joined[unsigned(own_inputs + unit)] += code[unit]
-    _apply_rectified(layers.trunk_in, joined, context)
-    _apply_rectified(layers.trunk_out, context, hidden)
-    apply(layers.head, hidden, scratch[OUTPUT])
+    _apply_rectified(layers.trunk_in, joined, context, scratch)
+    _apply_rectified(layers.trunk_out, context, hidden, scratch)
+    apply(layers.head, hidden, scratch[OUTPUT], scratch)

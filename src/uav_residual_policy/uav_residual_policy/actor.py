@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from uav_core.arrays import Floats, Record, Records, Singles
-from uav_core.controller import Batch
+from uav_core.arrays import Floats, Ints, Record, Records, Singles
+from uav_core.controller import Batch, fused
 from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import ZERO, Vec, add, add_scaled, between, store
 from uav_core.plugins.weights import Weights
@@ -60,12 +60,10 @@ class Actor:
     def act(self, batch: Batch) -> Floats:
         """Return the (n, 3) wanted actions: the reference, corrected where the policy acts."""
         seen, wanted = observe(batch.perception, self.features), batch.reference_action
-        if not len(seen.indices):
-            return wanted
-        wanted[seen.indices] = self._chosen(batch, seen)
-        if self.features.always:
-            return wanted
-        return batch.fuse((wanted - batch.reference_action).clip(-self._bound, self._bound))
+        if len(seen.indices):
+            bound = min(self._bound, batch.mission.settings.residual.bound)
+            _correct(wanted, seen.indices, self._chosen(batch, seen), bound, self.features.always)
+        return wanted
 
     def _chosen(self, batch: Batch, seen: Observations) -> Floats:
         return self.actions(seen)
@@ -77,6 +75,17 @@ class Actor:
             self._layers, self._pushes, seen, own, self.features.always, self._scratch, actions
         )
         return actions
+
+
+@kernel
+def _correct(wanted: Floats, indices: Ints, actions: Floats, bound: float, replaces: bool) -> None:
+    """Turn these rows' reference actions into the actor's, as far as the bound allows."""
+    for place, index in enumerate(indices):
+        for axis in range(3):
+            reference, action = wanted[index, axis], actions[place, axis]
+            wanted[index, axis] = (
+                action if replaces else fused(reference, action - reference, bound)
+            )
 
 
 @kernel
@@ -113,7 +122,7 @@ def _forward(
         threats, push = seen.threats[index, : seen.counts[index]], ZERO
         evaluate(layers, seen.own[index], threats, scratch)
         for place in range(len(threats)):
-            apply(pushes, scratch[FIRST_CODE + place], scratch[SPARE])
+            apply(pushes, scratch[FIRST_CODE + place], scratch[SPARE], scratch)
             push = add_scaled(push, _triple(threats[place], _MISS), -np.float64(scratch[SPARE, 0]))
             push = add_scaled(push, _triple(threats[place], _CLAIM), -np.float64(scratch[SPARE, 1]))
         store(actions[index], _fused_action(named[index], push, scratch[OUTPUT], replaces_tracker))

@@ -7,13 +7,12 @@ import numpy as np
 
 from uav_core.arrays import Ints, Record, Records
 from uav_core.fleet.neighbours import offset_m
-from uav_core.numeric.geometry import closest_points
+from uav_core.numeric.geometry import boxes_are_within, closest_points
 from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
 from uav_core.numeric.vectors import (
     ZERO,
     Vec,
     add,
-    add_scaled,
     distance,
     dot,
     level,
@@ -25,7 +24,7 @@ from uav_core.numeric.vectors import (
     vec,
 )
 from uav_core.settings import Settings
-from uav_core.vehicle.motion import claim, reach_m, weakest_accel_mps2
+from uav_core.vehicle.motion import claim, past_claim, reach_m
 from uav_core.vehicle.phases import is_airborne
 from uav_core.vehicle.records import NOBODY, is_intruder
 from uav_core.vehicle.separation import kept_along_m, widest_kept_m, within_cylinder
@@ -73,15 +72,8 @@ def crosses_a_plane(uavs: Records, uav: Record, others: Ints, tip: Vec, settings
     needed_m = widest_kept_m(settings) + 2.0 * distance(tip, old_tip) + _SLACK_M
     for row in others:
         other = uavs[unsigned(row)]
-        a, (x, y, z) = vec(other.position_m), vec(other.velocity_mps)
-        half_braking_s = 0.5 * max(abs(x), abs(y), abs(z)) / weakest_accel_mps2(other.limits)
-        b = add_scaled(a, (x, y, z), half_braking_s)  # past its tip
-        gap = (
-            _gap_m(position[0], old_tip[0], a[0], b[0]),
-            _gap_m(position[1], old_tip[1], a[1], b[1]),
-            _gap_m(position[2], old_tip[2], a[2], b[2]),
-        )
-        if dot(gap, gap) <= needed_m**2 and _shares_the_gap(other):
+        a, b = vec(other.position_m), past_claim(other, 0.0)
+        if boxes_are_within(position, old_tip, a, b, needed_m) and _shares_the_gap(other):
             normal, limit_m, _ = own_side(
                 own, claim(other, settings), uav.uav < other.uav, 0.5, settings
             )
@@ -93,12 +85,6 @@ def crosses_a_plane(uavs: Records, uav: Record, others: Ints, tip: Vec, settings
 @kernel
 def _shares_the_gap(other: Record) -> bool:
     return is_airborne(other) and not is_intruder(other)
-
-
-@kernel
-def _gap_m(a: float, b: float, c: float, d: float) -> float:
-    """Return the distance between the spans a-b and c-d of a line."""
-    return max(min(c, d) - max(a, b), min(a, b) - max(c, d), 0.0)
 
 
 @kernel

@@ -40,6 +40,22 @@ def closest_points(a: Vec, b: Vec, c: Vec, d: Vec) -> tuple[Vec, Vec]:
 
 
 @kernel
+def _span_gap(a: float, b: float, c: float, d: float) -> float:
+    return max(min(c, d) - max(a, b), min(a, b) - max(c, d), 0.0)
+
+
+@kernel
+def boxes_are_within(a: Vec, b: Vec, c: Vec, d: Vec, margin: float) -> bool:
+    """Tell whether the bounding boxes of the segments a-b and c-d come within a margin."""
+    gap = (
+        _span_gap(a[0], b[0], c[0], d[0]),
+        _span_gap(a[1], b[1], c[1], d[1]),
+        _span_gap(a[2], b[2], c[2], d[2]),
+    )
+    return dot(gap, gap) <= margin * margin
+
+
+@kernel
 def _side(a: Vec, b: Vec, point: Vec) -> float:
     return (b[0] - a[0]) * (point[1] - a[1]) - (b[1] - a[1]) * (point[0] - a[0])
 

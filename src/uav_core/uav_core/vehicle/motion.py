@@ -126,6 +126,14 @@ def claim(uav: Record, settings: Settings) -> tuple[Vec, Vec]:
 
 
 @kernel
+def past_claim(uav: Record, later_s: float) -> Vec:
+    """Return a point on a UAV's way that lies past its claim, by `later_s` of flight or more."""
+    x, y, z = vec(uav.velocity_mps)
+    half_braking_s = 0.5 * max(abs(x), abs(y), abs(z)) / weakest_accel_mps2(uav.limits)
+    return add_scaled(vec(uav.position_m), (x, y, z), half_braking_s + later_s)
+
+
+@kernel
 def planned_claim(uav: Record, onboard: Settings) -> tuple[Vec, Vec]:
     """Return the claim of a UAV's noise-free plan: its position and its stopping point."""
     position = vec(uav.planned_m)

@@ -37,7 +37,22 @@ def unit_speed_mps(uav: Record, settings: Settings) -> float:
 @kernel
 def compressed(a: Vec, size: float) -> Vec:
     """Return a vector with the same direction, and the length log(1 + length / size)."""
-    return scale(unit(a), math.log1p(norm(a) / size))
+    return scale(unit(a), math.log(1.0 + norm(a) / size))
+
+
+# The C library's own take several times as long, for digits that a float32 feature drops.
+
+
+@kernel
+def tanh(value: float) -> float:
+    """Return the hyperbolic tangent."""
+    return 1.0 - 2.0 / (math.exp(2.0 * value) + 1.0)
+
+
+@kernel
+def asinh(value: float) -> float:
+    """Return the inverse hyperbolic sine."""
+    return math.copysign(math.log(abs(value) + math.sqrt(value * value + 1.0)), value)
 
 
 @kernel

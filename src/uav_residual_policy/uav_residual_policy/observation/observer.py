@@ -7,7 +7,7 @@ from uav_core.clearance import as_met_by
 from uav_core.fleet.neighbours import Neighbours, neighbours_of
 from uav_core.fleet.perception import Perception
 from uav_core.fleet.scene import Scene
-from uav_core.numeric.kernels import kernel
+from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel
 from uav_core.numeric.vectors import vec
 from uav_core.vehicle.columns import has_right_of_way
 from uav_residual_policy.observation.body import heading_of
@@ -21,6 +21,7 @@ from uav_residual_policy.observation.layout import (
     Observations,
 )
 from uav_residual_policy.observation.own import fill_own
+from uav_residual_policy.observation.suspects import find_suspects
 from uav_residual_policy.observation.threats import Caution, fill_claims, fill_threat, rank_threats
 from uav_residual_policy.observation.walls import fill_walls
 
@@ -45,19 +46,24 @@ def observe(perception: Perception, features: FeatureSet) -> Observations:
     return Observations(chosen[:, 0].copy(), own, threats, chosen[:, 1].copy())
 
 
-@kernel
+@allocating_kernel
 def _choose(
     scene: Scene, near: Neighbours, always: bool, caution: Caution, chosen: Ints, ranks: Floats
 ) -> int:
     """Write a row for each UAV to observe: its index, its count of threats, and their rows."""
+    return _choose_among(scene, find_suspects(scene, near, caution), always, caution, chosen, ranks)
+
+
+@outlined_kernel
+def _choose_among(
+    scene: Scene, near: Neighbours, always: bool, caution: Caution, chosen: Ints, ranks: Floats
+) -> int:
     found, off_route_m = 0, _OFF_ROUTE * scene.settings.separation.hard_m
     for index, row in enumerate(scene.rows):
-        if has_right_of_way(scene.uavs[row], scene.settings) and not always:
-            continue
-        count = rank_threats(
-            scene, row, neighbours_of(near, index), caution, chosen[found, 2:], ranks
-        )
-        if count or always or scene.commands[row].deviation_m > off_route_m:
+        others = neighbours_of(near, index)
+        count = rank_threats(scene, row, others, caution, chosen[found, 2:], ranks)
+        is_needed = count > 0 or scene.commands[row].deviation_m > off_route_m
+        if always or (is_needed and not has_right_of_way(scene.uavs[row], scene.settings)):
             chosen[found, 0], chosen[found, 1], found = index, count, found + 1
     return found
 

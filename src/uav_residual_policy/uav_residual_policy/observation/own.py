@@ -1,7 +1,5 @@
 """What a UAV knows of itself and its route."""
 
-import math
-
 from uav_core.arrays import Record
 from uav_core.clearance import ceiling_at_m, floor_at_m
 from uav_core.fleet.scene import Scene
@@ -13,6 +11,7 @@ from uav_core.vehicle.steering import between_floor_and_ceiling, steer
 from uav_residual_policy.observation.body import (
     compressed,
     nearness,
+    tanh,
     turned,
     unit_speed_mps,
     unit_time_s,
@@ -50,5 +49,5 @@ def fill_own(
         own.climb_limits[end] = steer(uav, allowed_mps, settings)[2]
     stalled_s = command.stall_steps * settings.world.step_s
     own.stalled = min(stalled_s / settings.tracker.stall_s, 1.0)
-    own.constraint = 1.0 if uav.group != NOBODY else math.tanh(late_s / unit_time_s(uav, settings))
+    own.constraint = 1.0 if uav.group != NOBODY else tanh(late_s / unit_time_s(uav, settings))
     own.heading[0], own.heading[1] = heading[0], heading[1]

@@ -27,15 +27,17 @@ from uav_core.vehicle.motion import claim
 from uav_core.vehicle.phases import is_airborne
 from uav_core.vehicle.separation import is_layered
 from uav_residual_policy.observation.body import (
+    asinh,
     compressed,
     nearness,
+    tanh,
     turned,
     unit_speed_mps,
     unit_time_s,
 )
 
 # In the observation's units.
-_HORIZON = 6.5
+HORIZON = 6.5
 _THREATENING_LAYERS = 1.5  # vertical separations
 _MISS_PER_TIME = 0.3  # a later approach ranks as a wider one
 _MISS_PER_DISTANCE = 0.05
@@ -73,7 +75,7 @@ def _approach(
     uav: Record, velocity_mps: Vec, other: Record, settings: Settings
 ) -> tuple[Vec, float]:
     """Return the offset to another UAV at the closest approach, and how soon that is."""
-    return closest_approach(uav, velocity_mps, other, _HORIZON * unit_time_s(uav, settings))
+    return closest_approach(uav, velocity_mps, other, HORIZON * unit_time_s(uav, settings))
 
 
 @kernel
@@ -93,7 +95,7 @@ def _claim_gap_m(
 @kernel
 def _is_in_another_layer(uav: Record, course_mps: Vec, other: Record, settings: Settings) -> bool:
     """Tell whether a neighbour stays well above or below, however near it comes on the map."""
-    above_m, horizon_s = offset_m(uav, other)[2], _HORIZON * unit_time_s(uav, settings)
+    above_m, horizon_s = offset_m(uav, other)[2], HORIZON * unit_time_s(uav, settings)
     least_m, side = abs(above_m), math.copysign(1.0, above_m)
     for climb_mps in (uav.velocity_mps[2], course_mps[2]):
         least_m = min(least_m, side * (above_m + (other.velocity_mps[2] - climb_mps) * horizon_s))
@@ -126,7 +128,7 @@ def _rank_m(
 @kernel
 def _direction(a_m: Vec, settings: Settings) -> Vec:
     """Return a unit vector, or less for a vector too short to have a steady direction."""
-    return scale(a_m, 1.0 / math.hypot(norm(a_m), settings.separation.hard_m / 8.0))
+    return scale(a_m, 1.0 / math.sqrt(dot(a_m, a_m) + (settings.separation.hard_m / 8.0) ** 2))
 
 
 @kernel
@@ -143,7 +145,7 @@ def fill_threat(
     gap_m, relative_mps = offset_m(uav, other), sub(vec(other.velocity_mps), vec(uav.velocity_mps))
     store(threat.offset, compressed(turned(gap_m, heading), 2.0 * size_m))
     store(threat.relative_velocity, compressed(turned(relative_mps, heading), size_mps))
-    threat.closing_speed = math.asinh(-dot(unit(gap_m), relative_mps) / size_mps)
+    threat.closing_speed = asinh(-dot(unit(gap_m), relative_mps) / size_mps)
     threat.nearness = 3.0 * nearness(norm(gap_m), size_m)
 
     miss_m, in_s = _approach(uav, vec(uav.velocity_mps), other, settings)
@@ -152,7 +154,7 @@ def fill_threat(
         threat.conflict_soonness = 2.0 * nearness(in_s - inside_s, size_s)
     threat.approach_soonness = 2.0 * nearness(in_s, size_s)
     store(threat.miss_direction, turned(_direction(miss_m, settings), heading))
-    threat.miss_nearness = math.tanh(2.0 * (1.0 - norm(miss_m) / size_m))
+    threat.miss_nearness = tanh(2.0 * (1.0 - norm(miss_m) / size_m))
     course_miss_m = _approach(uav, course_mps, other, settings)[0]
     store(threat.course_miss, compressed(turned(course_miss_m, heading), size_m / 2.0))
     threat.priority = 1.0 if uav.uav < other.uav else -1.0
@@ -166,6 +168,6 @@ def fill_claims(
     """Write the THREAT features of the gap between two UAVs' claims, now and a little later."""
     size_m, gap_m = settings.separation.hard_m, _claim_gap_m(uav, other, 0.0, late_s, settings)
     store(threat.claim_direction, turned(_direction(gap_m, settings), heading))
-    threat.claim_slack = math.asinh(4.0 * (norm(gap_m) / size_m - 1.0)) / 2.0
+    threat.claim_slack = asinh(4.0 * (norm(gap_m) / size_m - 1.0)) / 2.0
     later_m = norm(_claim_gap_m(uav, other, unit_time_s(uav, settings) / 2.0, late_s, settings))
-    threat.claim_slack_soon = math.asinh(4.0 * (later_m / size_m - 1.0)) / 2.0
+    threat.claim_slack_soon = asinh(4.0 * (later_m / size_m - 1.0)) / 2.0

@@ -1,7 +1,5 @@
 """What a UAV sees of buildings, no-fly zones and the airspace's sides."""
 
-import math
-
 import numpy as np
 
 from uav_core.airspace.obstacles import Space
@@ -20,7 +18,7 @@ from uav_core.numeric.kernels import kernel
 from uav_core.numeric.vectors import ZERO, Vec, norm, scale, store, sub, unit
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import claim
-from uav_residual_policy.observation.body import nearness, turned
+from uav_residual_policy.observation.body import nearness, tanh, turned
 from uav_residual_policy.observation.layout import RAY_BEARINGS_RAD
 
 _RAY_RANGE, _WALL_RANGE = 7.0, 2.5  # in hard separations
@@ -37,7 +35,7 @@ def fill_walls(uav: Record, heading: Vec, space: Space, settings: Settings, own:
         own.ray_nearness[ray] = _fading(own.ray_nearness[ray], _RAY_RANGE, size_m)
     towards, rise_m = _nearest_wall(space, position, size_m)
     store(own.wall_direction, turned(towards, heading))
-    own.wall_rise = norm(towards) * math.tanh(rise_m / size_m)
+    own.wall_rise = norm(towards) * tanh(rise_m / size_m)
     store(own.tip_wall_direction, turned(_nearest_wall(space, tip, size_m)[0], heading))
     own.claim_blocked = not is_clear(space, position, tip, margin_m)
 
