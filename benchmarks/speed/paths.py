@@ -98,7 +98,8 @@ def shortest(folder: Path, setting: str) -> Run:
         ends_m, cells = _ends_m(given, lap), (given["ends"][lap, :1], given["ends"][lap, 1:])
         seconds, nodes_m = timed(
             lambda: traced_path(
-                grid, search(grid, no_walls, heap, ends_m, cells, weights, 10**9)[1]
+                grid,
+                search(grid, no_walls, heap, ends_m, cells, weights, np.zeros(3, int), 10**9)[1],
             )
         )
         path = np.round((nodes_m - grid.corner_m) / grid.cell_m)

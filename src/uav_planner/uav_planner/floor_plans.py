@@ -54,14 +54,21 @@ class _Plan:
             return int(area), nearest_m + 1e-4 * (nearest_m - point[:2])
         return None
 
-    def way_m(self, start: Any, goal: Any) -> Floats | None:
-        """Return the (n, 2) shortest way between two points, or None if they are not joined."""
+    def common_area(self, start: Any, goal: Any) -> tuple[int, Floats] | None:
+        """Return the area that joins two points, if one does, and their (2, 2) entries to it."""
         first, last = self.entry(start), self.entry(goal)
         if first is None or last is None or first[0] != last[0]:
             return None
-        if first[0] not in self._meshes:
-            self._meshes[first[0]] = mesh_of(self.areas[first[0]])
-        way_m = shortest_way_m(self._meshes[first[0]], np.array([first[1], last[1]]))
+        return first[0], np.array([first[1], last[1]])
+
+    def way_m(self, start: Any, goal: Any) -> Floats | None:
+        """Return the (n, 2) shortest way between two points, or None if they are not joined."""
+        if not (common := self.common_area(start, goal)):
+            return None
+        area, entries_m = common
+        if area not in self._meshes:
+            self._meshes[area] = mesh_of(self.areas[area])
+        way_m = shortest_way_m(self._meshes[area], entries_m)
         return np.vstack([start[:2], way_m, goal[:2]])
 
 
@@ -83,6 +90,12 @@ class FloorPlans:
         """Whether nearly all obstacles within the airspace's heights are walls."""
         walls, within = (self._filling(self._band_m[::way], 0.0) for way in (1, -1))
         return len(walls) >= _MOSTLY * len(within)
+
+    def let_pass(self, start: Vec, goal: Vec, clearance_m: float) -> bool:
+        """Tell whether `among_walls` has a way. Where all walls are drawn, that needs no search."""
+        if len(self._filling(self._band_m, clearance_m)) > _FEW_WALLS:
+            return bool(len(self.among_walls(start, goal, clearance_m)))
+        return bool(self._plan(self._band_m, clearance_m, _EVERYWHERE).common_area(start, goal))
 
     def among_walls(self, start: Vec, goal: Vec, clearance_m: float) -> Floats:
         """Return the (n, 3) shortest way past the walls alone, at an even slope; or no points."""

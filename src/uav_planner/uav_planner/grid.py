@@ -20,7 +20,7 @@ from uav_core.clearance import (
     over_ground,
     prism_distance_m,
 )
-from uav_core.numeric.kernels import kernel, outlined_kernel
+from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
 from uav_core.numeric.vectors import Vec
 
 Cell = tuple[int, int, int]
@@ -81,9 +81,9 @@ def make_grid(
         comfort_m=comfort_m,
         # The system gives zeroed pages no memory until they are written.
         slots=np.zeros((shape[0] // TILE_CELLS + 1, shape[1] // TILE_CELLS + 1), np.int32),
-        columns=np.zeros(_FIRST_TILES * TILE_CELLS**2, _COLUMN),
-        nodes=np.zeros(_FIRST_TILES * TILE_CELLS**2 * levels, NODE),
-        clear_moves=np.zeros(_FIRST_TILES * TILE_CELLS**2 * levels, np.uint32),
+        columns=np.empty(_FIRST_TILES * TILE_CELLS**2, _COLUMN),
+        nodes=np.empty(_FIRST_TILES * TILE_CELLS**2 * levels, NODE),
+        clear_moves=np.empty(_FIRST_TILES * TILE_CELLS**2 * levels, np.uint32),
         counts=np.zeros(2, np.int64),
     )
 
@@ -92,7 +92,7 @@ def enlarged(grid: Grid) -> Grid:
     """Return the same grid with room for twice the tiles."""
 
     def doubled(array: Records) -> Records:
-        larger = np.zeros(2 * len(array), array.dtype)
+        larger = np.empty(2 * len(array), array.dtype)
         larger[: len(array)] = array
         return larger
 
@@ -105,8 +105,7 @@ def enlarged(grid: Grid) -> Grid:
 
 def clear(grid: Grid) -> None:
     """Forget all tiles, and keep their memory for others."""
-    for array in (grid.slots, grid.columns, grid.nodes, grid.clear_moves, grid.counts):
-        array.view(np.uint8)[:] = 0
+    grid.slots[:] = grid.counts[:] = 0
 
 
 @kernel
@@ -133,6 +132,8 @@ def column_of(grid: Grid, space: Space, x: int, y: int) -> int:
         return NO_COLUMN
     tile_x, tile_y = x // TILE_CELLS, y // TILE_CELLS
     if grid.slots[tile_x, tile_y] == 0:
+        for column in range(grid.counts[0] * TILE_CELLS**2, (grid.counts[0] + 1) * TILE_CELLS**2):
+            grid.columns[column].is_measured = grid.columns[column].is_linked = False
         grid.counts[0] += 1
         grid.slots[tile_x, tile_y] = grid.counts[0]
     column = made_column(grid, x, y)
@@ -167,16 +168,20 @@ def link_column(grid: Grid, space: Space, x: int, y: int) -> None:
 
 @outlined_kernel
 def _measure(grid: Grid, space: Space, x: int, y: int, first_node: int) -> None:
-    """Write how much room each node of a column has."""
+    """Make the nodes of a column, and write how much room each has."""
     bottom, top = position_m(grid, (x, y, 0)), position_m(grid, (x, y, grid.shape[2] - 1))
     bottom, top = over_ground(space, bottom), over_ground(space, top)
     is_inside = in_airspace(space, bottom, 0.0)
     for level in range(grid.shape[2]):
-        grid.nodes[first_node + level].room_m = grid.comfort_m if is_inside else 0.0
+        node, grid.clear_moves[unsigned(first_node + level)] = (
+            grid.nodes[unsigned(first_node + level)],
+            0,
+        )
+        node.room_m, node.search = grid.comfort_m if is_inside else 0.0, 0
     for prism in obstacles_near(space, bottom, top, grid.comfort_m):
         horizontal_m = footprint_distance_m(space, prism, bottom)
         span_m = height_span_m(space, prism, bottom)
         for level in range(grid.shape[2]):
-            node = grid.nodes[first_node + level]
+            node = grid.nodes[unsigned(first_node + level)]
             z_m = bottom[2] + level * grid.cell_m
             node.room_m = min(node.room_m, prism_distance_m(horizontal_m, span_m, z_m))

@@ -43,7 +43,8 @@ class Grids:
         cruising_m = (0.0, 0.0, mission.settings.airspace.cruise_m)
         self._on_level_m = cruising_m if is_layered(mission.packed_settings) else None
         self._grids: dict[float, Grid] = {}
-        self._heap = np.empty(1 << 18, ENTRY)
+        self._heap, self._progress = np.empty(1 << 18, ENTRY), np.zeros(3, np.int64)
+        self._paused: object = None  # the last search, if a higher limit can carry it on
 
     @cached_property
     def _spacing(self) -> tuple[float, Vec | None]:
@@ -94,7 +95,11 @@ class Grids:
             weights = weights.copy()
             weights["altitude_weight"] = weights["turn_weight"] = weights["proximity_weight"] = 0
             weights["heuristic_weight"] = 1 + excess
-        is_shared = grid.counts[0] > 0
+        is_shared, progress = grid.counts[0] > 0, self._progress
+        asked = None if cells else (scale, ends_m, excess)
+        if not (asked and asked == self._paused and progress[0] < max_expansions and is_shared):
+            progress[:] = 0
+        self._paused = None
         while True:
             if has_spare_tiles(grid):
                 start_m, goal_m = ends_m
@@ -105,20 +110,21 @@ class Grids:
                 if not len(cells[1]):
                     return SearchResult.EXHAUSTED, np.empty((0, 3))
                 verdict, last = search(
-                    grid, self._space, self._heap, ends_m, cells, weights, max_expansions
+                    grid, self._space, self._heap, ends_m, cells, weights, progress, max_expansions
                 )
             else:
                 verdict = SearchResult.GRID_FULL
             if verdict == SearchResult.GRID_FULL and is_shared and len(grid.nodes) > _SHARED_NODES:
                 clear(grid)
-                is_shared = False
+                is_shared, progress[:] = False, 0
             elif verdict == SearchResult.GRID_FULL:
                 grid = self._grids[scale] = enlarged(grid)
             elif verdict == SearchResult.HEAP_FULL:
-                self._heap = np.empty(4 * len(self._heap), ENTRY)
+                self._heap, progress[:] = np.empty(4 * len(self._heap), ENTRY), 0
             elif verdict == SearchResult.FOUND:
                 return verdict, traced_path(grid, last)
             else:
+                self._paused = asked if verdict == SearchResult.AT_LIMIT else None
                 return verdict, np.empty((0, 3))
 
     def search_in_turns(

@@ -36,9 +36,8 @@ def push(heap: Records, size: int, priority: float, cell: Cell) -> int:
 
 
 @kernel
-def pop(heap: Records, size: int) -> tuple[Cell, float, int]:
-    """Remove the cell with the lowest priority; return that cell, its priority and the size."""
-    packed, priority, size, hole = heap[0].cell, heap[0].priority, size - 1, 0
+def _pop(heap: Records, size: int) -> int:
+    size, hole = size - 1, 0
     last_priority = heap[size].priority
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
@@ -49,7 +48,7 @@ def pop(heap: Records, size: int) -> tuple[Cell, float, int]:
         heap[unsigned(hole)] = heap[unsigned(child)]
         hole = child
     heap[hole] = heap[size]
-    return _unpacked(packed), priority, size
+    return size
 
 
 @kernel
@@ -61,7 +60,13 @@ def stack(heap: Records, height: int, priority: float, cell: Cell) -> int:
 
 
 @kernel
-def unstack(heap: Records, height: int) -> tuple[Cell, float, int]:
-    """Take the top cell off the stack; return that cell, its priority and the new height."""
-    top = heap[len(heap) - height]
-    return _unpacked(top.cell), top.priority, height - 1
+def first_of(heap: Records, height: int) -> tuple[Cell, float]:
+    """Return the cell that goes next, and its priority: the stack's top, or the heap's lowest."""
+    first = heap[unsigned(len(heap) - height if height else 0)]
+    return _unpacked(first.cell), first.priority
+
+
+@kernel
+def without_first(heap: Records, size: int, height: int) -> tuple[int, int]:
+    """Remove that cell, and return the heap's size and the stack's height."""
+    return (size, height - 1) if height else (_pop(heap, size), 0)

@@ -73,7 +73,7 @@ class Pathfinder:
             return path
         verdict, nodes_m = self.grids.search_in_turns(1.0, (start, goal), [_QUICK_EXPANSIONS])
         if verdict == SearchResult.FOUND:
-            return self._without_detour(self._smoothed(1.0, [start, *nodes_m, goal]), start, goal)
+            return self._without_detour(self._smoothed(1.0, [start, nodes_m, goal]), start, goal)
         if verdict == SearchResult.AT_LIMIT and self._settings.max_expansions <= _QUICK_EXPANSIONS:
             return _SEARCH_LIMIT
         path = self._hard_path(start, goal)
@@ -88,14 +88,11 @@ class Pathfinder:
         if is_clear_over_ground(self._space, start, goal, clearance_m):
             return route_through(np.array([start, goal]))
         verdict, nodes_m = self.grids.search(scale, (start, goal), _QUICK_EXPANSIONS)
-        if verdict == SearchResult.AT_LIMIT and self._walls_let_pass(start, goal, clearance_m):
+        if verdict == SearchResult.AT_LIMIT and self._plans.let_pass(start, goal, clearance_m):
             verdict, nodes_m = self.grids.search(scale, (start, goal), _WIDE_EXPANSIONS)
         if verdict != SearchResult.FOUND:
             return _NOT_FOUND
-        return self._smoothed(scale, [start, *nodes_m, goal])
-
-    def _walls_let_pass(self, start: Vec, goal: Vec, clearance_m: float) -> bool:
-        return bool(len(self._plans.among_walls(start, goal, clearance_m)))
+        return self._smoothed(scale, [start, nodes_m, goal])
 
     def _without_detour(self, path: Route, start: Vec, goal: Vec) -> Route:
         """Return this path, or a much shorter one where the map allows a quick search for it."""
@@ -146,7 +143,7 @@ class Pathfinder:
             if verdict != SearchResult.AT_LIMIT:
                 break
         is_found = verdict == SearchResult.FOUND
-        return self._smoothed(1.0, [start, *nodes_m, goal]) if is_found else None
+        return self._smoothed(1.0, [start, nodes_m, goal]) if is_found else None
 
     def _hard_path(self, start: Vec, goal: Vec) -> Route:
         """Find a path that a short search has not, or show that there is none."""
@@ -156,7 +153,7 @@ class Pathfinder:
             and (path := self._among_walls(start, goal))
         ):
             return path
-        if not self._walls_let_pass(start, goal, self._least_m):
+        if not self._plans.let_pass(start, goal, self._least_m):
             return self._walled_in
         if (
             self._seeks_short
@@ -173,7 +170,7 @@ class Pathfinder:
                 limit = self._settings.max_expansions
                 verdict, nodes_m = self.grids.search(scale, (first, last), limit)
             if verdict == SearchResult.FOUND:
-                return self._smoothed(scale, [start, first, *nodes_m, last, goal])
+                return self._smoothed(scale, [start, first, nodes_m, last, goal])
             if verdict == SearchResult.AT_LIMIT:
                 failure = _SEARCH_LIMIT
                 break
@@ -200,7 +197,7 @@ class Pathfinder:
         raised = (self._lifted(start), self._lifted(goal))
         for scale in (1.0, 0.5):
             for first, last in dict.fromkeys([(start, goal), raised]):
-                if self._walls_let_pass(first, last, 0.97 * self.grids.kept_m(scale)):
+                if self._plans.let_pass(first, last, 0.97 * self.grids.kept_m(scale)):
                     yield scale, first, last
 
     def _lifted(self, point: Vec) -> Vec:
@@ -211,13 +208,14 @@ class Pathfinder:
 
     def _smoothed(self, scale: float, points: list[Any]) -> Route:
         rooms_m = self.grids.kept_m(scale), self.grids.comfort_m(scale)
-        return route_through(smoothed(self._space, without_repeats(np.array(points)), *rooms_m))
+        return route_through(smoothed(self._space, without_repeats(np.vstack(points)), *rooms_m))
 
 
 def without_repeats(points_m: Floats) -> Floats:
     """Drop consecutive duplicates from (n, 3) points, but keep at least the two ends."""
-    is_new = np.diff(points_m, axis=0, prepend=np.nan).any(axis=1)
-    return points_m[is_new] if is_new.sum() > 1 else points_m[[0, -1]]
+    is_new = np.ones(len(points_m), bool)
+    is_new[1:] = (points_m[1:] != points_m[:-1]).any(axis=1)
+    return points_m[is_new] if np.count_nonzero(is_new) > 1 else points_m[[0, -1]]
 
 
 def route_through(points_m: Floats) -> Route:

@@ -22,7 +22,7 @@ from uav_planner.grid import (
     node_of,
     position_m,
 )
-from uav_planner.heap import pop, push, stack, unstack
+from uav_planner.heap import first_of, push, stack, without_first
 from uav_planner.successors import SUCCESSORS, open_room_m, successor_row
 
 _LINK_CELLS = 2
@@ -78,15 +78,49 @@ def search(
     ends: tuple[Vec, Vec],
     cells: tuple[Ints, Ints],
     weights: PlannerSettings,
+    progress: Ints,
     max_expansions: int,
 ) -> tuple[SearchResult, Cell]:
     """Run A* from any of `cells[0]` to any of `cells[1]`; return a verdict and the last cell.
 
     Nodes are expanded in order of their cost plus the heuristic (eq. 19). Unlike in the paper, the
-    heuristic is inflated by `heuristic_weight`.
+    heuristic is inflated by `heuristic_weight`. `progress` holds the expansions and the sizes of
+    the heap and the stack. It is zeros for a new search, and lets one that stopped carry on.
     """
     (start, goal), (sources, targets) = ends, cells
-    stamp, size, height = _next_stamp(grid), 0, 0
+    expansions, size, height = progress[0], progress[1], progress[2]
+    if not expansions:
+        size, height = _begin(grid, space, heap, (start, goal), sources, weights), 0
+    while size + height > 0:
+        progress[0], progress[1], progress[2] = expansions, size, height
+        if not has_spare_tiles(grid):
+            return SearchResult.GRID_FULL, _NOWHERE
+        if size + height + len(MOVES) > len(heap):
+            return SearchResult.HEAP_FULL, _NOWHERE
+        cell, priority = first_of(heap, height)
+        is_closed = _node_at(grid, cell).is_closed
+        if not is_closed and _is_target(grid, cell, goal, targets):
+            return SearchResult.FOUND, cell
+        if not is_closed and expansions >= max_expansions:
+            return SearchResult.AT_LIMIT, _NOWHERE
+        size, height = without_first(heap, size, height)
+        if not is_closed:
+            expansions += 1
+            size, height = _expand(grid, space, heap, (size, height), cell, priority, goal, weights)
+    return SearchResult.EXHAUSTED, _NOWHERE
+
+
+@kernel
+def _begin(
+    grid: Grid,
+    space: Space,
+    heap: Records,
+    ends: tuple[Vec, Vec],
+    sources: Ints,
+    weights: PlannerSettings,
+) -> int:
+    """Put the sources on an empty heap, and return its size."""
+    (start, goal), stamp, size = ends, _next_stamp(grid), 0
     for source in range(len(sources)):
         cell = (sources[source, 0], sources[source, 1], sources[source, 2])
         node = grid.nodes[node_of(grid, column_of(grid, space, cell[0], cell[1]), cell[2])]
@@ -96,25 +130,7 @@ def search(
         )
         node.cost, node.search, node.move, node.is_closed = cost, stamp, STAY, False
         size = push(heap, size, cost + _estimate(grid, cell, goal, weights), cell)
-    expansions = 0
-    while size + height > 0:
-        if not has_spare_tiles(grid):
-            return SearchResult.GRID_FULL, _NOWHERE
-        if size + height + len(MOVES) > len(heap):
-            return SearchResult.HEAP_FULL, _NOWHERE
-        if height:
-            cell, priority, height = unstack(heap, height)
-        else:
-            cell, priority, size = pop(heap, size)
-        if _node_at(grid, cell).is_closed:
-            continue
-        if _is_target(grid, cell, goal, targets):
-            return SearchResult.FOUND, cell
-        if expansions == max_expansions:
-            return SearchResult.AT_LIMIT, _NOWHERE
-        expansions += 1
-        size, height = _expand(grid, space, heap, (size, height), cell, priority, goal, weights)
-    return SearchResult.EXHAUSTED, _NOWHERE
+    return size
 
 
 @kernel

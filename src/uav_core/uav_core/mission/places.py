@@ -88,7 +88,7 @@ def locate(
 
 def moved_inside(onboard: Mission, point_m: Vec) -> Vec:
     """Clamp a point into the onboard airspace, which disturbance margins make smaller."""
-    x, y, _ = inside_m = as_vec(np.clip(point_m, *bounds_m(onboard.space)))
+    x, y, _ = inside_m = as_vec(np.array(point_m).clip(*bounds_m(onboard.space)))
     floor_m, ceiling_m = floor_at_m(onboard.space, inside_m), ceiling_at_m(onboard.space, inside_m)
     return (x, y, min(max(point_m[2], floor_m), ceiling_m))
 

@@ -11,7 +11,19 @@ from numpy.typing import ArrayLike
 from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.mission.flights import Place
 from uav_core.numeric.kernels import allocating_kernel, kernel, unsigned
-from uav_core.numeric.vectors import TINY, ZERO, Vec, between, clamp, dot, store, sub, unit, vec
+from uav_core.numeric.vectors import (
+    TINY,
+    ZERO,
+    Vec,
+    between,
+    clamp,
+    distance,
+    dot,
+    store,
+    sub,
+    unit,
+    vec,
+)
 
 RouteKey = tuple[int, int, int]  # episode, UAV, revision
 
@@ -51,13 +63,14 @@ class Route:
     @cached_property
     def arcs_m(self) -> Floats:
         """The distance along the route to each waypoint."""
-        legs_m = np.diff(self.points_m, axis=0, prepend=self.points_m[:1])
-        return np.cumsum(np.linalg.norm(legs_m, axis=1))
+        arcs_m = np.zeros(len(self.points_m))
+        _fill_arcs(np.array(self.points_m, float, order="C"), arcs_m)
+        return arcs_m
 
     @cached_property
     def length_m(self) -> float:
         """The length of the route along its legs, in metres."""
-        return float(self.arcs_m.max(initial=0.0))
+        return float(self.arcs_m[-1]) if len(self.points_m) else 0.0
 
     @property
     def ordered_m(self) -> float:
@@ -127,6 +140,12 @@ class RouteTable:
 def route_key(uav: Record, revision_field: str) -> RouteKey:
     """Return the key of a UAV's route, by its `route_revision` or its `asked_revision`."""
     return (int(uav["episode"]), int(uav["uav"]), int(uav[revision_field]))
+
+
+@kernel
+def _fill_arcs(points_m: Floats, arcs_m: Floats) -> None:
+    for index in range(1, len(points_m)):
+        arcs_m[index] = arcs_m[index - 1] + distance(vec(points_m[index]), vec(points_m[index - 1]))
 
 
 @kernel
