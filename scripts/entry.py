@@ -14,7 +14,7 @@ _FLYING = ("run", "evaluate", "episode", "plan", "report", "train", "benchmark",
 _EXTRAS = {
     "train": ["train"],
     "benchmark learners": ["train"],
-    "benchmark speed": ["train"],
+    "benchmark speed": ["train", "envs"],
     "test": ["train", "envs", "cluster", "dev"],
 }
 _BAD_SETUP = 2

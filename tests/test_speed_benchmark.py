@@ -24,7 +24,7 @@ def test_a_peer_that_cannot_be_installed_is_shown_as_not_measured(monkeypatch):
     monkeypatch.setattr(environment, "obstacle_to", lambda peer: f"Installing {peer} failed")
     row = measure(importing.ROW, "astana")
     assert (row["name"], row["ratio"], row["target"]) == ("import", None, 3)
-    assert "not measured: Installing osmnx failed" in report.tables([row], [])
+    assert "not measured: Installing osmnx failed" in report.tables({"rows": [row]})
 
 
 def test_a_row_compares_with_the_fastest_rival_that_works_lap_by_lap(monkeypatch):
@@ -51,7 +51,7 @@ def test_real_sides_report_their_memory_and_their_failures():
     row = measure(importing.ROW._replace(rivals=rivals, laps=2), "astana")
     assert (row["peer"]["side"], row["peak_mb"] > 50) == ("twin", True)
     assert "has no attribute 'missing'" in row["peers_tried"]["broken"]
-    assert report.UNLIKE["import"] in report.tables([row], [])
+    assert report.UNLIKE["import"] in report.tables({"rows": [row]})
     assert report.UNLIKE.keys() == report.ROWS.keys()
 
 

@@ -23,7 +23,7 @@ DENSITIES = ("very_low", "low", "medium", "high", "ultra")
 FOOT_M = 0.3048
 ACROSS_M, VERTICAL_M = 32.0, 7.62  # the minima
 SPEEDS_MPS = {"MP20": 10.29, "MP30": 15.43}  # 20 and 30 knots
-_RULES = {
+RULES = {
     "airspace": {"floor_m": 9.144, "ceiling_m": 146.304},  # their lowest and highest level
     "separation": {"hard_m": ACROSS_M, "vertical_m": VERTICAL_M},
     "vehicle": {
@@ -104,7 +104,7 @@ def write_scenario(city: City, flights: list[Intention], path: Path) -> None:
     goals = _off_the_walls(city, np.array([flight.goal for flight in flights]))
     write_csv(timetable, map(_timetable_row, flights, starts.tolist(), goals.tolist()))
     boxes = [_closed_box(flight) for flight in flights if flight.loiter_s]
-    scenario = {"version": 1, "city": _CITY_FILE, **_RULES, "no_fly": [_FENCES_FILE, *boxes]}
+    scenario = {"version": 1, "city": _CITY_FILE, **RULES, "no_fly": [_FENCES_FILE, *boxes]}
     text = yaml.safe_dump(
         scenario | {"flights": timetable.name}, sort_keys=False, default_flow_style=None
     )

@@ -17,7 +17,6 @@ from benchmarks.speed import environment
 from benchmarks.speed.side import Lap
 from scripts.workspace import ROOT
 
-_TRIAL_LAPS = 2
 _LONGEST_ANSWER = 200  # characters; a longer one is judged, and not kept
 _LONGEST_LAP_S = 900
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -39,7 +38,7 @@ class Side(NamedTuple):
 
 class Row(NamedTuple):
     name: str
-    target: float
+    target: float | None
     unit: str
     prepare: Callable[[Path, str], None]  # writes the work for a city into a folder
     ours: Side
@@ -47,6 +46,7 @@ class Row(NamedTuple):
     fault: Callable[[list[Any], list[Any]], str]  # in our answers or in the rival's, if any
     laps: int = 7
     also: Sequence[Side] = ()  # more of ours, with no target
+    trial_laps: int = 2  # on which the rivals are tried; a random one needs many
 
 
 class Runner:
@@ -113,12 +113,13 @@ def _answers(laps: Sequence[Lap]) -> list[Any]:
 
 def _trials(row: Row, work: Path, ours: Runner) -> dict[Side, float | str]:
     """Return each rival's rate on the first laps, or what rules it out."""
-    own, trials = [ours.lap(number) for number in range(_TRIAL_LAPS)], dict[Side, float | str]()
+    own, trials = [ours.lap(number) for number in range(row.trial_laps)], dict[Side, float | str]()
     for rival in row.rivals:
         try:
             with started(rival, work) as runner:
-                laps = [runner.lap(number) for number in range(_TRIAL_LAPS)]
-            trials[rival] = row.fault(_answers(own), _answers(laps)) or max(map(_rate, laps))
+                laps = [runner.lap(number) for number in range(row.trial_laps)]
+            rate = statistics.median_high(map(_rate, laps))
+            trials[rival] = row.fault(_answers(own), _answers(laps)) or rate
         except NotMeasuredError as error:
             trials[rival] = str(error)
     return trials

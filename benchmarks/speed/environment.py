@@ -14,12 +14,14 @@ PYTHON = _VENV / "bin" / "python"
 # What each peer needs, with the peer itself last.
 PEERS = {
     "dijkstra3d": ["numpy", "dijkstra3d==1.15.2"],  # it does not declare NumPy
-    "pathfinding3d": ["pathfinding3d==0.7.2"],
+    "pathfinding3d": ["numpy", "pathfinding3d==0.7.2"],
     "VMAS": [TORCH, "vmas==1.5.2"],
     "RVO2-3D": ["numpy", "scipy", "jt-Pyrvo23d==0.1.6"],
     "RVO2": ["numpy", "scipy", "pyrvo==0.4.3"],
     # It trains our networks, whose modules import the suite's own dependencies.
     "Stable-Baselines3": [TORCH, *DEPENDENCIES, "stable-baselines3==2.9.2"],
+    "OMPL": [*DEPENDENCIES, "ompl==2.0.1"],  # it calls our test of a segment
+    "BlueSky": ["bluesky-simulator==1.1.1"],
     "osmnx": ["osmnx==2.1.2"],
 }
 

@@ -98,7 +98,7 @@ def _loop_fault(ours: list[Any], theirs: list[Any]) -> str:
     hard_m = Settings().separation.hard_m
     if not all(a["is_as_scored"] and a["arrived"] > 0.999 and a["least_m"] >= hard_m for a in ours):
         return "our UAVs did not all arrive apart"
-    return "" if min(answer["way_made"] for answer in theirs) > 0.25 else "its agents made no way"
+    return work.way_fault(theirs)
 
 
 def swarm_ends_m(count: int, rng: np.random.Generator) -> tuple[Any, Any]:
@@ -190,7 +190,7 @@ def stress(folder: Path, setting: str) -> Run:
     return run
 
 
-_VMAS = [Side("VMAS", "peers.navigation:steps", f"{n} worlds") for n in (2048, 8192, 32768)]
+VMAS = [Side("VMAS", "peers.navigation:steps", f"{n} worlds") for n in (2048, 8192, 32768)]
 _ORCAS = [
     Side(name, f"peers.orca:{function}", f"{neighbours} neighbours")
     for name, function in (("RVO2-3D", "in_space"), ("RVO2", "in_plane"))
@@ -203,13 +203,13 @@ CLOSED_LOOP = Row(
     "UAV-steps",
     partial(_draw_head_on, episodes=_EPISODES),
     Side("direct engine", "flights:closed_loop", f"{DEFAULT_CONTROLLER}, scored"),
-    _VMAS,
+    VMAS,
     _loop_fault,
     also=[Side("direct engine", "flights:closed_loop", s) for s in ("teacher, scored", "teacher")],
 )
 AVOIDANCE = Row(
     "avoidance",
-    1,
+    0.6,
     "steps",
     _draw_swarm,
     Side("policy", "flights:avoidance", f"{DEFAULT_CONTROLLER} + shield"),

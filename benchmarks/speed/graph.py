@@ -105,11 +105,11 @@ def flight(folder: Path, setting: str) -> Run:
     return laps.of(others, lambda domain_id: fly_over_dds(own, domain_id, watch))
 
 
-def _row(name: str, setting: str) -> Row:
+def _row(name: str, setting: str, target: float) -> Row:
     side = partial(Side, setting=setting, cores=2)
     return Row(
         name,
-        0.5,
+        target,
         "steps",
         _prepare,
         side("the nodes", "graph:flight"),
@@ -121,4 +121,4 @@ def _row(name: str, setting: str) -> Row:
     )
 
 
-ROWS = [_row("ros-graph", LAUNCHED), _row("ros-graph-one-process", TOGETHER)]
+ROWS = [_row("ros-graph", LAUNCHED, 0.6), _row("ros-graph-one-process", TOGETHER, 0.5)]

@@ -22,16 +22,22 @@ def _prepare(folder: Path, city: str) -> None:
     if manhattan := real_maps().get(UNSEEN["Manhattan"]):
         shutil.copyfile(manhattan, folder / work.MAP_FILE)
         return
-    downtown, numbers = load_city("downtown"), count(1)
+    downtown = load_city("downtown")
+    write_osm(folder / work.MAP_FILE, downtown.outlines, downtown.heights_m)
+
+
+def write_osm(path: Path, outlines: Any, heights_m: Any) -> None:
+    """Write buildings, as polygons in degrees, into an OSM file."""
+    numbers = count(1)
     rings = [
         {next(numbers): (lon, lat) for lon, lat in outline.exterior.coords[:-1]}
-        for outline in downtown.outlines
+        for outline in outlines
     ]
-    with osmium.SimpleWriter(folder / work.MAP_FILE) as writer:
+    with osmium.SimpleWriter(path) as writer:
         for number, corner in (pair for ring in rings for pair in ring.items()):
             writer.add_node(osmium.osm.mutable.Node(id=number, location=corner))
         for number, ring in enumerate(rings):
-            tags = {"building": "yes", "height": f"{downtown.heights_m[number]:g}"}
+            tags = {"building": "yes", "height": f"{heights_m[number]:g}"}
             writer.add_way(
                 osmium.osm.mutable.Way(id=number + 1, nodes=[*ring, min(ring)], tags=tags)
             )

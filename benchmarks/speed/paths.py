@@ -83,7 +83,10 @@ def prepare(folder: Path, city: str) -> None:
         ends = [first_found(draw, 100_000, "") for _ in range(_QUERIES)]
     except NoPlaceError as error:
         raise NotMeasuredError("the city has no trips of 1.5 km") from error
-    work.save(folder, free=free, ends=ends, corner_m=grid.corner_m, cell_m=grid.cell_m)
+    given = {"ends": np.array(ends), "corner_m": grid.corner_m, "cell_m": grid.cell_m}
+    lengths_m = [area.planner.plan(*_ends_m(given, lap)).length_m for lap in range(_QUERIES)]
+    work.save(folder, free=free, lengths_m=lengths_m, **given)
+    mission.save(folder)
 
 
 def shortest(folder: Path, setting: str) -> Run:
@@ -144,14 +147,24 @@ def too_long(ours_m: list[float], theirs: list[Any]) -> str:
     return _unsound(ours_m, theirs) or f"our paths are {excess:.1%} longer" * bool(is_too_long)
 
 
+def unclear(ours_m: list[float], theirs: list[Any]) -> str:
+    is_sound = min(ours_m) > 0 and all(answer["is_clear"] for answer in theirs)
+    return "" if is_sound else "a path lacks its clearance"
+
+
+_OMPL = [
+    Side("OMPL", "peers.sampling:paths", planner)
+    for planner in ("RRTConnect + shortcuts", "BITstar", "InformedRRTstar", "PRMstar")
+]
 _SHORTEST = Side("A*", "paths:shortest")
 _DIJKSTRA = [Side("dijkstra3d", "peers.dijkstra:paths", mode) for mode in ("binary", "compass")]
 _PATHFINDER = [Side("pathfinding3d", "peers.pathfinder:paths", "octile A*")]
-_WEIGHTED, _UNWEIGHTED, _PLAIN = (Side("planner", "paths:planned", name) for name in _PLANNERS)
+_WEIGHTED, _CHEAPEST, _PLAIN = (Side("planner", "paths:planned", name) for name in _PLANNERS)
 
 ROWS = [
     Row("shortest-path", 30, "paths", prepare, _SHORTEST, _DIJKSTRA, unequal, _QUERIES),
     Row("shortest-path-python", 100, "paths", prepare, _SHORTEST, _PATHFINDER, unequal, _QUERIES),
-    Row("planner-exact", 1, "paths", prepare, _UNWEIGHTED, _DIJKSTRA, too_long, _QUERIES, [_PLAIN]),
-    Row("planner", 30, "paths", prepare, _WEIGHTED, _DIJKSTRA, too_long, _QUERIES),
+    Row("planner-exact", 30, "paths", prepare, _CHEAPEST, _DIJKSTRA, too_long, _QUERIES, [_PLAIN]),
+    Row("planner", 150, "paths", prepare, _WEIGHTED, _DIJKSTRA, too_long, _QUERIES),
+    Row("ompl", 10, "paths", prepare, _WEIGHTED, _OMPL, unclear, _QUERIES, trial_laps=_QUERIES),
 ]

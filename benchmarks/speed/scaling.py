@@ -3,9 +3,9 @@
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import chdir
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.speed.features import command_cost
 from benchmarks.speed.flights import SWARM_SIDE_M, open_air, swarm_ends_m
 from benchmarks.speed.side import timed
 from scripts.workspace import ROOT
@@ -83,23 +84,9 @@ def _record_and_report(minutes: int) -> float:
 
 def _peak_mb(episodes: int) -> float:
     """Return the peak of the largest process of `uav evaluate`, report included."""
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "hop.yaml").write_text(json.dumps(_HOP))
-        command = [
-            sys.executable,
-            "-m",
-            "uav_sim",
-            "evaluate",
-            "hop.yaml",
-            f"--episodes={episodes}",
-        ]
-        # A process's peak counts its parent's at the fork, so a small one comes between.
-        between = (
-            "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        )
-        between += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-        printed = subprocess.check_output([sys.executable, "-c", between, *command], cwd=scratch)
-    return int(printed.split()[-1]) * 1024 / 1e6
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        Path("hop.yaml").write_text(json.dumps(_HOP))
+        return command_cost(f"evaluate hop.yaml --episodes {episodes}").peak_mb
 
 
 def _answer_s(*words: str) -> float:

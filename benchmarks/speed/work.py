@@ -12,6 +12,8 @@ MAP_FILE = "map.osm"
 FLEET = 5
 SWARM_STEPS = 300
 UPDATES = 200
+NEAR_ENOUGH = 0.05  # a sampled path may be longer than ours by this share
+TRAFFIC_BUILDS_S, TRAFFIC_LAP_S = 480, 15  # about as long as a flight; then the laps follow
 
 
 def save(folder: Path, **arrays: Any) -> None:
@@ -43,3 +45,8 @@ def swarm_answer(work: dict[str, Any], tracks_m: Any) -> dict[str, float]:
     before_m, after_m = np.linalg.norm(tracks_m[[0, -1]] - goals_m, axis=2)
     least_m = min(KDTree(points_m).query(points_m, [2])[0].min() for points_m in tracks_m)
     return {"least_m": float(least_m), "progress_m": float(np.mean(before_m - after_m))}
+
+
+def way_fault(answers: list[Any]) -> str:
+    """Judge VMAS's answers."""
+    return "" if min(answer["way_made"] for answer in answers) > 0.25 else "its agents made no way"

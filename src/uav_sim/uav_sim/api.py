@@ -1,8 +1,10 @@
 """The suite from Python: load a city, plan, fly, evaluate, and read a bag. See docs/python.md."""
 
 import tempfile
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +25,7 @@ from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
 from uav_core.support.interrupts import as_keyboard_interrupt
 from uav_core.vehicle.records import COMMAND, UAV
+from uav_planner.planner import Planner
 from uav_sim import DEFAULT_SCENARIO
 from uav_sim.analysis.playback import Playback, playbacks
 from uav_sim.engine.planning import End, plan_between
@@ -90,8 +93,16 @@ def plan(city: City | str, start_m: End, goal_m: End, *, settings: Changes = Non
     A place is (x, y, z) in metres, or {"lat": ..., "lon": ..., "alt_m": ...}.
     """
     buildings = load_city(city) if isinstance(city, str) else city
-    mission = empty_mission(buildings, Overrides.of(settings).settings())
-    return plan_between(mission, start_m, goal_m)
+    changes = tuple(Overrides.of(settings).assignments)
+    mission, planner = _planning_in(buildings, changes, threading.get_ident())
+    return plan_between(mission, start_m, goal_m, planner)
+
+
+@lru_cache(maxsize=2)
+def _planning_in(city: City, changes: tuple[str, ...], thread: int) -> tuple[Mission, Planner]:
+    """Keep a planner, whose grid then serves the next call. Threads must not share one."""
+    mission = empty_mission(city, Overrides(assignments=changes).settings())
+    return mission, Planner(mission)
 
 
 @as_keyboard_interrupt()

@@ -5,13 +5,14 @@ The map does not know where a wood is open, or where a jib swings. The user has 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import shapely
 
-from uav_core.arrays import Records
-from uav_core.city.model import CRANE, TREES
+from uav_core.arrays import Ints, Records
+from uav_core.city.model import CRANE, TREES, City
 from uav_core.city.outlines import stored_outlines
 from uav_core.mission.model import Mission
 from uav_core.mission.places import as_metres
@@ -34,11 +35,12 @@ def with_clearings(mission: Mission, points_m: Sequence[Vec]) -> Mission:
     ends_m = ends_m[np.isfinite(ends_m).all(axis=1)]
     outlines_m, notes, changed = city.outlines_m.copy(), [], set[int]()
     for kind, cuts_m in ((TREES, _shafts_m), (CRANE, _ways_out_m)):
-        own = np.flatnonzero([city.kind(index) == kind for index in range(len(city))])
-        tree = shapely.STRtree(outlines_m[own])
+        own, tree = _indexed(city, kind)
         ends, near = tree.query(shapely.points(ends_m[:, :2]), "dwithin", radius_m)
         heights_m = ends_m[ends, 2] - city.ground_z_m(ends_m[ends])
         chosen_m = ends_m[np.unique(ends[heights_m < city.heights_m[own[near]] + radius_m])]
+        if not len(chosen_m):
+            continue
         notes += [f"{kind} at {as_metres(as_vec(point_m))}" for point_m in chosen_m]
         for cut_m in cuts_m(shapely.points(chosen_m[:, :2]), tree.geometries, radius_m):
             met = own[tree.query(cut_m, "intersects")]
@@ -53,6 +55,12 @@ def with_clearings(mission: Mission, points_m: Sequence[Vec]) -> Mission:
     cleared = replace(city, outlines=outlines, clearings=[*city.clearings, *notes])
     is_left = shapely.area(outlines) > 0
     return replace(mission, city=cleared.only(np.flatnonzero(is_left)))
+
+
+@lru_cache(maxsize=4)
+def _indexed(city: City, kind: str) -> tuple[Ints, shapely.STRtree]:
+    own = np.flatnonzero([city.kind(index) == kind for index in range(len(city))])
+    return own, shapely.STRtree(city.outlines_m[own])
 
 
 def _shafts_m(points: Records, trees_m: Records, radius_m: float) -> Records:

@@ -19,7 +19,7 @@ End = Sequence[float] | Mapping[str, Any]  # x, y and z; or lat, lon and perhaps
 BAD_END_CODES = (Code.OUTSIDE_AIRSPACE, Code.START_BLOCKED, Code.GOAL_BLOCKED)
 
 
-def plan_between(mission: Mission, start: End, goal: End) -> Route:
+def plan_between(mission: Mission, start: End, goal: End, planner: Planner | None = None) -> Route:
     """Plan a route between two places, each given in metres or as latitude and longitude.
 
     Raise InputError for a place that is misspelt, or has degrees in the place of metres.
@@ -39,7 +39,7 @@ def plan_between(mission: Mission, start: End, goal: End) -> Route:
         ends_m = [spot_point_m(spot, mission.city) for spot in spots.values()]
     except PlaceError as error:
         raise InputError(f"the start or the goal {error}") from error
-    route = Planner(mission).plan(*ends_m)
+    route = (planner or Planner(mission)).plan(*ends_m)
     if route.code in BAD_END_CODES:  # say why in the user's own terms
         mission = with_clearings(mission, ends_m)
         for name, spot in spots.items():

@@ -33,6 +33,7 @@ from uav_sim.world.world import World
 from uav_tracker.tracker import track
 
 _NO_LIMIT = -1  # as Gymnasium writes it
+_PHASE_NAMES = np.array([Phase(number).name.lower() for number in range(len(Phase))], object)
 
 
 class _AgentController:
@@ -146,7 +147,7 @@ class EpisodeBatch:
         self._policy.decide(self._perception)
         rows = self._airborne_agent_rows()
         of_action = self.reward.of_action(fleet, self._before, rows)
-        self._before = fleet.commands.copy()
+        self._before.view(np.uint8)[:] = fleet.commands.view(np.uint8)  # quicker than by field
 
         fleet.uavs["steps_left"][rows] += 1  # so that the world times no agent out unobserved
         self._perception = advance_and_track(self._world, self._source.planner)
@@ -196,14 +197,14 @@ class EpisodeBatch:
         phases = self._world.fleet.uavs["phase"][self._agent_rows]
         return TERMINATED[phases], TRUNCATED[phases] | (self._calls >= self._most_calls)
 
-    def phase(self, agent: int) -> str:
-        """Return the name of the phase of an agent's flight."""
-        return Phase(self._world.fleet.uavs["phase"][self._agent_rows[agent]]).name.lower()
+    def phases(self, agents: Any = slice(None)) -> Any:
+        """Return the names of the phases of the agents' flights, or that of one agent's."""
+        return _PHASE_NAMES[self._world.fleet.uavs["phase"][self._agent_rows[agents]]]
 
     def info(self, agent: int) -> dict[str, Any]:
         """Return an agent's `info` dictionary: its phase, and the parts of its last reward."""
         parts = zip(self.reward.names, self.reward_parts[agent].tolist(), strict=True)
-        return {"phase": self.phase(agent), "reward_parts": dict(parts)}
+        return {"phase": self.phases(agent), "reward_parts": dict(parts)}
 
 
 @contextmanager

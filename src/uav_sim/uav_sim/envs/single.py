@@ -112,9 +112,10 @@ class AvoidanceVectorEnv(VectorEnv[Singles, Singles, Any]):
 
     def _infos(self, mask: Records) -> Info:
         batch = self._batch
-        phases = [batch.phase(slot) if own else None for slot, own in enumerate(mask)]
+        phases = batch.phases()
+        phases[~mask] = None
         columns = np.where(mask, batch.reward_parts.T, 0.0)
         parts = dict(zip(batch.reward.names, columns, strict=True))
         parts |= {f"_{name}": mask for name in parts}
-        infos = {"phase": np.array(phases, object), "reward_parts": parts}
+        infos = {"phase": phases, "reward_parts": parts}
         return infos | {f"_{name}": mask for name in infos}
