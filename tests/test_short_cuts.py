@@ -1,5 +1,7 @@
 """What only saves time must change no answer."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
@@ -9,15 +11,23 @@ from support import box, fly, mission_of, tasks
 from uav_core.clearance import is_clear
 from uav_core.fleet.corridors import in_corridor
 from uav_core.fleet.model import Fleet
+from uav_core.fleet.neighbours import find_neighbours
+from uav_core.mission.model import empty_mission
 from uav_core.numeric.vectors import as_vec
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import claim
 from uav_core.vehicle.phases import Phase
-from uav_core.vehicle.records import NOBODY, UAV
+from uav_core.vehicle.records import COMMAND, NOBODY, UAV
+from uav_learning import inference
+from uav_planner import grid
 from uav_planner.planner import Planner
 from uav_planner.requests import first_routes
+from uav_planner.search import SearchResult
+from uav_residual_policy.observation.suspects import find_suspects
+from uav_residual_policy.observation.threats import Caution, rank_threats
 from uav_shield.separation import PLANE, crossed_neighbour, crosses_a_plane, fill_planes
 from uav_sim import api
+from uav_sim.engine.planning import plan_between
 from uav_sim.engine.recording import record
 from uav_sim.engine.solo import fly_alone
 
@@ -56,6 +66,71 @@ def test_the_quick_trial_of_a_tip_agrees_with_all_of_the_planes(vertical_mps2):
         crosses = crossed_neighbour(tip, planes, count) != NOBODY
         verdicts.add((crosses, crosses_a_plane(uavs, uavs[0], others, tip, settings)))
     assert verdicts == {(True, True), (False, False)}
+
+
+@pytest.mark.parametrize("late_s", [0.0, 0.8])
+def test_no_threat_is_ruled_out_before_it_is_ranked(late_s):
+    rng, count, mission = np.random.default_rng(0), 300, open_air(*np.ones((2, 1, 3)) * 20)
+    fleet, rows = Fleet(mission, mission.spec.episodes), np.arange(count)
+    uavs, commands = np.zeros(count, UAV), np.zeros(count, COMMAND)
+    uavs["uav"], uavs["phase"] = rows, Phase.CRUISING
+    for name in ("max_accel_mps2", "max_vertical_accel_mps2"):
+        uavs["limits"][name] = rng.uniform(0.5, 9, count)
+    uavs["position_m"] = rng.uniform(-1, 1, (count, 3)) * (300, 300, 60)
+    for field in (uavs["velocity_mps"], commands["course_mps"]):
+        field[:] = rng.uniform(-1, 1, (count, 3)) * (20, 20, 4) * rng.random((count, 1))
+    scene = fleet.scene(rows)._replace(uavs=uavs, commands=commands)
+    near, caution = find_neighbours(uavs, rows, rows, 250.0), Caution(18.0, late_s)
+    suspects = find_suspects(scene, near, caution)
+
+    def threats(among, row):
+        others, found = among.rows[among.starts[row] : among.starts[row + 1]], rows.copy()
+        return found[: rank_threats(scene, row, others, caution, found, np.empty(count))].tolist()
+
+    expected = [threats(near, row) for row in rows]
+    assert [threats(suspects, row) for row in rows] == expected
+    assert 300 < sum(map(len, expected)) <= suspects.starts[-1] < len(near.rows) / 4
+
+
+def test_a_search_that_carries_on_finds_the_path_of_one_that_never_stopped(monkeypatch):
+    settings = Settings().changed({"planner.heuristic_weight": 1})
+    mission = empty_mission(api.load_city("astana"), settings)
+    ends_m = (-740.0, 130.0, 20.0), (490.0, -390.0, 20.0)
+    whole_m = Planner(mission).search(1.0, ends_m, 10**7)[1]
+    monkeypatch.setattr(grid, "_FIRST_TILES", 12)  # so that the grid fills up on the way too
+    planner = Planner(mission)
+    for limit, between_m in ((500, None), (900, ends_m[::-1]), (2000, None), (1000, None)):
+        assert planner.search(1.0, ends_m, limit)[0] == SearchResult.AT_LIMIT
+        if between_m:
+            planner.search(1.0, between_m, 100)
+    assert len(whole_m) > 100
+    assert np.array_equal(planner.search(1.0, ends_m, 10**7)[1], whole_m)
+
+
+def test_the_kept_planner_answers_as_a_new_one_in_any_thread_and_for_any_settings():
+    city, rng = api.load_city("downtown"), np.random.default_rng(0)
+    trips = [(*rng.uniform((-400, -400, 15), (400, 400, 40), (2, 3)).tolist(),) for _ in range(24)]
+    changes = [{"planner.clearance_m": 3 + n // 8} for n in range(len(trips))]
+    with ThreadPoolExecutor(2) as pool:
+        kept = pool.map(lambda ends, own: api.plan(city, *ends, settings=own), trips, changes)
+    lengths_m = [
+        plan_between(empty_mission(city, Settings().changed(own)), *ends).length_m
+        for ends, own in zip(trips, changes, strict=True)
+    ]
+    assert [route.length_m for route in kept] == lengths_m
+    assert np.count_nonzero(lengths_m) > 5
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 3), (44, 48), (131, 70)])
+def test_a_layer_sums_its_inputs_in_order_to_the_last_bit(shape):
+    rng = np.random.default_rng(0)
+    layer = rng.standard_normal((shape[0] + 1, shape[1]), np.float32)
+    inputs, expected = rng.standard_normal(shape[0], np.float32).clip(0), layer[-1].copy()
+    for value, weights in zip(inputs, layer, strict=False):
+        expected += value * weights
+    outputs = np.empty_like(expected)
+    inference.apply(layer, inputs, outputs, np.empty((inference.FIRST_CODE, 200), np.float32))
+    assert np.array_equal(outputs, expected)
 
 
 def test_the_least_separation_of_a_large_fleet_is_that_of_all_pairs():

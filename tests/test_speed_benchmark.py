@@ -6,7 +6,19 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from benchmarks.speed import contest, environment, flights, importing, paths, report, work
+from benchmarks.speed import (
+    calls,
+    contest,
+    environment,
+    features,
+    flights,
+    importing,
+    inputs,
+    paths,
+    report,
+    traffic,
+    work,
+)
 from benchmarks.speed.contest import Side, measure
 from benchmarks.speed.side import Lap
 
@@ -72,3 +84,39 @@ def test_wrong_answers_are_told():
     sound, close = ({"least_m": m, "progress_m": 590} for m in (8.1, 3))
     assert flights.swarm_fault([sound], [close]) == "its UAVs came within 3.0 m"
     assert importing.fault([{"a": 1, "b": 1}], [{"a": 1, "b": 2}]).endswith("1 are alike")
+    assert paths.unclear([100], [{"is_clear": False}]) == "a path lacks its clearance"
+    ours, theirs = {"airborne": 100, "losses": 0}, {"airborne": 90, "conflicts": 4, "speed_mps": 12}
+    assert traffic.fault([ours], [theirs]) == ""
+    assert "separation" in traffic.fault([ours | {"losses": 1}], [theirs])
+    assert "airborne" in traffic.fault([ours], [theirs | {"airborne": 50}])
+    assert "no conflict" in traffic.fault([ours], [theirs | {"conflicts": 0}])
+
+
+def test_every_peer_whose_side_reads_the_work_is_installed_with_numpy():
+    brings_numpy = ("numpy", "vmas", "osmnx", "bluesky")
+    for peer, packages in environment.PEERS.items():
+        assert any(package.startswith(brings_numpy) for package in packages), peer
+
+
+def test_a_feature_is_measured_on_both_sizes_or_says_why_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for size in (50, 500):
+        (tmp_path / str(size)).mkdir()
+        inputs.write_town(tmp_path / str(size), size)
+    assert len(calls.importing(500)()) == 500
+    smaller = (own._replace(small=50) for own in features.FEATURES[1:3])
+    imported, planned = map(features.measured, smaller)
+    assert [len(imported[name]) for name in ("seconds", "peak_mb")] == [2, 2]
+    assert "town.geojson: No such file" in planned["not_measured"]
+    steep = imported | {"seconds": [1, 13], "peak_mb": [100, 200]}
+    text = report.tables({"features": [steep, planned]})
+    assert (text.count("missed"), "13.0×, missed" in text) == (1, True)
+
+
+def test_generated_traffic_stands_in_for_viennas(tmp_path, monkeypatch):
+    monkeypatch.delenv("UAV_TEST_WORLD", raising=False)
+    traffic.ROWS[1].prepare(tmp_path, "")
+    given = work.load(tmp_path)
+    assert len(given["starts"]) == round(1667 * given["depart_s"].max() / 3600) + 1
+    trips_m = np.linalg.norm(given["goals"] - given["starts"], axis=1) * 111_000
+    assert trips_m.mean() == pytest.approx(5700, rel=0.1)

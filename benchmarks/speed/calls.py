@@ -26,8 +26,9 @@ def planning(size: int) -> Work:
     return lambda: [_found(api.plan(city, *ends).code) for ends in inputs.trips(size)]
 
 
-def _found(code: int) -> None:
+def _found(code: int) -> int:
     assert code == api.Code.OK, api.Code(code)
+    return code
 
 
 def flying(size: int) -> Work:

@@ -54,7 +54,7 @@ def trips(count: int) -> Iterator[tuple[dict[str, float], dict[str, float]]]:
     rng, side = np.random.default_rng(2), 2 * _ENDS_BLOCKS
     for _ in range(count):
         blocks = np.column_stack(divmod(rng.choice(side**2, 2, replace=False), side))
-        start, goal = _FRAME.to_globe((blocks - _ENDS_BLOCKS) * BLOCK_M).tolist()
+        start, goal = _FRAME.to_globe(((blocks - _ENDS_BLOCKS) * BLOCK_M).astype(float)).tolist()
         yield _place(*start), _place(*goal)
 
 

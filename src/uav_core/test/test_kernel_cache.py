@@ -45,3 +45,19 @@ def test_a_type_that_a_cached_kernel_takes_can_move(package):
         (package / "outer.py").write_text(f"from uav_trial.{module} import Pair\n{outer}")
         assert answer(package, "outer(Pair(1, 2))") == 3
         file.unlink()
+
+
+def test_compiling_is_said_once_and_only_what_python_calls_is_cached(package):
+    chain = [KERNEL.format(f"link{n}(a)", f"link{n + 1}(a + 1)") for n in range(20)]
+    last, first = KERNEL.format("link20(a)", "a"), KERNEL.format("outer()", "link0(1)")
+    (package / "outer.py").write_text("".join([*chain, last, first]))
+    program = (
+        "from uav_trial.outer import *; from uav_core.numeric.linking import is_cached;"
+        "print(is_cached(outer), outer(), is_cached(outer), is_cached(link0))"
+    )
+    cold, warm = (
+        subprocess.run([sys.executable, "-c", program], cwd=package.parent, capture_output=True)
+        for _ in range(2)
+    )
+    assert (cold.stdout, cold.stderr.count(b"Compiling kernels")) == (b"False 21 True False\n", 1)
+    assert (warm.stdout, warm.stderr) == (b"True 21 True False\n", b"")

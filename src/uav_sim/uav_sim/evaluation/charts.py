@@ -22,6 +22,8 @@ from uav_sim.evaluation.sweeps import Sweep, sweeps_of
 from uav_sim.evaluation.tables import Row
 from uav_sim.report.figures import PANEL_PT, label, new_figure, panel_type, rendered, svg_uri
 from uav_sim.views.colours import COLOURS, colour
+from uav_sim.workers.base import in_order
+from uav_sim.workers.cores import on_cores
 
 FOLDER = "charts"
 
@@ -52,19 +54,26 @@ def write_charts(
 ) -> list[Chart]:
     """Write each known metric's chart as PDF and SVG; with sweeps, one for each parameter."""
     (folder / FOLDER).mkdir(exist_ok=True)
-    drawing, charts = _Drawing(rows, seed_rows, notes), []
     sweeps: Sequence[Sweep | None] = sweeps_of(row["controller"] for row in rows)
-    for sweep in sweeps or [None]:
-        for name in known:
-            place = f"{FOLDER}/{name}{f'-by-{sweep.parameter}' if sweep else ''}"
-            with panel_type():
-                figure = drawing.against(name, sweep) if sweep else drawing.by_case(name)
-                write_file(folder / f"{place}.svg", svg := rendered(figure, "svg"))
-                figure.set_layout_engine("none")  # it is laid out, which takes most of the time
-                write_file(folder / f"{place}.pdf", rendered(figure, "pdf"))
-            is_wide = figure.get_figwidth() > _COLUMN_IN
-            charts.append(Chart(MEANS[name].heading, place, svg_uri(svg), is_wide))
+    jobs = [(name, sweep) for sweep in sweeps or [None] for name in known]
+    with on_cores(len(jobs), _Drawing(rows, seed_rows, notes)) as pool:
+        drawn, charts = in_order(pool, _drawn, jobs), []
+    for (name, sweep), (svg, pdf, is_wide) in zip(jobs, drawn, strict=True):
+        place = f"{FOLDER}/{name}{f'-by-{sweep.parameter}' if sweep else ''}"
+        write_file(folder / f"{place}.svg", svg)
+        write_file(folder / f"{place}.pdf", pdf)
+        charts.append(Chart(MEANS[name].heading, place, svg_uri(svg), is_wide))
     return charts
+
+
+def _drawn(drawing: "_Drawing", job: tuple[str, Sweep | None]) -> tuple[bytes, bytes, bool]:
+    """Return a metric's chart as SVG and as PDF, and whether it is wide."""
+    name, sweep = job
+    with panel_type():
+        figure = drawing.against(name, sweep) if sweep else drawing.by_case(name)
+        svg = rendered(figure, "svg")
+        figure.set_layout_engine("none")  # it is laid out, which takes most of the time
+        return svg, rendered(figure, "pdf"), figure.get_figwidth() > _COLUMN_IN
 
 
 def _variant(row: Row) -> Variant:
