@@ -28,6 +28,8 @@ class Workspace:
         self.environment = ros_support.clean_environment()
         # pip makes no bytecode here, since most is never read. So Python must keep its own.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        # colcon would limit make by the load, which compiling kernels has already raised.
+        self.environment.setdefault("MAKEFLAGS", f"-j{(os.cpu_count() or 1) + 1}")
         self._prepend("PATH", self.python.parent)
         if not self._distro:
             self._prepend("AMENT_PREFIX_PATH", self._venv)
