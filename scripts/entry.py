@@ -45,7 +45,7 @@ def main(arguments: list[str]) -> int:
     try:
         with (ROOT / ".setup.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            workspace.ensure_packages()
+            workspace.ensure_packages(wants_ros=wants_ros)
             extras = _EXTRAS.get(command) or _EXTRAS.get(command_pair, [])
             wants_cluster = options.cluster and command in ("evaluate", "train")
             with workspace.compiling_kernels() if command in _FLYING else nullcontext():

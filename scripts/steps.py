@@ -52,16 +52,16 @@ class Steps:
 
     @contextmanager
     def once_beside(
-        self, name: str, inputs: str, title: str, command: Sequence[object]
+        self, name: str, inputs: str, title: str, command: Sequence[object], may_fail: bool = False
     ) -> Iterator[None]:
         """As `once`, for a command that runs beside the steps of the block."""
         if self.is_done(name, inputs):
             yield
             return
         self.mark(name, "")
-        with self._running(title, command):
+        with self._running(title, command, may_fail) as process:
             yield
-        self.mark(name, inputs)
+        self.mark(name, "" if process.returncode else inputs)
 
     def output(self, command: Sequence[object]) -> str:
         """Run a quick command, and return what it prints."""
@@ -75,7 +75,9 @@ class Steps:
             pass
 
     @contextmanager
-    def _running(self, title: str, command: Sequence[object]) -> Iterator[None]:
+    def _running(
+        self, title: str, command: Sequence[object], may_fail: bool = False
+    ) -> Iterator[subprocess.Popen[bytes]]:
         """Start a command, and wait for it after the block. An error in the block ends it."""
         log, began = self._folder / f"{title.lower().replace(' ', '-')}.log", time.monotonic()
         is_terminal = sys.stderr.isatty()
@@ -94,7 +96,7 @@ class Steps:
                 start_new_session=True,  # so that its compilers can be ended with it
             )
         try:
-            yield
+            yield process
             while process.poll() is None:
                 show("", "\r" if is_terminal else "\n")
                 with suppress(subprocess.TimeoutExpired):
@@ -103,6 +105,6 @@ class Steps:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGTERM)
                 process.wait()
-        if process.returncode:
+        if process.returncode and not may_fail:
             raise SetupError(title, log)
-        show("done in ", "\n")
+        show("failed after " if process.returncode else "done in ", "\n")

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tomllib
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from scripts import ros_support
@@ -25,11 +25,10 @@ class Workspace:
         # The wheels must never meet a sourced ROS, so each has an environment of its own.
         self._venv = ROOT / (f".venv-{self._distro}" if self._distro else ".venv")
         self.python = self._venv / "bin" / "python"
+        self._wheels = self._venv / "wheels"
         self.environment = ros_support.clean_environment()
         # pip makes no bytecode here, since most is never read. So Python must keep its own.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        # colcon would limit make by the load, which compiling kernels has already raised.
-        self.environment.setdefault("MAKEFLAGS", f"-j{(os.cpu_count() or 1) + 1}")
         self._prepend("PATH", self.python.parent)
         if not self._distro:
             self._prepend("AMENT_PREFIX_PATH", self._venv)
@@ -41,13 +40,30 @@ class Workspace:
         folders = [str(folder), self.environment.get(variable, "")]
         self.environment[variable] = os.pathsep.join(filter(None, folders))
 
-    def ensure_packages(self) -> None:
+    def ensure_packages(self, *, wants_ros: bool) -> None:
+        """Make the environment. If ROS is to follow, it is downloaded meanwhile."""
         if not (self._steps.is_done("venv", str(ROOT)) and self.python.exists()):
             shutil.rmtree(self._venv, ignore_errors=True)  # unfinished, or moved with the checkout
             self._steps.once("venv", str(ROOT), self._create_venv)
         inputs = repr([_PROJECT["project"], _PROJECT["tool"]["hatch"]])
         title = "Installing the Python packages"
-        self._installer.once("packages", title, inputs, ["--editable", str(ROOT)])
+        is_new = not self._steps.is_done("packages", inputs)
+        with self._downloading_ros() if wants_ros and is_new else nullcontext():
+            self._installer.once("packages", title, inputs, ["--editable", str(ROOT)])
+
+    def _downloading_ros(self) -> AbstractContextManager[None]:
+        """If this fails, `ensure_ros` tries again, and says why it cannot."""
+        inputs, arguments = self._ros_requirements()
+        if self._steps.is_done("ros", inputs) or ros_support.obstacle_to_ros():
+            return nullcontext()
+        pip = [self.python, "-m", "pip", "wheel", f"--wheel-dir={self._wheels}", *arguments]
+        return self._steps.once_beside("wheels", inputs, "Downloading for ROS", pip, may_fail=True)
+
+    def _ros_requirements(self) -> tuple[str, list[str]]:
+        """Return a fingerprint of what ROS needs from pip, and the arguments that name it."""
+        names = ["colcon.txt"] if self._distro else ["colcon.txt", "ros-wheels.txt"]
+        lists = [ROOT / "requirements" / name for name in names]
+        return fingerprint(lists), [f"--requirement={file}" for file in lists]
 
     def _create_venv(self) -> None:
         sharing = ["--system-site-packages"] if self._distro else []
@@ -92,11 +108,13 @@ class Workspace:
         return "setting up ROS 2 failed earlier ('./uav setup' tries again)"
 
     def _install_ros(self) -> None:
-        names = ["colcon.txt"] if self._distro else ["colcon.txt", "ros-wheels.txt"]
-        lists = [ROOT / "requirements" / name for name in names]
+        inputs, arguments = self._ros_requirements()
+        if self._steps.is_done("wheels", inputs):
+            arguments += ["--no-index", f"--find-links={self._wheels}"]
+            self._steps.mark("wheels", "")  # they serve one try
         title = "Installing colcon" if self._distro else "Installing ROS 2 Jazzy"
-        arguments = [f"--requirement={file}" for file in lists]
-        self._installer.once("ros", title, fingerprint(lists), arguments)
+        self._installer.once("ros", title, inputs, arguments)
+        shutil.rmtree(self._wheels, ignore_errors=True)
         ros_support.mend_wheel_paths(self._venv)
 
     def _build(self) -> None:

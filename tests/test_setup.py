@@ -35,6 +35,9 @@ def test_a_step_runs_beside_others_and_is_not_done_if_they_are_interrupted(tmp_p
     with steps.once_beside("step", "a", "Waiting", wait):
         (tmp_path / "other").touch()
     assert steps.is_done("step", "a")
+    with steps.once_beside("step", "b", "Failing", [sys.executable, "-c", "1/0"], may_fail=True):
+        pass
+    assert not steps.is_done("step", "b")
 
 
 def test_a_failed_command_shows_the_end_of_its_log(tmp_path):
@@ -63,7 +66,7 @@ def test_an_older_ros_is_kept_away_from_the_wheels(monkeypatch):
 
 def test_without_ros_a_run_says_so_in_one_line_and_uses_the_direct_engine(monkeypatch, capsys):
     class NoRos(entry.Workspace):
-        ensure_packages = compiling_kernels = lambda self: nullcontext()
+        ensure_packages = compiling_kernels = lambda self, **_: nullcontext()
 
         def ensure_ros(self, retry):
             return "there are no wheels"

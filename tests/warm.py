@@ -11,7 +11,6 @@ from functools import cache
 from pathlib import Path
 
 from uav_sim import api, cli
-from uav_sim.commands import warm_up
 
 
 def run(arguments, cwd, environment, timeout_s, cores):
@@ -28,7 +27,7 @@ def _parent():
 def _load():
     for module in ("uav_sim.commands.evaluate", "uav_sim.training.residual", "torch._dynamo"):
         importlib.import_module(module)
-    warm_up.main()
+    api.fly(settings={"world.max_steps": 5})
     api.evaluate("crowd", ["reference"], cases=["canyon"], episodes=1)
 
 

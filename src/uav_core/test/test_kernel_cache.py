@@ -3,7 +3,10 @@
 import subprocess
 import sys
 
+import numba
 import pytest
+
+from uav_core.numeric.vectors import distance, norm, unit
 
 KERNEL = "from uav_core.numeric.kernels import kernel\n@kernel\ndef {}:\n    return {}\n"
 
@@ -61,3 +64,8 @@ def test_compiling_is_said_once_and_only_what_python_calls_is_cached(package):
     )
     assert (cold.stdout, cold.stderr.count(b"Compiling kernels")) == (b"False 21 True False\n", 1)
     assert (warm.stdout, warm.stderr) == (b"True 21 True False\n", b"")
+
+
+def test_a_users_own_numba_function_can_call_kernels_that_call_others():
+    own = numba.njit(lambda a, b: distance(a, b) + norm(unit(b)))
+    assert own((0.0, 0.0, 0.0), (3.0, 4.0, 0.0)) == pytest.approx(6)

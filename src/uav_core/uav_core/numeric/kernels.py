@@ -17,7 +17,7 @@ import numba
 import numpy as np
 from numba.core import caching
 
-from uav_core.numeric.linking import Kernel
+from uav_core.numeric.linking import Kernel, Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -59,7 +59,11 @@ def _compile(function: Function, **options: bool | str) -> Function:
     try:
         # An option that is left out would be that of whichever kernel called this one first.
         common = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        compiled = Kernel(function, targetoptions=common | {"forceinline": False} | options)
+        compiled = Kernel(
+            function,
+            targetoptions=common | {"forceinline": False} | options,
+            pipeline_class=Pipeline,
+        )
         compiled.enable_caching()
         return cast(Function, compiled)
     finally:

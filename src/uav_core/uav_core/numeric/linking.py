@@ -52,8 +52,8 @@ class _Callee(types.Dispatcher):
 register_model(_Callee)(models.OpaqueModel)
 
 
-class _LinkedOnly(JITCodeLibrary):
-    """LLVM code that is never run by itself. It is only tidied, and its caller optimises it."""
+class _Library(JITCodeLibrary):
+    """LLVM code that is only tidied before it is linked, since it is optimised after that."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -62,11 +62,25 @@ class _LinkedOnly(JITCodeLibrary):
                 passes, builder = self._codegen._function_pass_manager(opt=1)
                 passes.run(function, builder)
 
-    def _optimize_final_module(self) -> None:
-        pass
 
-    def _finalize_final_module(self) -> None:
+class Pipeline(compiler.Compiler):
+    """numba's usual compiler, into a `_Library`."""
+
+    def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
+        library = _Library(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *others)
+
+
+class _LinkedOnly(_Library):
+    """LLVM code that is never run by itself, and that its caller optimises."""
+
+    def finalize(self) -> None:
         self._finalized = True
+
+    def with_callees(self) -> list[Any]:
+        """Return all that a caller has to link, with each library after one that calls it."""
+        return [self, *dict.fromkeys(self._linking_libraries)]
 
 
 @cache
@@ -81,5 +95,5 @@ def _lowered(kernel: Kernel, args: tuple[Any, ...]) -> Any:
     lowered = compiler.compile_extra(
         kernel.typingctx, target, kernel.py_func, args, None, flags, {}, library
     )
-    target.insert_user_function((kernel, args), lowered.fndesc, [library])
+    target.insert_user_function((kernel, args), lowered.fndesc, library.with_callees())
     return lowered

@@ -1,30 +1,38 @@
 """Compile the kernels of a default flight on all cores, so that commands find them in the cache."""
 
+import gc
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from uav_core.bag.writer import BAG_FOLDER, BagWriter
+from uav_core.controller import Batch
 from uav_core.fleet.corridors import mark_corridors
 from uav_core.fleet.model import Fleet
 from uav_core.fleet.perception import Perception
 from uav_core.messages import topics
-from uav_core.messages.codec import decode_into, encode_measured, encode_references, encode_state
+from uav_core.messages.codec import (
+    decode_into,
+    encode_commands,
+    encode_conflicts,
+    encode_measured,
+    encode_references,
+    encode_state,
+)
 from uav_core.mission.model import Mission
 from uav_core.numeric.linking import announce_compiling, is_cached
 from uav_core.plugins.loader import DEFAULT_CONTROLLER, load_controller
 from uav_core.scenario.loading import load_scenario
 from uav_core.support.cores import collect_garbage_rarely
+from uav_core.vehicle.phases import Phase
 from uav_planner.paths import route_through
 from uav_planner.planner import Planner
 from uav_planner.requests import first_routes
 from uav_residual_policy.actor import Actor
-from uav_residual_policy.observation.observer import observe
 from uav_shield.shield import shield
 from uav_sim import DEFAULT_SCENARIO
-from uav_sim.analysis.totals import Totals
-from uav_sim.engine.recording import record
 from uav_sim.report.folder import write_results
 from uav_sim.workers.base import in_order
 from uav_sim.workers.cores import on_cores
@@ -61,46 +69,51 @@ def _tracker_and_shield(mission: Mission) -> None:
 def _actor(mission: Mission) -> None:
     actor = load_controller(DEFAULT_CONTROLLER)
     assert isinstance(actor, Actor)
-    actor.actions(observe(_perception(mission), actor.features._replace(always=True)))
+    actor.features = actor.features._replace(always=True)  # so that it acts, with no threat near
+    actor.act(Batch(_perception(mission)))
 
 
-def _messages(mission: Mission) -> None:
-    fleet, rows = Fleet(mission, mission.spec.episodes), np.arange(1)
-    Totals(fleet).add_state()
-    find_conflicts(fleet)
-    encode_state(fleet, is_last=False)
+def _messages_and_report(mission: Mission) -> None:
+    perception = _perception(mission)
+    fleet, rows = perception.fleet, perception.rows
+    fleet.uavs["phase"], fleet.uavs["departed_step"] = Phase.CRUISING, 0
+    with tempfile.TemporaryDirectory() as folder:
+        with BagWriter(Path(folder, BAG_FOLDER), mission) as bag:
+            bag.write_changes_and_routes(fleet.tick[0], [], fleet.routes.routes)
+            for step in range(3):
+                fleet.uavs["step"] = step
+                conflicts = encode_conflicts(fleet, find_conflicts(fleet))
+                state = encode_state(fleet, is_last=step == 2)
+                bag.write_step(step, state, conflicts, encode_commands(fleet))
+        write_results(Path(folder))
+    # What only nodes call.
     decode_into(topics.MEASURED, encode_measured(fleet, rows), fleet.uavs)
     decode_into(topics.REFERENCE, encode_references(fleet, rows)[0], fleet.commands)
 
 
 def _compile(mission: Mission, stage: Callable[[Mission], None]) -> None:
-    stage(mission)
+    gc.disable()  # compiling makes many objects, and little garbage
+    try:
+        stage(mission)
+    finally:
+        gc.enable()
 
 
-def _compile_stages() -> Mission:
+def compile_stages() -> None:
+    """Compile the stages side by side. Each is called with the types that a flight gives it."""
     announce_compiling()
     mission = load_scenario(DEFAULT_SCENARIO).but(controller=DEFAULT_CONTROLLER)
-    stages = (_world, _planner, _tracker_and_shield, _messages, _actor)  # the longest first
+    stages = (_world, _messages_and_report, _tracker_and_shield, _planner, _actor)
     with on_cores(len(stages), mission) as pool:
         in_order(pool, _compile, stages)
-    return mission
 
 
 def compile_if_new() -> None:
-    """Compile the stages side by side, if nothing has flown since the install."""
+    """Compile the stages, if nothing has flown since the install."""
     if not is_cached(fly_episodes):
-        _compile_stages()
-
-
-def main() -> None:
-    """Compile the stages, and then what is left, by flying and reporting a few steps."""
-    collect_garbage_rarely()
-    mission = _compile_stages()
-    with tempfile.TemporaryDirectory() as folder:
-        brief = mission.but(settings=mission.settings.changed({"world.max_steps": 5}))
-        record(brief, Path(folder), domain_id=0)
-        write_results(Path(folder))
+        compile_stages()
 
 
 if __name__ == "__main__":
-    main()
+    collect_garbage_rarely()
+    compile_stages()
