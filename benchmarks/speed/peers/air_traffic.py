@@ -13,7 +13,7 @@ from benchmarks.speed.side import Lap, Run, timed
 
 _LEVELS, _LEVEL_M = 16, 9.144
 _LOOK_AHEAD_S = 10
-_ARRIVED_DEG = 3e-4  # about 30 m
+_NEAR_DEG = 5e-4  # 40 to 55 m
 
 
 def flights(folder: Path, setting: str) -> Run:
@@ -30,9 +30,12 @@ def flights(folder: Path, setting: str) -> Run:
 
     def come_and_go() -> None:
         gaps = np.column_stack([traffic.lon, traffic.lat]) - goals[list(map(int, traffic.id))]
-        if len(arrived := np.flatnonzero(np.abs(gaps).max(axis=1) < _ARRIVED_DEG)):
+        if len(arrived := np.flatnonzero(np.abs(gaps).max(axis=1) < _NEAR_DEG)):
             traffic.delete(arrived)
         for flight in np.flatnonzero(~has_left & (given["depart_s"] <= simulation.simt)):
+            gaps = np.abs(np.column_stack([traffic.lon, traffic.lat]) - starts[flight]).max(axis=1)
+            if ((gaps < _NEAR_DEG) & (np.abs(traffic.alt - heights_m[flight]) < 1)).any():
+                continue  # two at one spot would make MVP divide by zero
             (lon, lat), has_left[flight] = starts[flight].tolist(), True
             course = bearings[flight], heights_m[flight], given["speeds_mps"][flight]
             traffic.cre(str(flight), "M600", lat, lon, *course)

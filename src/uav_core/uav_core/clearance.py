@@ -14,6 +14,7 @@ from uav_core.airspace.height_map import ground_z_m, height_range_m, next_kink
 from uav_core.airspace.obstacles import Datum, ObstacleKind, Space, find_prisms
 from uav_core.arrays import Ints, Record
 from uav_core.numeric.geometry import (
+    boxes_are_within,
     crosses_eastward_ray,
     flat_segments_meet,
     is_aside,
@@ -226,6 +227,14 @@ def nearest_of_obstacle(space: Space, prism: int, point: Vec) -> Vec:
     """Return the point of an obstacle that is nearest to a point."""
     x, y, _ = nearest_of_footprint(space, prism, point)
     return (x, y, clamp(point[2], *height_span_m(space, prism, point)))
+
+
+@kernel
+def may_be_within(space: Space, prism: int, point: Vec, range_m: float) -> bool:
+    """Tell quickly whether `nearest_of_obstacle` can be within a range of a point."""
+    box, (base_m, top_m) = space.prisms[unsigned(prism)], height_span_m(space, prism, point)
+    low, high = (box.low_m[0], box.low_m[1], base_m), (box.high_m[0], box.high_m[1], top_m)
+    return boxes_are_within(point, point, low, high, range_m + ROUNDING_M)
 
 
 @kernel

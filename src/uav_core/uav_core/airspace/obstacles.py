@@ -73,7 +73,7 @@ PRISM = np.dtype(
     ],
     align=True,
 )
-_ENTRY = np.dtype([("cell_x", "i4"), ("cell_y", "i4"), ("prism", "i4")])
+_ENTRY = np.dtype([("cell_x", "i4"), ("cell_y", "i4"), ("prism", "i4"), ("top_m", "f4")])
 
 
 class Space(NamedTuple):
@@ -123,6 +123,7 @@ def build_space(
         _put_on_ground(prisms, edges_m, _ends_m(outlines, prisms), ground, slack_m)
 
     cell_m, entries = _index(bounds_m.reshape(-1, 2, 2), np.array([low_m[:2], high_m[:2]]))
+    entries["top_m"] = np.nextafter(prisms["high_m"][entries["prism"], 2].astype("f4"), np.inf)
     bucket_count = 1 << (2 * len(entries)).bit_length()
     buckets = bucket_of.py_func(  # type: ignore[attr-defined]
         entries["cell_x"].astype(np.int64), entries["cell_y"].astype(np.int64), bucket_count
@@ -229,12 +230,14 @@ def find_prisms(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
     south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
     bottom, top = min(a[2], b[2]) - margin_m, max(a[2], b[2]) + margin_m
     first_x, first_y = _cell(space, west, 0), _cell(space, south, 1)
-    count = 0
+    count, starts = 0, space.bucket_starts
     for cell_x in range(first_x, _cell(space, east, 0) + 1):
         for cell_y in range(first_y, _cell(space, north, 1) + 1):
-            bucket = bucket_of(cell_x, cell_y, len(space.bucket_starts) - 1)
-            for index in range(space.bucket_starts[bucket], space.bucket_starts[bucket + 1]):
+            bucket = unsigned(bucket_of(cell_x, cell_y, len(starts) - 1))
+            for index in range(starts[bucket], starts[bucket + unsigned(1)]):
                 entry = space.entries[unsigned(index)]
+                if entry.top_m < bottom:  # as most are for a cruising flight
+                    continue
                 box = space.prisms[unsigned(entry.prism)]
                 low, high = box.low_m, box.high_m
                 # One branch rather than six, since none of them can be predicted.

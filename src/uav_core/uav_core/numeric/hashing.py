@@ -5,8 +5,11 @@ from uav_core.numeric.kernels import kernel
 
 @kernel
 def bucket_of(cell_x: int, cell_y: int, bucket_count: int) -> int:
-    """Hash a cell into a table whose size is a power of two."""
-    return ((cell_x * 73856093) ^ (cell_y * 19349663)) & (bucket_count - 1)
+    """Hash a cell into a table whose size is a power of two.
+
+    Cells from south to north get buckets in a row, and so share cache lines.
+    """
+    return (((cell_x * 2654435761) >> 7) + cell_y) & (bucket_count - 1)
 
 
 @kernel

@@ -10,12 +10,13 @@ from uav_core.clearance import (
     height_span_m,
     is_clear,
     is_level_with,
+    may_be_within,
     nearest_of_obstacle,
     obstacles_near,
     side_distance_m,
 )
 from uav_core.numeric.kernels import kernel
-from uav_core.numeric.vectors import ZERO, Vec, norm, scale, store, sub, unit
+from uav_core.numeric.vectors import ZERO, Vec, add, norm, scale, store, sub, unit
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import claim
 from uav_residual_policy.observation.body import nearness, tanh, turned
@@ -51,7 +52,7 @@ def _nearest_wall(space: Space, point: Vec, size_m: float) -> tuple[Vec, float]:
     """Return the way to the nearest prism, scaled by its nearness, and the rise to its top."""
     least_m, towards, rise_m = _WALL_RANGE * size_m, ZERO, 0.0
     for prism in obstacles_near(space, point, point, least_m):
-        if is_level_with(space, prism, point, least_m):
+        if may_be_within(space, prism, point, least_m):
             gap_m = sub(nearest_of_obstacle(space, prism, point), point)
             if norm(gap_m) < least_m:
                 least_m, towards = norm(gap_m), unit(gap_m)
@@ -67,7 +68,8 @@ def _cast_rays(
     for ray in range(len(_RAYS)):
         way = turned((_RAYS[ray, 0], _RAYS[ray, 1], 0.0), heading)
         lengths_m[ray] = side_distance_m(space, point, way, range_m)
-    for prism in obstacles_near(space, point, point, range_m):
+    reach = (range_m - margin_m, range_m - margin_m, 0.0)
+    for prism in obstacles_near(space, sub(point, reach), add(point, reach), margin_m):
         if is_level_with(space, prism, point, margin_m):
             for number in range(*edge_span(space, prism)):
                 a, b = edge(space, number)
