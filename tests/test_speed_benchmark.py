@@ -85,7 +85,10 @@ def test_wrong_answers_are_told():
     assert flights.swarm_fault([sound], [close]) == "its UAVs came within 3.0 m"
     assert importing.fault([{"a": 1, "b": 1}], [{"a": 1, "b": 2}]).endswith("1 are alike")
     assert paths.unclear([100], [{"is_clear": False}]) == "a path lacks its clearance"
-    ours, theirs = {"airborne": 100, "losses": 0}, {"airborne": 90, "conflicts": 4, "speed_mps": 12}
+    ours, theirs = (
+        {"airborne": 1000, "losses": 0},
+        {"airborne": 900, "conflicts": 4, "speed_mps": 12},
+    )
     assert traffic.fault([ours], [theirs]) == ""
     assert "separation" in traffic.fault([ours | {"losses": 1}], [theirs])
     assert "airborne" in traffic.fault([ours], [theirs | {"airborne": 50}])

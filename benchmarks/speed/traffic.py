@@ -26,6 +26,7 @@ from uav_sim.world.monitor import find_conflicts
 from uav_sim.world.world import World
 
 _LAPS = 7
+_CROWDED = 500  # aircraft; fewer may never meet on their 16 levels
 _SPAN_S = work.TRAFFIC_BUILDS_S + (_LAPS + 1) * work.TRAFFIC_LAP_S
 _PER_HOUR = {"very_low": 1667, "ultra": 8274}
 _RADIUS_M = 6300.0  # two places within it lie 5.7 km apart on average, as Vienna's do
@@ -99,8 +100,9 @@ def fault(ours: list[Any], theirs: list[Any]) -> str:
         return "our UAVs lost their separation"
     if not 0.75 < ours[-1]["airborne"] / theirs[-1]["airborne"] < 1.33:
         return f"{ours[-1]['airborne']} and {theirs[-1]['airborne']} UAVs were airborne"
-    is_working = theirs[-1]["conflicts"] and min(a["speed_mps"] for a in theirs) > 9
-    return "" if is_working else "it met no conflict, or its aircraft made no way"
+    if theirs[-1]["airborne"] > _CROWDED and not theirs[-1]["conflicts"]:
+        return "it met no conflict"
+    return "" if all(answer["speed_mps"] > 9 for answer in theirs) else "its aircraft made no way"
 
 
 def _row(name: str, density: str, target: float | None) -> Row:

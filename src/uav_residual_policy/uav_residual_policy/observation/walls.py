@@ -5,18 +5,20 @@ import numpy as np
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Record, Singles
 from uav_core.clearance import (
+    NOTHING,
     edge,
     edge_span,
     height_span_m,
-    is_clear,
     is_level_with,
     may_be_within,
     nearest_of_obstacle,
     obstacles_near,
     side_distance_m,
 )
+from uav_core.fleet.corridors import own_blocker
+from uav_core.numeric.geometry import boxes_are_within
 from uav_core.numeric.kernels import kernel
-from uav_core.numeric.vectors import ZERO, Vec, add, norm, scale, store, sub, unit
+from uav_core.numeric.vectors import ZERO, Vec, add, level, norm, scale, store, sub, unit
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import claim
 from uav_residual_policy.observation.body import nearness, tanh, turned
@@ -38,7 +40,7 @@ def fill_walls(uav: Record, heading: Vec, space: Space, settings: Settings, own:
     store(own.wall_direction, turned(towards, heading))
     own.wall_rise = norm(towards) * tanh(rise_m / size_m)
     store(own.tip_wall_direction, turned(_nearest_wall(space, tip, size_m)[0], heading))
-    own.claim_blocked = not is_clear(space, position, tip, margin_m)
+    own.claim_blocked = own_blocker(uav, space, position, tip, margin_m) != NOTHING
 
 
 @kernel
@@ -73,8 +75,9 @@ def _cast_rays(
         if is_level_with(space, prism, point, margin_m):
             for number in range(*edge_span(space, prism)):
                 a, b = edge(space, number)
-                a, b = turned(sub(a, point), heading), turned(sub(b, point), heading)
-                _shorten_rays(a, b, lengths_m)
+                if boxes_are_within(level(point), level(point), a, b, range_m):
+                    a, b = turned(sub(a, point), heading), turned(sub(b, point), heading)
+                    _shorten_rays(a, b, lengths_m)
 
 
 @kernel
