@@ -42,13 +42,11 @@ _LEAST_PROGRESS = 0.85  # of flying straight at top speed
 
 
 def _stress_mission(folder: Path) -> Mission:
-    return suite_mission(
-        (folder / work.CITY_FILE).read_text(encoding="utf-8"), Settings(), "stress"
-    )
+    return suite_mission(work.city_of(folder), Settings(), "stress")
 
 
 def _draw_head_on(folder: Path, city: str, episodes: int) -> None:
-    (folder / work.CITY_FILE).write_text(city, encoding="utf-8")
+    work.save_city(folder, city)
     try:
         tasks = TaskSource(_stress_mission(folder), 0, "validation").draw(
             SUITES["stress"][0], range(episodes)

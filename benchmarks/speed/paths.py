@@ -37,7 +37,7 @@ _PLANNERS = {
 
 
 def _mission(folder: Path) -> Mission:
-    return suite_mission((folder / work.CITY_FILE).read_text(encoding="utf-8"), Settings(), "speed")
+    return suite_mission(work.city_of(folder), Settings(), "speed")
 
 
 def _whole_grid(mission: Mission) -> tuple[Grid, Any]:
@@ -62,7 +62,7 @@ def _ends_m(given: dict[str, Any], lap: int) -> tuple[Vec, Vec]:
 
 def prepare(folder: Path, city: str) -> None:
     """Draw ends as the suites do: low among the buildings, with one across their straight line."""
-    (folder / work.CITY_FILE).write_text(city, encoding="utf-8")
+    work.save_city(folder, city)
     mission, rng = _mission(folder), np.random.default_rng(0)
     (grid, free), area = _whole_grid(mission), TaskArea(mission, Planner(mission))
 

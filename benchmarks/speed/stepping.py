@@ -17,15 +17,10 @@ _WITH_RESETS, _AGENTS_ONLY = "with resets", "agents only"
 _UNTIL_SPREAD = 1000  # steps, after which episodes end at an even rate
 
 
-def _prepare(folder: Path, city: str) -> None:
-    (folder / work.CITY_FILE).write_text(city, encoding="utf-8")
-
-
 def steps(folder: Path, setting: str) -> Run:
     from uav_sim.envs import AvoidanceVectorEnv
 
-    city = (folder / work.CITY_FILE).read_text(encoding="utf-8")
-    environment = AvoidanceVectorEnv(_ENVIRONMENTS, city=city)
+    environment = AvoidanceVectorEnv(_ENVIRONMENTS, city=work.city_of(folder))
     environment.reset(seed=0)
     step = partial(environment.step, np.zeros((_ENVIRONMENTS, 3), np.float32))
     for _ in range(_UNTIL_SPREAD if setting == _WITH_RESETS else 0):
@@ -56,4 +51,4 @@ _OURS, *_ALSO = (
     Side("vector environment", "stepping:steps", setting)
     for setting in (f"{_ENVIRONMENTS} episodes", _AGENTS_ONLY, _WITH_RESETS)
 )
-ROW = Row("env-step", 3, "UAV-steps", _prepare, _OURS, VMAS, _fault, also=_ALSO)
+ROW = Row("env-step", 3, "UAV-steps", work.save_city, _OURS, VMAS, _fault, also=_ALSO)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-CITY_FILE = "city.txt"  # holds its name or path
+_CITY_FILE = "city.txt"  # holds its name or path
 MAP_FILE = "map.osm"
 
 FLEET = 5
@@ -22,6 +22,14 @@ def save(folder: Path, **arrays: Any) -> None:
 
 def load(folder: Path) -> dict[str, Any]:
     return dict(np.load(folder / "work.npz"))
+
+
+def save_city(folder: Path, city: str) -> None:
+    (folder / _CITY_FILE).write_text(city, encoding="utf-8")
+
+
+def city_of(folder: Path) -> str:
+    return (folder / _CITY_FILE).read_text(encoding="utf-8")
 
 
 def grid_length_m(work: dict[str, Any], cells: Iterable[Any], lap: int) -> float:

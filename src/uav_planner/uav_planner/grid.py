@@ -173,10 +173,8 @@ def _measure(grid: Grid, space: Space, x: int, y: int, first_node: int) -> None:
     bottom, top = over_ground(space, bottom), over_ground(space, top)
     is_inside = in_airspace(space, bottom, 0.0)
     for level in range(grid.shape[2]):
-        node, grid.clear_moves[unsigned(first_node + level)] = (
-            grid.nodes[unsigned(first_node + level)],
-            0,
-        )
+        grid.clear_moves[unsigned(first_node + level)] = 0
+        node = grid.nodes[unsigned(first_node + level)]
         node.room_m, node.search = grid.comfort_m if is_inside else 0.0, 0
     for prism in obstacles_near(space, bottom, top, grid.comfort_m):
         horizontal_m = footprint_distance_m(space, prism, bottom)
