@@ -10,7 +10,7 @@ from benchmarks.outside.judge import judged, tracks_of
 from benchmarks.outside.swarms import Swarm, rmader
 from support import DISTURBANCE, box, fly, mission_of, needs_ros, outcomes, uav, write_scenario
 from uav_core.vehicle.phases import Phase
-from uav_core.vehicle.records import Hold
+from uav_core.vehicle.records import NOBODY, Hold
 from uav_planner.coordination.roadmap import spread_m
 from uav_sim import api
 
@@ -158,3 +158,27 @@ def test_two_that_are_wedged_abreast_in_a_lane_are_parted_along_it(tmp_path, deg
 def test_a_dodge_does_not_head_for_a_neighbour_that_would_stop_it():
     """In the last task, two UAVs near one pad while an intruder crosses their approach."""
     assert (flown_world(1095, tasks=31).fleet.uavs["phase"] == Phase.ARRIVED).all()
+
+
+@pytest.mark.parametrize(("speed_mps", "earliest_s", "latest_s"), [(0, 3, 4), (3, 9, 13)])
+def test_a_uav_on_the_move_is_given_longer_before_it_is_grouped(
+    tmp_path, speed_mps, earliest_s, latest_s
+):
+    class Circling:
+        steps = 0
+
+        def act(self, batch):
+            self.steps += 1
+            turn = 0.13 * self.steps
+            wanted_mps = speed_mps * np.array([math.cos(turn), math.sin(turn), 0])
+            return wanted_mps - batch.velocity_mps
+
+    grouped_s = []
+
+    def watch(world):
+        if (world.fleet.uavs["group"] != NOBODY).any():
+            grouped_s.append(world.fleet.time_s)
+
+    mission = mission_of(tmp_path, [([0, 0, 50], [400, 0, 50])], world={"max_steps": 150})
+    fly(mission, Circling(), watch=watch)
+    assert earliest_s <= grouped_s[0] <= latest_s

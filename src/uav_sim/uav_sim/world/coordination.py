@@ -10,6 +10,7 @@ from uav_core.arrays import Floats, Ints, Record, Records
 from uav_core.fleet.model import Fleet
 from uav_core.mission.routes import Route
 from uav_core.numeric.kernels import kernel, unsigned
+from uav_core.numeric.vectors import norm, vec
 from uav_core.settings import Settings
 from uav_core.settings.flight import Ablation
 from uav_core.vehicle.columns import NEAR_STOP, notice_m
@@ -27,6 +28,8 @@ _STAYING_LINK = 10.0  # those that stay at their goals will not clear the way by
 _SAME_LANE = 1.5
 _MOST_DOUBLINGS = 6  # of a UAV's patience, if its stalls come one after another
 _FORGOTTEN_STALLS = 10.0  # after so many stall times without one, it is as patient as at first
+_MOVING = 0.1  # of the top speed
+_DODGING_PATIENCE = 3.0  # stall times; it may also be going round in circles
 
 
 class Coordination:
@@ -182,9 +185,14 @@ class Coordination:
 
 @kernel
 def _has_stalled(uav: Record, settings: Settings) -> bool:
-    return bool(
-        uav.stall_steps * settings.world.step_s > settings.tracker.stall_s * (1 << uav.stalls)
-    )
+    """Tell whether a UAV has been without headway for so long that it needs a group.
+
+    One that is still on the move is given longer. It is most likely dodging, and a group would
+    stop all those around it.
+    """
+    is_dodging = uav.group == NOBODY and norm(vec(uav.planned_mps)) > _MOVING * uav.max_speed_mps
+    patience = (1 << uav.stalls) * (_DODGING_PATIENCE if is_dodging else 1.0)
+    return bool(uav.stall_steps * settings.world.step_s > settings.tracker.stall_s * patience)
 
 
 @kernel
