@@ -22,7 +22,6 @@ ABLATIONS = {
 }
 PAPER_ABLATIONS = {
     "paper-random-discs": "marl.fixed_discs=false",
-    "paper-raw-observation": "marl.encoded=false",
     "paper-even-replay": "marl.priority=0",
 }
 TWO_HOURS = "paper-apf-maddpg-two-hours"

@@ -26,7 +26,7 @@ from uav_planner.planner import Planner
 from uav_planner.requests import first_routes
 from uav_residual_policy.policy import Policy
 from uav_sim.engine.direct import DirectEngine, advance_and_track
-from uav_sim.evaluation.runner import Evaluation
+from uav_sim.evaluation.runner import Chunk, Evaluation
 from uav_sim.evaluation.store import Variant, scores_in
 from uav_sim.suites.catalogue import SUITES
 from uav_sim.suites.choosing import suite_mission
@@ -172,10 +172,10 @@ def swarm_fault(ours: list[Any], theirs: list[Any]) -> str:
 def stress(folder: Path, setting: str) -> Run:
     """The whole suite, with the default controller. The first lap warms it, and so is short."""
     variants = [Variant(DEFAULT_CONTROLLER, shield) for shield in (False, True)]
-    mission, suites = (
-        _stress_mission(folder),
-        iter([[replace(c, episodes=1) for c in SUITES["stress"]]]),
-    )
+    mission, short = _stress_mission(folder), [replace(c, episodes=4) for c in SUITES["stress"]]
+    suites = iter([short])
+    # Workers are forked anew for each lap, so only this process can keep the kernels loaded.
+    Evaluation(mission, short, variants).fly_chunk(Chunk(short[0], range(short[0].episodes)))
 
     def run(lap: int) -> Lap:
         evaluation = Evaluation(mission, next(suites, SUITES["stress"]), variants)

@@ -13,9 +13,10 @@ import numpy as np
 
 from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.messages import topics
-from uav_core.messages.columns import LEFT_OUT, PLAN_OFFSETS, STAND_INS, columns_of
+from uav_core.messages.codec import column_views
+from uav_core.messages.columns import LEFT_OUT, PLAN_OFFSETS, STAND_INS
 from uav_core.messages.headers import TICK_BYTES, read_state_header
-from uav_core.messages.packing import aligned, column_spans
+from uav_core.messages.packing import aligned
 from uav_core.messages.topics import Topic
 from uav_core.mission.model import Mission
 from uav_core.settings import Settings
@@ -42,7 +43,7 @@ def recorded_in_full(mission: Mission) -> Mission:
 def brief_state(data: bytes, settings: Settings) -> bytes:
     """Return a /fleet/state message with its plan and its tracker's memory rounded."""
     place = read_state_header(data)[1]
-    columns = _split(topics.STATE, data, place)
+    columns = column_views(topics.STATE, data, place)
     for name, offset in PLAN_OFFSETS.items():
         planned, true = columns[name], columns[STAND_INS[name]]
         columns[offset] = _rounded((planned if len(planned) else true) - true, settings)
@@ -55,7 +56,9 @@ def brief_state(data: bytes, settings: Settings) -> bytes:
 
 def brief_command(data: bytes) -> bytes:
     """Return a /fleet/command message with no more of the tracker's than its reference action."""
-    return _joined(topics.COMMAND, data[:TICK_BYTES], _split(topics.COMMAND, data, TICK_BYTES))
+    return _joined(
+        topics.COMMAND, data[:TICK_BYTES], column_views(topics.COMMAND, data, TICK_BYTES)
+    )
 
 
 def coarse_stall_steps(steps: Ints) -> Ints:
@@ -77,16 +80,6 @@ def _power_of_two(at_most: float) -> float:
 def _rounded(values: Floats, settings: Settings) -> Singles:
     grid = _power_of_two(_GRID * settings.world.length_scale)
     return np.rint(values.astype(np.float32) / grid) * grid + 0.0  # which drops the sign of -0
-
-
-def _split(topic: Topic, data: bytes, place: int) -> dict[str, Records]:
-    """Return a flat view of each column of a message."""
-    columns = columns_of(topic.type)
-    starts, sizes = column_spans(data, place, columns.in_row).tolist()
-    return {
-        name: np.frombuffer(data, kind.base, size // kind.base.itemsize, start)
-        for (name, kind), start, size in zip(columns.kinds.items(), starts, sizes, strict=True)
-    }
 
 
 def _joined(topic: Topic, head: bytes, columns: Mapping[str, Records]) -> bytes:

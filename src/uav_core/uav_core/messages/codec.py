@@ -105,11 +105,23 @@ def decode_snapshot(topic: Topic, data: bytes) -> Snapshot:
     if count and topic.type in LEFT_OUT:
         sizes = column_spans(data, place, columns.in_row)[1]
         _check(len(sizes) > 0)
-        if not sizes[list(columns.kinds).index(LEFT_OUT[topic.type][0])]:
+        if not sizes[columns.indices[LEFT_OUT[topic.type][0]]]:
             columns = columns_of(topic.type, is_brief=True)
     rows = np.empty(count, columns.row_type)
     _check(unpack(data, place, columns.in_row, rows))
     return Snapshot(*head[:2], with_plan(rows), *head[2:])
+
+
+def column_views(topic: Topic, data: bytes, place: int, *names: str) -> dict[str, Records]:
+    """Return a flat view of these columns of a message, or of all. They begin at `place`."""
+    columns, views = columns_of(topic.type), {}
+    spans = column_spans(data, place, columns.in_row)
+    for name in names or columns.kinds:
+        kind, index = columns.kinds[name].base, columns.indices[name]
+        views[name] = np.frombuffer(
+            data, kind, spans.item(1, index) // kind.itemsize, spans.item(0, index)
+        )
+    return views
 
 
 def with_plan(rows: Records) -> Records:

@@ -39,6 +39,7 @@ class Columns(NamedTuple):
     """The fields of a message that have a value for each row."""
 
     kinds: Mapping[str, np.dtype[Any]]  # of all of them, in the message's order
+    indices: Mapping[str, int]  # their places in that order
     row_type: np.dtype[Any]  # of those that it fills
     in_row: Records  # their layout in `row_type`
     in_record: Records
@@ -57,4 +58,5 @@ def columns_of(type_name: str, is_brief: bool = False) -> Columns:
     is_sequence = declared["uav"][0].name == "SEQUENCE"
     item_sizes = {name: kind.base.itemsize for name, kind in kinds.items()}
     in_row, in_record = (layout_of(t, item_sizes, is_sequence, STAND_INS) for t in (row, record))
-    return Columns(kinds, row, in_row, in_record, is_sequence)
+    indices = {name: index for index, name in enumerate(kinds)}
+    return Columns(kinds, indices, row, in_row, in_record, is_sequence)

@@ -1,6 +1,6 @@
 """Every topic's name, type and history, in one place."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 # The world never runs further ahead of the recorder than this. Publishers keep twice as much,
 # so a subscriber that is found late still receives every step.
@@ -21,8 +21,7 @@ OPEN_SERVICE = "/open_zone"
 HEARTBEAT_S = 0.5
 
 
-@dataclass(frozen=True)
-class Topic:
+class Topic(NamedTuple):
     """A ROS topic's name, type and QoS. A latched one has transient-local durability."""
 
     name: str
@@ -33,7 +32,7 @@ class Topic:
 
     def of(self, ros_name: str) -> "Topic":
         """Return this topic in one UAV's namespace, as in /<id>/path."""
-        return replace(self, name=f"/{ros_name}/{self.name}")
+        return self._replace(name=f"/{ros_name}/{self.name}")
 
 
 _HISTORY = 2 * MAX_UNRECORDED_STEPS

@@ -12,6 +12,7 @@ from uav_sim.capacity.report import document, headline, row_of, row_words, write
 from uav_sim.capacity.search import Rate, search
 from uav_sim.capacity.trials import Study
 from uav_sim.commands.run import chosen_controller
+from uav_sim.commands.warm_up import compile_if_new
 from uav_sim.engine.direct import NEEDS_ROS
 from uav_sim.report.pages import PAGE_FILE
 from uav_sim.support.output import check_free, new_folder, write_settings
@@ -24,6 +25,7 @@ def main(options: Namespace) -> int:
     """Search, write the folder, and return 0 if some demand is carried, and 1 if none is."""
     check_free(options.out)
     study = _study(options)
+    compile_if_new()
     spec = study.mission.spec
     seeds = range(spec.episodes[0].seed, spec.episodes[0].seed + options.seeds)
 

@@ -1,6 +1,7 @@
 """Compile the kernels of a default flight on all cores, so that commands find them in the cache."""
 
 import gc
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -40,6 +41,8 @@ from uav_sim.world.monitor import find_conflicts
 from uav_sim.world.stepping import fly_episodes
 from uav_sim.world.world import World
 from uav_tracker.tracker import track
+
+_NICENESS = 10  # the set-up builds the workspace meanwhile, and that takes longer
 
 
 def _perception(mission: Mission) -> Perception:
@@ -115,5 +118,6 @@ def compile_if_new() -> None:
 
 
 if __name__ == "__main__":
+    os.nice(_NICENESS)
     collect_garbage_rarely()
     compile_stages()

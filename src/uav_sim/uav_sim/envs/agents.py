@@ -10,12 +10,14 @@ from numpy.typing import ArrayLike
 from uav_core.arrays import Floats, Ints, Records, Singles
 from uav_core.controller import Batch
 from uav_core.numeric.kernels import kernel
-from uav_core.numeric.vectors import Vec, store, vec
+from uav_core.numeric.vectors import Vec, clamp, store, vec
 from uav_core.vehicle.records import NEVER
 from uav_residual_policy.observation.body import heading_of, turned
 from uav_residual_policy.observation.layout import (
     OWN_INPUTS,
+    THREAT_WIDTH,
     FeatureSet,
+    Observations,
 )
 from uav_residual_policy.observation.observer import observe
 from uav_sim.envs.features import FEATURE_NAMES
@@ -80,10 +82,24 @@ def global_state(uavs: Records, bounds: tuple[Vec, Vec], observed: Singles) -> S
 def observations(batch: Batch) -> Singles:
     """Return a row for each UAV: the residual policy's own features, and then its threats."""
     seen = observe(batch.perception, FeatureSet(always=True, lateness=True))
-    flat = np.hstack(
-        [seen.own[:, :OWN_INPUTS], seen.threats.reshape(len(batch), WIDTH - OWN_INPUTS)]
-    )
-    return flat.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
+    flat = np.zeros((len(batch), WIDTH), np.float32)
+    _flatten(seen, flat)
+    return flat
+
+
+@kernel
+def _flatten(seen: Observations, flat: Singles) -> None:
+    for index, count in enumerate(seen.counts):
+        _copy_clipped(seen.own[index, :OWN_INPUTS], flat[index])
+        for place in range(count):
+            first = OWN_INPUTS + place * THREAT_WIDTH
+            _copy_clipped(seen.threats[index, place], flat[index, first:])
+
+
+@kernel
+def _copy_clipped(features: Singles, target: Singles) -> None:
+    for column in range(len(features)):
+        target[column] = clamp(features[column], -_LARGEST_FEATURE, _LARGEST_FEATURE)
 
 
 def wanted_actions(batch: Batch, residuals: ArrayLike) -> Floats:

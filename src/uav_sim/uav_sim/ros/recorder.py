@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from uav_core.bag.writer import BAG_FOLDER, FLUSH_S, BagWriter
 from uav_core.fleet.model import ANNOUNCING
 from uav_core.messages import topics
-from uav_core.messages.codec import decode_mission, decode_routes, decode_snapshot, merge_changes
+from uav_core.messages.codec import column_views, decode_mission, decode_routes, merge_changes
 from uav_core.messages.headers import StateHeader, Tick, read_state_header, read_tick, tick_header
 from uav_core.messages.topics import Topic
 from uav_core.mission.flights import Change
@@ -164,6 +164,7 @@ class RecorderNode(SuiteNode):
 
 
 def _revised_routes(data: bytes) -> list[RouteKey]:
-    state = decode_snapshot(topics.STATE, data)
-    revisions = zip(state.rows["uav"].tolist(), state.rows["route_revision"].tolist(), strict=True)
-    return [(state.episode, uav, revision) for uav, revision in revisions if revision]
+    state, place = read_state_header(data)
+    uavs, revisions = column_views(topics.STATE, data, place, "uav", "route_revision").values()
+    pairs = zip(uavs.tolist(), revisions.tolist(), strict=True)
+    return [(state.episode, uav, revision) for uav, revision in pairs if revision]
