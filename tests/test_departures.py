@@ -89,7 +89,7 @@ def test_it_costs_no_time_at_busy_pads():
 @pytest.mark.parametrize(
     ("controller", "most_time"),
     # With the default, landings without a plan are quicker, and those with one slower.
-    [(str(ROOT / "benchmarks/trainings/ddpg-calm.safetensors"), 1.05), ("ddpg", 1.15)],
+    [(str(ROOT / "benchmarks/trainings/ddpg-calm.safetensors"), 1.05), ("ddpg", 1.1)],
     ids=["ddpg-calm", "ddpg"],
 )
 def test_it_keeps_the_queue_for_one_pad_on_the_ground_and_the_pad_busy(

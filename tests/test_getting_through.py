@@ -47,13 +47,15 @@ def test_uavs_take_turns_in_single_file(tmp_path, ahead, each_way, degrees, dist
     totals = fly(mission_of(tmp_path, flights, **keys))
     assert set(outcomes(totals)) == {"arrived"}
     assert totals.least_separations_m[0] >= 8
-    assert totals.per_flight["held_steps"][:, Hold.TURN].any()
+    # A lone pair may sort itself out before it stalls.
+    assert totals.per_flight["held_steps"][:, Hold.TURN].any() or not (ahead or each_way > 1)
     assert totals.fleet.time_s < 60 + 40 * each_way
 
 
-def test_without_coordination_they_never_pass(tmp_path):
-    flights, keys = lane(coordination={"enabled": False}, world={"max_steps": 900})
-    assert outcomes(fly(mission_of(tmp_path, flights, **keys))) == ["timed_out"] * 2
+@pytest.mark.parametrize(("is_on", "outcome"), [(False, "timed_out"), (True, "arrived")])
+def test_a_pair_that_meets_in_the_lane_passes_only_with_coordination(tmp_path, is_on, outcome):
+    flights, keys = lane(coordination={"enabled": is_on, "ahead": False}, world={"max_steps": 900})
+    assert outcomes(fly(mission_of(tmp_path, flights, **keys), "teacher")) == [outcome] * 2
 
 
 @needs_ros

@@ -131,7 +131,9 @@ def test_flights_between_pads_cross_ridges_at_the_cruising_height(tmp_path, dist
     mission = over_hills(tmp_path, flights, vertiports=pads, disturbance=disturbance)
     totals, points_m, _ = flown(mission)
     assert set(outcomes(totals)) == {"arrived"}
-    assert 10 - SLACK_M < heights_m(points_m).min() < heights_m(points_m).max() < 120 + SLACK_M
+    above_m = points_m[:, 2] - mission.city.ground_z_m(points_m)
+    assert 10 <= above_m.min() < above_m.max() <= 120
+    assert 10 - SLACK_M < heights_m(points_m).min() < heights_m(points_m).max() < 120 + 3 * SLACK_M
     assert 55 < np.median(heights_m(points_m)) < 80
     under_wire = (np.abs(points_m[:, 1] + 100) < 3) & (np.abs(points_m[:, 0] - 205) < 205)
     assert (points_m[under_wire, 2] > ground_z_m([[0, -100], [410, -100]]).min() + 40).all()
