@@ -14,6 +14,7 @@ from uav_core.fleet.model import Fleet
 from uav_core.fleet.neighbours import find_neighbours
 from uav_core.mission.model import empty_mission
 from uav_core.numeric.vectors import as_vec
+from uav_core.plugins.weights import Weights
 from uav_core.settings import Settings
 from uav_core.vehicle.motion import claim
 from uav_core.vehicle.phases import Phase
@@ -121,16 +122,20 @@ def test_the_kept_planner_answers_as_a_new_one_in_any_thread_and_for_any_setting
     assert np.count_nonzero(lengths_m) > 5
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (7, 3), (44, 48), (131, 70)])
-def test_a_layer_sums_its_inputs_in_order_to_the_last_bit(shape):
+@pytest.mark.parametrize("rows", [0, 1, 6, 17])
+@pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (7, 3), (44, 48), (131, 70)])
+def test_a_layer_sums_its_inputs_in_order_to_the_last_bit(rows, inputs, outputs):
     rng = np.random.default_rng(0)
-    layer = rng.standard_normal((shape[0] + 1, shape[1]), np.float32)
-    inputs, expected = rng.standard_normal(shape[0], np.float32).clip(0), layer[-1].copy()
-    for value, weights in zip(inputs, layer, strict=False):
-        expected += value * weights
-    outputs = np.empty_like(expected)
-    inference.apply(layer, inputs, outputs, np.empty((inference.FIRST_CODE, 200), np.float32))
-    assert np.array_equal(outputs, expected)
+    weight, bias, given = (
+        rng.standard_normal(shape, np.float32)
+        for shape in ((outputs, inputs), outputs, (rows, inputs + 2))
+    )
+    expected = np.tile(bias, (rows, 1))
+    for source in range(inputs):
+        expected += given[:, source, None] * weight[:, source]
+    weights = Weights("actor", {"own.weight": weight, "own.bias": bias}, {})
+    layer = inference.dense_layer(weights, "own", inputs, outputs)
+    assert np.array_equal(inference.apply(layer, given)[:, :outputs], expected)
 
 
 def test_the_least_separation_of_a_large_fleet_is_that_of_all_pairs():

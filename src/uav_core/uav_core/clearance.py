@@ -211,15 +211,14 @@ def edge(space: Space, index: int) -> tuple[Vec, Vec]:
 def nearest_of_footprint(space: Space, prism: int, point: Vec) -> Vec:
     """Return the point of a prism's footprint, at z = 0, that is nearest to a point."""
     flat = level(point)
-    nearest, least, inside = flat, math.inf, False
+    nearest, least, inside = 0, math.inf, False
     for index in range(space.prisms[prism].first_edge, space.prisms[prism].end_edge):
         a, b = edge(space, index)
         inside ^= crosses_eastward_ray(flat, a, b)
-        on_edge = nearest_point(flat, a, b)
-        gap = sub(on_edge, flat)
-        if dot(gap, gap) < least:
-            nearest, least = on_edge, dot(gap, gap)
-    return flat if inside else nearest
+        gap = sub(nearest_point(flat, a, b), flat)
+        nearest += (index - nearest) * (dot(gap, gap) < least)  # a branch could not be predicted
+        least = min(least, dot(gap, gap))
+    return flat if inside else nearest_point(flat, *edge(space, nearest))
 
 
 @kernel

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_core.arrays import Singles
-from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
+from uav_core.arrays import Ints, Singles
+from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.plugins.weights import Weights
 from uav_core.support.errors import InputError
+from uav_learning.lanes import LANES, add_scaled_lanes, load_lanes, store_lanes
 
-# The rows of the scratch array: the head's outputs are in OUTPUT, and the codes from FIRST_CODE on.
-SPARE, OUTPUT, _SOURCES, FIRST_CODE = 2, 3, 4, 5
-_LINE = 16  # singles in a cache line
+_TOGETHER = 6  # rows, whose sums fill twelve of AVX2's sixteen registers
 _MISSING = np.empty(0, np.float32)
 
 
@@ -57,78 +56,90 @@ class Layers(NamedTuple):
         sizes = architecture.layer_sizes(*(weights.tensors.get(n, _MISSING).size for n in names))
         return cls(*(dense_layer(weights, name, *size) for name, size in sizes.items()))
 
-    def scratch(self, most_members: int) -> Singles:
-        """Return an array for `evaluate` to work in."""
-        width = max(max(layer.shape) for layer in self)
-        return _aligned((FIRST_CODE + most_members, width + -width % _LINE))
-
 
 def dense_layer(weights: Weights, name: str, inputs: int, outputs: int) -> Singles:
-    """Return a stored layer as (inputs + 1, outputs): a row for every input, then the biases."""
+    """Return a stored layer as (blocks, inputs + 1, LANES), each block with LANES of its outputs.
+
+    A block has a row for every input, and then the biases. Zeros fill up the last block.
+    """
     weight, bias = (weights.tensors.get(f"{name}.{part}", _MISSING) for part in ("weight", "bias"))
     if (weight.shape, bias.shape) != ((outputs, inputs), (outputs,)):
         raise InputError(f"{weights.source}: its layer '{name}' does not fit the actor")
-    layer = _aligned((inputs + 1, outputs))
-    layer[:-1], layer[-1] = weight.T, bias
+    rows = np.pad(np.vstack([weight.T, bias]), ((0, 0), (0, -outputs % LANES)))
+    spare = np.empty(rows.size + LANES, np.float32)
+    first = -(spare.ctypes.data // spare.itemsize) % LANES  # a load across two cache lines is slow
+    layer = spare[first : first - LANES].reshape(-1, inputs + 1, LANES)
+    layer[:] = rows.reshape(inputs + 1, -1, LANES).swapaxes(0, 1)
     return layer
 
 
-def _aligned(shape: tuple[int, int]) -> Singles:
-    """Return an empty array that begins a cache line, since a load across two is slow."""
-    spare = np.empty(shape[0] * shape[1] + _LINE, np.float32)
-    first = -(spare.ctypes.data // spare.itemsize) % _LINE
-    return spare[first : first - _LINE].reshape(shape)
+@kernel
+def input_count(layer: Singles) -> int:
+    """Return how many inputs a `dense_layer` has."""
+    return int(layer.shape[1] - 1)
 
 
-@outlined_kernel
-def apply(layer: Singles, inputs: Singles, outputs: Singles, scratch: Singles) -> None:
-    """Write a dense layer's outputs. Both arrays may be longer than the layer needs.
+@allocating_kernel
+def apply(layer: Singles, inputs: Singles) -> Singles:
+    """Return a dense layer's outputs for each row of inputs. Both may have columns to spare."""
+    outputs = np.empty((len(inputs), len(layer) * LANES), np.float32)
+    for first in range(0, len(inputs), _TOGETHER):
+        for block in range(len(layer)):
+            _apply_block(layer, block, inputs, first, outputs)
+    return outputs
 
-    About half of the inputs are zero. The others are listed without a branch, and added four at a
-    time, which spares most loads and stores of the outputs.
+
+@kernel
+def _apply_block(layer: Singles, block: int, inputs: Singles, first: int, outputs: Singles) -> None:
+    """Work out one block for several rows, whose sums then overlap and share each weight's load."""
+    last = len(inputs) - 1  # it stands in for any rows past it
+    a, b, c = first, min(first + 1, last), min(first + 2, last)
+    d, e, f = min(first + 3, last), min(first + 4, last), min(first + 5, last)
+    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = load_lanes(layer[block, -1])
+    for source in range(input_count(layer)):
+        weights = load_lanes(layer[block, source])
+        sum_a = add_scaled_lanes(sum_a, weights, inputs[a, source])
+        sum_b = add_scaled_lanes(sum_b, weights, inputs[b, source])
+        sum_c = add_scaled_lanes(sum_c, weights, inputs[c, source])
+        sum_d = add_scaled_lanes(sum_d, weights, inputs[d, source])
+        sum_e = add_scaled_lanes(sum_e, weights, inputs[e, source])
+        sum_f = add_scaled_lanes(sum_f, weights, inputs[f, source])
+    for row, sums in ((a, sum_a), (b, sum_b), (c, sum_c), (d, sum_d), (e, sum_e), (f, sum_f)):
+        store_lanes(outputs[row, block * LANES :], sums)
+
+
+@allocating_kernel
+def _rectified(values: Singles) -> Singles:
+    flat = values.reshape(-1)
+    for index in range(len(flat)):
+        flat[index] = max(flat[index], np.float32(0.0))
+    return values
+
+
+@kernel
+def _add_to(target: Singles, values: Singles) -> None:
+    for index in range(len(target)):
+        target[index] += values[index]
+
+
+@allocating_kernel
+def evaluate(
+    layers: Layers, own: Singles, members: Singles, starts: Ints
+) -> tuple[Singles, Singles]:
+    """Return the codes of all members, and the head's outputs for each UAV.
+
+    `own` has a row of features for each UAV, and `members[starts[k]:starts[k + 1]]` are UAV k's.
     """
-    sources, count = scratch[_SOURCES].view(np.uint32), 0
-    for source in range(len(layer) - 1):
-        sources[unsigned(count)] = source
-        count += inputs[source] != 0.0
-    for unit in range(layer.shape[1]):
-        outputs[unit] = layer[-1, unit]
-    for group in range(count // 4):
-        a, b = sources[4 * group], sources[4 * group + 1]
-        c, d = sources[4 * group + 2], sources[4 * group + 3]
-        in_a, in_b, in_c, in_d = inputs[a], inputs[b], inputs[c], inputs[d]
-        for unit in range(layer.shape[1]):
-            half = outputs[unit] + in_a * layer[a, unit] + in_b * layer[b, unit]
-            outputs[unit] = half + in_c * layer[c, unit] + in_d * layer[d, unit]
-    for source in sources[count // 4 * 4 : count]:
-        value = inputs[source]
-        for unit in range(layer.shape[1]):
-            outputs[unit] += value * layer[source, unit]
-
-
-@kernel
-def _apply_rectified(layer: Singles, inputs: Singles, outputs: Singles, scratch: Singles) -> None:
-    apply(layer, inputs, outputs, scratch)
-    for unit in range(layer.shape[1]):
-        outputs[unit] = max(outputs[unit], np.float32(0.0))
-
-
-@kernel
-def evaluate(layers: Layers, own: Singles, members: Singles, scratch: Singles) -> None:
-    """Run the network on one UAV's features and its (members, features), into `scratch`."""
-    joined, context, hidden = scratch[0], scratch[1], scratch[SPARE]
-    own_inputs, width = len(layers.context) - 1, layers.context.shape[1]
-    for unit in range(own_inputs + width):
-        joined[unit] = own[unit] if unit < own_inputs else 0.0
-    apply(layers.context, own, context, scratch)
-    for place in range(len(members)):
-        code = scratch[FIRST_CODE + place]
-        apply(layers.member_in, members[place], hidden, scratch)
-        for unit in range(width):
-            hidden[unit] = max(hidden[unit] + context[unit], np.float32(0.0))
-        _apply_rectified(layers.member_out, hidden, code, scratch)
-        for unit in range(width):
-            joined[unsigned(own_inputs + unit)] += code[unit]
-    _apply_rectified(layers.trunk_in, joined, context, scratch)
-    _apply_rectified(layers.trunk_out, context, hidden, scratch)
-    apply(layers.head, hidden, scratch[OUTPUT], scratch)
+    context, hidden = apply(layers.context, own), apply(layers.member_in, members)
+    for uav in range(len(own)):
+        for member in range(starts[uav], starts[uav + 1]):
+            _add_to(hidden[member], context[uav])
+    codes = _rectified(apply(layers.member_out, _rectified(hidden)))
+    own_inputs = input_count(layers.context)
+    joined = np.zeros((len(own), input_count(layers.trunk_in)), np.float32)
+    for uav in range(len(own)):
+        _add_to(joined[uav, :own_inputs], own[uav])
+        for member in range(starts[uav], starts[uav + 1]):
+            _add_to(joined[uav, own_inputs:], codes[member])
+    hidden = _rectified(apply(layers.trunk_out, _rectified(apply(layers.trunk_in, joined))))
+    return codes, apply(layers.head, hidden)

@@ -17,7 +17,7 @@ from uav_core.plugins.loader import shipped_weights
 from uav_core.plugins.weights import Weights, read_weights
 from uav_core.support.errors import InputError
 from uav_core.vehicle.columns import has_right_of_way, stays_at_goal
-from uav_learning.inference import OUTPUT, Architecture, Layers, evaluate
+from uav_learning.inference import Architecture, Layers, evaluate
 from uav_marl.barrier import filtered
 from uav_marl.sensing.observer import VERSION, Observations, observe, widths
 from uav_marl.sensing.poses import Senses, flat, length_unit_m, out_of_frame, triple
@@ -77,7 +77,7 @@ class MarlActor:
 
     def actions(self, seen: Observations) -> Singles:
         """Return the (n, axes) actions (APF eq. 3), in their UAVs' frames, and shorter than 1."""
-        return _forward(self._layers, seen, self._layers.scratch(len(seen.others)))
+        return _forward(self._layers, seen, architecture(self.senses).outputs)
 
 
 class FlatOr3d:
@@ -100,12 +100,10 @@ class FlatOr3d:
 
 
 @allocating_kernel
-def _forward(layers: Layers, seen: Observations, scratch: Singles) -> Singles:
-    axes = layers.head.shape[1]
+def _forward(layers: Layers, seen: Observations, axes: int) -> Singles:
     actions = np.empty((len(seen.own), axes), np.float32)
-    for index, own in enumerate(seen.own):
-        evaluate(layers, own, seen.others[seen.starts[index] : seen.starts[index + 1]], scratch)
-        drive = triple(scratch[OUTPUT]) if axes == 3 else flat(scratch[OUTPUT])
+    for index, head in enumerate(evaluate(layers, seen.own, seen.others, seen.starts)[1]):
+        drive = triple(head) if axes == 3 else flat(head)
         for axis in range(axes):
             actions[index, axis] = drive[axis] / math.sqrt(1.0 + dot(drive, drive))
     return actions

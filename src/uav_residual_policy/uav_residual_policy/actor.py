@@ -9,22 +9,12 @@ import numpy as np
 
 from uav_core.arrays import Floats, Ints, Record, Records, Singles
 from uav_core.controller import Batch, fused
-from uav_core.numeric.kernels import kernel
+from uav_core.numeric.kernels import allocating_kernel, kernel
 from uav_core.numeric.vectors import ZERO, Vec, add, add_scaled, between, store
 from uav_core.plugins.weights import Weights
-from uav_learning.inference import (
-    FIRST_CODE,
-    OUTPUT,
-    SPARE,
-    Architecture,
-    Layers,
-    apply,
-    dense_layer,
-    evaluate,
-)
+from uav_learning.inference import Architecture, Layers, apply, dense_layer, evaluate
 from uav_residual_policy.observation.body import turned
 from uav_residual_policy.observation.layout import (
-    MOST_THREATS,
     OWN,
     OWN_INPUTS,
     THREAT,
@@ -54,8 +44,7 @@ class Actor:
         self.features = FeatureSet(**{n: about[n] for n in FeatureSet._fields if n in about})
         self._bound = about.get("bound", math.inf)  # of the residual, in its training
         self._layers = Layers.of(weights, ARCHITECTURE)
-        self._pushes = dense_layer(weights, "pushes", len(self._layers.member_out[0]), 2)
-        self._scratch = self._layers.scratch(MOST_THREATS)
+        self._pushes = dense_layer(weights, "pushes", self._layers.member_out.shape[1] - 1, 2)
 
     def act(self, batch: Batch) -> Floats:
         """Return the (n, 3) wanted actions: the reference, corrected where the policy acts."""
@@ -71,9 +60,7 @@ class Actor:
     def actions(self, seen: Observations) -> Floats:
         """Return the (m, 3) actions in the map frame, before the residual's bound."""
         actions, own = np.empty((len(seen.own), 3)), seen.own.view(OWN).reshape(-1)
-        _forward(
-            self._layers, self._pushes, seen, own, self.features.always, self._scratch, actions
-        )
+        _forward(self._layers, self._pushes, seen, own, self.features.always, actions)
         return actions
 
 
@@ -108,21 +95,35 @@ def _fused_action(own: Record, push: Vec, head: Singles, replaces_tracker: bool)
     return between(turned(_triple(own.reference_action, 0), heading), proposal, share)
 
 
-@kernel
+@allocating_kernel
+def _listed_threats(seen: Observations) -> tuple[Singles, Ints]:
+    """Return all UAVs' threats in one list, and where each UAV's begin."""
+    starts = np.zeros(len(seen.counts) + 1, np.int64)
+    for index, count in enumerate(seen.counts):
+        starts[index + 1] = starts[index] + count
+    threats = np.empty((starts[-1], THREAT_WIDTH), np.float32)
+    for index, count in enumerate(seen.counts):
+        for place in range(count):
+            for feature in range(THREAT_WIDTH):
+                threats[starts[index] + place, feature] = seen.threats[index, place, feature]
+    return threats, starts
+
+
+@allocating_kernel
 def _forward(
     layers: Layers,
     pushes: Singles,
     seen: Observations,
     named: Records,
     replaces_tracker: bool,
-    scratch: Singles,
     actions: Floats,
 ) -> None:
+    threats, starts = _listed_threats(seen)
+    codes, heads = evaluate(layers, seen.own, threats, starts)
+    sizes = apply(pushes, codes)
     for index in range(len(named)):
-        threats, push = seen.threats[index, : seen.counts[index]], ZERO
-        evaluate(layers, seen.own[index], threats, scratch)
-        for place in range(len(threats)):
-            apply(pushes, scratch[FIRST_CODE + place], scratch[SPARE], scratch)
-            push = add_scaled(push, _triple(threats[place], _MISS), -np.float64(scratch[SPARE, 0]))
-            push = add_scaled(push, _triple(threats[place], _CLAIM), -np.float64(scratch[SPARE, 1]))
-        store(actions[index], _fused_action(named[index], push, scratch[OUTPUT], replaces_tracker))
+        push = ZERO
+        for place in range(starts[index], starts[index + 1]):
+            push = add_scaled(push, _triple(threats[place], _MISS), -np.float64(sizes[place, 0]))
+            push = add_scaled(push, _triple(threats[place], _CLAIM), -np.float64(sizes[place, 1]))
+        store(actions[index], _fused_action(named[index], push, heads[index], replaces_tracker))

@@ -17,13 +17,15 @@ from uav_core.airspace.height_map import (
     height_range_m,
 )
 from uav_core.arrays import Floats, Ints, Record, Records
+from uav_core.numeric.geometry import boxes_overlap
 from uav_core.numeric.hashing import bucket_of
 from uav_core.numeric.kernels import kernel, unsigned
-from uav_core.numeric.vectors import Vec, dot, scale, sub
+from uav_core.numeric.vectors import Vec, add, dot, highest, lowest, scale, sub, vec
 
 CELL_M = 40.0  # of the index: about a building wide. Many small obstacles get smaller cells
 _CROWDED = 8  # obstacles in a cell
 _SPARE_ENTRIES = 200_000
+_LAST_STEP = 2**62
 
 
 class ObstacleKind(IntEnum):
@@ -73,7 +75,17 @@ PRISM = np.dtype(
     ],
     align=True,
 )
-_ENTRY = np.dtype([("cell_x", "i4"), ("cell_y", "i4"), ("prism", "i4"), ("top_m", "f4")])
+_ENTRY = np.dtype(
+    [
+        ("cell_x", "i4"),
+        ("cell_y", "i4"),
+        ("prism", "i4"),
+        ("top_m", "f4"),
+        ("is_westmost", "?"),  # of the cells that the prism covers
+        ("is_southmost", "?"),
+    ],
+    align=True,
+)
 
 
 class Space(NamedTuple):
@@ -130,7 +142,7 @@ def build_space(
     )
     order = np.argsort(buckets, kind="stable")
     starts = np.searchsorted(buckets[order], np.arange(bucket_count + 1))
-    found = np.zeros(len(prisms), int)
+    found = np.zeros(len(prisms) + 1, int)
     return Space(low_m, high_m, ground, prisms, edges_m, starts, entries[order], found, cell_m)
 
 
@@ -217,45 +229,50 @@ def _entries(boxes_m: Floats, area_m: Floats, cell_m: float) -> Records:
     prism = np.repeat(np.arange(len(boxes_m)), counts)
     within = np.arange(len(prism)) - (np.cumsum(counts) - counts)[prism]
     entries = np.zeros(len(prism), _ENTRY)
-    entries["cell_x"] = first[prism, 0] + within // sizes[prism, 1]
-    entries["cell_y"] = first[prism, 1] + within % sizes[prism, 1]
+    east, north = np.divmod(within, sizes[prism, 1])
+    entries["cell_x"], entries["is_westmost"] = first[prism, 0] + east, east == 0
+    entries["cell_y"], entries["is_southmost"] = first[prism, 1] + north, north == 0
     entries["prism"] = prism
     return entries
+
+
+# These loops write a prism first and count it after, since a branch could not be predicted.
 
 
 @kernel
 def find_prisms(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
     """Put the prisms whose boxes lie near the box of a and b in `space.found`, and count them."""
-    west, east = min(a[0], b[0]) - margin_m, max(a[0], b[0]) + margin_m
-    south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
-    bottom, top = min(a[2], b[2]) - margin_m, max(a[2], b[2]) + margin_m
-    first_x, first_y = _cell(space, west, 0), _cell(space, south, 1)
+    margins_m = (margin_m, margin_m, margin_m)
+    low, high, count = sub(lowest(a, b), margins_m), add(highest(a, b), margins_m), 0
+    blind_from_step = space.blind_from_step or _LAST_STEP
+    for index in range(_find_in_cells(space, low, high)):
+        prism = space.found[unsigned(count)] = space.found[unsigned(index)]
+        box = space.prisms[unsigned(prism)]
+        is_near = boxes_overlap(low, high, vec(box.low_m), vec(box.high_m))
+        count += is_near & (box.since_step < blind_from_step)
+    return count
+
+
+@kernel
+def _find_in_cells(space: Space, low: Vec, high: Vec) -> int:
+    """List the prisms that reach up to a box in any of its cells, each once, and count them."""
+    west, east = _cell(space, low[0], 0), _cell(space, high[0], 0)
+    south, north = _cell(space, low[1], 1), _cell(space, high[1], 1)
     count, starts = 0, space.bucket_starts
-    for cell_x in range(first_x, _cell(space, east, 0) + 1):
-        for cell_y in range(first_y, _cell(space, north, 1) + 1):
-            bucket = unsigned(bucket_of(cell_x, cell_y, len(starts) - 1))
-            for index in range(starts[bucket], starts[bucket + unsigned(1)]):
+    for cell_x in range(west, east + 1):
+        first_y = south
+        while first_y <= north:  # cells in a row have buckets in a row, up to the table's end
+            bucket = bucket_of(cell_x, first_y, len(starts) - 1)
+            cells = min(north + 1 - first_y, len(starts) - 1 - bucket)
+            for index in range(starts[unsigned(bucket)], starts[unsigned(bucket + cells)]):
                 entry = space.entries[unsigned(index)]
-                if entry.top_m < bottom:  # as most are for a cruising flight
-                    continue
-                box = space.prisms[unsigned(entry.prism)]
-                low, high = box.low_m, box.high_m
-                # One branch rather than six, since none of them can be predicted.
-                is_beside = (
-                    (high[0] < west) | (low[0] > east) | (high[1] < south) | (low[1] > north)
-                )
-                if is_beside | (high[2] < bottom) | (low[2] > top):
-                    continue
-                if entry.cell_x != cell_x or entry.cell_y != cell_y:
-                    continue
-                if 0 < space.blind_from_step <= box.since_step:
-                    continue
-                # A prism that covers several of these cells counts in the first only.
-                if (cell_x == first_x or low[0] / space.cell_m >= cell_x) and (
-                    cell_y == first_y or low[1] / space.cell_m >= cell_y
-                ):
-                    space.found[count] = entry.prism
-                    count += 1
+                is_here = (entry.cell_x == cell_x) & (first_y <= entry.cell_y)
+                is_here &= (entry.cell_y < first_y + cells) & (entry.top_m >= low[2])
+                is_first = entry.is_westmost | (cell_x == west)
+                is_first &= entry.is_southmost | (entry.cell_y == south)
+                space.found[unsigned(count)] = entry.prism
+                count += is_here & is_first
+            first_y += cells
     return count
 
 

@@ -45,7 +45,7 @@ class _Index(NamedTuple):
     """One episode's seekers by bucket. Three cells from south to north are buckets in a row."""
 
     entries: Records
-    starts: Ints  # of each bucket; the last two repeat the first two, one lap of `entries` on
+    starts: Ints  # of each bucket; the first two buckets are repeated after the last
 
 
 @allocating_kernel
@@ -94,12 +94,13 @@ def _is_within(gap_m: Vec, range_m: float) -> bool:
 @allocating_kernel
 def _hashed_neighbours(uavs: Records, seekers: Ints, others: Ints, range_m: float) -> Neighbours:
     most_buckets = bucket_count(len(seekers) + _FEWEST)
-    index = _Index(np.empty(len(seekers), _ENTRY), np.empty(most_buckets + 3, np.int64))
+    index = _Index(np.empty(2 * len(seekers), _ENTRY), np.empty(most_buckets + 3, np.int64))
     found, ends = np.empty(64 * len(others) + 1, np.uint32), np.empty(len(others), np.int64)
-    count = _find_seekers(uavs, seekers, others, range_m, index, found, ends)
-    if count >= len(found):
-        found = np.empty(count + 1, np.uint32)
-        _find_seekers(uavs, seekers, others, range_m, index, found, ends)
+    while True:
+        count = _find_seekers(uavs, seekers, others, range_m, index, found, ends)
+        if count >= 0:
+            break
+        found = np.empty(4 * len(found), np.uint32)
     starts, rows = np.zeros(len(seekers) + 2, np.int64), np.empty(count, np.int64)
     _sort_by_seeker(found[:count], others, ends, starts, rows)
     return Neighbours(starts[:-1], rows)
@@ -130,7 +131,7 @@ def _find_seekers(
     found: Records,
     ends: Ints,
 ) -> int:
-    """List, while there is room, the seekers near each of the others. Return how many there are."""
+    """List the seekers near each of the others. Return how many there are, or -1 if too many."""
     count = first = end = buckets = 0
     episode = -1
     for other, row in enumerate(others):
@@ -139,13 +140,17 @@ def _find_seekers(
             episode = uav.episode
             first, end = _episode_span(uavs, seekers, end, episode)
             buckets = _fill_index(uavs, seekers, first, end, range_m, index)
+        position, (cell_x, cell_y) = vec(uav.position_m), _cell(uav, range_m)
         for side in range(-1, 2):
-            bucket = _bucket(uav, range_m, side, -1, buckets)
-            for place in range(index.starts[unsigned(bucket)], index.starts[unsigned(bucket + 3)]):
-                entry = index.entries[unsigned(place - (end - first) * (place >= end - first))]
-                gap = sub(vec(uav.position_m), vec(entry.position_m))
-                found[unsigned(min(count, len(found) - 1))] = entry.seeker
-                count += (entry.row != row) & _is_within(gap, range_m)
+            bucket = _bucket(cell_x + side, cell_y - 1, buckets)
+            begin, stop = index.starts[unsigned(bucket)], index.starts[unsigned(bucket + 3)]
+            if count + stop - begin > len(found):
+                return -1
+            for place in range(begin, stop):
+                entry = index.entries[unsigned(place)]
+                is_near = _is_within(sub(position, vec(entry.position_m)), range_m)
+                found[unsigned(count)] = entry.seeker
+                count += (entry.row != row) & is_near
         ends[other] = count
     return count
 
@@ -169,13 +174,15 @@ def _fill_index(
     for bucket in range(buckets + 1):
         starts[bucket] = 0
     for seeker in range(first, end):
-        starts[_bucket(uavs[seekers[seeker]], range_m, 0, 0, buckets)] += 1
+        starts[_own_bucket(uavs[seekers[seeker]], range_m, buckets)] += 1
     for bucket in range(buckets):
         starts[bucket + 1] += starts[bucket]
     for seeker in range(first, end):
-        bucket = _bucket(uavs[seekers[seeker]], range_m, 0, 0, buckets)
+        bucket = _own_bucket(uavs[seekers[seeker]], range_m, buckets)
         starts[bucket] -= 1
         _enter(uavs, seekers, seeker, index.entries[starts[bucket]])
+    for place in range(starts[2]):
+        index.entries[end - first + place] = index.entries[place]
     starts[buckets + 1], starts[buckets + 2] = starts[1] + end - first, starts[2] + end - first
     return buckets
 
@@ -187,12 +194,19 @@ def _enter(uavs: Records, seekers: Ints, seeker: int, entry: Record) -> None:
 
 
 @kernel
-def _bucket(uav: Record, range_m: float, east: int, north: int, buckets: int) -> int:
-    """Hash the cell so many to the east and north of a UAV's own."""
-    cell_x = math.floor(uav.position_m[0] / range_m)
-    cell_y = math.floor(uav.position_m[1] / range_m)
-    stride = int(_STRIDE * buckets) | 1
-    return ((cell_x + east) * stride + cell_y + north) & (buckets - 1)
+def _cell(uav: Record, range_m: float) -> tuple[int, int]:
+    return math.floor(uav.position_m[0] / range_m), math.floor(uav.position_m[1] / range_m)
+
+
+@kernel
+def _bucket(cell_x: int, cell_y: int, buckets: int) -> int:
+    return (cell_x * (int(_STRIDE * buckets) | 1) + cell_y) & (buckets - 1)
+
+
+@kernel
+def _own_bucket(uav: Record, range_m: float, buckets: int) -> int:
+    cell_x, cell_y = _cell(uav, range_m)
+    return _bucket(cell_x, cell_y, buckets)
 
 
 @kernel

@@ -56,6 +56,14 @@ def boxes_are_within(a: Vec, b: Vec, c: Vec, d: Vec, margin: float) -> bool:
 
 
 @kernel
+def boxes_overlap(low: Vec, high: Vec, other_low: Vec, other_high: Vec) -> bool:
+    """Tell whether two boxes, given by their corners, overlap or touch. It has no branch."""
+    is_before = (other_high[0] < low[0]) | (other_high[1] < low[1]) | (other_high[2] < low[2])
+    is_past = (other_low[0] > high[0]) | (other_low[1] > high[1]) | (other_low[2] > high[2])
+    return not is_before | is_past
+
+
+@kernel
 def _side(a: Vec, b: Vec, point: Vec) -> float:
     return (b[0] - a[0]) * (point[1] - a[1]) - (b[1] - a[1]) * (point[0] - a[0])
 

@@ -79,6 +79,18 @@ def distance(a: Vec, b: Vec) -> float:
 
 
 @kernel
+def lowest(a: Vec, b: Vec) -> Vec:
+    """Return the lesser of two vectors on each axis: the low corner of the box around them."""
+    return (min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2]))
+
+
+@kernel
+def highest(a: Vec, b: Vec) -> Vec:
+    """Return the greater of two vectors on each axis: the high corner of the box around them."""
+    return (max(a[0], b[0]), max(a[1], b[1]), max(a[2], b[2]))
+
+
+@kernel
 def level(a: Vec) -> Vec:
     """Return the horizontal part."""
     return (a[0], a[1], 0.0)

@@ -7,10 +7,9 @@ import math
 
 from uav_core.numeric.geometry import closest_time
 from uav_core.numeric.kernels import kernel, outlined_kernel
-from uav_core.numeric.vectors import Vec, add_scaled, at_most, clamp, level, norm
+from uav_core.numeric.vectors import Vec, add_scaled, at_most, clamp, dot, level, norm
 from uav_core.settings import Settings
 
-_SEARCH_STEPS = 40
 _LAYERED_RATIO = 0.5
 
 
@@ -65,15 +64,21 @@ def least_separation_m(gap_m: Vec, change_m: Vec, settings: Settings) -> float:
 
 @outlined_kernel
 def _least_in_cylinder_m(gap_m: Vec, change_m: Vec, settings: Settings) -> float:
-    low, high = 0.0, 1.0  # the separation is convex along the line, so thirds can be cut off
-    for _ in range(_SEARCH_STEPS):
-        first, second = (2.0 * low + high) / 3.0, (low + 2.0 * high) / 3.0
-        first_m = separation_m(add_scaled(gap_m, change_m, first), settings)
-        if first_m < separation_m(add_scaled(gap_m, change_m, second), settings):
-            high = second
-        else:
-            low = first
-    return separation_m(add_scaled(gap_m, change_m, (low + high) / 2.0), settings)
+    """The separation is the greater of a level and an upright part, and both are convex.
+
+    So it is least where one of them is least, or where the two are equal.
+    """
+    gap, change, ratio = level(gap_m), level(change_m), height_ratio(settings)
+    above, rise = (0.0, 0.0, gap_m[2] / ratio), (0.0, 0.0, change_m[2] / ratio)
+    # They are equal where a t² + 2 b t + c = 0. This form of the roots holds for a small a too.
+    a, b = dot(change, change) - dot(rise, rise), dot(gap, change) - dot(above, rise)
+    c = dot(gap, gap) - dot(above, above)
+    q = -b - math.copysign(math.sqrt(max(b * b - a * c, 0.0)), b)
+    least_m = math.inf
+    for share in (closest_time(gap, change, 1.0), closest_time(above, rise, 1.0), q / a, c / q):
+        if 0.0 <= share <= 1.0:
+            least_m = min(least_m, separation_m(add_scaled(gap_m, change_m, share), settings))
+    return least_m
 
 
 @kernel

@@ -12,9 +12,9 @@ from uav_core.arrays import Floats, Ints, Records
 from uav_core.clearance import ROUNDING_M
 from uav_core.fleet.neighbours import Neighbours, closest_approach, neighbours_of
 from uav_core.fleet.scene import Scene
-from uav_core.numeric.geometry import boxes_are_within
+from uav_core.numeric.geometry import boxes_are_within, boxes_overlap
 from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel, unsigned
-from uav_core.numeric.vectors import Vec, add, add_scaled, dot, scale, sub, vec
+from uav_core.numeric.vectors import Vec, add, add_scaled, dot, highest, lowest, scale, sub, vec
 from uav_core.vehicle.motion import past_claim
 from uav_residual_policy.observation.body import unit_time_s
 from uav_residual_policy.observation.threats import HORIZON, Caution
@@ -57,22 +57,12 @@ def _fill_suspects(
 
 
 @kernel
-def _lowest(a: Vec, b: Vec) -> Vec:
-    return (min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2]))
-
-
-@kernel
-def _highest(a: Vec, b: Vec) -> Vec:
-    return (max(a[0], b[0]), max(a[1], b[1]), max(a[2], b[2]))
-
-
-@kernel
 def _sweep(uavs: Records, row: int, sweeps: _Sweeps) -> tuple[Vec, Vec]:
     box_m = sweeps.boxes_m[row]
     if not sweeps.is_made[row]:
         a, b = vec(uavs[row].position_m), past_claim(uavs[row], sweeps.ahead_s)
-        box_m[0], box_m[1], box_m[2] = _lowest(a, b)
-        box_m[3], box_m[4], box_m[5] = _highest(a, b)
+        box_m[0], box_m[1], box_m[2] = lowest(a, b)
+        box_m[3], box_m[4], box_m[5] = highest(a, b)
         sweeps.is_made[row] = True
     return (box_m[0], box_m[1], box_m[2]), (box_m[3], box_m[4], box_m[5])
 
@@ -86,12 +76,10 @@ def _keep_crossing(
     position, course_mps = vec(scene.uavs[row].position_m), vec(scene.commands[row].course_mps)
     low, high = _sweep(scene.uavs, unsigned(row), sweeps)
     end, margin_m = add_scaled(position, course_mps, sweeps.ahead_s), (limit_m, limit_m, limit_m)
-    low, high = sub(_lowest(low, end), margin_m), add(_highest(high, end), margin_m)
+    low, high = sub(lowest(low, end), margin_m), add(highest(high, end), margin_m)
     for other in others:
-        least, most = _sweep(scene.uavs, unsigned(other), sweeps)
-        is_not_past = (least[0] < high[0]) & (least[1] < high[1]) & (least[2] < high[2])
         kept[unsigned(count)] = other
-        count += is_not_past & (most[0] > low[0]) & (most[1] > low[1]) & (most[2] > low[2])
+        count += boxes_overlap(low, high, *_sweep(scene.uavs, unsigned(other), sweeps))
     return count
 
 

@@ -134,7 +134,7 @@ def _pair_conflict(uav: Record, other: Record, settings: Settings) -> tuple[int,
     if least_m < separation.collision_m:
         return ConflictKind.COLLISION.value, least_m, 0.0
     if separation.vertical_m:
-        # The search along the step is slow, and most pairs are too far apart to need it.
+        # Most pairs are too far apart to need their exact separation along the step.
         drift_mps = sub(vec(other.velocity_mps), vec(uav.velocity_mps))
         least_m = separation_m(offset_m(uav, other), settings) - ROUNDING_M
         least_m -= separation_m(drift_mps, settings) * settings.world.step_s
