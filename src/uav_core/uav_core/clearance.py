@@ -21,7 +21,18 @@ from uav_core.numeric.geometry import (
     nearest_point,
 )
 from uav_core.numeric.kernels import inlined_kernel, kernel, outlined_kernel, unsigned
-from uav_core.numeric.vectors import Vec, add_scaled, between, clamp, distance, dot, level, sub
+from uav_core.numeric.vectors import (
+    Vec,
+    add_scaled,
+    between,
+    clamp,
+    distance,
+    dot,
+    highest,
+    level,
+    lowest,
+    sub,
+)
 
 ROUNDING_M = 1e-6  # standing on a roof, or flying along the floor, breaks nothing
 NOTHING = -1
@@ -132,6 +143,13 @@ def in_airspace(space: Space, point: Vec, tolerance_m: float) -> bool:
             return False
     floor_m, ceiling_m = floor_at_m(space, point), ceiling_at_m(space, point)
     return floor_m - tolerance_m <= point[2] <= ceiling_m + tolerance_m
+
+
+@kernel
+def moved_inside(space: Space, point: Vec) -> Vec:
+    """Return a point, moved inside the sides and then between the floor and the ceiling."""
+    x, y, _ = inside = lowest(highest(point, space.low_m), space.high_m)
+    return (x, y, clamp(point[2], floor_at_m(space, inside), ceiling_at_m(space, inside)))
 
 
 @kernel

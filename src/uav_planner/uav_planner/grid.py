@@ -30,7 +30,7 @@ NO_COLUMN = -1
 _FIRST_TILES = 256
 
 NODE = np.dtype(
-    [("cost", "f8"), ("room_m", "f4"), ("search", "u2"), ("move", "u1"), ("is_closed", "?")],
+    [("cost", "f8"), ("room_m", "f4"), ("search", "u2"), ("move", "u2")],
     align=True,
 )
 _COLUMN = np.dtype(
@@ -173,9 +173,10 @@ def _measure(grid: Grid, space: Space, x: int, y: int, first_node: int) -> None:
     bottom, top = over_ground(space, bottom), over_ground(space, top)
     is_inside = in_airspace(space, bottom, 0.0)
     for level in range(grid.shape[2]):
-        grid.clear_moves[unsigned(first_node + level)] = 0
         node = grid.nodes[unsigned(first_node + level)]
-        node.room_m, node.search = grid.comfort_m if is_inside else 0.0, 0
+        node.room_m, node.search, node.move = grid.comfort_m if is_inside else 0.0, 0, 0
+    for level in range(grid.shape[2]):
+        grid.clear_moves[unsigned(first_node + level)] = 0
     for prism in obstacles_near(space, bottom, top, grid.comfort_m):
         horizontal_m = footprint_distance_m(space, prism, bottom)
         span_m = height_span_m(space, prism, bottom)

@@ -15,8 +15,9 @@ from uav_core.arrays import Floats
 from uav_core.clearance import is_clear_over_ground, kept_margin_m, over_ground, with_height
 from uav_core.mission.model import Mission
 from uav_core.mission.places import LEAVING_THE_MAP, lifted
-from uav_core.mission.routes import Code, Route
-from uav_core.numeric.vectors import Vec
+from uav_core.mission.routes import Code, Route, path_length_m
+from uav_core.numeric.kernels import allocating_kernel
+from uav_core.numeric.vectors import Vec, store, vec
 from uav_planner.floor_plans import FloorPlans
 from uav_planner.grids import Grids
 from uav_planner.search import SearchResult
@@ -213,12 +214,20 @@ class Pathfinder:
 
 def without_repeats(points_m: Floats) -> Floats:
     """Drop consecutive duplicates from (n, 3) points, but keep at least the two ends."""
-    is_new = np.ones(len(points_m), bool)
-    is_new[1:] = (points_m[1:] != points_m[:-1]).any(axis=1)
-    return points_m[is_new] if np.count_nonzero(is_new) > 1 else points_m[[0, -1]]
+    return _without_repeats(np.ascontiguousarray(points_m, float))
+
+
+@allocating_kernel
+def _without_repeats(points_m: Floats) -> Floats:
+    kept_m, count = np.empty((len(points_m) + 1, 3)), 0
+    for index in range(len(points_m)):
+        store(kept_m[count], vec(points_m[index]))
+        count += index == 0 or vec(points_m[index]) != vec(points_m[index - 1])
+    store(kept_m[count], vec(points_m[-1]))
+    return kept_m[: max(count, 2)]
 
 
 def route_through(points_m: Floats) -> Route:
     """Return the successful route through (n, 3) waypoints."""
-    length_m = Route(Code.OK, "", points_m).length_m
+    length_m = path_length_m(np.ascontiguousarray(points_m, float))
     return Route(Code.OK, f"Found a path of {length_m:.0f} m.", points_m)

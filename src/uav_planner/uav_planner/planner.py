@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_core.arrays import Floats
+from uav_core.arrays import Floats, Record
 from uav_core.clearance import with_height, with_own_scratch
 from uav_core.mission.clearings import with_clearings
 from uav_core.mission.flights import Flight, Place, Zone
@@ -43,12 +43,16 @@ class RouteRequest(NamedTuple):
 
     @classmethod
     def of(cls, mission: Mission, flight: Flight) -> "RouteRequest":
-        """Ask for a flight's first route. One with a take-off or landing column cruises."""
-        start, goal = flight.start, flight.goal
-        speed_mps = flight.max_speed_mps * bool(start.column_m or goal.column_m)
-        return cls(
-            start.top_m, goal.top_m, speed_mps, weakest_accel_mps2(mission.limits_of(flight))
+        """Ask for a flight's first route."""
+        return cls.between(
+            flight.start, flight.goal, flight.max_speed_mps, mission.limits_of(flight)
         )
+
+    @classmethod
+    def between(cls, start: Place, goal: Place, speed_mps: float, limits: Record) -> "RouteRequest":
+        """Ask for a route between two places. One with a take-off or landing column cruises."""
+        cruise_mps = speed_mps * bool(start.column_m or goal.column_m)
+        return cls(start.top_m, goal.top_m, cruise_mps, weakest_accel_mps2(limits))
 
 
 class Planner:
@@ -103,10 +107,11 @@ class Planner:
             except PlaceError as error:
                 code = Code.OUTSIDE_AIRSPACE if isinstance(error, OutsideError) else blocked
                 return Route(code, f"The {name} {error}.")
-        speed_mps = self._mission.settings.vehicle.max_speed_mps
-        flight = Flight(id="", start=places[0], goal=places[1], max_speed_mps=speed_mps)
-        route = self.route(*RouteRequest.of(self._mission, flight))
-        return route_through(route.with_columns(*places)) if route.code == Code.OK else route
+        (start, goal), mission = places, self._mission
+        speed_mps = mission.settings.vehicle.max_speed_mps
+        route = self.route(*RouteRequest.between(start, goal, speed_mps, mission.limits))
+        has_columns = route.code == Code.OK and (start.column_m or goal.column_m)
+        return route_through(route.with_columns(start, goal)) if has_columns else route
 
     def route(
         self, start_m: Vec, goal_m: Vec, cruise_mps: float = 0.0, accel_mps2: float = 0.0

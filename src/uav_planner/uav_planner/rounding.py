@@ -8,6 +8,7 @@ import numpy as np
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats
 from uav_core.clearance import ROUNDING_M, heights_along_m, in_airspace, is_clear, room_m
+from uav_core.mission.routes import path_length_m
 from uav_core.numeric.geometry import closest_points
 from uav_core.numeric.kernels import allocating_kernel, kernel, outlined_kernel
 from uav_core.numeric.vectors import (
@@ -64,11 +65,11 @@ def rounded(space: Space, points_m: Floats, margins_m: Floats, turning: Turning)
         own[_LOW], own[_HIGH] = min(before_m[0], after_m[0]), max(before_m[1], after_m[1])
     wide = corners.copy()
     wide = wide[: _merge(space, wide, turning)]
-    spare_m = _SWINGS * _length_m(points_m)
+    spare_m = _SWINGS * path_length_m(points_m)
     for index in range(1, len(wide) - 1):
         spare_m -= _swing_wide(space, wide, index, turning, spare_m)
     route_m = _with_arcs(space, wide, turning)
-    if _length_m(route_m) > _LONGEST * _length_m(points_m):
+    if path_length_m(route_m) > _LONGEST * path_length_m(points_m):
         return _with_arcs(space, corners, turning)
     return route_m
 
@@ -79,14 +80,6 @@ def _first_kept_m(margins_m: Floats, clearance_m: float) -> float:
         if margin_m <= clearance_m:
             return margin_m
     return margins_m[-1]
-
-
-@kernel
-def _length_m(points_m: Floats) -> float:
-    length_m = 0.0
-    for index in range(1, len(points_m)):
-        length_m += distance(vec(points_m[index - 1]), vec(points_m[index]))
-    return length_m
 
 
 @outlined_kernel
@@ -165,7 +158,7 @@ def _way_m(corners: Floats, index: int, radius_m: float) -> float:
     """Return the length of the legs beside a corner, with an arc between them."""
     angle_rad = _turn(corners, index)[2]
     cut_m = radius_m * (2 * math.tan(angle_rad / 2) - angle_rad)
-    return _length_m(corners[index - 1 : index + 2]) - cut_m
+    return path_length_m(corners[index - 1 : index + 2]) - cut_m
 
 
 @outlined_kernel

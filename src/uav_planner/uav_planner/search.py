@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from uav_core.airspace.obstacles import Space
 from uav_core.arrays import Floats, Ints, Record, Records
@@ -25,6 +26,7 @@ from uav_planner.grid import (
 from uav_planner.heap import first_of, push, stack, without_first
 from uav_planner.successors import SUCCESSORS, open_room_m, successor_row
 
+_CLOSED = -1.0  # the cost of a node once it is expanded, so that no way to it is cheaper
 _LINK_CELLS = 2
 _NOWHERE = (0, 0, 0)
 _TIE_BREAK = 1.0 + 1e-9  # of equally good nodes, the one nearest to the goal goes first
@@ -98,7 +100,7 @@ def search(
         if size + height + len(MOVES) > len(heap):
             return SearchResult.HEAP_FULL, _NOWHERE
         cell, priority = first_of(heap, height)
-        is_closed = _node_at(grid, cell).is_closed
+        is_closed = _node_at(grid, cell).cost == _CLOSED
         if not is_closed and _is_target(grid, cell, goal, targets):
             return SearchResult.FOUND, cell
         if not is_closed and expansions >= max_expansions:
@@ -128,7 +130,7 @@ def _begin(
         cost = (
             2.0 * weights.heuristic_weight * heuristic(sub(position_m(grid, cell), start), weights)
         )
-        node.cost, node.search, node.move, node.is_closed = cost, stamp, STAY, False
+        node.cost, node.search, node.move = cost, stamp, STAY
         size = push(heap, size, cost + _estimate(grid, cell, goal, weights), cell)
     return size
 
@@ -163,6 +165,26 @@ def _is_target(grid: Grid, cell: Cell, goal: Vec, targets: Ints) -> bool:
 
 
 @kernel
+def _promising(grid: Grid, moves: int, around: Ints, level: int, stamp: int, cost: float) -> int:
+    """Keep the bits of those moves that lead to a free node with no plainly cheaper way.
+
+    No branch depends on a node, since it could not be predicted.
+    """
+    kept = 0
+    for place in range(len(around)):
+        if around[place] != NO_COLUMN and moves >> 3 * place & 7:
+            for rise in range(-1, 2):
+                if 0 <= level + rise < grid.shape[2]:
+                    move = 3 * place + rise + 1
+                    other = grid.nodes[unsigned(node_of(grid, around[place], level + rise))]
+                    is_open = (other.search != stamp) | (
+                        other.cost > cost + move_length_m(grid, move)
+                    )
+                    kept |= int(is_open & (other.room_m >= grid.clearance_m)) << move
+    return kept & moves
+
+
+@kernel
 def _expand(
     grid: Grid,
     space: Space,
@@ -179,22 +201,20 @@ def _expand(
         link_column(grid, space, cell[0], cell[1])
     around, own = grid.columns[unsigned(column)].around, node_of(grid, column, cell[2])
     node, is_shortest = grid.nodes[unsigned(own)], seeks_shortest(weights)
-    node.is_closed, stamp, own_cost, last = True, node.search, node.cost, node.move
+    stamp, own_cost, last = node.search, node.cost, node.move
+    node.cost = _CLOSED
     row = successor_row(
         last, node.room_m >= open_room_m(grid.clearance_m, grid.cell_m), is_shortest
     )
-    for place in range(len(MOVES)):
-        move = SUCCESSORS[unsigned(row), unsigned(place)]
-        if move == STAY:
-            break
+    first, second, third = SUCCESSORS[row, 0], SUCCESSORS[row, 1], SUCCESSORS[row, 2]
+    moves = _promising(grid, first | second | third, around, cell[2], stamp, own_cost)
+    while moves:
+        move = trailing_zeros(moves & first or moves & second or moves)
+        moves ^= 1 << move
         z, beside = cell[2] + MOVES[unsigned(move), 2], around[unsigned(move) // unsigned(3)]
-        if beside == NO_COLUMN or not 0 <= z < grid.shape[2]:
-            continue
         other = grid.nodes[unsigned(node_of(grid, beside, z))]
-        is_seen = other.search == stamp
         cost = own_cost + move_cost(grid, last, move, other.room_m, weights)
-        # One branch rather than three, since none of them can be predicted.
-        if (other.room_m < grid.clearance_m) | (is_seen & (other.is_closed | (cost >= other.cost))):
+        if (other.search == stamp) & (cost >= other.cost):
             continue
         reached = (cell[0] + MOVES[unsigned(move), 0], cell[1] + MOVES[unsigned(move), 1], z)
         # Room shrinks by at most a metre a metre, so roomy ends vouch for the way between.
@@ -207,7 +227,7 @@ def _expand(
             ):
                 continue
             grid.clear_moves[unsigned(own)] |= 1 << move
-        other.cost, other.search, other.move, other.is_closed = cost, stamp, move, False
+        other.cost, other.search, other.move = cost, stamp, move
         estimate = cost + _estimate(grid, reached, goal, weights)
         if is_shortest and estimate < priority:
             height = stack(heap, height, estimate, reached)

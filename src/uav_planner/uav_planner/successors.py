@@ -17,16 +17,17 @@ _EVERY_MOVE = len(MOVES)
 def _table() -> list[list[int]]:
     """List the moves to try after each move, and then a row with all moves.
 
-    The longest come last, since a search for the shortest path goes on from the last one.
+    A row has three sets of moves, with a bit for each, which are tried in turn. The longest moves
+    come last, since a search for the shortest path goes on from the last one.
     """
-    every = [move for move in range(len(MOVES)) if move != STAY]
-    by_length = sorted(every, key=lambda move: np.count_nonzero(MOVES[move]))
-    parts = [[m for m in by_length if (MOVES[m] * (MOVES[m] - last) == 0).all()] for last in MOVES]
-    parts[STAY] = by_length
-    return [*parts, every]
+    bits, axes = 1 << np.arange(len(MOVES)), np.count_nonzero(MOVES, axis=1)
+    are_parts = (MOVES * (MOVES - MOVES[:, None]) == 0).all(axis=2)
+    are_parts[STAY] = True
+    rows = [[bits[is_part & (axes == count)].sum() for count in (1, 2, 3)] for is_part in are_parts]
+    return [*rows, [bits[axes > 0].sum(), 0, 0]]
 
 
-SUCCESSORS = np.array([moves + [STAY] * (len(MOVES) - len(moves)) for moves in _table()])
+SUCCESSORS = np.array(_table())
 
 
 @kernel
@@ -37,7 +38,7 @@ def open_room_m(clearance_m: float, cell_m: float) -> float:
 
 @kernel
 def successor_row(last_move: int, is_open: bool, is_shortest: bool) -> int:
-    """Return the row of SUCCESSORS to try. STAY ends it."""
+    """Return the row of SUCCESSORS to try."""
     if not is_shortest:
         return _EVERY_MOVE
     return int(last_move) if is_open else STAY

@@ -11,7 +11,6 @@ from uav_core.city.heights import CORRECTING_A_HEIGHT
 from uav_core.clearance import (
     NOTHING,
     blocker,
-    bounds_m,
     ceiling_at_m,
     floor_at_m,
     footprint_distance_m,
@@ -20,6 +19,7 @@ from uav_core.clearance import (
     height_span_m,
     in_airspace,
     is_clear,
+    moved_inside,
     obstacle_counts,
     obstacles_near,
     over_ground,
@@ -28,7 +28,7 @@ from uav_core.clearance import (
 )
 from uav_core.mission.flights import Place
 from uav_core.mission.model import Mission
-from uav_core.numeric.vectors import Vec, as_vec
+from uav_core.numeric.vectors import Vec
 
 _HIGHEST_LIFT_M = 60.0  # this, the radii and the spare are times `world.length_scale`
 _SEARCH_RADII_M = np.geomspace(0.5, 5000.0, 90)
@@ -72,7 +72,7 @@ def locate(
     if mission.city.terrain and -_ROUNDED_M < with_height(mission.space, point_m)[2] < 0:
         point_m = (point_m[0], point_m[1], ground_at_m(mission.space, point_m))
     if not vertiport and in_airspace(mission.space, point_m, 0.0):
-        point_m = moved_inside(mission.onboard, point_m)
+        point_m = moved_inside(mission.onboard.space, point_m)
     mission = mission.onboard
     _check_inside(mission, point_m)
     if _is_open_air(mission, point_m, 0.0) and not (vertiport and _has_columns(mission)):
@@ -84,13 +84,6 @@ def locate(
     foot_m = (point_m[0], point_m[1], _lowest_top_m(mission, point_m))
     column_m = lifted(mission, foot_m, _column_reach_m(mission))[2] - point_m[2]
     return Place(point_m=point_m, column_m=column_m, vertiport=vertiport)
-
-
-def moved_inside(onboard: Mission, point_m: Vec) -> Vec:
-    """Clamp a point into the onboard airspace, which disturbance margins make smaller."""
-    x, y, _ = inside_m = as_vec(np.array(point_m).clip(*bounds_m(onboard.space)))
-    floor_m, ceiling_m = floor_at_m(onboard.space, inside_m), ceiling_at_m(onboard.space, inside_m)
-    return (x, y, min(max(point_m[2], floor_m), ceiling_m))
 
 
 def surface_height_m(mission: Mission, x_m: float, y_m: float) -> float:

@@ -70,7 +70,7 @@ class Route:
     @cached_property
     def length_m(self) -> float:
         """The length of the route along its legs, in metres."""
-        return float(self.arcs_m[-1]) if len(self.points_m) else 0.0
+        return path_length_m(np.array(self.points_m, float, order="C"))
 
     @property
     def ordered_m(self) -> float:
@@ -140,6 +140,15 @@ class RouteTable:
 def route_key(uav: Record, revision_field: str) -> RouteKey:
     """Return the key of a UAV's route, by its `route_revision` or its `asked_revision`."""
     return (int(uav["episode"]), int(uav["uav"]), int(uav[revision_field]))
+
+
+@kernel
+def path_length_m(points_m: Floats) -> float:
+    """Return the length of the straight legs between (n, 3) points."""
+    length_m = 0.0
+    for index in range(1, len(points_m)):
+        length_m += distance(vec(points_m[index - 1]), vec(points_m[index]))
+    return length_m
 
 
 @kernel

@@ -45,14 +45,14 @@ _NO_OVERRIDES = Overrides()
 
 
 def load_scenario(
-    path: Path, overrides: Overrides = _NO_OVERRIDES, seed: int | None = None
+    path: Path | str, overrides: Overrides = _NO_OVERRIDES, seed: int | None = None
 ) -> Mission:
     """Load a scenario YAML file, with the city, timetable and zones it names, as a mission.
 
     `overrides` go over the file's settings, and `seed` over its seed. Raise one InputError that
     lists all problems of the scenario, its files and its settings.
     """
-    return load_service(path, overrides, seed)[0]
+    return load_service(Path(path), overrides, seed)[0]
 
 
 def load_service(

@@ -16,13 +16,13 @@ from uav_core.clearance import (
     in_airspace,
     is_clear,
     is_clear_over_ground,
+    moved_inside,
     over_ground,
     room_m,
     with_height,
 )
 from uav_core.mission.flights import Flight, Intruder, Place
 from uav_core.mission.model import Mission
-from uav_core.mission.places import moved_inside
 from uav_core.mission.routes import Code, Route
 from uav_core.numeric.vectors import as_vec
 from uav_core.support.errors import InputError
@@ -126,7 +126,7 @@ class TaskArea:
         """Plan a trip between two points in the air, or return None if there is no path."""
         flight = Flight(
             id="",
-            start=Place(point_m=moved_inside(self.planner.mission, as_vec(start_m))),
+            start=Place(point_m=moved_inside(self.planner.mission.space, as_vec(start_m))),
             goal=Place(point_m=as_vec(goal_m)),
             max_speed_mps=self.mission.settings.vehicle.max_speed_mps,
         )
