@@ -43,13 +43,14 @@ def main(arguments: list[str]) -> int:
 
     workspace = Workspace()
     try:
-        with (ROOT / ".setup.lock").open("w") as lock:
+        with (ROOT / ".setup.lock").open("w") as lock, workspace.early_build:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            workspace.ensure_packages(wants_ros=wants_ros)
             extras = _EXTRAS.get(command) or _EXTRAS.get(command_pair, [])
-            wants_cluster = options.cluster and command in ("evaluate", "train")
+            if options.cluster and command in ("evaluate", "train"):
+                extras = [*extras, "cluster"]
+            workspace.ensure_packages(begins_ros=wants_ros)
             with workspace.compiling_kernels() if command in _FLYING else nullcontext():
-                for extra in [*extras, "cluster"] if wants_cluster else extras:
+                for extra in extras:
                     workspace.ensure_extra(extra)
                 obstacle = workspace.ensure_ros(retry=command != "run") if wants_ros else ""
     except SetupError as error:

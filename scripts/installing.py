@@ -1,12 +1,14 @@
 """Installing with pip into a virtual environment, and choosing a build of torch for it."""
 
+import os
 import platform
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from scripts.steps import SetupError, Steps
@@ -14,6 +16,7 @@ from scripts.steps import SetupError, Steps
 TESTED_TORCH = "2.13.0"
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
+_PIP_OPTIONS = ("--no-compile", "--disable-pip-version-check")
 _TORCH = re.compile(r"torch>=([\d.]+),<([\d.]+)")  # as pyproject.toml writes it
 _CPU_BUILD_SIZE, _CUDA_BUILD_SIZE = "200 MB", "3 GB"
 
@@ -25,6 +28,11 @@ def has_nvidia_gpu() -> bool:
 
 def _release(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", version)[:2]))
+
+
+def _packages_in(prefix: Path) -> dict[str, Distribution]:
+    folders = [str(folder) for folder in prefix.glob("lib/python*/site-packages")]
+    return {package.name.lower(): package for package in distributions(path=folders)}
 
 
 class Installer:
@@ -44,7 +52,43 @@ class Installer:
         self._steps.once(name, inputs, install)
 
     def _pip(self, title: str, *arguments: str) -> None:
-        self._steps.run(title, [self._python, "-m", "pip", "install", "--no-compile", *arguments])
+        self._steps.run(title, self._command(*arguments))
+
+    def _command(self, *arguments: str) -> list[object]:
+        return [self._python, "-m", "pip", "install", *_PIP_OPTIONS, *arguments]
+
+    @contextmanager
+    def beside(
+        self, name: str, title: str, inputs: str, arguments: Sequence[str]
+    ) -> Iterator[None]:
+        """Try to do the work of `once` beside the block's own installs.
+
+        Two pips must not share an environment, so this one fills a folder, whose packages move in
+        afterwards. The step is done only if they fit those of the block.
+        """
+        staged = self._venv / "staged"
+        shutil.rmtree(staged, ignore_errors=True)
+        command = self._command(f"--prefix={staged}", "--ignore-installed", *arguments)
+        with self._steps.running(title, command, may_fail=True) as process:
+            yield
+        if not process.returncode:
+            self._move_in(staged)
+            if self._steps.succeeds([self._python, "-m", "pip", "check"]):
+                self._steps.mark(name, inputs)
+        shutil.rmtree(staged, ignore_errors=True)
+
+    def _move_in(self, staged: Path) -> None:
+        """Move the packages that the environment lacks out of another prefix."""
+        installed = _packages_in(self._venv)
+        for name, package in _packages_in(staged).items():
+            files = [] if name in installed else package.files or []
+            # INSTALLER goes last, as the mark of a finished package.
+            for file in sorted(files, key=lambda own: own.name == "INSTALLER"):
+                source = Path(os.path.normpath(file.locate()))
+                target = self._venv / source.relative_to(staged)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileNotFoundError):  # another package has listed it too
+                    source.replace(target)
 
     def _forget_unfinished(self) -> None:
         """A package that pip was stopped halfway through looks installed, but has no INSTALLER."""

@@ -52,30 +52,36 @@ class Steps:
 
     @contextmanager
     def once_beside(
-        self, name: str, inputs: str, title: str, command: Sequence[object], may_fail: bool = False
+        self, name: str, inputs: str, title: str, command: Sequence[object]
     ) -> Iterator[None]:
         """As `once`, for a command that runs beside the steps of the block."""
         if self.is_done(name, inputs):
             yield
             return
         self.mark(name, "")
-        with self._running(title, command, may_fail) as process:
+        with self.running(title, command):
             yield
-        self.mark(name, "" if process.returncode else inputs)
+        self.mark(name, inputs)
 
     def output(self, command: Sequence[object]) -> str:
         """Run a quick command, and return what it prints."""
+        return self._quickly(command).stdout.decode().strip()
+
+    def succeeds(self, command: Sequence[object]) -> bool:
+        """Run a quick command, and tell whether it ends with the status 0."""
+        return not self._quickly(command).returncode
+
+    def _quickly(self, command: Sequence[object]) -> subprocess.CompletedProcess[bytes]:
         words = [str(word) for word in command]
-        done = subprocess.run(words, cwd=self._cwd, env=self._environment, capture_output=True)
-        return done.stdout.decode().strip()
+        return subprocess.run(words, cwd=self._cwd, env=self._environment, capture_output=True)
 
     def run(self, title: str, command: Sequence[object]) -> None:
         """Run a command with its output in a log, showing the time that it takes."""
-        with self._running(title, command):
+        with self.running(title, command):
             pass
 
     @contextmanager
-    def _running(
+    def running(
         self, title: str, command: Sequence[object], may_fail: bool = False
     ) -> Iterator[subprocess.Popen[bytes]]:
         """Start a command, and wait for it after the block. An error in the block ends it."""

@@ -4,7 +4,8 @@ import os
 import shutil
 import sys
 import tomllib
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from scripts import ros_support
@@ -25,7 +26,6 @@ class Workspace:
         # The wheels must never meet a sourced ROS, so each has an environment of its own.
         self._venv = ROOT / (f".venv-{self._distro}" if self._distro else ".venv")
         self.python = self._venv / "bin" / "python"
-        self._wheels = self._venv / "wheels"
         self.environment = ros_support.clean_environment()
         # pip makes no bytecode here, since most is never read. So Python must keep its own.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -35,35 +35,28 @@ class Workspace:
             self._prepend("CMAKE_PREFIX_PATH", self._venv)
         self._steps = Steps(self._venv / "setup", ROOT, self.environment)
         self._installer = Installer(self._venv, self._steps)
+        # A stamp lies in install/, so deleting that folder also brings a new build.
+        self._install = Steps(ROOT / "install", ROOT, self.environment)
+        self.early_build = ExitStack()  # enter it, so that an interruption ends the build
 
     def _prepend(self, variable: str, folder: Path) -> None:
         folders = [str(folder), self.environment.get(variable, "")]
         self.environment[variable] = os.pathsep.join(filter(None, folders))
 
-    def ensure_packages(self, *, wants_ros: bool) -> None:
-        """Make the environment. If ROS is to follow, it is downloaded meanwhile."""
-        if not (self._steps.is_done("venv", str(ROOT)) and self.python.exists()):
+    def ensure_packages(self, *, begins_ros: bool) -> None:
+        """Make the environment. With `begins_ros`, a new one also starts `early_build`."""
+        if is_new := not (self._steps.is_done("venv", str(ROOT)) and self.python.exists()):
             shutil.rmtree(self._venv, ignore_errors=True)  # unfinished, or moved with the checkout
             self._steps.once("venv", str(ROOT), self._create_venv)
         inputs = repr([_PROJECT["project"], _PROJECT["tool"]["hatch"]])
-        title = "Installing the Python packages"
-        is_new = not self._steps.is_done("packages", inputs)
-        with self._downloading_ros() if wants_ros and is_new else nullcontext():
-            self._installer.once("packages", title, inputs, ["--editable", str(ROOT)])
-
-    def _downloading_ros(self) -> AbstractContextManager[None]:
-        """If this fails, `ensure_ros` tries again, and says why it cannot."""
-        inputs, arguments = self._ros_requirements()
-        if self._steps.is_done("ros", inputs) or ros_support.obstacle_to_ros():
-            return nullcontext()
-        pip = [self.python, "-m", "pip", "wheel", f"--wheel-dir={self._wheels}", *arguments]
-        return self._steps.once_beside("wheels", inputs, "Downloading for ROS", pip, may_fail=True)
-
-    def _ros_requirements(self) -> tuple[str, list[str]]:
-        """Return a fingerprint of what ROS needs from pip, and the arguments that name it."""
-        names = ["colcon.txt"] if self._distro else ["colcon.txt", "ros-wheels.txt"]
-        lists = [ROOT / "requirements" / name for name in names]
-        return fingerprint(lists), [f"--requirement={file}" for file in lists]
+        step = ("packages", "Installing the Python packages", inputs, ["--editable", str(ROOT)])
+        # A sourced ROS has packages outside the environment, which ours must not hide.
+        if is_new and begins_ros and not (self._distro or ros_support.obstacle_to_ros()):
+            # If ROS fails here, `ensure_ros` tries again, and says why it cannot.
+            with self._installer.beside(*step), suppress(SetupError):
+                self._install_ros()
+                self.early_build.enter_context(self._building())
+        self._installer.once(*step)
 
     def _create_venv(self) -> None:
         sharing = ["--system-site-packages"] if self._distro else []
@@ -85,22 +78,18 @@ class Workspace:
         """Build the workspace. Return what stands in the way of that, or nothing."""
         if self._distro and (obstacle := ros_support.outdated_rclpy()):
             return obstacle
-        definitions = ["*/package.xml", "*/setup.*", "uav_msgs/CMakeLists.txt", "uav_msgs/*/*"]
-        files = [file for pattern in definitions for file in _SOURCES.glob(pattern)]
-        inputs = fingerprint([*files, *ROOT.glob("requirements/*")], str(self._venv))
-        # The stamp lies in install/, so deleting that folder also brings a new build.
-        built = Steps(ROOT / "install", ROOT, self.environment)
-        if built.is_done(".built", inputs) and self._steps.is_done("built", inputs):
+        with suppress(SetupError):
+            self.early_build.close()
+        inputs = self._build_inputs()
+        if self._install.is_done(".built", inputs) and self._steps.is_done("built", inputs):
             return ""
         if obstacle := ros_support.obstacle_to_ros():
             return obstacle
         if retry or not self._steps.is_done("ros-failed", inputs):
             try:
                 self._install_ros()
-                self._build()
-                built.mark(".built", inputs)
-                self._steps.mark("built", inputs)
-                self._steps.mark("ros-failed", "")
+                with self._building():
+                    pass
                 return ""
             except SetupError as error:
                 self._steps.mark("ros-failed", inputs)
@@ -108,21 +97,30 @@ class Workspace:
         return "setting up ROS 2 failed earlier ('./uav setup' tries again)"
 
     def _install_ros(self) -> None:
-        inputs, arguments = self._ros_requirements()
-        if self._steps.is_done("wheels", inputs):
-            arguments += ["--no-index", f"--find-links={self._wheels}"]
-            self._steps.mark("wheels", "")  # they serve one try
+        names = ["colcon.txt"] if self._distro else ["colcon.txt", "ros-wheels.txt"]
+        lists = [ROOT / "requirements" / name for name in names]
         title = "Installing colcon" if self._distro else "Installing ROS 2 Jazzy"
-        self._installer.once("ros", title, inputs, arguments)
-        shutil.rmtree(self._wheels, ignore_errors=True)
+        arguments = [f"--requirement={file}" for file in lists]
+        self._installer.once("ros", title, fingerprint(lists), arguments)
         ros_support.mend_wheel_paths(self._venv)
 
-    def _build(self) -> None:
+    def _build_inputs(self) -> str:
+        definitions = ["*/package.xml", "*/setup.*", "uav_msgs/CMakeLists.txt", "uav_msgs/*/*"]
+        files = [file for pattern in definitions for file in _SOURCES.glob(pattern)]
+        return fingerprint([*files, *ROOT.glob("requirements/*")], str(self._venv))
+
+    @contextmanager
+    def _building(self) -> Iterator[None]:
+        """Build the workspace anew, beside the block."""
+        inputs = self._build_inputs()
         for folder in ("build", "install"):
             shutil.rmtree(ROOT / folder, ignore_errors=True)
         colcon = [self.python, "-m", "colcon", "build", "--base-paths", _SOURCES]
         cmake = ["-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={self.python}"]
         cmake += [] if self._distro else ["-DUAV_UNITY_BUILD=ON"]  # tried with the wheels only
-        self._steps.run(
-            "Building the workspace", [*colcon, "--symlink-install", "--cmake-args", *cmake]
-        )
+        command = [*colcon, "--symlink-install", "--cmake-args", *cmake]
+        with self._steps.running("Building the workspace", command):
+            yield
+        self._install.mark(".built", inputs)
+        self._steps.mark("built", inputs)
+        self._steps.mark("ros-failed", "")

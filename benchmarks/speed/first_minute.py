@@ -15,16 +15,17 @@ from scripts.workspace import ROOT
 
 RELEASE = "ddf3eb6"  # 0.1.0
 _TARGET = 2
+_BUILDERS = ("hatchling", "editables")  # with which pip installs the clone itself
 # Those that a checkout's own set-up has put there.
 _OURS = ("PYTHONPATH", "AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "_ROS_WHEELS")
 
 
-def _run(folder: Path, *command: object) -> str:
+def _run(folder: Path, *command: object, **more: str) -> str:
     variables = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
     folders = variables["PATH"].split(os.pathsep)
     variables["PATH"] = os.pathsep.join(own for own in folders if not own.startswith(sys.prefix))
     done = subprocess.run(
-        list(map(str, command)), cwd=folder, env=variables, capture_output=True, text=True
+        list(map(str, command)), cwd=folder, env=variables | more, capture_output=True, text=True
     )
     if done.returncode:
         raise NotMeasuredError(f"{command[0]} failed: {done.stderr.strip()[-300:]}")
@@ -32,8 +33,13 @@ def _run(folder: Path, *command: object) -> str:
 
 
 def _clone_to_report_s(folder: Path) -> float:
+    """Downloads are not counted: the clone's packages are put in a folder first."""
     python = Path(sys.base_prefix, "bin", f"python{sys.version_info[0]}.{sys.version_info[1]}")
-    return timed(partial(_run, folder, python, "uav", "run", "--engine=ros"))[0]
+    lists = [f"--requirement=requirements/{name}.txt" for name in ("colcon", "ros-wheels")]
+    with tempfile.TemporaryDirectory() as wheels:
+        _run(folder, sys.executable, "-m", "pip", "wheel", f"-w{wheels}", ".", *lists, *_BUILDERS)
+        offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels}
+        return timed(partial(_run, folder, python, "uav", "run", "--engine=ros", **offline))[0]
 
 
 def _flight_after_pip_s(folder: Path) -> float:
@@ -56,7 +62,7 @@ STARTS = {
 
 
 def measure(name: str) -> dict[str, Any]:
-    """Time the last commit and the release once each, after the checkout has filled pip's cache."""
+    """Time the last commit and the release once each."""
     what, measure_s = STARTS[name]
     about = {"name": name, "what": what, "target": _TARGET}
     try:

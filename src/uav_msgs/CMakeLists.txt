@@ -12,11 +12,12 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
   DEPENDENCIES geometry_msgs nav_msgs std_msgs)
 
 # Parsing the C++ headers takes most of the build, and one unit parses them once.
-option(UAV_UNITY_BUILD "Compile each C++ type support as one unit" OFF)
+option(UAV_UNITY_BUILD "Compile each type support as one unit" OFF)
 if(UAV_UNITY_BUILD)
-  foreach(part c cpp fastrtps_c fastrtps_cpp introspection_cpp)
-    set_target_properties(${PROJECT_NAME}__rosidl_typesupport_${part}
-      PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  foreach(part c cpp fastrtps_c fastrtps_cpp introspection_c introspection_cpp)
+    set(target ${PROJECT_NAME}__rosidl_typesupport_${part})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    target_compile_options(${target} PRIVATE -Wno-redundant-decls)
   endforeach()
 endif()
 

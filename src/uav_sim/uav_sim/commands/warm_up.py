@@ -1,7 +1,6 @@
 """Compile the kernels of a default flight on all cores, so that commands find them in the cache."""
 
 import gc
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -42,8 +41,6 @@ from uav_sim.world.stepping import fly_episodes
 from uav_sim.world.world import World
 from uav_tracker.tracker import track
 
-_NICENESS = 10  # the set-up builds the workspace meanwhile, and that takes longer
-
 
 def _perception(mission: Mission) -> Perception:
     """Return the view of a fleet on straight routes, which needs no planner and no world."""
@@ -62,10 +59,14 @@ def _planner(mission: Mission) -> None:
     first_routes(Planner(mission), mission.spec.episodes)
 
 
-def _tracker_and_shield(mission: Mission) -> None:
+def _tracker(mission: Mission) -> None:
     perception = _perception(mission)
     mark_corridors(perception.fleet.scene(perception.rows))
     track(perception.scene)
+
+
+def _shield(mission: Mission) -> None:
+    perception = _perception(mission)
     shield(perception, np.zeros((len(perception.rows), 3)))
 
 
@@ -89,7 +90,11 @@ def _messages_and_report(mission: Mission) -> None:
                 state = encode_state(fleet, is_last=step == 2)
                 bag.write_step(step, state, conflicts, encode_commands(fleet))
         write_results(Path(folder))
-    # What only nodes call.
+
+
+def _node_messages(mission: Mission) -> None:
+    perception = _perception(mission)
+    fleet, rows = perception.fleet, perception.rows
     decode_into(topics.MEASURED, encode_measured(fleet, rows), fleet.uavs)
     decode_into(topics.REFERENCE, encode_references(fleet, rows)[0], fleet.commands)
 
@@ -106,7 +111,8 @@ def compile_stages() -> None:
     """Compile the stages side by side. Each is called with the types that a flight gives it."""
     announce_compiling()
     mission = load_scenario(DEFAULT_SCENARIO).but(controller=DEFAULT_CONTROLLER)
-    stages = (_world, _messages_and_report, _tracker_and_shield, _planner, _actor)
+    # The longest come first, so that all cores finish together.
+    stages = (_messages_and_report, _world, _planner, _actor, _tracker, _shield, _node_messages)
     with on_cores(len(stages), mission) as pool:
         in_order(pool, _compile, stages)
 
@@ -118,6 +124,5 @@ def compile_if_new() -> None:
 
 
 if __name__ == "__main__":
-    os.nice(_NICENESS)
     collect_garbage_rarely()
     compile_stages()
