@@ -48,7 +48,8 @@ def main(arguments: list[str]) -> int:
             extras = _EXTRAS.get(command) or _EXTRAS.get(command_pair, [])
             if options.cluster and command in ("evaluate", "train"):
                 extras = [*extras, "cluster"]
-            workspace.ensure_packages(begins_ros=wants_ros)
+            # Installing extras could change what a running build uses.
+            workspace.ensure_packages(begins_ros=wants_ros and not extras)
             with workspace.compiling_kernels() if command in _FLYING else nullcontext():
                 for extra in extras:
                     workspace.ensure_extra(extra)

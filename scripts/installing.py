@@ -1,5 +1,6 @@
 """Installing with pip into a virtual environment, and choosing a build of torch for it."""
 
+import csv
 import os
 import platform
 import re
@@ -33,6 +34,24 @@ def _release(version: str) -> tuple[int, ...]:
 def _packages_in(prefix: Path) -> dict[str, Distribution]:
     folders = [str(folder) for folder in prefix.glob("lib/python*/site-packages")]
     return {package.name.lower(): package for package in distributions(path=folders)}
+
+
+def _parts_of(package: Distribution) -> list[Path]:
+    """Return a package's folders and its other files. The record that it is there comes last."""
+    files = (row[0] for row in csv.reader((package.read_text("RECORD") or "").splitlines()))
+    parts = {file if file.startswith("../") else file.partition("/")[0] for file in files}
+    in_order = sorted(parts, key=lambda part: part.endswith(".dist-info"))
+    return [Path(os.path.normpath(str(package.locate_file(part)))) for part in in_order]
+
+
+def _move(source: Path, target: Path) -> None:
+    """Move a file or a folder, which packages may share, and so may be there or gone already."""
+    if source.is_dir() and target.is_dir():
+        for part in source.iterdir():
+            _move(part, target / part.name)
+    elif source.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
 
 
 class Installer:
@@ -81,14 +100,8 @@ class Installer:
         """Move the packages that the environment lacks out of another prefix."""
         installed = _packages_in(self._venv)
         for name, package in _packages_in(staged).items():
-            files = [] if name in installed else package.files or []
-            # INSTALLER goes last, as the mark of a finished package.
-            for file in sorted(files, key=lambda own: own.name == "INSTALLER"):
-                source = Path(os.path.normpath(file.locate()))
-                target = self._venv / source.relative_to(staged)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with suppress(FileNotFoundError):  # another package has listed it too
-                    source.replace(target)
+            for source in [] if name in installed else _parts_of(package):
+                _move(source, self._venv / source.relative_to(staged))
 
     def _forget_unfinished(self) -> None:
         """A package that pip was stopped halfway through looks installed, but has no INSTALLER."""

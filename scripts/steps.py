@@ -91,6 +91,7 @@ class Steps:
         def show(state: str, end: str) -> None:
             print(f"{title}: {state}{time.monotonic() - began:.0f} s", end=end, file=sys.stderr)
 
+        self._folder.mkdir(parents=True, exist_ok=True)
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [str(word) for word in command],

@@ -55,7 +55,8 @@ class Machine:
         (self.packages / "pip").symlink_to(Path(pip.__file__).parent)
         variables = {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": self.pypi.as_uri()}
         variables |= {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1"}
-        self._installer = Installer(folder / "venv", Steps(folder / "setup", folder, variables))
+        self.steps = Steps(folder / "setup", folder, variables)
+        self.installer = Installer(folder / "venv", self.steps)
 
     def has_already(self, name, version, is_finished=True):
         record = self.packages / f"{name}-{version}.dist-info"
@@ -68,7 +69,7 @@ class Machine:
             (record / "INSTALLER").write_text("pip")
 
     def install(self):
-        self._installer.once("train", "Installing", "inputs", ["learner", TORCH])
+        self.installer.once("train", "Installing", "inputs", ["learner", TORCH])
 
     @property
     def installed(self):
@@ -127,3 +128,24 @@ def test_a_user_of_pip_is_told_the_size_and_the_cpu_build(monkeypatch):
     monkeypatch.setattr(extras.importlib.util, "find_spec", lambda name: None)
     advice = extras.missing_extra("train", "torch")
     assert ("3 GB" in advice, advice.endswith(installing.CPU_INDEX)) == (True, True)
+
+
+@pytest.mark.parametrize(("needs", "fits"), [("shared", True), ("shared>=2", False)])
+def test_an_install_beside_another_is_done_only_if_their_packages_fit(machine, needs, fits):
+    for version in ("1", "2"):
+        publish(machine.pypi, "shared", version)
+    publish(machine.pypi, "suite", "1", needs)
+    step = ("packages", "Installing", "inputs", ["suite"])
+    with machine.installer.beside(*step):
+        machine.installer.once("other", "Installing others", "inputs", ["shared==1"])
+    assert machine.installed == {"suite": "1", "shared": "1"}
+    assert (machine.packages / "suite.py").exists()
+    assert machine.steps.is_done("packages", "inputs") == fits
+    machine.installer.once(*step)
+    assert machine.installed == {"suite": "1", "shared": "1" if fits else "2"}
+
+
+def test_an_install_that_fails_beside_another_leaves_nothing(machine):
+    with machine.installer.beside("packages", "Installing", "inputs", ["sympy", "unknown"]):
+        pass
+    assert (machine.installed, machine.steps.is_done("packages", "inputs")) == ({}, False)

@@ -35,7 +35,8 @@ def test_a_step_runs_beside_others_and_is_not_done_if_they_are_interrupted(tmp_p
     with steps.once_beside("step", "a", "Waiting", wait):
         (tmp_path / "other").touch()
     assert steps.is_done("step", "a")
-    with steps.once_beside("step", "b", "Failing", [sys.executable, "-c", "1/0"], may_fail=True):
+    failing = steps.once_beside("step", "b", "Failing", [sys.executable, "-c", "1/0"])
+    with pytest.raises(SetupError), failing:
         pass
     assert not steps.is_done("step", "b")
 

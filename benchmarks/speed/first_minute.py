@@ -1,6 +1,7 @@
 """From a fresh copy of the project to its first report, beside release 0.1.0."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from benchmarks.speed.side import timed
 from scripts.workspace import ROOT
 
 RELEASE = "ddf3eb6"  # 0.1.0
-_TARGET = 2
+_TARGET, _LAPS = 2, 3
 _BUILDERS = ("hatchling", "editables")  # with which pip installs the clone itself
 # Those that a checkout's own set-up has put there.
 _OURS = ("PYTHONPATH", "AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "_ROS_WHEELS")
@@ -62,11 +63,16 @@ STARTS = {
 
 
 def measure(name: str) -> dict[str, Any]:
-    """Time the last commit and the release once each."""
+    """Time the last commit and the release in turns, and return the medians."""
     what, measure_s = STARTS[name]
     about = {"name": name, "what": what, "target": _TARGET}
+    times_s: dict[str, list[float]] = {"HEAD": [], RELEASE: []}
     try:
-        own_s, released_s = (_in_a_clone(commit, measure_s) for commit in ("HEAD", RELEASE))
+        for lap in range(_LAPS):
+            for commit in list(times_s)[:: -1 if lap % 2 else 1]:
+                times_s[commit].append(_in_a_clone(commit, measure_s))
     except NotMeasuredError as error:
         return about | {"ratio": None, "not_measured": str(error)}
-    return about | {"ratio": released_s / own_s, "seconds": own_s, "released_seconds": released_s}
+    own_s, released_s = map(statistics.median, times_s.values())
+    figures = {"seconds": own_s, "released_seconds": released_s, "laps_s": times_s}
+    return about | {"ratio": released_s / own_s} | figures

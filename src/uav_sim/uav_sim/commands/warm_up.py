@@ -78,8 +78,7 @@ def _actor(mission: Mission) -> None:
 
 
 def _messages_and_report(mission: Mission) -> None:
-    perception = _perception(mission)
-    fleet, rows = perception.fleet, perception.rows
+    fleet = _perception(mission).fleet
     fleet.uavs["phase"], fleet.uavs["departed_step"] = Phase.CRUISING, 0
     with tempfile.TemporaryDirectory() as folder:
         with BagWriter(Path(folder, BAG_FOLDER), mission) as bag:
