@@ -20,7 +20,7 @@ from uav_core.clearance import (
     over_ground,
     prism_distance_m,
 )
-from uav_core.numeric.kernels import kernel, outlined_kernel, unsigned
+from uav_core.numeric.kernels import kernel, unsigned
 from uav_core.numeric.vectors import Vec
 
 Cell = tuple[int, int, int]
@@ -34,7 +34,7 @@ NODE = np.dtype(
     align=True,
 )
 _COLUMN = np.dtype(
-    [("is_measured", "?"), ("is_linked", "?"), ("ground_m", "f4"), ("around", "i4", 9)], align=True
+    [("is_linked", "?"), ("ground_m", "f4"), ("around", "i4", 9)], align=True
 )
 
 
@@ -46,11 +46,12 @@ class Grid(NamedTuple):
     shape: Cell
     clearance_m: float  # a node with less room is blocked
     comfort_m: float  # room is measured up to this
-    slots: Records  # for each tile, 1 + its place in `nodes`; 0 until it is made
-    columns: Records  # by tile and column
-    nodes: Records  # by tile, column and level
+    slots: Records  # for each tile, 1 + its place in `tiles`; 0 until it is made
+    tiles: Records  # by tile, x and y, the column there; NO_COLUMN until it is measured
+    columns: Records  # in the order of their measuring, so that a search fills memory in one run
+    nodes: Records  # by column and level
     clear_moves: Records  # for each node, a bit for each move that is known to keep the clearance
-    counts: Records  # the tiles made, and the searches run
+    counts: Records  # the tiles made, the searches run, and the columns measured
 
 
 def make_grid(
@@ -81,10 +82,11 @@ def make_grid(
         comfort_m=comfort_m,
         # The system gives zeroed pages no memory until they are written.
         slots=np.zeros((shape[0] // TILE_CELLS + 1, shape[1] // TILE_CELLS + 1), np.int32),
+        tiles=np.empty(_FIRST_TILES * TILE_CELLS**2, np.int32),
         columns=np.empty(_FIRST_TILES * TILE_CELLS**2, _COLUMN),
         nodes=np.empty(_FIRST_TILES * TILE_CELLS**2 * levels, NODE),
         clear_moves=np.empty(_FIRST_TILES * TILE_CELLS**2 * levels, np.uint32),
-        counts=np.zeros(2, np.int64),
+        counts=np.zeros(3, np.int64),
     )
 
 
@@ -97,6 +99,7 @@ def enlarged(grid: Grid) -> Grid:
         return larger
 
     return grid._replace(
+        tiles=doubled(grid.tiles),
         columns=doubled(grid.columns),
         nodes=doubled(grid.nodes),
         clear_moves=doubled(grid.clear_moves),
@@ -132,23 +135,29 @@ def column_of(grid: Grid, space: Space, x: int, y: int) -> int:
         return NO_COLUMN
     tile_x, tile_y = x // TILE_CELLS, y // TILE_CELLS
     if grid.slots[tile_x, tile_y] == 0:
-        for column in range(grid.counts[0] * TILE_CELLS**2, (grid.counts[0] + 1) * TILE_CELLS**2):
-            grid.columns[column].is_measured = grid.columns[column].is_linked = False
+        for place in range(grid.counts[0] * TILE_CELLS**2, (grid.counts[0] + 1) * TILE_CELLS**2):
+            grid.tiles[unsigned(place)] = NO_COLUMN
         grid.counts[0] += 1
         grid.slots[tile_x, tile_y] = grid.counts[0]
-    column = made_column(grid, x, y)
-    if not grid.columns[column].is_measured:
+    if made_column(grid, x, y) == NO_COLUMN:
+        column = grid.tiles[_place_in_tiles(grid, x, y)] = grid.counts[2]
+        grid.counts[2] += 1
         _measure(grid, space, x, y, node_of(grid, column, 0))
-        grid.columns[column].is_measured = True
+        grid.columns[column].is_linked = False
         grid.columns[column].ground_m = ground_at_m(space, position_m(grid, (x, y, 0)))
-    return column
+    return made_column(grid, x, y)
+
+
+@kernel
+def _place_in_tiles(grid: Grid, x: int, y: int) -> int:
+    first = (grid.slots[unsigned(x // TILE_CELLS), unsigned(y // TILE_CELLS)] - 1) * TILE_CELLS**2
+    return unsigned(first + x % TILE_CELLS * TILE_CELLS + y % TILE_CELLS)
 
 
 @kernel
 def made_column(grid: Grid, x: int, y: int) -> int:
     """Return the column at (x, y), whose tile must exist."""
-    in_tile = x % TILE_CELLS * TILE_CELLS + y % TILE_CELLS
-    return int((grid.slots[x // TILE_CELLS, y // TILE_CELLS] - 1) * TILE_CELLS**2 + in_tile)
+    return np.int64(grid.tiles[_place_in_tiles(grid, x, y)])
 
 
 @kernel
@@ -157,7 +166,7 @@ def node_of(grid: Grid, column: int, level: int) -> int:
     return column * grid.shape[2] + level
 
 
-@outlined_kernel
+@kernel
 def link_column(grid: Grid, space: Space, x: int, y: int) -> None:
     """Note the nine columns around and at (x, y), from the south-west, with y running first."""
     column = grid.columns[made_column(grid, x, y)]
@@ -166,7 +175,7 @@ def link_column(grid: Grid, space: Space, x: int, y: int) -> None:
     column.is_linked = True
 
 
-@outlined_kernel
+@kernel
 def _measure(grid: Grid, space: Space, x: int, y: int, first_node: int) -> None:
     """Make the nodes of a column, and write how much room each has."""
     bottom, top = position_m(grid, (x, y, 0)), position_m(grid, (x, y, grid.shape[2] - 1))

@@ -122,6 +122,8 @@ def _has_columns(mission: Mission) -> bool:
 
 def _check_inside(mission: Mission, point_m: Vec) -> None:
     airspace, (x, y, z) = mission.settings.airspace, point_m
+    if not mission.is_fenced and in_airspace(mission.space, point_m, 0.0):
+        return
     is_hilly = bool(mission.city.terrain)
     if not all(map(math.isfinite, point_m)):
         raise OutsideError("is not a finite point")
