@@ -33,9 +33,7 @@ NODE = np.dtype(
     [("cost", "f8"), ("room_m", "f4"), ("search", "u2"), ("move", "u2")],
     align=True,
 )
-_COLUMN = np.dtype(
-    [("is_linked", "?"), ("ground_m", "f4"), ("around", "i4", 9)], align=True
-)
+_COLUMN = np.dtype([("is_linked", "?"), ("ground_m", "f4"), ("around", "i4", 9)], align=True)
 
 
 class Grid(NamedTuple):

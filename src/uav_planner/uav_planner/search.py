@@ -165,7 +165,9 @@ def _is_target(grid: Grid, cell: Cell, goal: Vec, targets: Ints) -> bool:
 
 
 @kernel
-def _promising(grid: Grid, moves: int, around: Ints, level: int, stamp: int, cost: float) -> int:
+def _promising(
+    grid: Grid, moves: int, around: Ints, level: int, node: Record, weights: PlannerSettings
+) -> int:
     """Keep the bits of those moves that lead to a free node with no plainly cheaper way.
 
     No branch depends on a node, since it could not be predicted.
@@ -177,9 +179,8 @@ def _promising(grid: Grid, moves: int, around: Ints, level: int, stamp: int, cos
                 if 0 <= level + rise < grid.shape[2]:
                     move = 3 * place + rise + 1
                     other = grid.nodes[unsigned(node_of(grid, around[place], level + rise))]
-                    is_open = (other.search != stamp) | (
-                        other.cost > cost + move_length_m(grid, move)
-                    )
+                    least = node.cost + move_cost(grid, node.move, move, grid.comfort_m, weights)
+                    is_open = (other.search != node.search) | (other.cost > least)
                     kept |= int(is_open & (other.room_m >= grid.clearance_m)) << move
     return kept & moves
 
@@ -202,12 +203,12 @@ def _expand(
     around, own = grid.columns[unsigned(column)].around, node_of(grid, column, cell[2])
     node, is_shortest = grid.nodes[unsigned(own)], seeks_shortest(weights)
     stamp, own_cost, last = node.search, node.cost, node.move
-    node.cost = _CLOSED
     row = successor_row(
         last, node.room_m >= open_room_m(grid.clearance_m, grid.cell_m), is_shortest
     )
     first, second, third = SUCCESSORS[row, 0], SUCCESSORS[row, 1], SUCCESSORS[row, 2]
-    moves = _promising(grid, first | second | third, around, cell[2], stamp, own_cost)
+    moves = _promising(grid, first | second | third, around, cell[2], node, weights)
+    node.cost = _CLOSED
     while moves:
         move = trailing_zeros(moves & first or moves & second or moves)
         moves ^= 1 << move
