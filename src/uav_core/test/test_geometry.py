@@ -9,7 +9,9 @@ from uav_core.clearance import is_clear, obstacles_near, room_m, wall_distance_m
 from uav_core.fleet.neighbours import find_neighbours
 from uav_core.numeric.geometry import closest_points
 from uav_core.numeric.vectors import as_vec
+from uav_core.settings import Settings
 from uav_core.vehicle.records import UAV
+from uav_core.vehicle.separation import least_separation_m
 
 
 def random_prisms(rng, count=25):
@@ -63,15 +65,35 @@ def test_a_segment_is_clear_exactly_when_all_its_points_are(margin):
     assert 20 < sum(verdicts) < 130
 
 
-def test_each_nearby_prism_is_found_once():
-    rng = np.random.default_rng(1)
-    space, outlines, _, _ = random_prisms(rng, 60)
-    for a, b in rng.uniform(-280, 280, (200, 2, 2)):
-        found = obstacles_near(space, (*a, 0.0), (*b, 120.0), 3.0)
-        box = shapely.MultiPoint([a, b]).envelope.buffer(3, join_style="mitre")
-        assert sorted(found) == list(
-            np.flatnonzero(shapely.intersects(shapely.envelope(outlines), box))
-        )
+@pytest.mark.parametrize("count", [1, 3, 60])
+def test_a_query_of_any_size_finds_just_the_prisms_whose_boxes_it_meets(count):
+    """With few prisms the hash table is small, so that a row of cells goes round it."""
+    rng = np.random.default_rng(count)
+    space, outlines, bases, tops = random_prisms(rng, count)
+    west, south, east, north = shapely.bounds(outlines).T
+    lows, highs = np.column_stack([west, south, bases]), np.column_stack([east, north, tops])
+    for _ in range(200):
+        a, b = rng.uniform((-500, -500, 0), (500, 500, 120), (2, 3))
+        is_met = ((lows <= np.maximum(a, b) + 5) & (highs >= np.minimum(a, b) - 5)).all(axis=1)
+        found = obstacles_near(space, as_vec(a), as_vec(b), 5.0)
+        assert sorted(found) == np.flatnonzero(is_met).tolist()
+
+
+@pytest.mark.parametrize("vertical_m", [4.0, 8.0, 20.0])
+def test_the_least_separation_in_a_cylinder_is_that_of_the_nearest_sample(vertical_m):
+    rng, shares = np.random.default_rng(0), np.linspace(0, 1, 4001)[:, None]
+    settings = Settings().changed({"separation.vertical_m": vertical_m})
+    ratio, packed = vertical_m / settings.separation.hard_m, settings.packed()
+    # Whole numbers bring level, upright and diagonal ways, and ways of no length.
+    ways = [
+        *rng.uniform(-20, 20, (200, 2, 3)),
+        *rng.integers(-1, 2, (300, 2, 3)) * (8, 8, vertical_m),
+    ]
+    for gap_m, change_m in ways:
+        x, y, z = (gap_m + shares * change_m).T
+        sampled_m = np.maximum(np.hypot(x, y), np.abs(z) / ratio).min()
+        least_m = least_separation_m(as_vec(gap_m), as_vec(change_m), packed)
+        assert sampled_m - 0.02 <= least_m <= sampled_m + 1e-9
 
 
 def test_a_thin_wall_between_two_free_points_blocks():

@@ -28,6 +28,13 @@ def flights_of(mission):
     return mission.spec.episodes[0].flights
 
 
+def test_a_scenario_may_be_named_by_a_string(tmp_path):
+    (tmp_path / "s.yaml").write_text(
+        "city: none\nflights: [{id: a, start: [0, 0, 20], goal: [90, 0, 20]}]"
+    )
+    assert [flight.id for flight in flights_of(load_scenario(str(tmp_path / "s.yaml")))] == ["a"]
+
+
 def test_ids_and_clock_times_stay_text(load):
     entries = [("007", "8:30"), ("no", "08:30:05"), ("1e3", "8:31"), ("Süd 2", "9:00")]
     listed = "".join(f"- {{id: {name}, {TRIP}, depart: {time}}}\n" for name, time in entries)

@@ -155,7 +155,7 @@ def _place_in_tiles(grid: Grid, x: int, y: int) -> int:
 @kernel
 def made_column(grid: Grid, x: int, y: int) -> int:
     """Return the column at (x, y), whose tile must exist."""
-    return np.int64(grid.tiles[_place_in_tiles(grid, x, y)])
+    return int(np.int64(grid.tiles[_place_in_tiles(grid, x, y)]))
 
 
 @kernel

@@ -6,6 +6,7 @@ from pathlib import Path
 from uav_core.plugins.trainings import SEED_PREFIX
 from uav_core.support.disk import Writing
 from uav_core.support.errors import InputError
+from uav_sim.commands.warm_up import compile_if_new
 from uav_sim.support.extras import missing_extra
 from uav_sim.support.output import RESUME_ADVICE, RUNS, check_free, new_folder, write_settings
 from uav_sim.training.plan import PLAN_FILE, TrainingPlan, new_plan, resumed_plan
@@ -18,6 +19,7 @@ def main(options: Namespace) -> int:
         raise InputError(problem)
     folder = _to_resume(options) if options.resume else None
     plans = _resumed_plans(options, folder) if folder else _new_plans(options)
+    compile_if_new()
 
     # Importing torch takes seconds.
     from uav_sim.training.report import print_places
