@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 from uav_core.airspace.obstacles import ObstacleKind, Obstacles, above_ground_m, build_space
-from uav_core.clearance import is_clear, obstacles_near, room_m, wall_distance_m
+from uav_core.clearance import before_step, is_clear, obstacles_near, room_m, wall_distance_m
 from uav_core.fleet.neighbours import find_neighbours
 from uav_core.numeric.geometry import closest_points
 from uav_core.numeric.vectors import as_vec
@@ -77,6 +77,15 @@ def test_a_query_of_any_size_finds_just_the_prisms_whose_boxes_it_meets(count):
         is_met = ((lows <= np.maximum(a, b) + 5) & (highs >= np.minimum(a, b) - 5)).all(axis=1)
         found = obstacles_near(space, as_vec(a), as_vec(b), 5.0)
         assert sorted(found) == np.flatnonzero(is_met).tolist()
+
+
+def test_only_a_space_from_before_a_zone_closed_is_blind_to_it():
+    steps, outlines = [0, 5, 6, 2**62, 2**63 - 1], np.array([shapely.box(0, 0, 9, 9)] * 5)
+    zones = Obstacles(ObstacleKind.NO_FLY, outlines, 0.0, 50.0, since_steps=steps)
+    space, point = build_space([zones], (-50.0, -50.0, 0.0), (50.0, 50.0, 99.0)), (4.0, 4.0, 9.0)
+    for blind_from_step, count in ((0, 5), (1, 1), (6, 2), (2**62, 3)):
+        found = obstacles_near(before_step(space, blind_from_step), point, point, 0.0)
+        assert found.tolist() == list(range(count))
 
 
 @pytest.mark.parametrize("vertical_m", [4.0, 8.0, 20.0])

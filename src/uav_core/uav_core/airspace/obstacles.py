@@ -25,7 +25,6 @@ from uav_core.numeric.vectors import Vec, add, dot, highest, lowest, scale, sub,
 CELL_M = 40.0  # of the index: about a building wide. Many small obstacles get smaller cells
 _CROWDED = 8  # obstacles in a cell
 _SPARE_ENTRIES = 200_000
-_LAST_STEP = 2**62
 
 
 class ObstacleKind(IntEnum):
@@ -244,12 +243,11 @@ def find_prisms(space: Space, a: Vec, b: Vec, margin_m: float) -> int:
     """Put the prisms whose boxes lie near the box of a and b in `space.found`, and count them."""
     margins_m = (margin_m, margin_m, margin_m)
     low, high, count = sub(lowest(a, b), margins_m), add(highest(a, b), margins_m), 0
-    blind_from_step = space.blind_from_step or _LAST_STEP
     for index in range(_find_in_cells(space, low, high)):
         prism = space.found[unsigned(count)] = space.found[unsigned(index)]
         box = space.prisms[unsigned(prism)]
         is_near = boxes_overlap(low, high, vec(box.low_m), vec(box.high_m))
-        count += is_near & (box.since_step < blind_from_step)
+        count += is_near & ((space.blind_from_step <= 0) | (box.since_step < space.blind_from_step))
     return count
 
 
