@@ -7,8 +7,10 @@
   <license>Apache-2.0</license>
 
   <exec_depend>uav_core</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <!-- llvmlite comes with numba. -->
   <!-- From pip, since rosdep has no key: safetensors. -->
   <!-- Only for training: torch, tensorboard and threadpoolctl. -->
   <test_depend>python3-pytest</test_depend>

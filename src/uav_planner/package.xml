@@ -10,6 +10,7 @@
   <exec_depend>uav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <!-- From pip, since rosdep has no key: dijkstra3d, for the tests. -->
