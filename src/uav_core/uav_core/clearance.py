@@ -229,14 +229,15 @@ def edge(space: Space, index: int) -> tuple[Vec, Vec]:
 def nearest_of_footprint(space: Space, prism: int, point: Vec) -> Vec:
     """Return the point of a prism's footprint, at z = 0, that is nearest to a point."""
     flat = level(point)
-    nearest, least, inside = 0, math.inf, False
+    nearest_edge, least, inside = 0, math.inf, False
     for index in range(space.prisms[prism].first_edge, space.prisms[prism].end_edge):
         a, b = edge(space, index)
         inside ^= crosses_eastward_ray(flat, a, b)
         gap = sub(nearest_point(flat, a, b), flat)
-        nearest += (index - nearest) * (dot(gap, gap) < least)  # a branch could not be predicted
+        # A branch could not be predicted.
+        nearest_edge += (index - nearest_edge) * (dot(gap, gap) < least)
         least = min(least, dot(gap, gap))
-    return flat if inside else nearest_point(flat, *edge(space, nearest))
+    return flat if inside else nearest_point(flat, *edge(space, nearest_edge))
 
 
 @kernel

@@ -141,7 +141,7 @@ def build_space(
     )
     order = np.argsort(buckets, kind="stable")
     starts = np.searchsorted(buckets[order], np.arange(bucket_count + 1))
-    found = np.zeros(len(prisms) + 1, int)
+    found = np.zeros(len(prisms) + 1, int)  # a query also writes one past those that it counts
     return Space(low_m, high_m, ground, prisms, edges_m, starts, entries[order], found, cell_m)
 
 

@@ -64,9 +64,10 @@ def least_separation_m(gap_m: Vec, change_m: Vec, settings: Settings) -> float:
 
 @outlined_kernel
 def _least_in_cylinder_m(gap_m: Vec, change_m: Vec, settings: Settings) -> float:
-    """The separation is the greater of a level and an upright part, and both are convex.
+    """Return `least_separation_m` for a cylinder.
 
-    So it is least where one of them is least, or where the two are equal.
+    The separation is the greater of a level and an upright part, and both are convex. So it is
+    least where one of them is least, or where the two are equal.
     """
     gap, change, ratio = level(gap_m), level(change_m), height_ratio(settings)
     above, rise = (0.0, 0.0, gap_m[2] / ratio), (0.0, 0.0, change_m[2] / ratio)
